@@ -1,0 +1,1 @@
+"""Armsight: an independent witness for a robot arm."""

@@ -1,0 +1,3 @@
+from armsight.cli import main
+
+main()

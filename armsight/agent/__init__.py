@@ -1,0 +1,1 @@
+"""The station, the frame loop, faults and runs."""

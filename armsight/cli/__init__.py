@@ -1,0 +1,28 @@
+"""The `armsight` command: parse, call, print. Each command imports its work only when it runs."""
+
+import sys
+
+import typer
+
+from armsight.cli import calibrate, demo, pick, query, record, serve, servo, teach, view, watch
+from armsight.errors import ArmsightError
+
+app = typer.Typer(
+    help="An independent witness for a robot arm: posture, predicates and encoder checks from one fixed camera.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (demo, teach, watch, view, calibrate, record, serve, query, pick):
+    app.add_typer(commands.app)
+app.add_typer(servo.app, name="servo")
+
+
+def main() -> None:
+    try:
+        app()
+    except ArmsightError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename or 'input or output'}: {error.strerror or error}.")

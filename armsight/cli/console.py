@@ -1,0 +1,40 @@
+"""Progress on standard error, for every command that takes a while."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from armsight.values import Progress
+
+
+@contextmanager
+def progress_bars() -> Iterator["Progress"]:
+    """A bar for each stage on a terminal; elsewhere a line for each stage and each quarter of it."""
+    if not sys.stderr.isatty():
+        told: set[tuple[str, int]] = set()
+
+        def tell(stage: str, share: float) -> None:
+            if (step := (stage, int(4 * share))) not in told:
+                told.add(step)
+                print(f"{stage}: {25 * step[1]}%", file=sys.stderr, flush=True)
+
+        yield tell
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True)) as bars:
+        tasks: dict[str, TaskID] = {}
+
+        def show(stage: str, share: float) -> None:
+            if stage not in tasks:
+                for task in tasks.values():
+                    bars.update(task, completed=1)
+                tasks[stage] = bars.add_task(stage, total=1)
+            bars.update(tasks[stage], completed=share)
+
+        yield show

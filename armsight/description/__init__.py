@@ -1,0 +1,1 @@
+"""From postures to predicates: the ARSOM."""

@@ -1,0 +1,1 @@
+"""Transforms, the camera, the kinematic chain and silhouettes."""

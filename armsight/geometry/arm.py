@@ -1,0 +1,172 @@
+"""An arm: its actuated joints, its rigid links with light meshes, its tool and its gripper."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from armsight.geometry import kinematics
+from armsight.geometry.transforms import apply
+from armsight.values import Array
+
+
+@dataclass(frozen=True)
+class Joint:
+    """An actuated joint. A continuous one has infinite limits."""
+
+    name: str
+    slides: bool
+    lower: float
+    upper: float
+    max_speed: float
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """A rigid body: one URDF link and all that are fixed to it. The base has parent and joint -1."""
+
+    name: str
+    parent: int
+    parent_from_link: Array
+    axis: Array
+    slides: bool
+    joint: int
+    gain: float
+    offset: float
+    vertices: Array
+    faces: Array
+    face_colours: Array
+
+
+class Mesh(NamedTuple):
+    """All links' meshes as one. Each vertex is in its own link's frame."""
+
+    vertices: Array
+    vertex_links: Array
+    faces: Array
+    face_links: Array
+    face_normals: Array
+    face_colours: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    name: str
+    joints: tuple[Joint, ...]
+    """Those from the base to the tool first, in order; then the others."""
+    links: tuple[Link, ...]
+    tool: str
+    tool_link: int
+    link_from_tool: Array
+    gripper: int | None
+    """The index of the joint that moves the fingers."""
+    up: Array
+    """The unit vector against gravity, in the base frame."""
+
+    @cached_property
+    def joint_names(self) -> tuple[str, ...]:
+        return tuple(joint.name for joint in self.joints)
+
+    @cached_property
+    def lower(self) -> Array:
+        return np.array([joint.lower for joint in self.joints])
+
+    @cached_property
+    def upper(self) -> Array:
+        return np.array([joint.upper for joint in self.joints])
+
+    @cached_property
+    def slides(self) -> Array:
+        return np.array([joint.slides for joint in self.joints])
+
+    @cached_property
+    def chain(self) -> tuple[int, ...]:
+        """The indices of the moving links from the base to the tool."""
+        return self.lineage(self.tool_link)
+
+    @cached_property
+    def chain_joints(self) -> tuple[int, ...]:
+        """The indices of the joints that move the tool."""
+        return tuple(dict.fromkeys(self.links[link].joint for link in self.chain))
+
+    @cached_property
+    def length(self) -> float:
+        """The length of the chain from the base to the tool, with each sliding joint at full travel."""
+        links = [self.links[link] for link in self.chain]
+        steps = [link.parent_from_link[:3, 3] for link in links] + [self.link_from_tool[:3, 3]]
+        travel = sum(min(self.upper[link.joint] - self.lower[link.joint], 10.0) for link in links if link.slides)
+        return float(np.linalg.norm(steps, axis=1).sum() + travel)
+
+    @cached_property
+    def tree(self) -> kinematics.Tree:
+        fields = ("parent", "parent_from_link", "axis", "slides", "joint", "gain", "offset")
+        return kinematics.Tree(*(np.array([getattr(link, field) for link in self.links]) for field in fields))
+
+    @cached_property
+    def mesh(self) -> Mesh:
+        vertex_counts = [len(link.vertices) for link in self.links]
+        starts, indices = np.cumsum([0, *vertex_counts[:-1]]), np.arange(len(self.links))
+        vertices = np.concatenate([link.vertices for link in self.links]).astype(float)
+        faces = np.concatenate([link.faces + start for link, start in zip(self.links, starts, strict=True)])
+        a, b, c = np.moveaxis(vertices[faces], 1, 0)
+        normals = np.cross(b - a, c - a)
+        return Mesh(
+            vertices,
+            np.repeat(indices, vertex_counts),
+            faces.astype(np.int32),
+            np.repeat(indices, [len(link.faces) for link in self.links]),
+            normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-30),
+            np.concatenate([link.face_colours for link in self.links]),
+        )
+
+    @cached_property
+    def link_centres(self) -> Array:
+        """The middle of each link's bounding box, in its own frame."""
+        boxes = [link.vertices if len(link.vertices) else np.zeros((1, 3)) for link in self.links]
+        return np.array([(box.min(axis=0) + box.max(axis=0)) / 2 for box in boxes], float)
+
+    def lineage(self, link: int) -> tuple[int, ...]:
+        """The moving links from the base to this one, itself included."""
+        return () if link == 0 else (*self.lineage(self.links[link].parent), link)
+
+    def link_poses(self, joints: Array) -> Array:
+        """`base_from_link`, shaped (..., links, 4, 4), for joints shaped (..., joints)."""
+        flat = np.ascontiguousarray(joints, float).reshape(-1, len(self.joints))
+        return kinematics.link_poses(self.tree, flat).reshape(*np.shape(joints)[:-1], len(self.links), 4, 4)
+
+    def tool_pose(self, joints: Array) -> Array:
+        """`base_from_tool`, shaped (..., 4, 4)."""
+        return self.link_poses(joints)[..., self.tool_link, :, :] @ self.link_from_tool
+
+    def vertices(self, joints: Array) -> Array:
+        """The vertices of `mesh` in the base frame."""
+        return kinematics.place(self.link_poses(joints), self.mesh.vertex_links, self.mesh.vertices)
+
+    def point_jacobians(self, poses: Array, links: Array, points: Array) -> Array:
+        """d point / d joints, (points, 3, joints), for points on `links`, in the frame that the link `poses` are in."""
+        return kinematics.point_jacobians(self.tree, poses, links, points, len(self.joints))
+
+    def tool_jacobian(self, joints: Array) -> Array:
+        """The tool's linear and then angular velocity in the base frame for unit joint speeds: (6, joints)."""
+        poses = self.link_poses(joints)
+        tool = apply(poses[self.tool_link], self.link_from_tool[:3, 3])
+        linear = self.point_jacobians(poses, np.array([self.tool_link]), tool[None])[0]
+        angular = np.zeros_like(linear)
+        for index in self.chain:
+            if not (link := self.links[index]).slides:
+                angular[:, link.joint] += link.gain * poses[index, :3, :3] @ link.axis
+        return np.vstack([linear, angular])
+
+    def difference(self, joints: Array, others: Array) -> Array:
+        """`joints - others`, the short way round for joints that turn."""
+        plain = joints - others
+        return np.where(self.slides, plain, (plain + np.pi) % (2 * np.pi) - np.pi)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        joints = tuple(Joint(**joint) for joint in stored["joints"])
+        return cls(**{**stored, "joints": joints, "links": tuple(Link(**link) for link in stored["links"])})

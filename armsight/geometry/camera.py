@@ -1,0 +1,101 @@
+"""A camera: its lens and, where known, its pose. Pixel (0, 0) is the centre of the top left pixel."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal, Self
+
+import cv2
+import numpy as np
+
+from armsight.errors import ArmsightError
+from armsight.geometry.transforms import apply
+from armsight.values import Array
+
+LensModel = Literal["plumb_bob", "rational", "fisheye"]
+_UNDISTORT_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-9)
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    model: LensModel = "plumb_bob"
+    distortion: tuple[float, ...] = ()
+    """In OpenCV's order for the model."""
+    camera_from_base: Array | None = None
+
+    @property
+    def matrix(self) -> Array:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1.0]])
+
+    @property
+    def pose(self) -> Array:
+        """`camera_from_base`, where it must be known."""
+        if self.camera_from_base is None:
+            raise ArmsightError("The camera's pose is not known. Run `armsight calibrate` first.")
+        return self.camera_from_base
+
+    @property
+    def is_pinhole(self) -> bool:
+        return self.model != "fisheye" and not any(self.distortion)
+
+    def posed(self, camera_from_base: Array) -> Self:
+        return replace(self, camera_from_base=camera_from_base)
+
+    def resized(self, width: int, height: int) -> Self:
+        x, y = width / self.width, height / self.height
+        centre = {"cx": (self.cx + 0.5) * x - 0.5, "cy": (self.cy + 0.5) * y - 0.5}
+        return replace(self, width=width, height=height, fx=self.fx * x, fy=self.fy * y, **centre)  # type: ignore[arg-type]
+
+    def project(self, points_in_camera: Array) -> Array:
+        """Pixels (..., 2) of points (..., 3) in front of the camera."""
+        x, y = np.moveaxis(points_in_camera[..., :2] / points_in_camera[..., 2:], -1, 0)
+        if not self.is_pinhole:
+            x, y = self._distort(x, y)
+        return np.stack([self.fx * x + self.cx, self.fy * y + self.cy], axis=-1)
+
+    def project_from_base(self, points_in_base: Array) -> Array:
+        return self.project(apply(self.pose, points_in_base))
+
+    def rays(self, pixels: Array) -> Array:
+        """The points (..., 3) at depth 1 that project to these pixels."""
+        flat = np.asarray(pixels, float).reshape(-1, 1, 2)
+        if self.is_pinhole or not len(flat):
+            plane = (flat - (self.cx, self.cy)) / (self.fx, self.fy)
+        elif self.model == "fisheye":
+            plane = cv2.fisheye.undistortPoints(flat, self.matrix, self._coefficients(4), criteria=_UNDISTORT_UNTIL)
+        else:
+            ideal = cv2.undistortImagePoints(flat, self.matrix, self._coefficients(12), None, _UNDISTORT_UNTIL)
+            plane = (ideal - (self.cx, self.cy)) / (self.fx, self.fy)
+        plane = plane.reshape(np.shape(pixels))
+        return np.concatenate([plane, np.ones_like(plane[..., :1])], axis=-1)
+
+    def contains(self, pixels: Array) -> Array:
+        return ((pixels >= -0.5) & (pixels <= (self.width - 0.5, self.height - 0.5))).all(axis=-1)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        return cls(**{**stored, "distortion": tuple(stored["distortion"])})
+
+    def _coefficients(self, count: int) -> Array:
+        return np.array((*self.distortion, *[0.0] * count)[:count])
+
+    def _distort(self, x: Array, y: Array) -> tuple[Array, Array]:
+        r2 = x * x + y * y
+        if self.model == "fisheye":
+            radius = np.sqrt(r2).clip(1e-12)
+            angle = np.arctan(radius)
+            stretch = angle * np.polyval([*self._coefficients(4)[::-1], 1], angle**2) / radius
+            return x * stretch, y * stretch
+        k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4 = self._coefficients(12)
+        stretch = np.polyval([k3, k2, k1, 1], r2) / np.polyval([k6, k5, k4, 1], r2)
+        return (
+            x * stretch + 2 * p1 * x * y + p2 * (r2 + 2 * x * x) + r2 * (s1 + s2 * r2),
+            y * stretch + 2 * p2 * x * y + p1 * (r2 + 2 * y * y) + r2 * (s3 + s4 * r2),
+        )

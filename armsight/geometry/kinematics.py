@@ -1,0 +1,87 @@
+"""Compiled forward kinematics and point Jacobians of a tree of links."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from armsight.values import Array
+
+
+class Tree(NamedTuple):
+    """One entry a link, parents first. Link i sits at `gains[i] * joints[drivers[i]] + offsets[i]` on its axis."""
+
+    parents: Array
+    origins: Array
+    axes: Array
+    slides: Array
+    drivers: Array
+    gains: Array
+    offsets: Array
+
+
+@njit(cache=True, nogil=True)
+def link_poses(tree: Tree, postures: Array) -> Array:
+    """`base_from_link`, shaped (postures, links, 4, 4)."""
+    poses = np.zeros((len(postures), len(tree.parents), 4, 4))
+    motion, local = np.zeros((4, 4)), np.zeros((4, 4))
+    for n in range(len(postures)):
+        for i in range(4):
+            poses[n, 0, i, i] = 1.0
+        for link in range(1, len(tree.parents)):
+            value = tree.gains[link] * postures[n, tree.drivers[link]] + tree.offsets[link]
+            _move(tree.axes[link], value, tree.slides[link], motion)
+            _multiply(tree.origins[link], motion, local)
+            _multiply(poses[n, tree.parents[link]], local, poses[n, link])
+    return poses
+
+
+@njit(cache=True, nogil=True)
+def point_jacobians(tree: Tree, poses: Array, links: Array, points: Array, joint_count: int) -> Array:
+    """d point / d joints, shaped (points, 3, joints), for points on links, given in the frame that `poses` lead to."""
+    result = np.zeros((len(points), 3, joint_count))
+    axes = np.zeros((len(poses), 3))
+    for link in range(len(poses)):
+        for i in range(3):
+            for k in range(3):
+                axes[link, i] += tree.gains[link] * poses[link, i, k] * tree.axes[link, k]
+    for n in range(len(points)):
+        link = links[n]
+        while link > 0:
+            for i in range(3):
+                j, k = (i + 1) % 3, (i + 2) % 3
+                turn = axes[link, j] * (points[n, k] - poses[link, k, 3])
+                turn -= axes[link, k] * (points[n, j] - poses[link, j, 3])
+                result[n, i, tree.drivers[link]] += axes[link, i] if tree.slides[link] else turn
+            link = tree.parents[link]
+    return result
+
+
+@njit(cache=True, nogil=True)
+def place(poses: Array, links: Array, points: Array) -> Array:
+    """Take each point from its own link's frame to the frame that `poses` lead to."""
+    result = np.empty((len(points), 3))
+    for n in range(len(points)):
+        link, x, y, z = links[n], points[n, 0], points[n, 1], points[n, 2]
+        for i in range(3):
+            result[n, i] = poses[link, i, 0] * x + poses[link, i, 1] * y + poses[link, i, 2] * z + poses[link, i, 3]
+    return result
+
+
+@njit(cache=True, nogil=True)
+def _move(axis: Array, value: float, slides: bool, out: Array) -> None:
+    cosine, sine = (1.0, 0.0) if slides else (np.cos(value), np.sin(value))
+    for i in range(3):
+        j, k = (i + 1) % 3, (i + 2) % 3
+        out[i, i] = cosine + (1 - cosine) * axis[i] ** 2
+        out[i, j] = (1 - cosine) * axis[i] * axis[j] - sine * axis[k]
+        out[j, i] = (1 - cosine) * axis[i] * axis[j] + sine * axis[k]
+        out[i, 3] = axis[i] * value if slides else 0.0
+    out[3, 3] = 1.0
+
+
+@njit(cache=True, nogil=True)
+def _multiply(a: Array, b: Array, out: Array) -> None:
+    for i in range(4):
+        for j in range(4):
+            out[i, j] = a[i, 0] * b[0, j] + a[i, 1] * b[1, j] + a[i, 2] * b[2, j] + a[i, 3] * b[3, j]

@@ -1,0 +1,70 @@
+"""Silhouettes without OpenGL: a compiled z-buffer."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from armsight.geometry.arm import Arm
+from armsight.geometry.camera import Camera
+from armsight.geometry.transforms import apply
+from armsight.values import Array
+
+NEAR = 0.02
+
+
+class Raster(NamedTuple):
+    """For each pixel, the nearest face (-1 where there is none) and the reciprocal of its depth (0 there)."""
+
+    faces: Array
+    nearness: Array
+
+
+def rasterise(camera: Camera, vertices_in_camera: Array, faces: Array) -> Raster:
+    """Draw triangles through the lens. Those that reach behind the camera are left out, so keep them small."""
+    depths = vertices_in_camera[:, 2].copy()
+    pixels = camera.project(np.column_stack([vertices_in_camera[:, :2], depths.clip(NEAR)]))
+    if not camera.is_pinhole:  # Far outside its picture, a lens's polynomial folds points back into it.
+        corners = camera.rays(np.array([[x, y] for x in (0, camera.width) for y in (0, camera.height)]))
+        widest = np.abs(corners[:, :2]).max(axis=1)
+        if (widest < 20).all():
+            depths[np.abs(vertices_in_camera[:, :2]).max(axis=1) > 1.5 * widest.max() * depths] = 0
+    return Raster(*fill(pixels, depths, np.ascontiguousarray(faces, np.int32), camera.width, camera.height))
+
+
+def link_image(arm: Arm, camera: Camera, joints: Array) -> Array:
+    """The index of the link that each pixel shows, or -1."""
+    faces = rasterise(camera, apply(camera.pose, arm.vertices(joints)), arm.mesh.faces).faces
+    return np.append(arm.mesh.face_links, -1).astype(np.int16)[faces]
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def fill(pixels: Array, depths: Array, faces: Array, width: int, height: int) -> tuple[Array, Array]:
+    """The two images of a `Raster`, by scan lines."""
+    nearest, nearness = np.full((height, width), -1, np.int32), np.zeros((height, width), np.float32)
+    for face in range(len(faces)):
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        if pixels[a, 1] > pixels[b, 1]:
+            a, b = b, a
+        if pixels[b, 1] > pixels[c, 1]:
+            b, c = c, b
+        if pixels[a, 1] > pixels[b, 1]:
+            a, b = b, a
+        ax, ay, bx, by, cx, cy = pixels[a, 0], pixels[a, 1], pixels[b, 0], pixels[b, 1], pixels[c, 0], pixels[c, 1]
+        top, bottom = max(0, int(np.ceil(ay))), min(height, int(np.ceil(cy)))
+        area = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
+        if top >= bottom or abs(area) < 1e-9 or min(depths[a], depths[b], depths[c]) < NEAR:
+            continue
+        at_a = 1 / depths[a]
+        to_b, to_c = 1 / depths[b] - at_a, 1 / depths[c] - at_a
+        per_x, per_y = (to_b * (cy - ay) - to_c * (by - ay)) / area, (to_c * (bx - ax) - to_b * (cx - ax)) / area
+        long, upper, lower = (cx - ax) / (cy - ay), (bx - ax) / max(by - ay, 1e-9), (cx - bx) / max(cy - by, 1e-9)
+        for y in range(top, bottom):
+            one = ax + long * (y - ay)
+            other = ax + upper * (y - ay) if y < by else bx + lower * (y - by)
+            at_row = at_a + per_y * (y - ay) - per_x * ax
+            for x in range(max(0, int(np.ceil(min(one, other)))), min(width, int(np.ceil(max(one, other))))):
+                here = at_row + per_x * x
+                if here > nearness[y, x]:
+                    nearness[y, x], nearest[y, x] = here, face
+    return nearest, nearness

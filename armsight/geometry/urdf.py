@@ -1,0 +1,186 @@
+"""Read an arm from a URDF or xacro file."""
+
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import yourdfpy
+
+from armsight.errors import ArmsightError
+from armsight.geometry.arm import Arm, Joint, Link
+from armsight.geometry.fingers import deduce_gripper
+from armsight.geometry.meshes import lighten, load_shape
+from armsight.geometry.transforms import transform
+from armsight.values import Array
+
+FACE_BUDGET = 14_000
+MAX_LINKS = 500
+_TOOL_NAME = re.compile(r"tcp|tool|grasp|gripper|(^|_)(ee|eef)(_|$)", re.IGNORECASE)
+_JAW_NAME = re.compile(r"grip|finger|jaw|claw", re.IGNORECASE)
+
+
+@dataclass
+class _Body:
+    """URDF links that are fixed to each other, each with its `body_from_link`."""
+
+    parent: int
+    joint: Any
+    parent_from_body: Array
+    frames: dict[str, Array] = field(default_factory=dict)
+
+
+def load_arm(
+    path: Path,
+    tool: str | None = None,
+    gripper: str | None = None,
+    *,
+    tool_offset: Sequence[float] = (0, 0, 0),
+    up: Sequence[float] = (0, 0, 1),
+    face_budget: int = FACE_BUDGET,
+) -> Arm:
+    """Load an arm. `tool_offset` moves the tool point within the tool link's frame; `up` is in the base frame."""
+    robot = _parse(path)
+    bodies = _rigid_bodies(robot, path)
+    tool = tool or _deduce_tool(bodies, gripper)
+    hand = next((i for i, body in enumerate(bodies) if tool in body.frames), None)
+    if hand is None:
+        raise ArmsightError(f"{path} has no link {tool!r}. For --tool choose among: {_names(robot.links)}.")
+    if hand == 0:
+        raise ArmsightError(f"{path}: no joint moves the tool link {tool!r}. Name the arm's last link with --tool.")
+    drives = [_drive(body.joint, robot, path) for body in bodies[1:]]
+    ordered = [*_lineage(bodies, hand), *range(1, len(bodies))]
+    actuated = list({drives[i - 1][0].name: drives[i - 1][0] for i in ordered}.values())
+    names = [joint.name for joint in actuated]
+    if gripper is not None and gripper not in names:
+        raise ArmsightError(
+            f"{path} has no actuated joint {gripper!r}. For --gripper choose among: {_names(actuated)}."
+        )
+
+    links = []
+    for index, (body, mesh) in enumerate(zip(bodies, _meshes(bodies, robot, path, face_budget), strict=True)):
+        driver, gain, offset = drives[index - 1] if index else (None, 0.0, 0.0)
+        axis = np.array((1, 0, 0) if driver is None or body.joint.axis is None else body.joint.axis, float)
+        if not np.linalg.norm(axis) > 0:
+            raise ArmsightError(f'{path}: joint {body.joint.name!r} has no axis. Give it one, such as xyz="0 0 1".')
+        slides = driver is not None and body.joint.type == "prismatic"
+        motion = (axis / np.linalg.norm(axis), slides, names.index(driver.name) if driver else -1, gain, offset)
+        links.append(Link(next(iter(body.frames)), body.parent, body.parent_from_body, *motion, *mesh))
+    link_from_tool = bodies[hand].frames[tool] @ transform(translation=tool_offset)
+    unit_up = np.array(up, float) / np.linalg.norm(up)
+    arm = Arm(robot.name, tuple(map(_joint, actuated)), tuple(links), tool, hand, link_from_tool, None, unit_up)
+    if gripper is not None and names.index(gripper) in arm.chain_joints:
+        raise ArmsightError(f"{path}: {gripper!r} moves the tool {tool!r}, so it is no gripper. Check --gripper.")
+    return replace(arm, gripper=deduce_gripper(arm) if gripper is None else names.index(gripper))
+
+
+def _parse(path: Path) -> Any:
+    if not path.is_file():
+        raise ArmsightError(f"{path} is not a file. Give the path of the arm's URDF or xacro file.")
+    try:
+        text = _expand_xacro(path) if path.suffix.lower() == ".xacro" else path.read_bytes()
+        ElementTree.fromstring(text)  # yourdfpy would silently keep the first half of a broken file.
+        robot = yourdfpy.URDF.load(io.BytesIO(text), load_meshes=False, build_scene_graph=False).robot
+    except Exception as error:  # yourdfpy and xacro let all kinds through.
+        raise ArmsightError(f"{path} cannot be read as a URDF ({error}). Check it with `check_urdf`.") from error
+    if not 0 < len(robot.links) <= MAX_LINKS:
+        raise ArmsightError(f"{path} has {len(robot.links)} links; an arm's URDF must have 2 to {MAX_LINKS}.")
+    return robot
+
+
+def _expand_xacro(path: Path) -> bytes:
+    import xacrodoc
+
+    packages = [folder for folder in path.resolve().parents if (folder / "package.xml").exists()]
+    xacrodoc.packages.look_in([str(folder.parent) for folder in packages[:1]] or [str(path.resolve().parent)])
+    return xacrodoc.XacroDoc.from_file(str(path)).to_urdf_string().encode()
+
+
+def _rigid_bodies(robot: Any, path: Path) -> list[_Body]:
+    names, children = {link.name for link in robot.links}, [joint.child for joint in robot.joints]
+    if unknown := {name for joint in robot.joints for name in (joint.parent, joint.child)} - names:
+        raise ArmsightError(f"{path}: a joint names the link {unknown.pop()!r}, which is not defined. Define it.")
+    roots = sorted(names - set(children))
+    if len(roots) != 1 or len(set(children)) < len(children):
+        raise ArmsightError(f"{path} is not one tree of links (its roots are {roots}). Join them, and open any loop.")
+    bodies, waiting = [_Body(-1, None, np.eye(4), {roots[0]: np.eye(4)})], [(roots[0], 0)]
+    for link, index in waiting:
+        for joint in (joint for joint in robot.joints if joint.parent == link):
+            origin = bodies[index].frames[link] @ (np.eye(4) if joint.origin is None else joint.origin)
+            if joint.type == "fixed":
+                bodies[index].frames[joint.child] = origin
+            elif joint.type in ("revolute", "continuous", "prismatic"):
+                bodies.append(_Body(index, joint, origin, {joint.child: np.eye(4)}))
+            else:
+                raise ArmsightError(f"{path}: joint {joint.name!r} is {joint.type}, which no arm has. Make it fixed.")
+            waiting.append((joint.child, index if joint.type == "fixed" else len(bodies) - 1))
+    return bodies
+
+
+def _lineage(bodies: list[_Body], index: int) -> list[int]:
+    return [*_lineage(bodies, bodies[index].parent), index] if index else []
+
+
+def _deduce_tool(bodies: list[_Body], gripper: str | None) -> str:
+    """The hand is the last link before the fingers; the tool is its farthest frame, by preference one named so."""
+    hand = 0
+    for index in max((_lineage(bodies, i) for i in range(len(bodies))), key=len):
+        joint, forks = bodies[index].joint, sum(body.parent == hand for body in bodies) > 1
+        if hand and (forks or joint.name == gripper or _JAW_NAME.search(joint.name)):
+            break
+        hand = index
+    frames = bodies[hand].frames
+    named = [name for name in frames if _TOOL_NAME.search(name)] or list(frames)
+    return max(reversed(named), key=lambda name: round(float(np.linalg.norm(frames[name][:3, 3])), 5))
+
+
+def _drive(joint: Any, robot: Any, path: Path) -> tuple[Any, float, float]:
+    """The actuated joint that a joint follows, with the gain and the offset."""
+    gain, offset = 1.0, 0.0
+    for _ in robot.joints:
+        if (mimic := joint.mimic) is None:
+            return joint, gain, offset
+        offset += gain * (mimic.offset or 0.0)
+        gain *= 1.0 if mimic.multiplier is None else mimic.multiplier
+        joint = next((other for other in robot.joints if other.name == mimic.joint and other.type != "fixed"), joint)
+    raise ArmsightError(f"{path}: joint {joint.name!r} mimics no actuated joint. Correct its <mimic> element.")
+
+
+def _joint(joint: Any) -> Joint:
+    limit = joint.limit or yourdfpy.Limit()
+    lower, upper = limit.lower or 0.0, limit.upper or 0.0
+    if joint.type == "continuous" or lower >= upper:
+        lower, upper = -np.inf, np.inf
+    return Joint(joint.name, joint.type == "prismatic", lower, upper, limit.velocity or np.inf)
+
+
+def _meshes(bodies: list[_Body], robot: Any, path: Path, face_budget: int) -> list[tuple[Array, Array, Array]]:
+    links = {link.name: link for link in robot.links}
+    palette = {material.name: material.color for material in robot.materials}
+    has_visuals = any(link.visuals for link in robot.links)
+
+    def colour(element: Any) -> Any:
+        material = getattr(element, "material", None)
+        return getattr(material and (material.color or palette.get(material.name)), "rgba", None)
+
+    parts = [
+        [
+            part.apply_transform(body_from_link)
+            for name, body_from_link in body.frames.items()
+            for element in (links[name].visuals if has_visuals else links[name].collisions)
+            for part in load_shape(element, colour(element), path)
+        ]
+        for body in bodies
+    ]
+    sizes = np.sqrt([sum(part.area for part in body) for body in parts])
+    if not sizes[1:].any():
+        raise ArmsightError(f"{path} gives its moving links no shape. Add <visual> or <collision> geometry.")
+    return [lighten(body, int(face_budget * size / sizes.sum())) for body, size in zip(parts, sizes, strict=True)]
+
+
+def _names(things: Sequence[Any]) -> str:
+    return ", ".join(thing.name for thing in things)

@@ -1,0 +1,1 @@
+"""From pixels to link estimates: evidence, snakes and calibration."""

@@ -1,0 +1,1 @@
+"""Users' files: video, joint logs, labels, camera files and data sets."""

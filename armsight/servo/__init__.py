@@ -1,0 +1,1 @@
+"""Visual servoing: controllers, predictors and targets."""
