@@ -1,0 +1,61 @@
+"""The files of a run folder, which docs/runs.md describes."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from armsight.errors import ArmsightError
+from armsight.storage import write_atomically
+
+FORMAT_VERSION = 1
+HEADER = "run.json"
+SCENE = "scene.npz"
+POSTURES = "postures.csv"
+PREDICATES = "predicates.jsonl"
+FAULTS = "faults.jsonl"
+FRAMES = "frames.bin"
+CONTOURS = "contours.bin"
+
+
+@dataclass(frozen=True)
+class Header:
+    source: str
+    source_bytes: int | None
+    """The video's size, which tells it from another of the same name."""
+    stills: bool
+    with_encoders: bool
+    complete: bool = False
+    frames: int | None = None
+
+    def save(self, folder: Path) -> None:
+        stored = {"kind": "run", "version": FORMAT_VERSION, **asdict(self)}
+        write_atomically(folder / HEADER, json.dumps(stored, indent=2) + "\n")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        path = folder / HEADER
+        if not path.is_file():
+            raise ArmsightError(
+                f"{folder} is not a run: it has no {HEADER}. Name the --out folder of `armsight watch`."
+            )
+        try:
+            stored = json.loads(path.read_bytes())
+            if (version := stored["version"]) > FORMAT_VERSION and stored["kind"] == "run":
+                raise ArmsightError(
+                    f"{path} has format version {version}, but this Armsight reads up to {FORMAT_VERSION}."
+                    " Upgrade Armsight."
+                )
+            header = cls(**{name: stored[name] for name in cls.__dataclass_fields__})
+            Path(header.source)
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise ArmsightError(f"{path} is damaged, or is not a run's. Run `armsight watch` again.") from error
+        return header
+
+
+def is_complete_run(folder: Path) -> bool:
+    """Whether a watch into this folder ran to its end."""
+    try:
+        return Header.load(folder).complete
+    except ArmsightError:
+        return False
