@@ -1,0 +1,107 @@
+"""A rough place for the target: keypoints, Lowe's ratio test and a robust homography."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from armsight.errors import ArmsightError
+from armsight.geometry.transforms import transform
+from armsight.values import Array
+
+RATIO = 0.8
+MIN_MATCHES = 6
+TOLERANCE_PX = 3.0
+MAX_SCENE_PIXELS = 1920 * 1080
+MAX_REFERENCE_PIXELS = 640 * 480
+SLANT = 0.5
+SLANT_DIRECTIONS = 6
+
+DETECTORS: dict[str, Callable[[int], Any]] = {
+    "sift": lambda most: cv2.SIFT_create(most, contrastThreshold=0.03, enable_precise_upscale=True),
+    "orb": lambda most: cv2.ORB_create(most, edgeThreshold=15, fastThreshold=10),
+}
+
+
+class Keypoints(NamedTuple):
+    places: Array
+    descriptors: Array
+
+
+class Guess(NamedTuple):
+    picture_from_target: Array
+    """A homography from the unit square, which stands for the reference picture."""
+    matches: int
+
+
+class Matcher:
+    """Matches pictures to one grey reference."""
+
+    def __init__(self, reference: Array, detector: str) -> None:
+        if detector not in DETECTORS:
+            raise ArmsightError(f"There is no detector named {detector!r}. Choose one of: {', '.join(DETECTORS)}.")
+        self._create = DETECTORS[detector]
+        self._norm = self._create(1).defaultNorm()
+        self._reference = _shrunk(reference, MAX_REFERENCE_PIXELS)
+        self.front = self._view(np.eye(2))
+
+    def keypoints(self, grey: Array) -> Keypoints:
+        small = _shrunk(grey, MAX_SCENE_PIXELS)
+        places, descriptors = self._detect(small, 10_000)
+        return Keypoints((places + 0.5) * np.divide(grey.shape, small.shape)[::-1] - 0.5, descriptors)
+
+    def guesses(self, scene: Keypoints) -> Iterator[Guess]:
+        """From the reference as it is, and then as it looks from 60 degrees aside, where descriptors fail."""
+        yield from self._guess(self.front, scene)
+        for view in self._slanted:
+            yield from self._guess(view, scene)
+
+    @cached_property
+    def _slanted(self) -> list[Keypoints]:
+        turns = np.arange(SLANT_DIRECTIONS) * np.pi / SLANT_DIRECTIONS
+        return [self._view(np.diag([SLANT, 1]) @ transform((0, 0, turn))[:2, :2]) for turn in turns]
+
+    def _guess(self, view: Keypoints, scene: Keypoints) -> Iterator[Guess]:
+        if min(len(view.places), len(scene.places)) < MIN_MATCHES:
+            return
+        # Each scene keypoint chooses among the reference's, so that a second copy of the target spoils no ratio.
+        pairs = cv2.BFMatcher(self._norm).knnMatch(scene.descriptors, view.descriptors, k=2)
+        kept = [best for best, second in pairs if best.distance < RATIO * second.distance]
+        kept.sort(key=lambda match: match.distance)
+        source, seen = view.places[[m.trainIdx for m in kept]], scene.places[[m.queryIdx for m in kept]]
+        distinct = np.unique(source, axis=0, return_index=True)[1]
+        if len(distinct) < MIN_MATCHES:
+            return
+        source, seen = source[distinct], seen[distinct]
+        homography, agree = cv2.findHomography(source, seen, cv2.RANSAC, TOLERANCE_PX)
+        if homography is not None and agree.sum() >= MIN_MATCHES:
+            yield Guess(homography, int(agree.sum()))
+        # A few matches close together leave perspective loose, and an affine map is then the better start.
+        affine, agree = cv2.estimateAffine2D(source, seen, ransacReprojThreshold=TOLERANCE_PX)
+        if affine is not None and agree.sum() >= MIN_MATCHES:
+            yield Guess(np.vstack([affine, [0, 0, 1]]), int(agree.sum()))
+
+    def _view(self, squeeze: Array) -> Keypoints:
+        """The keypoints of the reference under a linear map, placed in the unit square."""
+        size = np.array(self._reference.shape[::-1])
+        corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * (size - 1) @ squeeze.T
+        shift = -corners.min(axis=0)
+        warp, shape = np.column_stack([squeeze, shift]), np.ceil(np.ptp(corners, axis=0) + 1).astype(int).tolist()
+        picture = cv2.warpAffine(self._reference, warp, shape, borderMode=cv2.BORDER_REPLICATE)
+        places, descriptors = self._detect(picture, 1500)
+        places = ((places - shift) @ np.linalg.inv(squeeze).T + 0.5) / size
+        inside = ((places > 0) & (places < 1)).all(axis=1)
+        return Keypoints(places[inside], descriptors[inside])
+
+    def _detect(self, grey: Array, most: int) -> Keypoints:
+        found, descriptors = self._create(most).detectAndCompute(grey, None)
+        if not found:
+            return Keypoints(np.zeros((0, 2)), np.zeros((0, 1)))
+        return Keypoints(np.array([keypoint.pt for keypoint in found]), descriptors)
+
+
+def _shrunk(grey: Array, most_pixels: int) -> Array:
+    scale = np.sqrt(most_pixels / grey.size)
+    return grey if scale >= 1 else cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

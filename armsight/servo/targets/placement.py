@@ -1,0 +1,93 @@
+"""Where a sighted target is in space: from a depth image, or from its known size."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from armsight.errors import ArmsightError
+from armsight.geometry.camera import Camera
+from armsight.geometry.transforms import apply, invert
+from armsight.servo.targets.finder import NotFound, Sighting
+from armsight.servo.targets.outline import UNIT_SQUARE
+from armsight.values import Array
+
+MIN_DEPTH_SAMPLES = 30
+PLANE_TRIALS = 200
+PLANE_TOLERANCE = 0.01
+"""As a share of the distance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    corners_in_camera: Array
+    """(4, 3), in the order of `Sighting.corners_px`."""
+    camera: Camera
+
+    @property
+    def position_in_camera(self) -> Array:
+        return self.corners_in_camera.mean(axis=0)
+
+    @property
+    def position_in_base(self) -> Array | None:
+        """None unless the camera's pose is known."""
+        pose = self.camera.camera_from_base
+        return None if pose is None else apply(invert(pose), self.position_in_camera)
+
+    @property
+    def size(self) -> Array:
+        """The target's width and height."""
+        sides = np.linalg.norm(np.roll(self.corners_in_camera, -1, axis=0) - self.corners_in_camera, axis=1)
+        return (sides[:2] + sides[2:]) / 2
+
+
+def place_by_size(sighting: Sighting, camera: Camera, size: tuple[float, float]) -> Placement:
+    if not all(0 < side < np.inf for side in size):
+        raise ArmsightError(f"The target's size is {size[0]} by {size[1]}. Give its width and height in metres.")
+    corners = np.column_stack([(UNIT_SQUARE - 0.5) * size, np.zeros(4)])
+    seen = np.ascontiguousarray(camera.rays(sighting.corners_px)[:, :2])
+    _, turn, shift = cv2.solvePnP(corners, seen, np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)
+    return Placement(corners @ cv2.Rodrigues(turn)[0].T + shift.ravel(), camera)
+
+
+def place_by_depth(sighting: Sighting, camera: Camera, depth: Array) -> Placement | NotFound:
+    """`depth` is in metres, as `camera` sees it, with NaN in the holes.
+
+    On a plane, 1 / depth is linear in the ray: 1 / z = plane . ray. That plane is fitted by RANSAC to the depth
+    wherever the picture shows the target, so neither holes nor whatever stands in front of it matter.
+    """
+    if depth.shape != (camera.height, camera.width):
+        raise ArmsightError(
+            f"The depth image is {depth.shape[1]}x{depth.shape[0]} and the picture {camera.width}x{camera.height}, "
+            "so they are not aligned. Give the depth camera's own calibration."
+        )
+    pixels = sighting.seen_px.round().astype(int)
+    pixels = np.unique(pixels[camera.contains(pixels)], axis=0)
+    distances = depth[pixels[:, 1], pixels[:, 0]]
+    measured = np.isfinite(distances)
+    if measured.sum() < MIN_DEPTH_SAMPLES:
+        return NotFound(f"the depth image has {measured.sum()} values on the target, and {MIN_DEPTH_SAMPLES} are needed")
+    rays, distances = camera.rays(pixels[measured]), distances[measured]
+
+    triples = np.random.default_rng(0).integers(len(rays), size=(PLANE_TRIALS, 3))
+    planes = (np.linalg.pinv(rays[triples]) @ (1 / distances[triples, None]))[..., 0]
+    misfits = np.abs(planes @ rays.T * distances - 1)
+    plane = planes[misfits.clip(max=PLANE_TOLERANCE).sum(axis=1).argmin()]
+    for _ in range(3):
+        on_plane = np.abs(rays @ plane * distances - 1) < 2 * PLANE_TOLERANCE
+        plane = np.linalg.lstsq(rays[on_plane], 1 / distances[on_plane])[0]
+    if on_plane.mean() <= 0.5:
+        return NotFound(f"only {on_plane.mean():.0%} of the depth on the target lies in one plane")
+
+    corner_rays = camera.rays(sighting.corners_px)
+    corners = corner_rays / (corner_rays @ plane)[:, None]
+    if (corners[:, 2] <= 0).any() or not _is_rectangle(corners):
+        return NotFound("the depth does not fit the target's outline; is it aligned with the picture?")
+    return Placement(corners, camera)
+
+
+def _is_rectangle(corners: Array) -> bool:
+    """A rectangle's diagonals are equally long and halve each other. On a wrong plane they do not."""
+    one, other = np.linalg.norm(corners[:2] - corners[2:], axis=1)
+    apart = np.linalg.norm(corners[0] + corners[2] - corners[1] - corners[3]) / 2
+    return bool(max(abs(one - other), apart) < 0.1 * (one + other) / 2)
