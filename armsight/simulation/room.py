@@ -1,0 +1,71 @@
+"""A cluttered workshop around an arm that stands on a table at the origin, as coloured triangles."""
+
+from typing import NamedTuple
+
+import numpy as np
+import trimesh
+from numpy.typing import ArrayLike
+
+from armsight.values import Array
+
+_PAINTS = np.array(
+    [
+        *[(225, 222, 214), (200, 200, 196), (70, 74, 82), (120, 126, 132), (178, 138, 92), (196, 160, 112)],
+        *[(182, 62, 52), (222, 132, 48), (224, 190, 72), (72, 132, 92), (58, 104, 164), (104, 150, 176)],
+    ]
+)
+_WALL, _FLOOR, _TABLE, _STEEL = (172, 178, 180), (104, 106, 110), (176, 150, 116), (92, 98, 108)
+
+
+class Triangles(NamedTuple):
+    corners: Array
+    """Shaped (triangles, 3, 3)."""
+    colours: Array
+
+
+def box(size: ArrayLike, centre: ArrayLike = (0, 0, 0), yaw: float = 0.0) -> Array:
+    shape = trimesh.creation.box(size).apply_transform(trimesh.transformations.rotation_matrix(yaw, (0, 0, 1)))
+    return shape.triangles + np.asarray(centre)
+
+
+def _tiled(size: ArrayLike, centre: ArrayLike) -> Array:
+    """A large box in small triangles, because one that reaches behind the camera is not drawn."""
+    return trimesh.creation.box(size).subdivide_to_size(0.45).triangles + np.asarray(centre)
+
+
+def furnish(seed: int) -> Triangles:
+    """The room for an arm about 1.2 m long. Its walls and its clutter are on the -x and +y sides, out of reach."""
+    random = np.random.default_rng(seed)
+    parts: list[tuple[Array, ArrayLike]] = [
+        (_tiled((1.7, 1.8, 0.04), (0.1, 0.1, -0.02)), _TABLE),
+        (_tiled((4.6, 4.6, 0.02), (0.7, -0.7, -0.75)), _FLOOR),
+        (_tiled((0.02, 4.6, 2.8), (-1.6, -0.7, 0.65)), _WALL),
+        (_tiled((4.6, 0.02, 2.8), (0.7, 1.6, 0.65)), _WALL),
+    ]
+
+    def put(x: float, y: float, z: float, tallest: float) -> None:
+        width, depth, height = random.uniform(0.05, 0.17), random.uniform(0.06, 0.2), random.uniform(0.3, 1) * tallest
+        centre, paint = np.array([x, y, z + height / 2]), random.choice(_PAINTS)
+        if random.random() < 0.35:
+            parts.append((trimesh.creation.cylinder(width / 2, height, sections=20).triangles + centre, paint))
+        else:
+            yaw = random.normal(0, 0.3)
+            parts.append((box((width, depth, height), centre, yaw), paint))
+            parts.append((box((width + 0.002, depth + 0.002, height / 5), centre, yaw), random.choice(_PAINTS)))
+
+    for z in (-0.5, -0.12, 0.26, 0.64, 1.02):
+        parts.append((_tiled((0.34, 3.2, 0.025), (-1.42, 0, z)), _STEEL))
+        parts.append((_tiled((2.8, 0.34, 0.025), (0.15, 1.42, z)), _STEEL))
+        for along in np.arange(-1.1, 1.3, 0.17):
+            put(-1.38, along + random.normal(0, 0.03), z + 0.0125, 0.3)
+            put(along + random.normal(0, 0.03), 1.38, z + 0.0125, 0.3)
+    for along in (-1.25, -0.4, 0.45, 1.3):
+        parts += [(_tiled((0.035, 0.035, 2.0), (x, y, 0.25)), _STEEL) for x, y in ((-1.24, -along), (along, 1.24))]
+    for along in np.arange(-0.6, 0.8, 0.22):
+        put(random.uniform(-0.65, -0.45), along, 0, 0.16)
+        put(along, random.uniform(0.8, 0.9), 0, 0.16)
+    for sheet in range(9):
+        size, centre = (*random.uniform(0.08, 0.26, 2), 1e-4), (*random.uniform(-0.55, 0.7, 2), 1e-4 * (sheet + 1))
+        parts.append((box(size, centre, random.uniform(0, np.pi)), (random.choice(_PAINTS) + _TABLE) / 2))
+    colours = [np.tile(colour, (len(corners), 1)) for corners, colour in parts]
+    return Triangles(np.concatenate([corners for corners, _ in parts]), np.concatenate(colours))
