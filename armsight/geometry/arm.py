@@ -63,6 +63,8 @@ class Arm:
     """The index of the joint that moves the fingers."""
     up: Array
     """The unit vector against gravity, in the base frame."""
+    passive_joints: tuple[str, ...] = ()
+    """The names of the URDF's fixed and mimic joints."""
 
     @cached_property
     def joint_names(self) -> tuple[str, ...]:
@@ -169,4 +171,5 @@ class Arm:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         joints = tuple(Joint(**joint) for joint in stored["joints"])
-        return cls(**{**stored, "joints": joints, "links": tuple(Link(**link) for link in stored["links"])})
+        links = tuple(Link(**link) for link in stored["links"])
+        return cls(**{**stored, "joints": joints, "links": links, "passive_joints": tuple(stored["passive_joints"])})

@@ -51,8 +51,8 @@ def load_shape(element: Any, colour: Any, urdf: Path) -> list[trimesh.Trimesh]:
     return parts
 
 
-def lighten(parts: list[trimesh.Trimesh], face_budget: int) -> tuple[Array, Array, Array]:
-    """Merge a link's parts into about so many faces: vertices, faces and each face's colour."""
+def lighten(parts: list[trimesh.Trimesh], face_budget: int, detail: float) -> tuple[Array, Array, Array]:
+    """Merge a link's parts into about so many faces, none finer than `detail`: vertices, faces and their colours."""
     if not parts:
         return np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32), np.zeros((0, 3), np.uint8)
     whole = trimesh.util.concatenate([trimesh.Trimesh(part.vertices, part.faces, process=False) for part in parts])
@@ -60,9 +60,34 @@ def lighten(parts: list[trimesh.Trimesh], face_budget: int) -> tuple[Array, Arra
     whole.merge_vertices(digits_vertex=5)
     vertices, faces = np.asarray(whole.vertices), np.asarray(whole.faces)
     if len(faces) > face_budget:
-        vertices, faces = fast_simplification.simplify(vertices, faces, target_count=face_budget, agg=4)
+        vertices, faces = _cluster(vertices, faces, detail)
+        vertices, faces = fast_simplification.simplify(
+            vertices / (50 * detail), faces, target_count=min(face_budget, len(faces)), agg=4
+        )
+        vertices *= 50 * detail
         colours = colours[KDTree(whole.triangles_center).query(vertices[faces].mean(axis=1))[1]]
     return vertices.astype(np.float32), faces.astype(np.int32), colours
+
+
+def _cluster(vertices: Array, faces: Array, cell: float) -> tuple[Array, Array]:
+    """Merge the vertices in each cell at the point nearest their faces' planes.
+
+    Edge collapses alone stall on the slivers of CAD exports, and then eat into the outline instead.
+    """
+    key = np.array([1, 2**20, 2**40])
+    cells = np.unique(np.floor(vertices / cell).astype(np.int64) @ key, return_inverse=True)[1]
+    corners, count = vertices[faces], cells.max() + 1
+    middles = np.column_stack([np.bincount(cells, column) / np.bincount(cells) for column in vertices.T])
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    planes = normals[:, :, None] * normals[:, None] / np.linalg.norm(normals, axis=1).clip(1e-20)[:, None, None] ** 1.5
+    quadrics, pulls, merged = np.zeros((count, 3, 3)), np.zeros((count, 3, 1)), cells[faces]
+    for corner, owner in zip(np.moveaxis(corners, 1, 0), merged.T, strict=True):
+        np.add.at(quadrics, owner, planes)
+        np.add.at(pulls, owner, planes @ (corner - middles[owner])[..., None])
+    quadrics += (0.02 * np.trace(quadrics, axis1=1, axis2=2) + 1e-20)[:, None, None] * np.eye(3)
+    merged = merged[(merged != np.roll(merged, 1, axis=1)).all(axis=1)]
+    distinct = np.unique(np.sort(merged, axis=1) @ key, return_index=True)[1]
+    return middles + np.linalg.solve(quadrics, pulls)[..., 0], merged[distinct]
 
 
 def _read(path: Path) -> list[trimesh.Trimesh]:

@@ -75,7 +75,10 @@ def load_arm(
     arm = Arm(robot.name, tuple(map(_joint, actuated)), tuple(links), tool, hand, link_from_tool, None, unit_up)
     if gripper is not None and names.index(gripper) in arm.chain_joints:
         raise ArmsightError(f"{path}: {gripper!r} moves the tool {tool!r}, so it is no gripper. Check --gripper.")
-    return replace(arm, gripper=deduce_gripper(arm) if gripper is None else names.index(gripper))
+    passive = tuple(joint.name for joint in robot.joints if joint.name not in names)
+    return replace(
+        arm, gripper=deduce_gripper(arm) if gripper is None else names.index(gripper), passive_joints=passive
+    )
 
 
 def _parse(path: Path) -> Any:
@@ -179,7 +182,9 @@ def _meshes(bodies: list[_Body], robot: Any, path: Path, face_budget: int) -> li
     sizes = np.sqrt([sum(part.area for part in body) for body in parts])
     if not sizes[1:].any():
         raise ArmsightError(f"{path} gives its moving links no shape. Add <visual> or <collision> geometry.")
-    return [lighten(body, int(face_budget * size / sizes.sum())) for body, size in zip(parts, sizes, strict=True)]
+    reach = sum(max(part.extents.max() for part in body) for body in parts if body)
+    budgets = (face_budget * sizes / sizes.sum()).astype(int)
+    return [lighten(body, budget, reach / 700) for body, budget in zip(parts, budgets, strict=True)]
 
 
 def _names(things: Sequence[Any]) -> str:
