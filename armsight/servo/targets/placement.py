@@ -66,7 +66,9 @@ def place_by_depth(sighting: Sighting, camera: Camera, depth: Array) -> Placemen
     distances = depth[pixels[:, 1], pixels[:, 0]]
     measured = np.isfinite(distances)
     if measured.sum() < MIN_DEPTH_SAMPLES:
-        return NotFound(f"the depth image has {measured.sum()} values on the target, and {MIN_DEPTH_SAMPLES} are needed")
+        return NotFound(
+            f"the depth image has {measured.sum()} values on the target, and {MIN_DEPTH_SAMPLES} are needed"
+        )
     rays, distances = camera.rays(pixels[measured]), distances[measured]
 
     triples = np.random.default_rng(0).integers(len(rays), size=(PLANE_TRIALS, 3))

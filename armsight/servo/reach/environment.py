@@ -1,0 +1,66 @@
+"""The workspace as a Gymnasium environment."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from armsight.errors import ArmsightError
+from armsight.servo.reach.workspace import MAX_STEPS, Workspace
+from armsight.values import Array
+
+try:
+    import gymnasium
+except ImportError as error:
+    raise ArmsightError("Learning to reach needs Gymnasium: pip install 'armsight[reach]'.") from error
+
+STEP_COST = 0.05
+REFUSAL_COST = 0.5
+
+
+class ReachEnv(gymnasium.Env):
+    """Bring the tool to within the tolerance of a target.
+
+    Observation: the joints, the tool's position and the target's, end to end.
+    Action: a row of `workspace.commands`. One that would pass a joint limit or touch the table is not carried out.
+    Reward: log(distance before / distance after), less a cost for the step and another for a refusal. The logarithm
+    makes the last centimetres count as much as the first decimetres.
+    `reset` takes the options `start` (joints) and `target` (a point); without them, both are random.
+    """
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        arm = workspace.arm
+        span = np.full(6, 2 * arm.length + np.abs([workspace.lower, workspace.upper]).max())
+        self.observation_space = gymnasium.spaces.Box(np.r_[arm.lower, -span], np.r_[arm.upper, span], dtype=np.float64)
+        self.action_space = gymnasium.spaces.Discrete(len(workspace.commands))
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        workspace, options = self.workspace, options or {}
+        self._joints = np.array(options["start"]) if "start" in options else workspace.random_posture(self.np_random)
+        if problem := workspace.objection(self._joints):
+            raise ArmsightError(f"The arm cannot start so: {problem}.")
+        self._tool = workspace.arm.tool_pose(self._joints)[:3, 3]
+        if "target" in options:
+            self._target = np.array(options["target"], float)
+        else:
+            self._target = workspace.arm.tool_pose(workspace.random_posture(self.np_random))[:3, 3]
+        self._distance, self._steps = math.dist(self._tool, self._target), 0
+        return self._observation(), {"distance": self._distance}
+
+    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        workspace, before = self.workspace, self._distance
+        joints = self._joints + workspace.commands[action]
+        tool = workspace.tool_if_safe(joints)
+        if tool is not None:
+            self._joints, self._tool, self._distance = joints, tool, math.dist(tool, self._target)
+        self._steps += 1
+        floor = workspace.tolerance / 2
+        reward = math.log(max(before, floor) / max(self._distance, floor)) - STEP_COST - REFUSAL_COST * (tool is None)
+        reached = self._distance <= workspace.tolerance
+        info = {"distance": self._distance, "refused": tool is None}
+        return self._observation(), reward, reached, not reached and self._steps >= MAX_STEPS, info
+
+    def _observation(self) -> Array:
+        return np.concatenate([self._joints, self._tool, self._target])

@@ -1,0 +1,46 @@
+"""Episodes of practice, kept in a memory as they go."""
+
+import numpy as np
+
+from armsight.servo.reach.environment import ReachEnv
+from armsight.servo.reach.learners import DEFAULT_EPISODES, DEFAULT_LEARNER, Episode, Learner
+from armsight.servo.reach.memory import Memory
+from armsight.servo.reach.situations import Situations
+from armsight.servo.reach.workspace import Workspace
+from armsight.values import Progress, no_progress
+
+EPISODES_A_STORE = 500
+
+
+def practise(
+    memory: Memory, name: str = DEFAULT_LEARNER, episodes: int = DEFAULT_EPISODES, progress: Progress = no_progress
+) -> Learner:
+    """Go on from where the memory's learner stopped, until it has had this many episodes in all."""
+    learner, practice = memory.learner(name), Practice(memory.workspace, memory.seed)
+    while (left := episodes - learner.episodes) > 0:
+        progress(f"Learning to reach by {name}", learner.episodes / episodes)
+        memory.store(name, learner, [practice.episode(learner) for _ in range(min(left, EPISODES_A_STORE))])
+    return learner
+
+
+class Practice:
+    def __init__(self, workspace: Workspace, seed: int) -> None:
+        self._env, self._situation, self._seed = ReachEnv(workspace), Situations(workspace), seed
+
+    def episode(self, learner: Learner) -> Episode:
+        """Chance depends on the seed and the episode's number alone, so a restart changes nothing that is learned."""
+        random = self._env.np_random = np.random.default_rng([self._seed, learner.episodes])
+        seen, _ = self._env.reset()
+        target = seen[-3:].tolist()
+        episode = Episode(seen[:-6], seen[-3:], [self._situation(seen[-6:-3].tolist(), target)])
+        action, out_of_time = learner.choose(episode.situations[0], random), False
+        while not (episode.reached or out_of_time):
+            seen, reward, episode.reached, out_of_time, info = self._env.step(action)
+            episode.actions.append(action)
+            episode.rewards.append(reward)
+            episode.situations.append(self._situation(seen[-6:-3].tolist(), target))
+            action = learner.choose(episode.situations[-1], random)
+            learner.after_step(episode, action)
+        episode.error = info["distance"]
+        learner.after_episode(episode)
+        return episode
