@@ -1,0 +1,38 @@
+"""Position-based visual servoing."""
+
+import numpy as np
+
+from armsight.geometry.transforms import invert
+from armsight.servo.controller import Halt, Observation
+from armsight.servo.controllers.calibrated import Calibrated
+from armsight.servo.features import target_pose
+from armsight.servo.motion import pose_error
+from armsight.servo.task import Task
+from armsight.servo.trend import Trend
+from armsight.values import Array
+
+
+class Pbvs(Calibrated):
+    """v = gain (t, theta u), where (t, theta u) is the goal's pose in the camera's frame.
+
+    The camera goes straight, so the features may leave the picture. Needs the task's camera and target's points.
+    """
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self._target_from_goal = invert(task.goal_pose)
+        self._px_per_unit = self.camera.fx * np.repeat([1 / np.linalg.norm(task.goal_pose[:3, 3]), 0.2], 3)
+        self._error = np.zeros(6)
+        self._pose_trend = Trend()
+
+    def _velocity(self, seen: Observation) -> Array:
+        camera_from_target = target_pose(self.camera, self.task.need("target_points"), seen.features)
+        if camera_from_target is None:
+            raise Halt("features lost", "No pose of the target gives these features.")
+        self._error = pose_error(camera_from_target @ self._target_from_goal)
+        return self._solve(np.eye(6), self._error, seen)
+
+    def _runs_away(self, seen: Observation) -> bool:
+        """The pose error must grow too: the image error alone may rightly do so on the way."""
+        pose_error_px = float(np.linalg.norm(self._error * self._px_per_unit))
+        return super()._runs_away(seen) & self._pose_trend.runs_away(seen.time, pose_error_px)

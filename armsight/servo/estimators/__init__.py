@@ -1,0 +1,1 @@
+"""Online estimators of the map from joint velocity to feature velocity."""

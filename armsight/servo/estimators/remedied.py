@@ -1,0 +1,67 @@
+"""Importance sampling whose degenerate particles a learning estimator repairs."""
+
+import numpy as np
+
+from armsight.servo.estimators.sampling import Sampling
+from armsight.values import Array
+
+UNITS = 32
+STEEPNESS = 1.0
+"""Of the hidden units, for a radian."""
+PRIOR = 1.0
+"""The deviation of the network's weights, as a share of the size of the map's entries."""
+
+
+class Remedied(Sampling):
+    """The paper's method. Its estimator's form is not known to us, so `MapLearner` is our reading.
+
+    When the effective sample size falls under half, each particle with less than an even share of the weight is
+    drawn anew about the learner's map, where plain sampling would copy the few survivors. All are weighted again.
+    """
+
+    def start(self, jacobian: Array, joints: Array, noise_px: float) -> None:
+        super().start(jacobian, joints, noise_px)
+        self._learner = MapLearner(jacobian, self.noise_px, self._rng)
+
+    def update(self, step: Array, change: Array) -> None:
+        self._learner.learn(step, change)
+        self._particles = self._drifted(self._particles, step)
+        self._weigh(step, change)
+        if self._degenerate():
+            spent = self._weights < 1 / self._count
+            learned = np.broadcast_to(self._learner.jacobian(), self._particles[spent].shape)
+            self._particles[spent] = self._drifted(learned, step / 100)
+            self._weights = np.full(self._count, 1 / self._count)
+            self._weigh(step, change)
+        self._average()
+
+
+class MapLearner:
+    """A small network for how the map changes with the joints q, counted from where it was probed:
+
+    s(q) = s0 + G0 q + W h(q),   h(q) = tanh(A q + b) - (1 - tanh^2 b) A q,   G(q) = ds/dq
+
+    A and b are random and fixed; h is flat at q = 0, so G(0) = G0. Recursive least squares trains W on each step.
+    """
+
+    def __init__(self, jacobian: Array, noise_px: float, rng: np.random.Generator) -> None:
+        features, joints = jacobian.shape
+        self._probed, self._variance = jacobian, 2 * noise_px**2
+        self._slopes, self._biases = rng.normal(0, STEEPNESS, (UNITS, joints)), rng.uniform(-1, 1, UNITS)
+        self._flat = 1 - np.tanh(self._biases) ** 2
+        self._weights = np.zeros((features, UNITS))
+        self._covariance = PRIOR**2 * np.mean(jacobian**2) / UNITS * np.eye(UNITS)
+        self._joints, self._activity = np.zeros(joints), np.tanh(self._biases)
+
+    def learn(self, step: Array, change: Array) -> None:
+        self._joints = self._joints + step
+        activity = np.tanh(self._slopes @ self._joints + self._biases)
+        hidden = activity - self._activity - self._flat * (self._slopes @ step)
+        self._activity = activity
+        spread = self._covariance @ hidden
+        gain = spread / (hidden @ spread + self._variance)
+        self._weights += np.outer(change - self._probed @ step - self._weights @ hidden, gain)
+        self._covariance -= np.outer(gain, spread)
+
+    def jacobian(self) -> Array:
+        return self._probed + (self._weights * (1 - self._activity**2 - self._flat)) @ self._slopes

@@ -1,0 +1,54 @@
+"""Monte Carlo sequential importance sampling."""
+
+import numpy as np
+
+from armsight.errors import ArmsightError
+from armsight.servo.estimators.estimator import Estimator
+from armsight.values import Array
+
+MAX_PARTICLES = 1000
+DRIFT = 0.1
+"""The relative deviation of a particle after one radian of travel."""
+
+
+class Sampling(Estimator):
+    """Each particle is a whole map. It drifts as G (I + E), and is weighted by N(ds - G dq; 0, R); G is their mean.
+
+    A drift E that mixes the columns leaves the map's weak directions weak, which plain additive noise would not.
+    When the effective sample size falls under half, the particles are resampled.
+    """
+
+    def __init__(self, particles: int = 50, seed: int = 0) -> None:
+        if not 2 <= particles <= MAX_PARTICLES:
+            raise ArmsightError(f"{particles} particles were asked for. Choose 2 to {MAX_PARTICLES}.")
+        self._count, self._rng = particles, np.random.default_rng(seed)
+
+    def start(self, jacobian: Array, joints: Array, noise_px: float) -> None:
+        super().start(jacobian, joints, noise_px)
+        self._particles = np.repeat(jacobian[None], self._count, axis=0)
+        self._weights = np.full(self._count, 1 / self._count)
+
+    def update(self, step: Array, change: Array) -> None:
+        self._particles = self._drifted(self._particles, step)
+        self._weigh(step, change)
+        self._average()
+        if self._degenerate():
+            marks = (self._rng.random() + np.arange(self._count)) / self._count
+            self._particles = self._particles[np.searchsorted(self._weights.cumsum(), marks).clip(max=self._count - 1)]
+            self._weights = np.full(self._count, 1 / self._count)
+
+    def _drifted(self, particles: Array, step: Array) -> Array:
+        deviation = DRIFT * (step @ step) ** 0.25
+        return particles + particles @ self._rng.normal(0, deviation, (len(particles), len(step), len(step)))
+
+    def _weigh(self, step: Array, change: Array) -> None:
+        misses = np.square(self._particles @ step - change).sum(axis=1)
+        scores = np.log(self._weights + 1e-300) - misses / (4 * self.noise_px**2)
+        weights = np.exp(scores - scores.max())
+        self._weights = weights / weights.sum()
+
+    def _average(self) -> None:
+        self.jacobian = (self._weights @ self._particles.reshape(self._count, -1)).reshape(self.jacobian.shape)
+
+    def _degenerate(self) -> bool:
+        return bool(1 / (self._weights @ self._weights) < self._count / 2)

@@ -1,0 +1,50 @@
+"""Reasons to refuse a hand-off. Each function gives an empty string where it has none."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from armsight.servo.controllers.supervisor import WORST_MISS_PX
+from armsight.servo.features import FARTHEST_PX
+from armsight.simulation.cell import Cell
+from armsight.simulation.ik import solve_ik
+from armsight.values import Array
+
+BORDER_PX = 10
+
+
+def malformed(corners: Array, base_from_tool: Array) -> str:
+    if corners.shape not in ((3, 2), (4, 2)) or not (np.abs(corners) < FARTHEST_PX).all():
+        return "The target's first three corners, or all four, are needed as finite (x, y)."
+    if np.shape(base_from_tool) != (4, 4) or not (np.abs(base_from_tool) < 1e3).all():
+        return "The tool's pose is needed as a finite 4x4 transform in metres."
+    turn = base_from_tool[:3, :3]
+    if np.abs(turn @ turn.T - np.eye(3)).max() > 0.01 or np.linalg.det(turn) < 0:
+        return "The tool's pose holds no rotation."
+    return ""
+
+
+def try_out(cell: Cell, base_from_tool: Array, corners: Array) -> tuple[Array | None, str]:
+    """The joints for a pose, and a refusal unless it is in reach, within the limits and shows the whole target.
+
+    The target is located by geometry, so the check owes nothing to the network.
+    """
+    base_from_target, miss_px = cell.locate(corners)
+    if not miss_px < WORST_MISS_PX:
+        return None, f"The corners miss the target's shape by {miss_px:.0f} px. Check their order, and the target."
+    if (joints := cell.joints_for(base_from_tool)) is None:
+        return None, _unreached(cell, base_from_tool)
+    pixels, camera = cell.hand_view(joints, base_from_target), cell.hand_camera
+    if not (camera.contains(pixels - BORDER_PX) & camera.contains(pixels + BORDER_PX)).all():
+        return None, "From the predicted pose the hand camera would not see the whole target. Try a greater proximity."
+    return joints, ""
+
+
+def _unreached(cell: Cell, base_from_tool: Array) -> str:
+    arm = cell.arm
+    free = tuple(replace(joint, lower=-np.inf, upper=np.inf) for joint in arm.joints)
+    if (joints := solve_ik(replace(arm, joints=free), base_from_tool, cell.home)) is not None:
+        beyond = np.maximum(arm.lower - joints, joints - arm.upper)
+        if beyond.max() > 0:
+            return f"The predicted pose would take {arm.joint_names[beyond.argmax()]} beyond its limit."
+    return "The predicted pose is out of the arm's reach. Try a smaller proximity."

@@ -1,0 +1,37 @@
+"""From a wanted change to a velocity that the arm can make."""
+
+import cv2
+import numpy as np
+from numba import njit
+
+from armsight.geometry.arm import Arm
+from armsight.values import Array
+
+
+def least_squares(jacobian: Array, wanted: Array, damping: float = 1e-4) -> Array:
+    """The v that minimises |J v - wanted|^2 + (damping |J| |v|)^2: the pseudo-inverse, bounded near a singularity."""
+    normal = jacobian.T @ jacobian
+    normal.flat[:: len(normal) + 1] += damping**2 * np.vdot(jacobian, jacobian)
+    return cv2.solve(normal, (wanted @ jacobian)[:, None], flags=cv2.DECOMP_CHOLESKY)[1].ravel()
+
+
+def body_jacobian(arm: Arm, joints: Array) -> Array:
+    """The tool's velocity (v, w) in its own frame for unit joint speeds: (6, joints)."""
+    tool_from_base = arm.tool_pose(joints)[:3, :3].T
+    return (tool_from_base @ arm.tool_jacobian(joints).reshape(2, 3, -1)).reshape(6, -1)
+
+
+def pose_error(camera_from_goal: Array) -> Array:
+    """The twist, in the camera's frame, along the straight way to the goal: translation, then axis times angle."""
+    return np.concatenate([camera_from_goal[:3, 3], cv2.Rodrigues(camera_from_goal[:3, :3])[0].ravel()])
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def excess(velocity: Array, max_speeds: Array) -> float:
+    """What to divide a velocity by so that it keeps its direction within the limits; NaN if it is not finite."""
+    worst = 1.0
+    for i in range(len(velocity)):
+        if not np.isfinite(velocity[i]):
+            return np.nan
+        worst = max(worst, abs(velocity[i]) / max_speeds[i] * (1 + 1e-12))
+    return worst

@@ -1,0 +1,85 @@
+"""The neural controller's network: from the feature errors to the joint increments that undo them."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from armsight.errors import ArmsightError
+from armsight.servo.networks.network import Network
+from armsight.servo.networks.training import Training, train
+from armsight.simulation.cell import Cell
+from armsight.simulation.simulator import goal_joints, joints_around
+from armsight.storage import pack, unpack, write_atomically
+from armsight.values import Array, Progress, no_progress
+
+FORMAT_VERSION = 1
+SAMPLES = 3000
+UNITS = 40
+TRAINED_ANGLE = np.radians(12)
+_KIND = "neural controller"
+
+
+class Moves(NamedTuple):
+    """Postures about the goal, with the features at each. The first is the goal itself."""
+
+    joint_names: tuple[str, ...]
+    joints: Array
+    features_px: Array
+    """(moves, features, 2)."""
+
+
+@dataclass(frozen=True, eq=False)
+class NeuralMap:
+    """It holds for one goal and one place of the target, and for nearby ones as far as feedback forgives."""
+
+    network: Network
+    joint_names: tuple[str, ...]
+    goal_px: Array
+    farthest_px: float
+    """The largest error that it was trained on. A larger one is scaled down to it."""
+
+    def __call__(self, error: Array) -> Array:
+        """Less the network's output at zero, so that the goal is an equilibrium."""
+        return self.network(error / max(np.abs(error).max() / self.farthest_px, 1)) - self._at_zero
+
+    @cached_property
+    def _at_zero(self) -> Array:
+        return self.network(np.zeros(self.goal_px.size))
+
+    def save(self, path: Path) -> None:
+        write_atomically(path, pack(_KIND, FORMAT_VERSION, asdict(self)))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        stored = unpack(path.read_bytes(), _KIND, FORMAT_VERSION, path)
+        return cls(Network(**stored["network"]), tuple(stored["joint_names"]), stored["goal_px"], stored["farthest_px"])
+
+
+def simulate(cell: Cell, count: int, seed: int) -> Moves:
+    """Random moves with the target in view. One in four is shortened at random: convergence is decided close in."""
+    rng, goal = np.random.default_rng(seed), goal_joints(cell)
+    joints, features = [goal], [cell.goal_px]
+    for attempt in range(50 * count):
+        moved = joints_around(cell, goal, TRAINED_ANGLE * (1 if attempt % 8 else rng.random()), rng)
+        if np.isfinite(pixels := cell.hand_view(moved, cell.base_from_target)).all():
+            joints.append(moved)
+            features.append(pixels + rng.normal(0, cell.noise_px, pixels.shape))
+        if len(joints) > count:
+            return Moves(cell.arm.joint_names, np.array(joints), np.array(features))
+    raise ArmsightError(f"In the cell {cell.name!r} the target hardly fits the hand camera. Raise goal_depth.")
+
+
+def fit_neural(
+    moves: Moves, units: int = UNITS, seed: int = 0, progress: Progress = no_progress
+) -> tuple[NeuralMap, Training]:
+    errors = (moves.features_px[0] - moves.features_px[1:]).reshape(-1, moves.features_px[0].size)
+    increments = moves.joints[0] - moves.joints[1:]
+    training = train(errors, increments, "mlp", units, seed=seed, iterations=1000, progress=progress)
+    return NeuralMap(training.network, moves.joint_names, moves.features_px[0], float(np.abs(errors).max())), training
+
+
+def train_neural(cell: Cell, seed: int = 0, progress: Progress = no_progress) -> NeuralMap:
+    return fit_neural(simulate(cell, SAMPLES, seed), seed=seed, progress=progress)[0]

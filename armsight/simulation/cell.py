@@ -1,0 +1,133 @@
+"""A work cell: an arm, a fixed camera, a camera in the hand and a flat marked target."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from armsight.geometry.arm import Arm
+from armsight.geometry.camera import Camera
+from armsight.geometry.transforms import apply, invert, transform
+from armsight.simulation.ik import solve_ik
+from armsight.values import Array
+
+MAX_SLIDING_SPEED = 0.25
+_NEAREST = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """The target's frame has its origin in the middle of the marked face, and z out of that face."""
+
+    name: str
+    arm: Arm
+    """Only the joints that move the tool: see `chain_of`."""
+    fixed_camera: Camera
+    hand_camera: Camera
+    tool_from_camera: Array
+    corners: Array
+    """(4, 3) in the target's frame: top left, top right, bottom right and bottom left in the goal picture."""
+    base_from_target: Array
+    """The middle placement."""
+    spread: tuple[float, float]
+    """How far the target may lie to either side of that, along its x and y."""
+    turn: float
+    """How far it may be turned either way about its z."""
+    goal_depth: float
+    """At the goal the hand camera faces the target's middle from this distance."""
+    proximities: tuple[float, float]
+    """The least and the greatest such distance for a hand-off."""
+    home: Array
+    """Joints near the goal. They choose among the arm's elbow and wrist configurations."""
+    noise_px: float = 0.5
+    latency: float = 0.05
+    period: float = 0.05
+    max_joint_speed: float = 1.0
+
+    @cached_property
+    def eye(self) -> Arm:
+        """The arm with the hand camera as its tool."""
+        return replace(self.arm, link_from_tool=self.arm.link_from_tool @ self.tool_from_camera)
+
+    @cached_property
+    def max_speeds(self) -> Array:
+        allowed = np.where(self.arm.slides, MAX_SLIDING_SPEED, self.max_joint_speed)
+        return np.minimum(allowed, [joint.max_speed for joint in self.arm.joints])
+
+    @cached_property
+    def goal_px(self) -> Array:
+        return self.hand_camera.project(apply(invert(_facing(self.goal_depth)), self.corners))
+
+    def placement(self, x: float, y: float, turn: float) -> Array:
+        """`base_from_target`, so far from the middle placement."""
+        return self.base_from_target @ transform((0, 0, turn), (x, y, 0))
+
+    def random_placement(self, rng: np.random.Generator, margin: float = 1.0) -> Array:
+        return self.placement(*rng.uniform(-margin, margin, 3) * (*self.spread, self.turn))
+
+    def tool_above(self, base_from_target: Array, distance: float) -> Array:
+        """The `base_from_tool` at which the hand camera faces the target squarely from this distance."""
+        return base_from_target @ _facing(distance) @ invert(self.tool_from_camera)
+
+    def joints_for(self, base_from_tool: Array) -> Array | None:
+        return solve_ik(self.arm, base_from_tool, self.home)
+
+    def hand_view(self, joints: Array, base_from_target: Array) -> Array:
+        """The corners in the hand camera; NaN for those that it does not see."""
+        return view(self.hand_camera, invert(self.eye.tool_pose(joints)) @ base_from_target, self.corners)
+
+    def fixed_view(self, base_from_target: Array) -> Array:
+        return view(self.fixed_camera, self.fixed_camera.pose @ base_from_target, self.corners)
+
+    def locate(self, fixed_px: Array) -> tuple[Array, float]:
+        """The placement that best explains the first few corners in the fixed camera, and its worst miss in pixels.
+
+        Each corner's ray meets the plane that the target lies in; a rigid fit in that plane follows.
+        """
+        plane_from_camera = invert(self.fixed_camera.pose @ self.base_from_target)
+        origin, rays = plane_from_camera[:3, 3], self.fixed_camera.rays(fixed_px) @ plane_from_camera[:3, :3].T
+        corners = self.corners[: len(fixed_px)]
+        seen, marked = ((origin - rays * origin[2] / rays[:, 2:]) @ (1, 1j, 0), corners @ (1, 1j, 0))
+        turn = np.angle(np.vdot(marked - marked.mean(), seen - seen.mean()))
+        middle = seen.mean() - np.exp(1j * turn) * marked.mean()
+        found = self.placement(middle.real, middle.imag, turn)
+        misses = self.fixed_camera.project_from_base(apply(found, corners)) - fixed_px
+        return found, float(np.linalg.norm(misses, axis=1).max())
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return values | {name: values[name].to_dict() for name in ("arm", "fixed_camera", "hand_camera")}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        parts: dict[str, Any] = {name: Camera.from_dict(stored[name]) for name in ("fixed_camera", "hand_camera")}
+        parts |= {name: tuple(stored[name]) for name in ("spread", "proximities")}
+        return cls(**{**stored, **parts, "arm": Arm.from_dict(stored["arm"])})
+
+
+def view(camera: Camera, camera_from_target: Array, corners: Array) -> Array:
+    """Pixels of a flat target's corners: NaN outside the picture, behind the camera or when it faces away."""
+    points = apply(camera_from_target, corners)
+    if points[:, 2].min() < _NEAREST or camera_from_target[:3, 2] @ camera_from_target[:3, 3] >= 0:
+        return np.full((len(corners), 2), np.nan)
+    pixels = camera.project(points)
+    pixels[~camera.contains(pixels)] = np.nan
+    if not camera.is_pinhole:  # Far outside its picture, a lens's polynomial folds points back into it.
+        pixels[np.abs(camera.rays(np.nan_to_num(pixels)) - points / points[:, 2:]).max(axis=1) > 0.01] = np.nan
+    return pixels
+
+
+def rectangle(width: float, height: float) -> Array:
+    return np.array([[-1, 1, 0], [1, 1, 0], [1, -1, 0], [-1, -1, 0]]) * (width / 2, height / 2, 0)
+
+
+def chain_of(arm: Arm) -> Arm:
+    """The arm without the joints and links that do not move its tool, such as fingers."""
+    links = (arm.links[0], *(replace(arm.links[link], parent=index) for index, link in enumerate(arm.chain)))
+    return replace(arm, joints=arm.joints[: len(arm.chain_joints)], links=links, tool_link=len(links) - 1, gripper=None)
+
+
+def _facing(distance: float) -> Array:
+    """`target_from_camera` of a camera that faces the target squarely."""
+    return transform((np.pi, 0, 0), (0, 0, distance))
