@@ -1,0 +1,55 @@
+"""The options of every command that reads recordings. Each fills the `ReadOptions` field of the same name."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Joints = Annotated[
+    list[Path] | None,
+    Option("--joints", metavar="LOG", help="A joint log: CSV, a ROS bag or LeRobot. Once for each recording."),
+]
+Labels = Annotated[
+    list[Path] | None,
+    Option("--labels", metavar="CSV", help="Labels (start,end,predicate). Once for each recording."),
+]
+Mapping = Annotated[
+    Path | None,
+    Option("--mapping", metavar="YAML", help="How the log's names, units, signs and zeros differ from the URDF's."),
+]
+Image = Annotated[
+    str | None,
+    Option("--image", metavar="NAME", help="A bag's image topic, or a LeRobot data set's camera."),
+]
+JointTopic = Annotated[
+    str | None,
+    Option("--joint-topic", metavar="NAME", help="A bag's JointState topic, or a LeRobot data set's feature."),
+]
+Episodes = Annotated[
+    str | None,
+    Option("--episodes", metavar="LIST", help="Episodes of a LeRobot data set, such as 0,3,5-9. Default: all."),
+]
+TimeOffset = Annotated[
+    float | None,
+    Option("--time-offset", metavar="SECONDS", help="Added to the log's times: -2 if it starts 2 s before the video."),
+]
+Fps = Annotated[
+    float | None,
+    Option("--fps", metavar="RATE", help="Read a folder of pictures as the frames of a video at this rate."),
+]
+Camera = Annotated[
+    Path | None,
+    Option("--camera", metavar="FILE", help="A camera file of ROS, OpenCV or Kalibr, with or without a pose."),
+]
+CameraName = Annotated[
+    str | None,
+    Option("--camera-name", metavar="NAME", help="Which camera, in a camera file that has several."),
+]
+Lens = Annotated[
+    str | None,
+    Option("--lens", metavar="MODEL", help="plumb_bob, rational, fisheye, or rectified for undistorted pictures."),
+]
+ScaleCamera = Annotated[
+    bool,
+    Option("--scale-camera", help="The pictures show the calibrated view, scaled to another size."),
+]

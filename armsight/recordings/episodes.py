@@ -1,0 +1,121 @@
+"""Find the recordings that paths stand for, without opening them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from armsight.errors import ArmsightError
+from armsight.recordings import kinds
+from armsight.recordings.footage import Footage, open_footage
+from armsight.recordings.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class Episode:
+    """One recording that is not opened yet."""
+
+    name: str
+    """Unique among those found together, and fit to name a folder."""
+    path: Path
+    index: int | None = None
+    """Its number in a LeRobot data set."""
+    joints: Path | None = None
+    """The joint log that the user named for it."""
+    labels: Path | None = None
+
+    def footage(self, options: ReadOptions = ReadOptions()) -> Footage:
+        footage = open_footage(self.path, options, self.index)
+        footage.name = self.name
+        return footage
+
+    def beside(self, ending: str) -> Path:
+        """The file of the same name with this ending, in any letter case; it may not exist."""
+        stem = kinds.stem(self.path) + ("" if self.index is None else f".{self.index}")
+        wanted = (self.path.resolve() if self.path.name in ("", "..") else self.path).with_name(stem + ending)
+        others = () if wanted.exists() else wanted.parent.iterdir()
+        return next((path for path in others if path.name.casefold() == wanted.name.casefold()), wanted)
+
+    def log_path(self) -> Path:
+        """The log that the user named, or else the recording's own."""
+        if self.joints is not None:
+            return self.joints
+        beside = self.beside(".csv")
+        if beside.exists():
+            return beside
+        if self.index is None and not kinds.is_bag(self.path):
+            raise ArmsightError(f"{self.path} has no joint log. Put it at {beside}, or name it with --joints.")
+        return self.path
+
+
+def find_episodes(paths: Sequence[Path], options: ReadOptions = ReadOptions()) -> list[Episode]:
+    """A LeRobot data set stands for its episodes, and a folder of recordings for each of them."""
+    episodes = [episode for path in paths for episode in _episodes(Path(path), options)]
+    if not episodes:
+        raise ArmsightError("No recording was given. Name a video, a folder of pictures, a bag or a data set.")
+    if options.episodes is not None and all(episode.index is None for episode in episodes):
+        raise ArmsightError(f"--episodes chooses from a LeRobot data set, but {paths[0]} is none. Leave it out.")
+    joints, labels = _each(options.joints, "--joints", episodes), _each(options.labels, "--labels", episodes)
+    return [
+        replace(episode, name=name, joints=joints[index], labels=labels[index])
+        for index, (episode, name) in enumerate(zip(episodes, _unique_names(episodes), strict=True))
+    ]
+
+
+def _episodes(path: Path, options: ReadOptions) -> Iterator[Episode]:
+    if kinds.is_lerobot(path):
+        from armsight.recordings.lerobot import DataSet
+
+        for index in DataSet.open(path).choose(options.episodes):
+            yield Episode(f"episode_{index:06d}", path, index)
+    elif inner := _recordings_in(path):
+        for entry in inner:
+            yield from _episodes(entry, options)
+    else:
+        yield Episode(kinds.stem(path), path)
+
+
+def _recordings_in(folder: Path) -> list[Path]:
+    if not folder.is_dir() or kinds.is_bag(folder):
+        return []
+    entries = kinds.entries(folder)
+    if any(map(kinds.is_picture, entries)) and not any(map(kinds.is_video, entries)):
+        return []
+    return [
+        entry
+        for entry in entries
+        if kinds.is_video(entry) or kinds.is_bag(entry) or kinds.is_lerobot(entry) or _holds_only_pictures(entry)
+    ]
+
+
+def _holds_only_pictures(folder: Path) -> bool:
+    """A station or a run beside the recordings has pictures too, among other files."""
+    entries = kinds.entries(folder) if folder.is_dir() else []
+    return bool(entries) and sum(map(kinds.is_picture, entries)) >= 0.8 * len(entries)
+
+
+def _each(files: Sequence[Path] | None, option: str, episodes: list[Episode]) -> Sequence[Path | None]:
+    if not files:
+        return [None] * len(episodes)
+    if len(files) == 1 and kinds.is_lerobot(files[0]):
+        return [files[0]] * len(episodes)
+    if len(files) != len(episodes):
+        raise ArmsightError(
+            f"There are {len(episodes)} recordings, but {len(files)} of {option}. Give it once for each, in order."
+        )
+    return files
+
+
+def _unique_names(episodes: list[Episode]) -> list[str]:
+    """Recordings of the same name get that of their folder before it, and if need be a number after it."""
+    counts, names = Counter(episode.name.casefold() for episode in episodes), []
+    taken: set[str] = set()
+    for episode in episodes:
+        folder = episode.path.resolve().parent if episode.index is None else episode.path.resolve()
+        base = name = episode.name if counts[episode.name.casefold()] == 1 else f"{folder.name}-{episode.name}"
+        number = 1
+        while name.casefold() in taken:
+            name = f"{base}-{(number := number + 1)}"
+        taken.add(name.casefold())
+        names.append(name)
+    return names

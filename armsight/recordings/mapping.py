@@ -1,0 +1,131 @@
+"""The mapping file, which says how a log's names, units, signs and zeros differ from the URDF's."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from armsight.errors import ArmsightError
+from armsight.recordings.tables import number
+from armsight.recordings.text_files import parse_yaml, read_text
+from armsight.recordings.units import UNITS, Unit
+
+FORMAT_VERSION = 1
+_KEYS = ("version", "units", "time", "time_unit", "joints", "ignore")
+_RULE_KEYS = ("from", "units", "sign", "scale", "offset", "offset_deg", "range", "to", "value")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """joint = gain * logged + offset, with the logged value first brought to SI, or from `range` onto `to`."""
+
+    column: str | None = None
+    unit: Unit | None = None
+    gain: float = 1.0
+    offset: float = 0.0
+    range: tuple[float, float] | None = None
+    to: tuple[float, float] | None = None
+    """The joint's limits, unless given."""
+    value: float | None = None
+    """The fixed position of a joint that the log lacks."""
+
+
+@dataclass(frozen=True)
+class Mapping:
+    source: str = "the mapping"
+    units: tuple[Unit, ...] = ()
+    time: str | None = None
+    time_unit: Unit | None = None
+    joints: dict[str, Rule] = field(default_factory=dict)
+    ignore: tuple[str, ...] = ()
+    """Names or shell patterns of columns that are no joints."""
+
+
+def read_mapping(path: Path | None) -> Mapping:
+    if path is None:
+        return Mapping()
+    content = parse_yaml(read_text(path), path)
+    try:
+        given = _settings(content, _KEYS, "the file")
+        if _number(given.get("version", "1"), "version") > FORMAT_VERSION:
+            raise ValueError(f"its version is newer than {FORMAT_VERSION}, the latest that this Armsight reads")
+        if not isinstance(joints := given.get("joints") or {}, dict):
+            raise ValueError("`joints` must hold lines of the form `urdf_joint: column`")
+        return Mapping(
+            str(path),
+            tuple(_unit(word, ("angle", "length")) for word in _words(given.get("units", []), "units")),
+            _word(given["time"], "time") if "time" in given else None,
+            _unit(given["time_unit"], ("time",)) if "time_unit" in given else None,
+            {name: _rule(name, rule) for name, rule in joints.items()},
+            _words(given.get("ignore", []), "ignore"),
+        )
+    except ValueError as error:
+        raise ArmsightError(f"{path}: {error}. Correct the mapping file.") from error
+
+
+def _rule(joint: str, content: Any) -> Rule:
+    given = _settings(content if isinstance(content, dict) else {"from": content}, _RULE_KEYS, f"joint {joint!r}")
+
+    def scalar(key: str, default: float) -> float:
+        return _number(given[key], f"{key} of {joint}") if key in given else default
+
+    def pair(key: str) -> tuple[float, float] | None:
+        if key not in given:
+            return None
+        ends = [_number(end, f"{key} of {joint}") for end in _words(given[key], key)]
+        if len(ends) != 2 or ends[0] == ends[1]:
+            raise ValueError(f"`{key}` of {joint} must be two different numbers, such as [0, 100]")
+        return ends[0], ends[1]
+
+    if abs(scalar("sign", 1)) != 1:
+        raise ValueError(f"`sign` of {joint} must be 1 or -1")
+    if abs(scalar("offset", 0)) > 2 * math.pi + 1e-3:
+        raise ValueError(f"`offset` of {joint} is in radians or metres; for degrees write `offset_deg`")
+    if "to" in given and "range" not in given:
+        raise ValueError(f"`to` of {joint} needs a `range`")
+    if "range" in given and (others := given.keys() & {"sign", "scale", "units"}):
+        raise ValueError(f"{joint} has both `range` and `{min(others)}`; to reverse a range, swap its ends")
+    return Rule(
+        _word(given["from"], f"from of {joint}") if "from" in given else None,
+        _unit(given["units"], ("angle", "length")) if "units" in given else None,
+        scalar("sign", 1) * scalar("scale", 1),
+        scalar("offset", 0) + math.radians(scalar("offset_deg", 0)),
+        pair("range"),
+        pair("to"),
+        scalar("value", 0) if "value" in given else None,
+    )
+
+
+def _settings(content: dict[str, Any], keys: tuple[str, ...], owner: str) -> dict[str, Any]:
+    given = {key.lower(): value for key, value in content.items()}
+    if unknown := [key for key in given if key not in keys]:
+        raise ValueError(f"{owner} has the key {unknown[0]!r}; the keys are {', '.join(keys)}")
+    return given
+
+
+def _word(value: Any, key: str) -> str:
+    if not isinstance(value, str) or not value:
+        raise ValueError(f"`{key}` must be one name or number")
+    return value
+
+
+def _words(value: Any, key: str) -> tuple[str, ...]:
+    return tuple(_word(word, key) for word in (value if isinstance(value, list) else [value]))
+
+
+def _number(value: Any, key: str) -> float:
+    try:
+        result = number(_word(value, key))
+    except ValueError:
+        result = math.nan
+    if not math.isfinite(result):
+        raise ValueError(f"`{key}` must be a number")
+    return result
+
+
+def _unit(value: Any, measures: tuple[str, ...]) -> Unit:
+    unit = UNITS.get(_word(value, "units").lower())
+    if unit is None or unit.measures not in measures:
+        valid = "s, ms, us or ns" if "time" in measures else "radians, degrees, m, cm or mm"
+        raise ValueError(f"{value!r} is no unit here; write {valid}")
+    return unit

@@ -1,0 +1,84 @@
+"""Single pictures, and folders of them."""
+
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from armsight.errors import ArmsightError
+from armsight.recordings import kinds
+from armsight.recordings.footage import Footage, Pictures
+from armsight.values import Array
+
+MAX_FPS = 10_000
+
+
+class ToRgb:
+    """Turns one camera's pictures into 8-bit RGB.
+
+    Sensors store 10, 12 or 14 bits in 16 without saying so. The depth is the least that has held every picture so far.
+    """
+
+    def __init__(self) -> None:
+        self.bits = 8
+
+    def __call__(self, picture: Array) -> Array:
+        if picture.dtype != np.uint8:
+            needed = int(picture.max()).bit_length()
+            self.bits = max(self.bits, needed + needed % 2)
+            picture = (picture >> (self.bits - 8)).astype(np.uint8)
+        return cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB) if picture.ndim == 2 else np.ascontiguousarray(picture)
+
+
+def decode_picture(data: bytes | Array, source: object) -> Array:
+    """RGB of 8 or 16 bits, turned upright if its EXIF tag says so."""
+    try:
+        picture = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    except cv2.error:
+        picture = None
+    if picture is None or picture.dtype not in (np.uint8, np.uint16):
+        raise ArmsightError(f"{source} is damaged, or is no picture of 8 or 16 bits. Save it again as PNG or JPEG.")
+    return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
+
+
+def read_picture(path: Path, to_rgb: ToRgb | None = None) -> Array:
+    """RGB, uint8, shaped (height, width, 3)."""
+    kinds.check_file(path)
+    return (to_rgb or ToRgb())(decode_picture(path.read_bytes(), path))
+
+
+class PictureFolder(Footage):
+    """Photographs in natural order; with `fps`, the frames of a video."""
+
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        self.path, self.name = path, kinds.stem(path)
+        self.files = [file for file in kinds.entries(path) if kinds.is_picture(file)] if path.is_dir() else [path]
+        if not self.files:
+            endings = ", ".join(sorted(kinds.PICTURE_SUFFIXES))
+            raise ArmsightError(f"{path} holds no pictures ({endings}). Name a video, or a folder of pictures.")
+        if fps is not None and not 0 < fps <= MAX_FPS:
+            raise ArmsightError(f"--fps is {fps:g}. Give the camera's frame rate, above 0 and up to {MAX_FPS}.")
+        self._set_size(*read_picture(self.files[0]).shape[1::-1])
+        self.count = len(self.files)
+        self.set_times(np.arange(self.count) / (fps or 1), is_stills=fps is None)
+
+    def set_times(self, times: Array, is_stills: bool = False) -> None:
+        self._times, self.duration, self.is_stills = times, float(times[-1]), is_stills
+
+    def times(self) -> Array:
+        return self._times
+
+    def _pictures(self, start: float) -> Pictures:
+        to_rgb = ToRgb()
+        for time, file in zip(self._times.tolist(), self.files, strict=True):
+            yield time, partial(self._read, file, to_rgb)
+
+    def _read(self, file: Path, to_rgb: ToRgb) -> Array:
+        image = read_picture(file, to_rgb)
+        if image.shape[:2] != (self.height, self.width):
+            raise ArmsightError(
+                f"{file} is {image.shape[1]}x{image.shape[0]}, but {self.files[0].name} is "
+                f"{self.width}x{self.height}. Keep only one camera's pictures in the folder."
+            )
+        return image

@@ -1,0 +1,60 @@
+"""Small files of settings that people write."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from armsight.errors import ArmsightError
+from armsight.recordings import kinds
+
+MAX_SETTINGS_BYTES = 2**20
+MAX_NESTING = 32
+
+
+def read_text(path: Path, limit: int = MAX_SETTINGS_BYTES) -> str:
+    kinds.check_file(path)
+    if path.stat().st_size > limit:
+        raise ArmsightError(
+            f"{path} is larger than {limit >> 20} MiB, the most for a file of its kind. Check the path."
+        )
+    data = path.read_bytes()
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise ArmsightError(f"{path} is not UTF-8 text. Check the path, or save the file as UTF-8.") from error
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Every value stays text, so a joint named `on` or `010` keeps its name, and tags are ignored."""
+
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.depth += 1
+        if self.depth > MAX_NESTING:
+            raise yaml.YAMLError(f"it is nested more than {MAX_NESTING} deep")
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            keys = [key.value for key, _ in node.value]
+            raise yaml.YAMLError(f"it gives {max(mapping, key=keys.count)!r} twice")
+        return mapping
+
+
+def parse_yaml(text: str, path: Path) -> dict[str, Any]:
+    """The first document of YAML or JSON, with every value as text."""
+    try:
+        content = next(filter(None, yaml.load_all(text.expandtabs(2), _TextLoader)), None)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else str(error).splitlines()[0]
+        raise ArmsightError(f"{path} is not valid YAML or JSON ({cause}). Correct it.") from error
+    if not isinstance(content, dict):
+        raise ArmsightError(f"{path} holds no `key: value` settings. Check the path.")
+    return content

@@ -1,0 +1,68 @@
+"""Write H.264 video."""
+
+import uuid
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Self
+
+import av
+from av.video.reformatter import VideoReformatter
+
+from armsight.errors import ArmsightError
+from armsight.values import Array
+
+_TICK = Fraction(1, 90_000)
+_BT601 = 6
+
+
+class VideoWriter:
+    """An MP4 file that appears at `path` only if the `with` block ends well. A lower `crf` is a finer picture."""
+
+    def __init__(
+        self, path: Path, width: int, height: int, fps: float, *, crf: int = 18, preset: str = "veryfast"
+    ) -> None:
+        self.path, self.width, self.height, self.fps, self.count = Path(path), width, height, fps, 0
+        self._options = {"crf": str(crf), "preset": preset, "bf": "0"}
+        self._draft = self.path.with_name(f".{self.path.name}.draft-{uuid.uuid4().hex[:8]}")
+        self._reformatter, self._last_tick = VideoReformatter(), -1
+
+    def __enter__(self) -> Self:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._container = av.open(f"file:{self._draft.resolve()}", "w", "mp4", {"movflags": "faststart"})
+        rate = Fraction(self.fps).limit_denominator(1001)
+        self._stream: Any = self._container.add_stream("libx264", rate, self._options)
+        self._stream.width, self._stream.height = self.width, self.height
+        self._stream.pix_fmt = "yuv444p" if self.width % 2 or self.height % 2 else "yuv420p"
+        self._stream.time_base = self._stream.codec_context.time_base = _TICK
+        self._stream.codec_context.colorspace = _BT601
+        return self
+
+    def write(self, image: Array, time: float | None = None) -> None:
+        """Add an RGB picture at `time` seconds, or at the next step of the frame rate."""
+        if image.shape != (self.height, self.width, 3):
+            raise ArmsightError(
+                f"{self.path} is {self.width}x{self.height}, but frame {self.count + 1} is "
+                f"{image.shape[1]}x{image.shape[0]}. Keep to one size."
+            )
+        frame = self._reformatter.reformat(av.VideoFrame.from_ndarray(image, "rgb24"), format=self._stream.pix_fmt)
+        self._last_tick = max(round((self.count / self.fps if time is None else time) / _TICK), self._last_tick + 1)
+        frame.pts, frame.time_base = self._last_tick, _TICK
+        self._encode(frame)
+        self.count += 1
+
+    def _encode(self, frame: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(frame):
+            packet.duration = round(1 / self.fps / _TICK)
+            self._container.mux(packet)
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        try:
+            with self._container:
+                if error_type is not None:
+                    return
+                if not self.count:
+                    raise ArmsightError(f"There were no frames to write to {self.path}.")
+                self._encode(None)
+            self._draft.replace(self.path)
+        finally:
+            self._draft.unlink(missing_ok=True)
