@@ -1,0 +1,1 @@
+"""The project's values as protobuf messages, and back."""

@@ -1,0 +1,54 @@
+"""Predicate and fault events as messages."""
+
+from typing import Any
+
+from armsight.service.messages.clock import duration, optional_seconds, seconds, timestamp
+from armsight.service.records import FaultEvent, PredicateEvent
+from armsight.service.stubs import events_pb2 as pb
+from armsight.values import Fault, Movement
+
+LOG_ID_HEADER = "armsight-log-id"
+AFTER_HEADER = "armsight-after-sequence"
+
+
+def encode_predicate_event(event: PredicateEvent) -> pb.PredicateEvent:
+    movement = event.movement
+    return pb.PredicateEvent(predicate=movement.predicate, confidence=movement.confidence, **_course(event, movement))
+
+
+def decode_predicate_event(message: pb.PredicateEvent) -> PredicateEvent:
+    span = seconds(message.start_time), optional_seconds(message, "end_time")
+    movement = Movement(message.predicate, *span, message.confidence)
+    return PredicateEvent(message.sequence, movement, message.phase == pb.PHASE_INTERRUPTED)
+
+
+def encode_fault_event(event: FaultEvent) -> pb.FaultEvent:
+    fault = event.fault
+    return pb.FaultEvent(
+        id=fault.id,
+        kind=fault.kind,
+        nature=fault.nature,
+        joints=fault.joints,
+        raised_time=timestamp(fault.raised),
+        size=fault.size,
+        size_unit=fault.unit,
+        message=fault.message,
+        **_course(event, fault),
+    )
+
+
+def decode_fault_event(message: pb.FaultEvent) -> FaultEvent:
+    what = message.id, message.kind, message.nature, tuple(message.joints)
+    when = seconds(message.start_time), seconds(message.raised_time), optional_seconds(message, "end_time")
+    fault = Fault(*what, *when, message.size, message.size_unit, message.message)
+    return FaultEvent(message.sequence, fault, message.phase == pb.PHASE_INTERRUPTED)
+
+
+def _course(event: PredicateEvent | FaultEvent, span: Movement | Fault) -> dict[str, Any]:
+    return {
+        "sequence": event.sequence,
+        "phase": f"PHASE_{event.phase.upper()}",
+        "start_time": timestamp(span.start),
+        "end_time": timestamp(span.end),
+        "duration": duration(None if span.end is None else span.end - span.start),
+    }

@@ -1,0 +1,38 @@
+"""Vectors, and 4x4 transforms as positions with quaternions."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from armsight.errors import ArmsightError
+from armsight.service.stubs.geometry_pb2 import Pose, Quaternion, Vector3
+from armsight.values import Array
+
+
+def encode_vector(vector: Array) -> Vector3:
+    return Vector3(x=vector[0], y=vector[1], z=vector[2])
+
+
+def decode_vector(message: Vector3) -> Array:
+    return np.array([message.x, message.y, message.z])
+
+
+def encode_poses(transforms: Array) -> list[Pose]:
+    rotations = Rotation.from_matrix(transforms[:, :3, :3]).as_quat().tolist()
+    return [
+        Pose(position=encode_vector(position), rotation=Quaternion(x=x, y=y, z=z, w=w))
+        for position, (x, y, z, w) in zip(transforms[:, :3, 3].tolist(), rotations, strict=True)
+    ]
+
+
+def encode_pose(a_from_b: Array) -> Pose:
+    return encode_poses(a_from_b[None])[0]
+
+
+def decode_pose(message: Pose) -> Array:
+    turn, position = message.rotation, decode_vector(message.position)
+    quaternion = np.array([turn.x, turn.y, turn.z, turn.w])
+    if not (np.isfinite(position).all() and abs(np.linalg.norm(quaternion) - 1) < 0.01):
+        raise ArmsightError("A pose needs a finite position and a quaternion of length 1.")
+    a_from_b = np.eye(4)
+    a_from_b[:3, :3], a_from_b[:3, 3] = Rotation.from_quat(quaternion).as_matrix(), position
+    return a_from_b

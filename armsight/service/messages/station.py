@@ -1,0 +1,108 @@
+"""A `Scene` as the message `Station`, which refers to joints and links by name."""
+
+from typing import cast
+
+import numpy as np
+
+from armsight.agent.scene import Scene
+from armsight.geometry.arm import Arm, Joint, Link
+from armsight.geometry.camera import Camera, LensModel
+from armsight.service.messages.geometry import decode_pose, decode_vector, encode_pose, encode_vector
+from armsight.service.stubs import station_pb2 as pb
+
+
+def encode_scene(scene: Scene) -> pb.Station:
+    rows, columns = scene.map_shape
+    return pb.Station(
+        arm=_encode_arm(scene.arm),
+        camera=_encode_camera(scene.camera),
+        predicates=scene.predicates,
+        map=pb.UnitMap(rows=rows, columns=columns, unit_predicates=scene.unit_predicates),
+    )
+
+
+def decode_scene(message: pb.Station) -> Scene:
+    arm, camera, units = _decode_arm(message.arm), _decode_camera(message.camera), message.map
+    return Scene(arm, camera, tuple(message.predicates), (units.rows, units.columns), tuple(units.unit_predicates))
+
+
+def _encode_arm(arm: Arm) -> pb.Arm:
+    links = [
+        pb.Link(
+            name=link.name,
+            parent=arm.links[link.parent].name if link.parent >= 0 else "",
+            parent_from_link=encode_pose(link.parent_from_link),
+            axis=encode_vector(link.axis),
+            slides=link.slides,
+            joint=arm.joint_names[link.joint] if link.joint >= 0 else "",
+            gain=link.gain,
+            offset=link.offset,
+            mesh=pb.Mesh(
+                vertices=link.vertices.ravel().tolist(),
+                faces=link.faces.ravel().tolist(),
+                face_colours=link.face_colours.astype(np.uint8).tobytes(),
+            ),
+        )
+        for link in arm.links
+    ]
+    return pb.Arm(
+        name=arm.name,
+        joints=[pb.Joint(**vars(joint)) for joint in arm.joints],
+        links=links,
+        tool=arm.tool,
+        tool_link=arm.links[arm.tool_link].name,
+        link_from_tool=encode_pose(arm.link_from_tool),
+        gripper_joint="" if arm.gripper is None else arm.joint_names[arm.gripper],
+        up=encode_vector(arm.up),
+    )
+
+
+def _decode_arm(arm: pb.Arm) -> Arm:
+    joint_index = {joint.name: index for index, joint in enumerate(arm.joints)}
+    link_index = {link.name: index for index, link in enumerate(arm.links)}
+    links = [
+        Link(
+            name=link.name,
+            parent=link_index.get(link.parent, -1),
+            parent_from_link=decode_pose(link.parent_from_link),
+            axis=decode_vector(link.axis),
+            slides=link.slides,
+            joint=joint_index.get(link.joint, -1),
+            gain=link.gain,
+            offset=link.offset,
+            vertices=np.array(link.mesh.vertices, np.float32).reshape(-1, 3),
+            faces=np.array(link.mesh.faces, np.int32).reshape(-1, 3),
+            face_colours=np.frombuffer(link.mesh.face_colours, np.uint8).reshape(-1, 3).copy(),
+        )
+        for link in arm.links
+    ]
+    return Arm(
+        name=arm.name,
+        joints=tuple(Joint(j.name, j.slides, j.lower, j.upper, j.max_speed) for j in arm.joints),
+        links=tuple(links),
+        tool=arm.tool,
+        tool_link=link_index[arm.tool_link],
+        link_from_tool=decode_pose(arm.link_from_tool),
+        gripper=joint_index.get(arm.gripper_joint),
+        up=decode_vector(arm.up),
+    )
+
+
+def _encode_camera(camera: Camera) -> pb.Camera:
+    return pb.Camera(
+        width_px=camera.width,
+        height_px=camera.height,
+        fx_px=camera.fx,
+        fy_px=camera.fy,
+        cx_px=camera.cx,
+        cy_px=camera.cy,
+        lens_model=camera.model,
+        distortion=camera.distortion,
+        camera_from_base=encode_pose(camera.pose),
+    )
+
+
+def _decode_camera(camera: pb.Camera) -> Camera:
+    pinhole = camera.width_px, camera.height_px, camera.fx_px, camera.fy_px, camera.cx_px, camera.cy_px
+    model = cast(LensModel, camera.lens_model)
+    return Camera(*pinhole, model, tuple(camera.distortion), decode_pose(camera.camera_from_base))

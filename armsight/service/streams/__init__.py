@@ -1,0 +1,1 @@
+"""The client's end of each kind of stream."""

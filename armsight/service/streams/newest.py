@@ -1,0 +1,98 @@
+"""Postures for a caller of any speed. A thread drains the stream, for its buffers would hold seconds of old ones."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import grpc
+
+from armsight.service.connection import RETRY_S, Connection, is_outage
+from armsight.service.guard import Refusal
+from armsight.service.messages.clock import seconds
+from armsight.service.messages.interpretation import decode_reading
+from armsight.service.records import Reading
+from armsight.values import Interpretation
+
+SILENCE_S = 1.75
+"""A little longer than a server waits before it calls its source stale."""
+
+
+def newest_readings(connection: Connection, method: Any, request: Any) -> Iterator[Reading]:
+    silence = SILENCE_S + (1 / request.max_rate_hz if request.max_rate_hz > 0 else 0)
+    pump = _Pump(connection, method, request)
+    try:
+        while True:
+            message, sent = pump.take(silence)
+            if connection.closed.is_set():
+                return
+            if (waited := time.monotonic() - sent) > silence or message is None:
+                reason = f"The agent at {connection.address} does not answer."
+                yield Reading(Interpretation(time.time(), "lost", reason), stale=True)
+            else:
+                reading = decode_reading(message)
+                yield reading if reading.age is None else replace(reading, age=reading.age + waited)
+    finally:
+        pump.stop()
+
+
+class _Pump:
+    """Keeps the newest message and when it was sent. None stands for an outage."""
+
+    def __init__(self, connection: Connection, method: Any, request: Any) -> None:
+        self._connection, self._method, self._request = connection, method, request
+        self._news = threading.Condition()
+        self._newest: tuple[Any, float] | None = None
+        self._failure: Refusal | None = None
+        self._stopped = False
+        self._call = connection.open(method, request)
+        threading.Thread(target=self._run, name="postures", daemon=True).start()
+
+    def take(self, timeout: float) -> tuple[Any, float]:
+        with self._news:
+            self._news.wait_for(lambda: self._newest, timeout)
+            newest, self._newest = self._newest, None
+        if self._failure and not self._connection.closed.is_set():
+            raise self._failure
+        return newest or (None, 0.0)
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._call.cancel()
+
+    def _offer(self, message: Any, sent: float = 0.0) -> None:
+        with self._news:
+            self._newest = message, sent
+            self._news.notify()
+
+    def _run(self) -> None:
+        try:
+            while True:
+                self._drain()
+                self._offer(None)
+                if self._connection.closed.wait(RETRY_S) or self._stopped:
+                    break
+                self._call = self._connection.open(self._method, self._request)
+        except Refusal as failure:
+            self._failure = failure
+        self._offer(None)
+
+    def _drain(self) -> None:
+        """The two clocks need not agree: a message's delay is how much longer it took than the quickest one."""
+        quickest = math.inf
+        try:
+            for message in self._call:
+                now, delay = time.monotonic(), 0.0
+                if message.HasField("age"):
+                    transit = now - seconds(message.frame_time) - seconds(message.age)
+                    quickest = min(quickest, transit)
+                    delay = transit - quickest
+                if delay > SILENCE_S or self._stopped:
+                    self._call.cancel()  # A new call has no backlog.
+                    return
+                self._offer(message, now - delay)
+        except grpc.RpcError as error:
+            if not is_outage(error):
+                raise self._connection.explain(error) from None
