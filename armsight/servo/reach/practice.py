@@ -1,10 +1,14 @@
 """Episodes of practice, kept in a memory as they go."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 
 from armsight.servo.reach.environment import ReachEnv
 from armsight.servo.reach.learners import DEFAULT_EPISODES, DEFAULT_LEARNER, Episode, Learner
 from armsight.servo.reach.memory import Memory
+from armsight.servo.reach.planner import ReachPlanner
 from armsight.servo.reach.situations import Situations
 from armsight.servo.reach.workspace import Workspace
 from armsight.values import Progress, no_progress
@@ -21,6 +25,13 @@ def practise(
         progress(f"Learning to reach by {name}", learner.episodes / episodes)
         memory.store(name, learner, [practice.episode(learner) for _ in range(min(left, EPISODES_A_STORE))])
     return learner
+
+
+def learned_planner(workspace: Workspace, seed: int = 0, progress: Progress = no_progress) -> ReachPlanner:
+    """The default learner's planner, learned now, in some seconds, and kept nowhere."""
+    with TemporaryDirectory() as folder:
+        memory = Memory.create(Path(folder) / "reach.sqlite", workspace, seed)
+        return ReachPlanner(workspace, practise(memory, progress=progress))
 
 
 class Practice:

@@ -12,8 +12,6 @@ from armsight.geometry import kinematics
 from armsight.geometry.arm import Arm
 from armsight.values import Array
 
-PAPER_BOX = ((0.33, -0.25, 0.05), (0.60, 0.25, 0.45))
-"""The paper's table area, 500 mm wide and from 330 to 600 mm before the base. The heights are ours."""
 TOLERANCE = 0.015
 CLEARANCE = 0.005
 """The least height over the table of any part of the arm."""
@@ -112,6 +110,14 @@ class Workspace:
             if (joints := self.posture_at(random.uniform(self.lower, self.upper))) is not None:
                 return joints
         raise ArmsightError(f"{self.arm.name} reaches hardly any of the box {self.lower} to {self.upper}. Move it.")
+
+    def is_like(self, other: Self) -> bool:
+        """Whether both have the same joints, home, tool, box, table and tolerance."""
+        one, two = (
+            np.r_[space.home, space.tool_if_safe(space.home), space.lower, space.upper, space.table, space.tolerance]
+            for space in (self, other)
+        )
+        return self.arm.joints == other.arm.joints and np.allclose(one, two)
 
     def to_dict(self) -> dict[str, Any]:
         kept = {name: getattr(self, name) for name in ("home", "lower", "upper", "table", "tolerance")}

@@ -31,11 +31,19 @@ def in_metres(depth: Array, unit: float | None = None) -> Array:
     return metres
 
 
-def register(depth: Array, depth_camera: Camera, camera: Camera) -> Array:
+def register(depth: Array, depth_camera: Camera | None, camera: Camera) -> Array:
     """The depth image that `camera` would have taken. Both cameras need a pose, in any one frame.
 
     Each depth pixel is a small square in space. It covers the pixels that it projects to, and the nearest wins.
+    Without a `depth_camera` the image is aligned already.
     """
+    if depth_camera is None:
+        if depth.shape != (camera.height, camera.width):
+            raise ArmsightError(
+                f"The depth image is {depth.shape[1]}x{depth.shape[0]} and the camera {camera.width}x{camera.height}, "
+                "so they are not aligned. Give the depth camera's own calibration."
+            )
+        return depth
     if depth.shape != (depth_camera.height, depth_camera.width):
         raise ArmsightError(
             f"The depth image is {depth.shape[1]}x{depth.shape[0]}, but its camera is "

@@ -62,7 +62,7 @@ class Outline:
         """
         fitted, corners = self._jacobian(places).reshape(-1, 8), self._jacobian(UNIT_SQUARE)
         spread = corners @ np.linalg.pinv(fitted, rcond=1e-14)
-        return noise_px * float(np.linalg.norm(spread, axis=(1, 2)).max())
+        return float(noise_px * np.linalg.norm(spread, axis=(1, 2)).max())
 
     def _jacobian(self, places: Array) -> Array:
         points = np.column_stack([places, np.ones(len(places))])

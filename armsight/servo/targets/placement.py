@@ -1,6 +1,7 @@
 """Where a sighted target is in space: from a depth image, or from its known size."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -23,6 +24,7 @@ class Placement:
     corners_in_camera: Array
     """(4, 3), in the order of `Sighting.corners_px`."""
     camera: Camera
+    source: Literal["depth", "size"]
 
     @property
     def position_in_camera(self) -> Array:
@@ -35,19 +37,35 @@ class Placement:
         return None if pose is None else apply(invert(pose), self.position_in_camera)
 
     @property
+    def camera_from_target(self) -> Array:
+        """The target's frame: in the middle of its face, x to the reference's right, y to its top, z out of it."""
+        top_left, top_right, bottom_right, bottom_left = self.corners_in_camera
+        x, y = top_right + bottom_right - top_left - bottom_left, top_left + top_right - bottom_left - bottom_right
+        axes = np.column_stack([x, y, np.cross(x, y)])
+        left, _, right = np.linalg.svd(axes / np.linalg.norm(axes, axis=0))
+        return np.vstack([np.column_stack([left @ right, self.position_in_camera]), [0, 0, 0, 1]])
+
+    @property
     def size(self) -> Array:
         """The target's width and height."""
         sides = np.linalg.norm(np.roll(self.corners_in_camera, -1, axis=0) - self.corners_in_camera, axis=1)
         return (sides[:2] + sides[2:]) / 2
 
 
-def place_by_size(sighting: Sighting, camera: Camera, size: tuple[float, float]) -> Placement:
+def place_by_size(sighting: Sighting, camera: Camera, size: tuple[float, float]) -> Placement | NotFound:
     if not all(0 < side < np.inf for side in size):
         raise ArmsightError(f"The target's size is {size[0]} by {size[1]}. Give its width and height in metres.")
     corners = np.column_stack([(UNIT_SQUARE - 0.5) * size, np.zeros(4)])
     seen = np.ascontiguousarray(camera.rays(sighting.corners_px)[:, :2])
     _, turn, shift = cv2.solvePnP(corners, seen, np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)
-    return Placement(corners @ cv2.Rodrigues(turn)[0].T + shift.ravel(), camera)
+    placed = corners @ cv2.Rodrigues(turn)[0].T + shift.ravel()
+    if (
+        miss := np.abs(camera.project(placed) - sighting.corners_px).max()
+    ) > 1 + 0.02 * sighting.outline.sides_px.max():
+        return NotFound(
+            f"a face of {size[0]:g} by {size[1]:g} m misses the corners by {miss:.0f} px; is that its size?"
+        )
+    return Placement(placed, camera, "size")
 
 
 def place_by_depth(sighting: Sighting, camera: Camera, depth: Array) -> Placement | NotFound:
@@ -56,11 +74,6 @@ def place_by_depth(sighting: Sighting, camera: Camera, depth: Array) -> Placemen
     On a plane, 1 / depth is linear in the ray: 1 / z = plane . ray. That plane is fitted by RANSAC to the depth
     wherever the picture shows the target, so neither holes nor whatever stands in front of it matter.
     """
-    if depth.shape != (camera.height, camera.width):
-        raise ArmsightError(
-            f"The depth image is {depth.shape[1]}x{depth.shape[0]} and the picture {camera.width}x{camera.height}, "
-            "so they are not aligned. Give the depth camera's own calibration."
-        )
     pixels = sighting.seen_px.round().astype(int)
     pixels = np.unique(pixels[camera.contains(pixels)], axis=0)
     distances = depth[pixels[:, 1], pixels[:, 0]]
@@ -85,7 +98,7 @@ def place_by_depth(sighting: Sighting, camera: Camera, depth: Array) -> Placemen
     corners = corner_rays / (corner_rays @ plane)[:, None]
     if (corners[:, 2] <= 0).any() or not _is_rectangle(corners):
         return NotFound("the depth does not fit the target's outline; is it aligned with the picture?")
-    return Placement(corners, camera)
+    return Placement(corners, camera, "depth")
 
 
 def _is_rectangle(corners: Array) -> bool:

@@ -1,0 +1,121 @@
+"""LocateTarget and PlanReach, for the ServoPredictor service to inherit."""
+
+import asyncio
+from concurrent.futures import Future
+from functools import lru_cache
+from threading import Thread
+
+import grpc
+import numpy as np
+
+from armsight.errors import ArmsightError
+from armsight.geometry.transforms import invert
+from armsight.service.guard import Context, Quota, Refusal
+from armsight.service.limits import MAX_IMAGE_PIXELS
+from armsight.service.messages.camera import decode_camera
+from armsight.service.messages.geometry import decode_vector, encode_pose
+from armsight.service.messages.images import decode_file
+from armsight.service.stubs import servo_targets_pb2 as pb
+from armsight.servo.reach.planner import NoPlan, ReachPlanner
+from armsight.servo.reach.workspaces import cell_workspace, paper_workspace
+from armsight.servo.targets.depth import in_metres
+from armsight.servo.targets.finder import TargetFinder
+from armsight.servo.targets.locating import locate
+from armsight.simulation.cell import Cell
+from armsight.values import Array
+
+MAX_WAITING_SEARCHES = 16
+REFERENCES_KEPT = 4
+
+
+class TargetHandlers:
+    """With no `planner`, the first PlanReach learns one: for the user's `cell`, or else for the paper's workspace."""
+
+    def __init__(self, planner: ReachPlanner | None = None, cell: Cell | None = None) -> None:
+        self._reach_cell = cell
+        self._planner: Future[ReachPlanner] = Future()
+        if planner is not None:
+            self._planner.set_result(planner)
+        self._finder = lru_cache(REFERENCES_KEPT)(lambda data, detector: TargetFinder(decode_file(data), detector))
+        self._waiting_searches = Quota(MAX_WAITING_SEARCHES, "LocateTarget calls")
+        self._searching = asyncio.Semaphore(2)  # A search of a large picture takes half a gigabyte.
+
+    async def LocateTarget(self, request: pb.LocateTargetRequest, context: Context) -> pb.LocateTargetResponse:
+        with self._waiting_searches.place():
+            await self._searching.acquire()
+            search = asyncio.ensure_future(asyncio.to_thread(self._locate, request))
+            search.add_done_callback(lambda _: self._searching.release())  # A cancelled call's thread runs on.
+            return await asyncio.shield(search)
+
+    async def PlanReach(self, request: pb.PlanReachRequest, context: Context) -> pb.PlanReachResponse:
+        if not (self._planner.running() or self._planner.done()):
+            self._planner.set_running_or_notify_cancel()
+            Thread(target=self._learn, name="reach", daemon=True).start()
+        return await asyncio.to_thread(_plan, await asyncio.wrap_future(self._planner), request)
+
+    def _learn(self) -> None:
+        try:
+            from armsight.servo.reach.practice import learned_planner  # Needs the extra `reach`.
+
+            cell = self._reach_cell
+            self._planner.set_result(learned_planner(paper_workspace() if cell is None else cell_workspace(cell)))
+        except ArmsightError as error:
+            remedy = "Or start the server with --reach MEMORY, made by `armsight learn-reach`."
+            self._planner.set_exception(Refusal(grpc.StatusCode.FAILED_PRECONDITION, f"{error} {remedy}"))
+        except Exception as error:
+            self._planner.set_exception(error)
+
+    def _locate(self, request: pb.LocateTargetRequest) -> pb.LocateTargetResponse:
+        if not (request.reference_image and request.image):
+            raise ArmsightError("LocateTarget needs reference_image and image, each a JPEG or PNG file.")
+        size = request.target_width, request.target_height
+        location = locate(
+            self._finder(request.reference_image, request.detector or "sift"),
+            decode_file(request.image),
+            decode_camera(request.camera) if request.HasField("camera") else None,
+            depth=_decode_depth(request.depth) if request.HasField("depth") else None,
+            depth_camera=decode_camera(request.depth.camera) if request.depth.HasField("camera") else None,
+            size=size if any(size) else None,
+        )
+        if (sighting := location.sighting) is None:
+            return pb.LocateTargetResponse(reason=location.reason)
+        reply = pb.LocateTargetResponse(
+            found=True,
+            reason=location.reason,
+            corners_px=sighting.corners_px.ravel().tolist(),
+            centre_px=sighting.centre_px.tolist(),
+            deviation_px=sighting.deviation_px,
+            matches=sighting.matches,
+            agreement=sighting.agreement,
+        )
+        if placement := location.placement:
+            reply.camera_from_target.CopyFrom(encode_pose(placement.camera_from_target))
+            if (pose := placement.camera.camera_from_base) is not None:
+                reply.base_from_target.CopyFrom(encode_pose(invert(pose) @ placement.camera_from_target))
+        return reply
+
+
+def _decode_depth(depth: pb.DepthImage) -> Array:
+    count = depth.width_px * depth.height_px
+    if not 0 < count <= MAX_IMAGE_PIXELS or len(depth.pixels) not in (2 * count, 4 * count):
+        raise ArmsightError(
+            f"The depth image is {depth.width_px} x {depth.height_px} with {len(depth.pixels)} bytes. "
+            "Send at most 4096 x 2160 pixels of 2 or 4 bytes each, without padding."
+        )
+    values = np.frombuffer(depth.pixels, "<u2" if len(depth.pixels) == 2 * count else "<f4")
+    return in_metres(values.reshape(depth.height_px, depth.width_px), depth.unit or None)
+
+
+def _plan(planner: ReachPlanner, request: pb.PlanReachRequest) -> pb.PlanReachResponse:
+    space = planner.workspace
+    names = space.arm.joint_names
+    if not request.HasField("target"):
+        raise ArmsightError("PlanReach needs a target: a point in the base frame, in metres.")
+    if request.start and (missing := [names[j] for j in space.arm.chain_joints if names[j] not in request.start]):
+        raise ArmsightError(f"The start lacks {', '.join(missing)}. This server plans for the arm {space.arm.name}.")
+    start = [request.start.get(name, home) for name, home in zip(names, space.home, strict=True)]
+    plan = planner.plan(decode_vector(request.target) + np.array([0, 0, request.standoff]), start)
+    if isinstance(plan, NoPlan):
+        return pb.PlanReachResponse(reason=plan.reason)
+    waypoints = [pb.Waypoint(positions=positions) for positions in plan.waypoints.tolist()]
+    return pb.PlanReachResponse(planned=True, joint_names=names, waypoints=waypoints, error=plan.error)

@@ -1,0 +1,29 @@
+"""Ready workspaces: the paper's, and the one that a cell calls for."""
+
+from itertools import product
+
+import numpy as np
+
+from armsight.servo.reach.workspace import Workspace
+from armsight.simulation.cell import Cell
+from armsight.simulation.cells import irb1200
+from armsight.simulation.simulator import goal_joints
+
+PAPER_BOX = ((0.33, -0.25, 0.05), (0.60, 0.25, 0.45))
+"""The paper's table area, 500 mm wide and from 330 to 600 mm before the base. The heights are ours."""
+MARGIN = 0.03
+
+
+def paper_workspace() -> Workspace:
+    """The built-in IRB 1200, with its flange facing down."""
+    return Workspace(irb1200(), np.radians([0, 40, 25, 0, 25, 0]), *np.array(PAPER_BOX))
+
+
+def cell_workspace(cell: Cell) -> Workspace:
+    """From just over the target up to the hand-offs, for all of its placements. No link goes below its face."""
+    (x, y), face = cell.spread, float(cell.base_from_target[2, 3])
+    placements = [cell.placement(*values) for values in product((-x, x), (-y, y), np.linspace(-1, 1, 9) * cell.turn)]
+    above = [cell.tool_above(placement, float(np.mean(cell.proximities))) for placement in placements]
+    points = np.array(placements + above)[:, :3, 3]
+    lower, upper = points.min(axis=0) + (-MARGIN, -MARGIN, MARGIN), points.max(axis=0) + MARGIN
+    return Workspace(cell.arm, goal_joints(cell), lower, upper, table=face)

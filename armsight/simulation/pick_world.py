@@ -1,0 +1,71 @@
+"""The world of a pick: an arm that moves, a gripper, a block, and two cameras whose pictures come late."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from armsight.geometry.transforms import invert, rotation_vector
+from armsight.simulation import gripper
+from armsight.simulation.cell import Cell
+from armsight.simulation.cell_pictures import CellPictures, Moment
+from armsight.simulation.gripper import Block
+from armsight.simulation.simulator import Simulator
+from armsight.values import Array
+
+CLOSING_S = 0.5
+
+
+class Offset(NamedTuple):
+    distance: float
+    angle: float
+
+
+class PickWorld(Simulator):
+    """The block stands on the table at z = 0."""
+
+    def __init__(self, cell: Cell, pictures: CellPictures, joints: Array, base_from_block: Array) -> None:
+        super().__init__(cell, joints, base_from_block)
+        self.pictures = pictures
+        self.block = Block(np.array([*np.ptp(cell.corners, axis=0)[:2], base_from_block[2, 3]]), base_from_block)
+        self.opening = gripper.WIDEST
+        self.collided = False
+        self._tool_from_block: Array | None = None
+        self.moments = [Moment(self.joints, self.opening, self.block)]
+        """At the start and after each period."""
+
+    @property
+    def filmed(self) -> Moment:
+        """The moment that the cameras' newest pictures show."""
+        return self.filmed_at(len(self.moments) - 1)
+
+    def filmed_at(self, period: int) -> Moment:
+        return self.moments[max(period - round(self.cell.latency / self.cell.period), 0)]
+
+    @property
+    def lifted(self) -> float:
+        """The height of the block's lowest corner over the table."""
+        return max(float(self.block.triangles[..., 2].min()), 0.0)
+
+    def offset_from_goal(self) -> Offset:
+        """How far the block's top is, seen from the tool, from where it should be at the servo's goal."""
+        goal = self.cell.tool_above(np.eye(4), self.cell.goal_depth)
+        miss = goal @ invert(self.cell.arm.tool_pose(self.joints)) @ self.block.base_from_block
+        return Offset(float(np.linalg.norm(miss[:3, 3])), float(np.linalg.norm(rotation_vector(miss))))
+
+    def move(self, joint_velocity: Array) -> None:
+        super().move(joint_velocity)
+        base_from_tool = self.cell.arm.tool_pose(self.joints)
+        if self._tool_from_block is not None:
+            self.block = Block(self.block.size, base_from_tool @ self._tool_from_block)
+        elif self.opening == gripper.WIDEST:
+            self.collided |= gripper.collides(base_from_tool, self.opening, self.block)
+        self.moments.append(Moment(self.joints, self.opening, self.block))
+
+    def close_gripper(self) -> None:
+        base_from_tool = self.cell.arm.tool_pose(self.joints)
+        closed, held = gripper.squeeze(base_from_tool, self.block)
+        for opening in np.linspace(self.opening, closed, round(CLOSING_S / self.cell.period) + 1)[1:]:
+            self.opening = opening
+            self.move(np.zeros_like(self.joints))
+        if held is not None:
+            self._tool_from_block = invert(base_from_tool) @ held.base_from_block
