@@ -25,6 +25,10 @@ class Header:
     """The video's size, which tells it from another of the same name."""
     stills: bool
     with_encoders: bool
+    image: str | None = None
+    episodes: str | None = None
+    fps: float | None = None
+    """These three are the `ReadOptions` that choose the source's frames."""
     complete: bool = False
     frames: int | None = None
 

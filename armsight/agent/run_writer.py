@@ -14,6 +14,7 @@ from armsight.agent.run_frames import FrameCodec
 from armsight.agent.run_tables import PostureTable, SpanLines
 from armsight.agent.scene import Scene
 from armsight.errors import ArmsightError
+from armsight.recordings.options import DEFAULTS, ReadOptions
 from armsight.storage import write_atomically
 from armsight.values import Ending, Fault, Interpretation, Movement
 
@@ -37,10 +38,12 @@ class RunWriter:
         replace: bool = False,
         with_encoders: bool = False,
         stills: bool = False,
+        options: ReadOptions = DEFAULTS,
     ) -> None:
         self._target, self._scene, self._replace = folder, scene, replace
         size = source.stat().st_size if source.is_file() else None
-        self._header = Header(str(source.resolve()), size, stills, with_encoders)
+        reading = options.image, options.episodes, options.fps
+        self._header = Header(str(source.resolve()), size, stills, with_encoders, *reading)
         self._codec = FrameCodec(scene)
         self._count, self._time, self._finished = 0, 0.0, False
         self._open_movement: Movement | None = None

@@ -29,8 +29,8 @@ def draw_interpretation(
         return np.rint(((points_px + 0.5) * zoom - 0.5).clip(-1e5, 1e5) * 2**_SHIFT).astype(np.int32)
 
     lines = [fixed_point(piece) for link in seen.links for piece in visible_pieces(link.contour_px)]
-    width = max(1, round(1.1 * pen))
-    if pen >= 0.9:
+    width = round(0.9 + pen) if pen > 0.6 else 1
+    if pen > 0.6:
         cv2.polylines(picture, lines, False, _SHADE, width + max(1, round(pen)), cv2.LINE_AA, _SHIFT)
     cv2.polylines(picture, lines, False, blend(colour, _WHITE, 0.2), width, cv2.LINE_AA, _SHIFT)
     for link in seen.links:
@@ -44,6 +44,13 @@ def draw_interpretation(
     elif banner:
         draw_label(picture, "LOST", f"{seen.reason}   {seen.time:.1f} s".strip(), ALARM_RED)
     return picture
+
+
+def resized(image: Array, size: tuple[int, int]) -> Array:
+    """Halving first is as smooth as averaging areas, and much quicker."""
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
 
 
 def visible_pieces(contour_px: Array) -> list[Array]:

@@ -1,0 +1,69 @@
+"""Threads that stay in touch with a live agent for as long as it takes, and queue what it says."""
+
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from itertools import chain
+from queue import SimpleQueue
+
+from armsight.agent.scene import Scene
+from armsight.errors import ArmsightError
+from armsight.service.client import Client
+from armsight.service.records import FaultEvent, PredicateEvent, Reading
+
+MAX_RATE_HZ = 30
+MOVEMENTS_KEPT_S = 3600
+FAULTS_KEPT_S = 86400
+_RETRY_S = 0.5
+_LONGEST_QUEUE = 300
+
+News = Scene | Reading | PredicateEvent | FaultEvent | ArmsightError
+
+
+class Follower:
+    """Each connection begins with a `Scene` and ends with an error. The server may return with another station."""
+
+    def __init__(self, connect: Callable[[], Client]) -> None:
+        self.news: SimpleQueue[News] = SimpleQueue()
+        self._connect, self._client, self._closed = connect, connect(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="follower", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._client.close()
+        self._thread.join(timeout=2)
+
+    def _run(self) -> None:
+        while not self._closed.is_set():
+            with self._client as client:
+                try:
+                    self._follow(client)
+                except ArmsightError as error:
+                    self.news.put(error)
+            if not self._closed.wait(_RETRY_S):
+                self._client = self._connect()
+
+    def _follow(self, client: Client) -> None:
+        self.news.put(client.scene())
+        latest = client.posture()
+        movements, faults, now = client.subscribe_predicates(), client.subscribe_faults(), latest.interpretation.time
+        for earlier, later in (
+            (client.movements(now - MOVEMENTS_KEPT_S), movements),
+            (client.faults(now - FAULTS_KEPT_S), faults),
+        ):
+            threading.Thread(target=self._pass_on, args=[client, chain(earlier, later)], daemon=True).start()
+        for reading in client.watch_postures(contours=True, jpeg=True, max_rate_hz=MAX_RATE_HZ):
+            if reading.stale and reading.age is None:
+                if latest.age is not None:
+                    break
+                reading = client.posture()  # Either it has had no frame yet, or this fails.
+            if self.news.qsize() < _LONGEST_QUEUE:
+                self.news.put(reading)
+            latest = reading
+        raise ArmsightError(f"The agent at {client.address} does not answer.")
+
+    def _pass_on(self, client: Client, events: Iterable[PredicateEvent | FaultEvent]) -> None:
+        with suppress(ArmsightError), client:  # Closing the client starts everything anew, so no event is missed.
+            for event in events:
+                self.news.put(event)

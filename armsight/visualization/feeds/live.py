@@ -1,0 +1,135 @@
+"""A live agent, over gRPC alone. The last minutes are kept, so that the operator can pause and look back."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, TypeVar
+
+import cv2
+import numpy as np
+
+from armsight.agent.run_frames import FrameCodec
+from armsight.agent.scene import Scene
+from armsight.errors import ArmsightError
+from armsight.service.client import Client
+from armsight.service.records import FaultEvent, PredicateEvent, Reading
+from armsight.values import Array, Fault, Interpretation, Movement
+from armsight.visualization.feeds.feed import Alarm, Feed
+from armsight.visualization.feeds.follower import FAULTS_KEPT_S, MOVEMENTS_KEPT_S, Follower
+
+FRAMES_KEPT = 18_000
+PICTURE_BYTES_KEPT = 64 * 2**20
+
+Span = TypeVar("Span", Movement, Fault)
+
+
+class LiveFeed(Feed):
+    """Times are seconds since the last local midnight before the feed was opened, on the server's clock."""
+
+    live = True
+    no_picture = "This frame's picture is no longer kept."
+
+    def __init__(self, address: str, connect: Callable[[], Client], frames_kept: int = FRAMES_KEPT) -> None:
+        super().__init__(address)
+        self._midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
+        self._frames_kept, self._scene_bytes = frames_kept, b""
+        self._alarm: Alarm | None = Alarm("CONNECTING", f"Waiting for the agent at {address}.")
+        self._movements: dict[float, tuple[int, Movement]] = {}
+        self._faults: dict[float, tuple[int, Fault]] = {}
+        self._follower = Follower(connect)
+
+    def poll(self) -> Alarm | None:
+        news, told = self._follower.news, False
+        for _ in range(news.qsize()):
+            match item := news.get():
+                case Reading():
+                    self._read(item)
+                case PredicateEvent():
+                    self._tell(self._movements, item.movement.start, item.sequence, item.movement)
+                case FaultEvent():
+                    fault = replace(item.fault, raised=item.fault.raised - self._midnight)
+                    self._tell(self._faults, fault.id + fault.start, item.sequence, fault)
+                case Scene():
+                    self._meet(item)
+                case ArmsightError():
+                    self._interrupt(Alarm("DISCONNECTED", f"{item} Trying again."))
+            told |= not isinstance(item, Reading)
+        if told:
+            self.set_spans(self._recent(self._movements, MOVEMENTS_KEPT_S), self._recent(self._faults, FAULTS_KEPT_S))
+        return self._alarm
+
+    def interpretation(self, index: int) -> Interpretation:
+        return self._codec.decode(self.frames[index], self._contours[index])
+
+    def picture(self, index: int) -> tuple[int, Array] | None:
+        place = index - len(self.times) + len(self._jpegs)
+        if place < 0 or not (jpeg := self._jpegs[place]):
+            return None
+        if jpeg is not self._decoded[0]:
+            image = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+            self._decoded = jpeg, None if image is None else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+        return None if self._decoded[1] is None else (index, self._decoded[1])
+
+    def close(self) -> None:
+        self._follower.close()
+
+    def _meet(self, scene: Scene) -> None:
+        """What was open has ended, unless the server now says otherwise."""
+        spans: dict[float, tuple[int, Any]]
+        for spans in (self._movements, self._faults):
+            for key, (_, span) in spans.items():
+                spans[key] = -1, replace(span, end=max(span.start, self.duration)) if span.end is None else span
+        if (scene_bytes := scene.to_bytes()) != self._scene_bytes:
+            self.scene, self._scene_bytes, self._codec = scene, scene_bytes, FrameCodec(scene)
+            self._records, self._times = np.zeros(self._frames_kept, self._codec.dtype), np.zeros(self._frames_kept)
+            self._forget_frames()
+
+    def _forget_frames(self) -> None:
+        self.frames, self.times = self._records[:0], self._times[:0]
+        self._contours: list[bytes] = []
+        self._jpegs: deque[bytes] = deque()
+        self._jpeg_bytes = 0
+        self._decoded: tuple[bytes, Array | None] = b"", None
+
+    def _read(self, reading: Reading) -> None:
+        seen = replace(reading.interpretation, time=reading.interpretation.time - self._midnight)
+        if reading.stale:
+            self._interrupt(Alarm("STALE", seen.reason))
+            return
+        if seen.time < self.duration - 1:  # The server's clock was set back.
+            self._forget_frames()
+        self._alarm = None
+        if not len(self.times) or seen.time > self.duration:
+            self._append(seen, reading.jpeg or b"")
+
+    def _interrupt(self, alarm: Alarm) -> None:
+        """A lost frame marks the gap, so that no posture stands for a time that was not seen."""
+        if self._alarm is None and len(self.times):
+            self._append(Interpretation(self.duration + 0.002, "lost", alarm.detail), self._jpegs[-1])
+        self._alarm = alarm
+
+    def _append(self, seen: Interpretation, jpeg: bytes) -> None:
+        if (count := len(self.times)) == self._frames_kept:
+            count = 9 * count // 10
+            self._records[:count], self._times[:count] = self._records[-count:], self._times[-count:]
+            self._contours = self._contours[-count:]
+        self._records[count], contours = self._codec.encode(seen)
+        self._times[count] = seen.time
+        self.frames, self.times = self._records[: count + 1], self._times[: count + 1]
+        self._contours.append(contours)
+        self._jpegs.append(jpeg)
+        self._jpeg_bytes += len(jpeg)
+        while len(self._jpegs) > count + 1 or self._jpeg_bytes > PICTURE_BYTES_KEPT:
+            self._jpeg_bytes -= len(self._jpegs.popleft())
+
+    def _tell(self, spans: dict[float, tuple[int, Span]], key: float, sequence: int, span: Span) -> None:
+        if key not in spans or sequence >= spans[key][0]:
+            end = None if span.end is None else span.end - self._midnight
+            spans[key] = sequence, replace(span, start=span.start - self._midnight, end=end)
+
+    def _recent(self, spans: dict[float, tuple[int, Span]], seconds: float) -> list[Span]:
+        for key, (_, span) in list(spans.items()):
+            if span.end is not None and len(self.times) and span.end < self.duration - seconds:
+                del spans[key]
+        return sorted((span for _, span in spans.values()), key=lambda span: span.start)

@@ -1,0 +1,71 @@
+"""A run, with its video if that can be found."""
+
+from pathlib import Path
+
+from armsight.agent.run_reader import Run
+from armsight.errors import ArmsightError
+from armsight.recordings.footage import Footage, open_footage
+from armsight.recordings.labels import write_labels
+from armsight.recordings.options import ReadOptions
+from armsight.values import UNKNOWN, Array, Interpretation
+from armsight.visualization.feeds.feed import Feed
+from armsight.visualization.feeds.reel import BackgroundReel
+
+
+class Replay(Feed):
+    def __init__(self, folder: Path, video: Path | None = None) -> None:
+        super().__init__(folder.resolve().name)
+        self.run = run = Run(folder)
+        self.scene, self.frames, self.times, self.stills = run.scene, run.frames, run.times, run.header.stills
+        self.set_spans(run.movements, run.faults)
+        if not run.complete:
+            self.notice = (
+                f"This run is incomplete: it was cut off at {self.clock(self.duration)}, or is still being written."
+            )
+        self.footage: Footage | None = None
+        self._reel: BackgroundReel | None = None
+        try:
+            self.footage = self._open(video or run.find_source())
+        except (ArmsightError, OSError) as error:
+            if video:
+                raise
+            self.no_picture = str(error)
+
+    @property
+    def labels_path(self) -> Path:
+        """Where teach looks for this recording's labels."""
+        source = self.footage.path if self.footage else self.run.folder.parent / Path(self.run.header.source).name
+        return source.with_name(f"{source.name if source.is_dir() else source.stem}.labels.csv")
+
+    def save_labels(self, path: Path) -> None:
+        """`Unknown` is no word to teach, so those movements stay unlabelled."""
+        if not (named := [movement for movement in self.movements if movement.predicate != UNKNOWN]):
+            raise ArmsightError(f"Every movement is {UNKNOWN}, so there are no labels to save. Rename one first.")
+        write_labels(path, named)
+
+    def interpretation(self, index: int) -> Interpretation:
+        return self.run.interpretation(index)
+
+    def picture(self, index: int) -> tuple[int, Array] | None:
+        if self.footage is None:
+            return None
+        self._reel = self._reel or BackgroundReel(self.footage, self.times)
+        self._reel.ask(index)
+        self.no_picture = self._reel.problem
+        return self._reel.latest
+
+    def close(self) -> None:
+        if self._reel:
+            self._reel.close()
+
+    def _open(self, path: Path | None) -> Footage:
+        header, camera = self.run.header, self.run.scene.camera
+        if path is None:
+            raise ArmsightError(f"The recording is no longer at {header.source}. Name its new place with --video.")
+        footage = open_footage(path, ReadOptions(image=header.image, episodes=header.episodes, fps=header.fps))
+        if abs(footage.width / footage.height / (camera.width / camera.height) - 1) > 0.01:
+            raise ArmsightError(
+                f"{path} is {footage.width}x{footage.height}, but this run's camera is {camera.width}x{camera.height}."
+                " Name the run's own recording with --video."
+            )
+        return footage

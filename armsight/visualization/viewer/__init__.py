@@ -1,0 +1,1 @@
+"""The desktop window. Only `launch` may be imported before the display has been probed."""

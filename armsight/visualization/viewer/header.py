@@ -1,0 +1,85 @@
+"""The current predicate, large, and whatever should alarm the operator."""
+
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from armsight.visualization.feeds.feed import Alarm, Feed, Moment
+from armsight.visualization.palette import ALARM_RED, RGB, ink_on
+from armsight.visualization.viewer import theme
+from armsight.visualization.viewer.theme import fill, write
+
+
+class Header(QWidget):
+    """A predicate colours a tab. Lost, stale and disconnected turn the whole bar red, with a warning sign."""
+
+    def __init__(self, feed: Feed) -> None:
+        super().__init__()
+        self.setFixedHeight(62)
+        self._feed = feed
+        self._moment: Moment | None = None
+        self.alarm: Alarm | None = None
+        self.word = self.encoders = self._past = ""
+        self._encoders_colour: RGB = theme.MUTED
+
+    def show_moment(self, moment: Moment | None, alarm: Alarm | None, behind: bool) -> None:
+        """`behind` is true where a live feed shows its past."""
+        self._past = f"NOT LIVE: {self._feed.clock(moment.seen.time, 0)}" if behind and moment else ""
+        if alarm is None and moment and moment.seen.status == "lost":
+            alarm = Alarm("LOST", moment.seen.reason or "The arm is not seen.")
+        self._moment, self.alarm = moment, alarm
+        found = "Posture found" if self._feed.stills else moment.seen.predicate if moment else ""
+        self.word = alarm.title if alarm else found
+        self.encoders, self._encoders_colour = self._verdict(moment) if moment else ("", theme.MUTED)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            width, height = self.width(), self.height()
+            fill(painter, QRectF(self.rect()), ALARM_RED if self.alarm else theme.PANEL, 6)
+            if self.alarm:
+                white = (255, 255, 255)
+                left = 44 + write(painter, QRectF(18, 0, width / 2, height), f"⚠ {self.word}", white, 32, bold=True)
+                fault = self.encoders if self._moment and self._moment.faults else ""
+                detail = QRectF(left, 8, width - left - 16, 23 if fault else 46)
+                write(painter, detail, self.alarm.detail, white, 15)
+                write(painter, detail.translated(0, 23), fault, white, 13, bold=True)
+            elif self._moment:
+                self._paint_predicate(painter, self._moment)
+            if self._past:
+                tag = QRectF(width - 170, 4, 166, 20)
+                fill(painter, tag, theme.CAUTION)
+                write(painter, tag, self._past, theme.WINDOW, bold=True, align=theme.CENTRE)
+
+    def _paint_predicate(self, painter: QPainter, moment: Moment) -> None:
+        seen, colour = moment.seen, self._feed.colours[moment.seen.predicate]
+        tab = QRectF(0, 0, max(300, 0.27 * self.width()), self.height())
+        fill(painter, tab, colour, 6)
+        write(painter, tab.adjusted(18, 0, -10, 0), self.word, ink_on(colour), 32, bold=True)
+        left = tab.right() + 22
+        if not self._feed.stills:
+            write(painter, QRectF(left, 8, 130, 16), "CONFIDENCE", theme.MUTED, 10, bold=True)
+            write(painter, QRectF(left, 26, 66, 28), f"{seen.confidence:.0%}", size=20, bold=True)
+            fill(painter, QRectF(left + 68, 37, 80, 6), theme.RAISED)
+            fill(painter, QRectF(left + 68, 37, 80 * min(max(seen.confidence, 0), 1), 6), colour)
+            left += 176
+        box = QRectF(left, 0, self.width() - left, self.height())
+        title, ink, faults = "ENCODERS", self._encoders_colour, len(moment.faults)
+        if faults:
+            fill(painter, box, ALARM_RED, 6)
+            title, ink = "⚠ FAULT" if faults == 1 else f"⚠ {faults} FAULTS", (255, 255, 255)
+        write(painter, box.adjusted(14, 8, 0, -38), title, ink if faults else theme.MUTED, 10, bold=True)
+        write(painter, box.adjusted(14, 26, -10, -8), self.encoders, ink, 14)
+
+    @staticmethod
+    def _verdict(moment: Moment) -> tuple[str, RGB]:
+        if moment.faults:
+            gravest = sorted(moment.faults, key=lambda fault: fault.kind == "delay")
+            return "  ".join(fault.message for fault in gravest), theme.FAULT
+        if moment.seen.encoders is None:
+            return "Not checked: no joint values at this time", theme.MUTED
+        if len(unchecked := moment.seen.unchecked) >= len(moment.seen.encoders):
+            return "Unchecked: this frame can check no joint", theme.CAUTION
+        if unchecked:
+            return f"No fault found. Unchecked: {', '.join(unchecked)}", theme.CAUTION
+        return "No fault found", theme.TEXT

@@ -1,0 +1,104 @@
+"""The log as a table that can be filtered and, in a replay, corrected."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+
+from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QCompleter,
+    QHeaderView,
+    QLineEdit,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+    QWidget,
+)
+
+from armsight.visualization.feeds.corrections import Corrections
+from armsight.visualization.feeds.feed import Feed, Moment
+from armsight.visualization.feeds.playhead import Playhead
+from armsight.visualization.viewer import theme
+from armsight.visualization.viewer.log_model import CONFIDENCE, END, EVENT, START, Index, LogModel
+
+
+class LogPanel(theme.Card):
+    def __init__(self, playhead: Playhead, corrections: Corrections | None, save_labels: Callable[[], object]) -> None:
+        wanted = QLineEdit(placeholderText="Filter", clearButtonEnabled=True)
+        save = theme.button("Save labels…", "Save the movements as a labels file to teach from (Ctrl+S)", save_labels)
+        super().__init__("Log", wanted, save)
+        save.setVisible(corrections is not None)
+        self._playhead, self._feed, self.filter = playhead, playhead.feed, wanted
+        self._revision, self._row = -1, -1
+        self.model, self.table = LogModel(self._feed, corrections), QTableView()
+        table = self.table
+        table.setModel(self.model)
+        table.setItemDelegateForColumn(EVENT, _WordEditor(self._feed, table))
+        table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        table.setEditTriggers(
+            QAbstractItemView.EditTrigger.DoubleClicked | QAbstractItemView.EditTrigger.EditKeyPressed
+        )
+        table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        table.setShowGrid(False)
+        table.setWordWrap(False)
+        table.setTabKeyNavigation(False)
+        table.verticalHeader().hide()
+        table.verticalHeader().setDefaultSectionSize(22)
+        titles = table.horizontalHeader()
+        titles.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        titles.setHighlightSections(False)
+        titles.setSectionResizeMode(EVENT, QHeaderView.ResizeMode.Stretch)
+        longest = self._feed.clock(36000 if self._feed.live else self._feed.duration)
+        for column, widest in ((START, longest), (END, longest), (CONFIDENCE, "100%")):
+            titles.resizeSection(column, self.fontMetrics().horizontalAdvance(widest) + 16)
+        self.body.addWidget(table, 1)
+        table.clicked.connect(self._go_to)
+        table.activated.connect(self._go_to)
+        wanted.textChanged.connect(self._refresh)
+        wanted.returnPressed.connect(table.setFocus)
+
+    def show_moment(self, moment: Moment) -> None:
+        """Keep the row of the present in view, unless the operator is typing in the table."""
+        if self._revision != self._feed.revision:
+            self._refresh()
+        rows = self.model.rows
+        row = bisect_right(rows, moment.seen.time + 1e-6, key=lambda row: row[0].start) - 1
+        if row != self._row and self.table.state() != QAbstractItemView.State.EditingState:
+            self._row = row
+            self.table.setCurrentIndex(self.model.index(row, EVENT))
+            self.table.scrollTo(self.model.index(row, EVENT))
+
+    def rename(self, movement: int) -> None:
+        self._playhead.playing = False
+        self.filter.clear()
+        cell = self.model.index([index for _, index in self.model.rows].index(movement), EVENT)
+        self.table.setCurrentIndex(cell)
+        self.table.edit(cell)
+
+    def rename_present(self) -> None:
+        if self._feed.movements:
+            self.rename(max(0, int(self._feed.movement_at(self._playhead.time))))
+
+    def _refresh(self) -> None:
+        self._revision, self._row = self._feed.revision, -1
+        self.model.refresh(self.filter.text())
+
+    def _go_to(self, cell: QModelIndex) -> None:
+        self._row = cell.row()
+        self._playhead.seek_start(self.model.rows[cell.row()][0].start)
+
+
+class _WordEditor(QStyledItemDelegate):
+    """Takes any word, and offers the known ones."""
+
+    def __init__(self, feed: Feed, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._feed = feed
+
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
+        editor = QLineEdit(parent, maxLength=100)
+        completer = QCompleter(list(self._feed.colours), editor)
+        completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        editor.setCompleter(completer)
+        return editor

@@ -1,0 +1,34 @@
+"""The reconstruction where there is no OpenGL: the preset views, without orbiting."""
+
+from collections.abc import Collection
+
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from armsight.visualization.feeds.feed import Moment
+from armsight.visualization.sketch import Sketch
+from armsight.visualization.stage import VIEWS, Stage
+from armsight.visualization.viewer.theme import as_image
+
+
+class SceneFlat(QWidget):
+    def __init__(self, stage: Stage) -> None:
+        super().__init__()
+        self._stage, self._view = stage, VIEWS[0]
+        self._shown: tuple[Moment, Collection[str]] | None = None
+        self._sketches: dict[tuple[str, int, int], Sketch] = {}
+
+    def show_moment(self, moment: Moment, ghosts: Collection[str]) -> None:
+        self._shown = moment, ghosts
+        self.update()
+
+    def look_from(self, view: str) -> None:
+        self._view = view
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if (key := (self._view, self.width(), self.height())) not in self._sketches:
+            self._sketches = {key: Sketch(self._stage, *key)}
+        if self._shown:
+            with QPainter(self) as painter:
+                painter.drawImage(0, 0, as_image(self._sketches[key].draw(*self._shown)))

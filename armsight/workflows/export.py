@@ -1,0 +1,42 @@
+"""A run as a video of the reconstruction beside the camera image. It needs no display and no OpenGL."""
+
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import numpy as np
+
+from armsight.errors import ArmsightError
+from armsight.recordings.video_writer import VideoWriter
+from armsight.values import Progress, no_progress
+from armsight.visualization.feeds.reel import Reel
+from armsight.visualization.feeds.replay import Replay
+from armsight.visualization.overlay import draw_interpretation, draw_label, resized
+from armsight.visualization.palette import ALARM_RED
+from armsight.visualization.sketch import Sketch
+from armsight.visualization.stage import BACKDROP, VIEWS, Stage
+
+HEIGHTS = (480, 720)
+
+
+def export_video(replay: Replay, out: Path, progress: Progress = no_progress) -> None:
+    """One frame for each of the run's, at its time. Without the recording, the snakes are drawn on a blank."""
+    scene, count = replay.run.scene, len(replay.times)
+    if replay.footage and out.resolve() == replay.footage.path.resolve():
+        raise ArmsightError(f"{out} is the run's own recording, which is never replaced. Choose another name.")
+    height = int(np.clip(scene.camera.height, *HEIGHTS)) // 2 * 2
+    zoom = height / scene.camera.height
+    size = 2 * round(zoom * scene.camera.width / 2), height
+    sketch = Sketch(Stage(scene, replay.frames), VIEWS[0], 2 * round(height * 2 / 3), height)
+    fps = (count - 1) / replay.duration if replay.duration else 1.0
+    blank = np.full((height, size[0], 3), BACKDROP, np.uint8) // 2
+    with ExitStack() as stack:
+        reel = replay.footage and stack.enter_context(closing(Reel(replay.footage)))
+        video = stack.enter_context(VideoWriter(out, sketch.width + size[0], height, fps))
+        for index, time in enumerate(replay.times):
+            moment = replay.moment(index)
+            left = sketch.draw(moment, ["encoders"] if moment.faults else [])
+            for line, fault in enumerate(moment.faults):
+                draw_label(left, "FAULT", fault.message, ALARM_RED, line=line)
+            image = resized(reel.at(time), size) if reel else blank
+            video.write(np.hstack([left, draw_interpretation(image, moment.seen, replay.colours, zoom=zoom)]), time)
+            progress("Exporting", (index + 1) / count)
