@@ -1,3 +1,106 @@
+import math
+import re
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from armsight.cli.recording_options import Mapping
+from armsight.errors import ArmsightError
+
+if TYPE_CHECKING:
+    from armsight.workflows.record import Tally
+
 app = typer.Typer()
+_BAR_WIDTH = 30
+
+
+@app.command()
+def record(
+    source: Annotated[str, typer.Option(metavar="CAMERA|URL", help="A camera's number or device, or a stream's URL.")],
+    robot: Annotated[Path, typer.Option(metavar="URDF", help="The arm's URDF or xacro file.")],
+    out: Annotated[Path, typer.Option(metavar="NAME.mp4", help="The video. The joint log goes beside it.")],
+    tool: Annotated[str | None, typer.Option(metavar="LINK", help="The tool link, if not deduced.")] = None,
+    gripper: Annotated[str | None, typer.Option(metavar="JOINT", help="The gripper joint, if not deduced.")] = None,
+    mapping: Mapping = None,
+    size: Annotated[str | None, typer.Option(metavar="WxH", help="The picture size to ask of a local camera.")] = None,
+    seconds: Annotated[float | None, typer.Option(min=0.1, help="Stop after this long.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace a recording of the same name.")] = False,
+) -> None:
+    """Save a teaching recording from a camera, with joints from standard input.
+
+    Another program sends a line for each reading: JSON such as {"joint1": 0.3}, or CSV under a header of joint names.
+    Ctrl-C, or the end of that input, ends the recording and saves it.
+    """
+    if sys.stdin.isatty():
+        raise ArmsightError("Joints come on standard input. Pipe them in: your_program | armsight record ...")
+    if size is not None and not re.fullmatch(r"\d{1,5}[xX]\d{1,5}", size):
+        raise ArmsightError(f"--size is {size!r}. Write the width and the height, such as 1280x720.")
+    from armsight.recordings.joint_stream import JointStream
+
+    # Python cannot exit while a thread waits on sys.stdin itself.
+    joints = JointStream(open(sys.stdin.fileno(), encoding="utf-8", errors="replace", closefd=False))  # noqa: SIM115
+
+    from armsight.geometry.urdf import load_arm
+    from armsight.recordings.live import LiveSource
+    from armsight.recordings.mapping import read_mapping
+    from armsight.workflows import record as workflow
+
+    video, rules, arm = workflow.vacant_video_path(out, replace), read_mapping(mapping), load_arm(robot, tool, gripper)
+    width, _, height = (size or "").lower().partition("x")
+    camera = LiveSource(source, size=(int(width), int(height)) if size else None)
+    print(f"Waiting for {camera.name} and the joints. Ctrl-C ends the recording and saves it.", file=sys.stderr)
+    with _stop_on_signals() as stop, _display() as show:
+        tally = workflow.record(
+            camera, joints, arm, video, mapping=rules, seconds=seconds or math.inf, stop=stop, show=show
+        )
+    print(_describe(tally))
+    print(f"Saved {video} and {video.with_suffix('.csv')}.")
+
+
+@contextmanager
+def _stop_on_signals() -> Iterator[threading.Event]:
+    stop = threading.Event()
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    earlier = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
+    try:
+        yield stop
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def _display() -> Iterator[Callable[["Tally"], None]]:
+    """Live bars on a terminal; elsewhere the same table every ten seconds."""
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    told: set[int] = set()
+
+    def tell(tally: "Tally") -> None:
+        if (step := int(tally.seconds // 10)) not in told:
+            told.add(step)
+            print(_describe(tally), file=sys.stderr, flush=True)
+
+    if not sys.stderr.isatty():
+        yield tell
+        return
+    with Live(console=Console(stderr=True), transient=True) as live:
+        yield lambda tally: live.update(Text(_describe(tally)))
+
+
+def _describe(tally: "Tally") -> str:
+    lines = [f"{tally.seconds:.1f} s, {tally.frames} frames, {tally.readings} readings. Range covered:"]
+    width = max(len(covered.joint) for covered in tally.coverage)
+    for covered in tally.coverage:
+        low = min(int(covered.low * _BAR_WIDTH), _BAR_WIDTH - 1)
+        bar = "." * low + "#" * max(math.ceil(covered.high * _BAR_WIDTH) - low, 1)
+        lines.append(f"  {covered.joint:{width}}  [{bar:.<{_BAR_WIDTH}}] {covered.high - covered.low:4.0%}")
+    return "\n".join([*lines, *(f"warning: {warning}" for warning in tally.warnings)])

@@ -8,7 +8,7 @@ from pathlib import Path
 from armsight.errors import ArmsightError
 from armsight.recordings import kinds
 from armsight.recordings.footage import Footage, open_footage
-from armsight.recordings.options import ReadOptions
+from armsight.recordings.options import DEFAULTS, ReadOptions
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Episode:
     """The joint log that the user named for it."""
     labels: Path | None = None
 
-    def footage(self, options: ReadOptions = ReadOptions()) -> Footage:
+    def footage(self, options: ReadOptions = DEFAULTS) -> Footage:
         footage = open_footage(self.path, options, self.index)
         footage.name = self.name
         return footage
@@ -48,7 +48,7 @@ class Episode:
         return self.path
 
 
-def find_episodes(paths: Sequence[Path], options: ReadOptions = ReadOptions()) -> list[Episode]:
+def find_episodes(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> list[Episode]:
     """A LeRobot data set stands for its episodes, and a folder of recordings for each of them."""
     episodes = [episode for path in paths for episode in _episodes(Path(path), options)]
     if not episodes:

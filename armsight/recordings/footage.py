@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.errors import ArmsightError
-from armsight.recordings.options import ReadOptions
+from armsight.recordings.options import DEFAULTS, ReadOptions
 from armsight.values import Array
 
 MAX_PIXELS = 2**26
@@ -92,7 +92,7 @@ class Footage(ABC):
                 yield Frame(time, image)
 
 
-def open_footage(path: Path, options: ReadOptions = ReadOptions(), episode: int | None = None) -> Footage:
+def open_footage(path: Path, options: ReadOptions = DEFAULTS, episode: int | None = None) -> Footage:
     """Open a video, a picture, a folder of pictures, a ROS bag, or one episode of a LeRobot data set."""
     from armsight.recordings import kinds
 

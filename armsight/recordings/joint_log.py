@@ -19,6 +19,7 @@ from armsight.recordings.joint_table import read_joint_table
 from armsight.recordings.mapping import Mapping, read_mapping
 from armsight.recordings.plausibility import TURN, check_plausible, within_limits
 from armsight.recordings.raw_log import RawLog
+from armsight.recordings.tables import as_text
 from armsight.storage import write_atomically
 from armsight.values import Array
 
@@ -86,7 +87,7 @@ def read_joint_log(
     With `strict` off, values that the arm cannot have had are kept as they are, for the fault monitor to name.
     `duration` is the video's length, which tells the unit of stamps that name none.
     """
-    mapping = mapping if isinstance(mapping, Mapping) else read_mapping(mapping)
+    mapping = read_mapping(mapping)
     return from_raw(read_raw(Path(path), mapping, topic, episode), arm, mapping, strict=strict, duration=duration)
 
 
@@ -138,6 +139,6 @@ def write_joint_log(path: Path, names: Sequence[str], times: ArrayLike | None, j
     rows = np.asarray(joints, float) if times is None else np.column_stack([np.asarray(times), np.asarray(joints)])
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*([] if times is None else ["time"]), *names])
+    writer.writerow([*([] if times is None else ["time"]), *map(as_text, names)])
     writer.writerows(["" if np.isnan(value) else f"{value:.6f}" for value in row] for row in rows.tolist())
     write_atomically(Path(path), text.getvalue())

@@ -15,8 +15,8 @@ from armsight.recordings.tables import Row, Table, is_number, number, read_table
 from armsight.recordings.units import plain, split_unit
 from armsight.values import Array
 
-_TIME_NAMES = ("time", "timestamp", "t", "stamp", "headerstamp", "rostime", "unixtime", "epoch", "elapsed")
-_TIME_NAMES += ("elapsedtime", "timefromstart", "datetime", "seconds", "sec", "secs", "s", "ms", "millis", "ns")
+TIME_NAMES = ("time", "timestamp", "t", "stamp", "headerstamp", "rostime", "unixtime", "epoch", "elapsed")
+TIME_NAMES += ("elapsedtime", "timefromstart", "datetime", "seconds", "sec", "secs", "s", "ms", "millis", "ns")
 _NANOSECOND_NAMES = ("nanosec", "nsec", "nsecs")
 _RTDE_JOINTS = tuple(f"actual_q_{index}" for index in range(6))
 _ROWS_AT_ONCE = 10_000
@@ -28,8 +28,8 @@ def read_joint_table(path: Path, time_column: str | None = None) -> RawLog:
     header, first = [plain(name) for name in table.header], table.header_row[1]
     if "field.name0" in header:
         return gather(str(path), _readings(table, _rostopic_reader(header)))
-    if len(first) > 4 and first[0].isdigit() and first[1].isdigit() and not is_number(first[3]):
-        return gather(str(path), _readings(replace(table, rows=chain([table.header_row], table.rows)), _ros2_reading))
+    if is_ros2_echo(first):
+        return gather(str(path), _readings(replace(table, rows=chain([table.header_row], table.rows)), ros2_reading))
     if sum(map(is_number, table.header)) >= len(list(filter(None, table.header))) - 1 and len(first) > 1:
         raise ArmsightError(f"{path} has no header. Add a first line: `time`, then the name of each joint.")
     clock = _time_column(table, time_column)
@@ -47,7 +47,7 @@ def read_joint_table(path: Path, time_column: str | None = None) -> RawLog:
 def _time_column(table: Table, wanted: str | None) -> int | None:
     names = [plain(split_unit(name)[0]).lstrip("%") for name in table.header]
     if wanted is None:
-        return next((names.index(name) for name in _TIME_NAMES if name in names), None)
+        return next((names.index(name) for name in TIME_NAMES if name in names), None)
     if plain(split_unit(wanted)[0]) not in names:
         raise ArmsightError(f"{table.path} has no column {wanted!r}, which the mapping file names as `time`.")
     return names.index(plain(split_unit(wanted)[0]))
@@ -79,7 +79,12 @@ def _rostopic_reader(header: list[str]) -> Callable[[list[str]], Reading]:
     return lambda cells: (1e-9 * (number(cells[stamp]) or number(cells[0])), *_names_and_positions(cells[names:]))
 
 
-def _ros2_reading(cells: list[str]) -> Reading:
+def is_ros2_echo(cells: list[str]) -> bool:
+    """`ros2 topic echo --csv` writes no header, and each row as seconds, nanoseconds, frame, names, positions."""
+    return len(cells) > 4 and cells[0].isdigit() and cells[1].isdigit() and cells[3][:1].isalpha() and cells[3] != "nan"
+
+
+def ros2_reading(cells: list[str]) -> Reading:
     return int(cells[0]) + 1e-9 * int(cells[1]), *_names_and_positions(cells[3:])
 
 

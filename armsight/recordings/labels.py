@@ -3,14 +3,13 @@
 import csv
 import io
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from armsight.errors import ArmsightError
-from armsight.recordings.tables import Table, read_table, seconds
+from armsight.recordings.tables import Table, as_text, from_text, read_table, seconds
 from armsight.recordings.units import plain, split_unit
 from armsight.storage import write_atomically
 from armsight.values import DEFAULT_PREDICATES, UNKNOWN, Movement
@@ -22,7 +21,6 @@ _COLUMNS = {
     "predicate": ("predicate", "label", "action", "movement", "name"),
 }
 _ROUNDING_S = 0.011
-_FORMULA = r"(?='*[=+\-@])"
 
 
 def read_labels(path: Path) -> tuple[Movement, ...]:
@@ -44,7 +42,7 @@ def read_labels(path: Path) -> tuple[Movement, ...]:
                 f"{path}, line {line}: {cells[start][:40]!r} to {cells[end][:40]!r} is no span of time. "
                 "Give seconds from the video's first frame, with the start before the end."
             )
-        predicate = re.sub(f"^'{_FORMULA}", "", " ".join(cells[word].split()))
+        predicate = from_text(" ".join(cells[word].split()))
         if not 0 < len(predicate) <= MAX_PREDICATE_LENGTH:
             raise ArmsightError(f"{path}, line {line}: give a predicate of 1 to {MAX_PREDICATE_LENGTH} characters.")
         if span[0] < span[1]:
@@ -76,5 +74,5 @@ def write_labels(path: Path, movements: Iterable[Movement]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(_COLUMNS)
-    writer.writerows((f"{m.start:.4f}", f"{m.end:.4f}", re.sub(f"^{_FORMULA}", "'", m.predicate)) for m in movements)
+    writer.writerows((f"{m.start:.4f}", f"{m.end:.4f}", as_text(m.predicate)) for m in movements)
     write_atomically(Path(path), text.getvalue())

@@ -41,10 +41,11 @@ class Mapping:
     """Names or shell patterns of columns that are no joints."""
 
 
-def read_mapping(path: Path | None) -> Mapping:
-    if path is None:
-        return Mapping()
-    content = parse_yaml(read_text(path), path)
+def read_mapping(path: Path | Mapping | None) -> Mapping:
+    """A mapping that is made in Python passes through, and None is the one that changes nothing."""
+    if path is None or isinstance(path, Mapping):
+        return path or Mapping()
+    content = parse_yaml(read_text(path := Path(path)), path)
     try:
         given = _settings(content, _KEYS, "the file")
         if _number(given.get("version", "1"), "version") > FORMAT_VERSION:

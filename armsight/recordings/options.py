@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from armsight.recordings.mapping import Mapping
 
 
 @dataclass(frozen=True)
@@ -13,7 +17,7 @@ class ReadOptions:
     """A joint log for each recording, in place of its own."""
     labels: Sequence[Path] | None = None
     """A labels file for each recording, in place of the one beside it."""
-    mapping: Path | None = None
+    mapping: "Path | Mapping | None" = None
     image: str | None = None
     """A bag's image topic, or a LeRobot data set's camera."""
     joint_topic: str | None = None
@@ -29,3 +33,6 @@ class ReadOptions:
     lens: str | None = None
     scale_camera: bool = False
     """The pictures are the calibrated ones, scaled to another size."""
+
+
+DEFAULTS = ReadOptions()

@@ -35,20 +35,32 @@ class RawLog:
     """For each column that holds text, what to say if it is needed."""
 
 
-def gather(source: str, readings: Iterable[Reading]) -> RawLog:
-    """Readings may name their joints in any order, and each may hold only some."""
-    stamps = array("d")
-    found: dict[str, tuple[array[int], array[float]]] = {}
-    for row, (stamp, names, positions) in enumerate(readings):
-        stamps.append(stamp)
+class Readings:
+    """Grows by a row for each reading. Readings may name their joints in any order, and each may hold only some."""
+
+    def __init__(self, source: str) -> None:
+        self.source, self._stamps = source, array("d")
+        self._joints: dict[str, tuple[array[int], array[float]]] = {}
+
+    def add(self, stamp: float, names: Sequence[str], positions: Sequence[float]) -> None:
         for name, position in zip(names, positions, strict=False):
-            if name not in found:
-                found[name] = array("q"), array("d")
-            found[name][0].append(row)
-            found[name][1].append(position)
-        if len(found) > MAX_JOINTS:
-            raise ArmsightError(f"{source} names more than {MAX_JOINTS} joints. Keep only the arm's.")
-    columns = {name: np.full(len(stamps), math.nan) for name in found}
-    for name, (rows, values) in found.items():
-        columns[name][np.asarray(rows)] = values
-    return RawLog(source, np.asarray(stamps), columns, own_clock=True, carries_more=True)
+            if name not in self._joints:
+                if len(self._joints) == MAX_JOINTS:
+                    raise ArmsightError(f"{self.source} names more than {MAX_JOINTS} joints. Keep only the arm's.")
+                self._joints[name] = array("q"), array("d")
+            self._joints[name][0].append(len(self._stamps))
+            self._joints[name][1].append(position)
+        self._stamps.append(stamp)
+
+    def log(self) -> RawLog:
+        columns = {name: np.full(len(self._stamps), math.nan) for name in self._joints}
+        for name, (rows, values) in self._joints.items():
+            columns[name][np.array(rows)] = values
+        return RawLog(self.source, np.array(self._stamps), columns, own_clock=True, carries_more=True)
+
+
+def gather(source: str, readings: Iterable[Reading]) -> RawLog:
+    gathered = Readings(source)
+    for reading in readings:
+        gathered.add(*reading)
+    return gathered.log()

@@ -15,7 +15,7 @@ from armsight.recordings.episodes import Episode, find_episodes
 from armsight.recordings.footage import Footage
 from armsight.recordings.joint_log import JointLog, read_joint_log
 from armsight.recordings.labels import read_labels
-from armsight.recordings.options import ReadOptions
+from armsight.recordings.options import DEFAULTS, ReadOptions
 from armsight.recordings.pictures import PictureFolder
 from armsight.recordings.synchronise import synchronise
 from armsight.values import Movement
@@ -37,7 +37,7 @@ class Recording:
     """From `--camera`, or else from a bag's CameraInfo. It has the footage's size."""
 
 
-def load_recordings(paths: Sequence[Path], arm: Arm, options: ReadOptions = ReadOptions()) -> list[Recording]:
+def load_recordings(paths: Sequence[Path], arm: Arm, options: ReadOptions = DEFAULTS) -> list[Recording]:
     """Open recordings of one camera, to teach or calibrate from."""
     recordings = [_load(episode, arm, options) for episode in find_episodes(paths, options)]
     first = recordings[0].footage
@@ -51,7 +51,7 @@ def load_recordings(paths: Sequence[Path], arm: Arm, options: ReadOptions = Read
 
 
 def load_log(
-    episode: Episode, footage: Footage, arm: Arm, options: ReadOptions = ReadOptions(), *, strict: bool = True
+    episode: Episode, footage: Footage, arm: Arm, options: ReadOptions = DEFAULTS, *, strict: bool = True
 ) -> JointLog:
     """An episode's joint log on its footage's clock. `strict` is that of `read_joint_log`."""
     log = _read_log(episode, footage, arm, options, strict)

@@ -18,6 +18,7 @@ MAX_TABLE_BYTES = 2**30
 _SEPARATORS = "\t;|, "
 _SAMPLE_LINES = 60
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
+_FORMULA = r"(?='*[=+\-@\t\r])"
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)\s*([ap]m)?", re.IGNORECASE)
 
 Row = tuple[int, list[str]]
@@ -38,6 +39,15 @@ def seconds(cell: str) -> float:
     if clock[4]:
         hours = hours % 12 + 12 * (clock[4].lower() == "pm")
     return 3600 * hours + 60 * int(clock[2]) + number(clock[3])
+
+
+def as_text(cell: str) -> str:
+    """A cell that no spreadsheet runs as a formula. `from_text` undoes it."""
+    return re.sub(f"^{_FORMULA}", "'", cell)
+
+
+def from_text(cell: str) -> str:
+    return re.sub(f"^'{_FORMULA}", "", cell)
 
 
 def is_number(cell: str) -> bool:
@@ -67,6 +77,7 @@ def read_table(path: Path) -> Table:
         raise ArmsightError(f"{path} is empty. Copy or record it again.")
     line, cells = _find_header(top)
     header = [cell.strip() for cell in (cells[0].lstrip("# "), *cells[1:])]
+    header = list(map(from_text, header))
     below = next((row for row in top if row[0] > line), (line, []))
     units = [cell.strip("[]() ").lower() for cell in below[1]]
     has_units = any(units) and all(unit in UNITS or unit in _MISSING for unit in units) and any(map(UNITS.get, units))

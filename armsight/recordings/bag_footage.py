@@ -1,0 +1,128 @@
+"""The Image or CompressedImage messages of a bag, and their CameraInfo."""
+
+import os
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from armsight.errors import ArmsightError
+from armsight.geometry.camera import Camera
+from armsight.recordings import kinds
+from armsight.recordings.bag import Bag, open_bag
+from armsight.recordings.camera_settings import CameraSettings
+from armsight.recordings.footage import Footage, Pictures
+from armsight.recordings.pictures import ToRgb, decode_picture
+from armsight.values import Array
+
+_BAYER = {
+    f"bayer_{order}": getattr(cv2, f"COLOR_Bayer{order.upper()}2RGB") for order in ("rggb", "bggr", "gbrg", "grbg")
+}
+_LAYOUTS: dict[str, tuple[int, int | None]] = {
+    "rgb": (3, None),
+    "bgr": (3, cv2.COLOR_BGR2RGB),
+    "rgba": (4, cv2.COLOR_RGBA2RGB),
+    "bgra": (4, cv2.COLOR_BGRA2RGB),
+    "mono": (1, cv2.COLOR_GRAY2RGB),
+    "uyvy": (2, cv2.COLOR_YUV2RGB_UYVY),
+    "yuyv": (2, cv2.COLOR_YUV2RGB_YUY2),
+    **{name: (1, conversion) for name, conversion in _BAYER.items()},
+}
+"""For each encoding without its depth: the channels, and OpenCV's conversion to RGB."""
+_ALIASES = {
+    "8uc1": "mono8",
+    "16uc1": "mono16",
+    "8uc3": "bgr8",
+    "8uc4": "bgra8",
+    "yuv422": "uyvy",
+    "yuv422_yuy2": "yuyv",
+}
+
+
+class BagFootage(Footage):
+    def __init__(self, path: Path, topic: str | None = None) -> None:
+        self.path, self.name = path, kinds.stem(path)
+        with open_bag(path) as bag:
+            self.topic = _image_topic(bag, topic)
+            self._first_time, first = next(bag.messages(self.topic))
+            self._set_size(*self._picture(first, ToRgb()).shape[1::-1])
+            self.count, self.clock_start = bag.storage.topics[self.topic].messages, self._first_time
+            self.duration = bag.last_time(self.topic) - self._first_time
+
+    def camera(self, lens: str | None = None) -> Camera | None:
+        """From the CameraInfo in the pictures' own namespace. A topic named `image_rect...` has no distortion."""
+        namespace, _, leaf = self.topic.removesuffix("/compressed").rpartition("/")
+        with open_bag(self.path) as bag:
+            topics = bag.topics("CameraInfo")
+            own = [topic for topic in topics if topic.rpartition("/")[0] in (namespace, f"{namespace}/{leaf}")]
+            if not own and len(topics) == len(bag.topics("Image", "CompressedImage")) == 1:
+                own = topics
+            if not own:
+                return None
+            topic = max(own, key=lambda name: len(os.path.commonprefix([name, self.topic])))
+            info = {key.lower(): value for key, value in vars(bag.first(topic)).items()}
+        if not info["k"].any():  # An uncalibrated driver publishes zeros.
+            return None
+        settings = {key: np.ravel(info[key]).tolist() for key in ("width", "height", *"kdp", "binning_x", "binning_y")}
+        roi = {key: [value] for key, value in vars(info["roi"]).items()}
+        found = CameraSettings({**settings, "roi": roi, "distortion_model": info["distortion_model"]}, self._source)
+        return found.camera(lens or ("rectified" if "rect" in leaf.split("_") else None), (self.width, self.height))
+
+    @property
+    def _source(self) -> str:
+        return f"{self.path} ({self.topic})"
+
+    def _pictures(self, start: float) -> Pictures:
+        to_rgb = ToRgb()
+        with open_bag(self.path) as bag:
+            for time, message in bag.messages(self.topic, self._first_time + start if start > 0 else None):
+                yield time - self._first_time, partial(self._picture, message, to_rgb)
+
+    def _picture(self, message: Any, to_rgb: ToRgb) -> Array:
+        if hasattr(message, "encoding"):
+            return to_rgb(self._unpack(message))
+        encoding, _, stored = message.format.lower().partition(";")
+        if re.search("h26|hevc|av1|vp[89]|depth", message.format.lower()):
+            raise ArmsightError(f"{self._source} is {message.format!r}. Record JPEG, PNG or raw colour images.")
+        picture = decode_picture(message.data, f"A picture in {self._source}")
+        if (mosaic := _BAYER.get(encoding.rstrip("0123456789"))) and "bgr" not in stored.split("compressed")[-1][:4]:
+            picture = cv2.cvtColor(picture[..., 0], mosaic)
+        return to_rgb(picture)
+
+    def _unpack(self, message: Any) -> Array:
+        encoding = _ALIASES.get(message.encoding.lower(), message.encoding.lower())
+        layout = re.sub("(8|16)$", "", encoding)
+        if layout not in _LAYOUTS:
+            raise ArmsightError(
+                f"{self._source} has the encoding {message.encoding!r}. Choose another --image, in one of: "
+                f"{', '.join(_LAYOUTS)}."
+            )
+        channels, conversion = _LAYOUTS[layout]
+        sample = np.dtype((">u2" if message.is_bigendian else "<u2") if encoding.endswith("16") else "u1")
+        row_bytes = message.width * channels * sample.itemsize
+        step = len(message.data) // max(message.height, 1)
+        if not 0 < row_bytes <= step or len(message.data) != step * message.height:
+            raise ArmsightError(f"{self._source} has an image whose data does not fit its size. Record it again.")
+        rows = message.data.reshape(message.height, step)[:, :row_bytes].copy().view(sample)
+        picture = rows.astype(sample.newbyteorder("="), copy=False).reshape(message.height, message.width, channels)
+        return picture if conversion is None else cv2.cvtColor(picture, conversion)
+
+
+def _image_topic(bag: Bag, wanted: str | None) -> str:
+    """Without a choice: the one topic that is left after depth, and compressed copies of raw topics."""
+    if not (topics := bag.topics("Image", "CompressedImage")):
+        raise ArmsightError(f"{bag.path} has no Image or CompressedImage. Name a video, and the bag with --joints.")
+    if wanted:
+        return bag.named(wanted, topics, "--image")
+    originals = [topic for topic in topics if not topic.endswith("/compressed") or topic[:-11] not in topics]
+    colour = [topic for topic in originals if not _is_depth(bag.first(topic))] or originals
+    if len(colour) > 1:
+        raise ArmsightError(f"{bag.path} has several cameras. Choose with --image among: {', '.join(colour)}.")
+    return colour[0]
+
+
+def _is_depth(message: Any) -> bool:
+    return bool(re.search("16UC1|32FC1|[Dd]epth", getattr(message, "encoding", "") + getattr(message, "format", "")))

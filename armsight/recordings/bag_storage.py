@@ -1,0 +1,74 @@
+"""The containers of ROS messages. The `rosbags` package reads bags; `mcap` reads MCAP files of any profile."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from armsight.errors import ArmsightError
+from armsight.recordings import kinds
+
+
+class Topic(NamedTuple):
+    kind: str
+    """Such as `sensor_msgs/Image`."""
+    messages: int | None
+    is_ros1: bool
+
+
+class Storage(NamedTuple):
+    topics: dict[str, Topic]
+    end_ns: int
+    read: Callable[[str, int | None], Iterator[tuple[int, bytes]]]
+    """A topic's messages from a time on, each with the time that it was received, in nanoseconds."""
+
+
+def open_storage(path: Path) -> AbstractContextManager[Storage]:
+    kinds.require_formats_extra("rosbags", path)
+    if not path.is_dir():
+        kinds.check_file(path)
+    return _mcap(path) if path.suffix.lower() == ".mcap" and not path.is_dir() else _rosbag(path)
+
+
+@contextmanager
+def _rosbag(path: Path) -> Iterator[Storage]:
+    from rosbags import rosbag1, rosbag2
+
+    is_ros1 = path.suffix.lower() == ".bag" and not path.is_dir()
+    reader: Any = rosbag1.Reader(path) if is_ros1 else rosbag2.Reader(path)
+
+    def read(topic: str, start_ns: int | None) -> Iterator[tuple[int, bytes]]:
+        return (message[1:] for message in reader.messages(reader.topics[topic].connections, start_ns))
+
+    with reader:
+        topics = {name: Topic(_kind(about.msgtype), about.msgcount, is_ros1) for name, about in reader.topics.items()}
+        yield Storage(topics, reader.end_time, read)
+
+
+@contextmanager
+def _mcap(path: Path) -> Iterator[Storage]:
+    kinds.require_formats_extra("mcap", path)
+    from mcap.reader import make_reader
+
+    with path.open("rb") as file:
+        reader = make_reader(file, validate_crcs=True)
+        if (summary := reader.get_summary()) is None or summary.statistics is None:
+            raise ArmsightError(f"{path} has no index. Give it one with `mcap recover`.")
+        counts, topics = summary.statistics.channel_message_counts, {}
+        for channel in summary.channels.values():
+            if channel.message_encoding in ("ros1", "cdr") and channel.schema_id in summary.schemas:
+                earlier = topics[channel.topic].messages if channel.topic in topics else 0
+                count = earlier + counts.get(channel.id, 0) if counts else None
+                kind = _kind(summary.schemas[channel.schema_id].name)
+                topics[channel.topic] = Topic(kind, count, channel.message_encoding == "ros1")
+
+        def read(topic: str, start_ns: int | None) -> Iterator[tuple[int, bytes]]:
+            # Without chunks, ordering by time would hold every message in memory.
+            found = reader.iter_messages([topic], start_ns, log_time_order=bool(summary.chunk_indexes))
+            return ((message.log_time, message.data) for _, _, message in found)
+
+        yield Storage(topics, summary.statistics.message_end_time, read)
+
+
+def _kind(message_type: str | None) -> str:
+    return (message_type or "").replace("/msg/", "/")

@@ -1,0 +1,187 @@
+"""LeRobot data sets: version 2, with files for each episode, and version 3, whose files hold many episodes."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from armsight.errors import ArmsightError
+from armsight.recordings import kinds
+from armsight.recordings.footage import Footage, Pictures
+from armsight.recordings.pictures import ToRgb, decode_picture
+from armsight.recordings.raw_log import RawLog
+from armsight.recordings.text_files import read_text
+from armsight.recordings.video_file import VideoFile
+from armsight.values import Array
+
+STATE = "observation.state"
+_MAX_INDEX_BYTES = 2**28
+
+
+@dataclass(frozen=True)
+class DataSet:
+    path: Path
+    info: dict[str, Any]
+    episodes: dict[int, dict[str, Any]]
+    """What the data set's index says of each episode."""
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        """Each episode of a large data set opens it, so the index is read again only when it has changed."""
+        return cls._read(path, tuple((file, file.stat().st_mtime_ns) for file in path.resolve().glob("meta/**/*.*")))
+
+    @classmethod
+    @lru_cache(maxsize=1)
+    def _read(cls, path: Path, changed: object) -> Self:
+        with _reading(path):
+            info = json.loads(read_text(path / "meta" / "info.json"))
+            version = str(info["codebase_version"])
+            if version.startswith("v2."):
+                lines = read_text(path / "meta" / "episodes.jsonl", _MAX_INDEX_BYTES).splitlines()
+                rows = [json.loads(line) for line in lines if line.strip()]
+            elif version.startswith("v3."):
+                rows = [row for file in sorted(path.glob("meta/episodes/*/*.parquet")) for row in _index_rows(file)]
+            else:
+                raise ArmsightError(f"{path} is a LeRobot data set of version {version}. Convert it to v2.1 or v3.0.")
+            if not rows:
+                raise ArmsightError(f"{path} lists no episodes under meta/. Download the data set again.")
+            return cls(path, info, {int(row["episode_index"]): row for row in rows})
+
+    def choose(self, wanted: str | None) -> list[int]:
+        """The episodes that a text such as `0,3,5-9` names, or all."""
+        if wanted is None:
+            return sorted(self.episodes)
+        chosen: list[int] = []
+        for part in re.split(r"[,;\s]+", re.sub(r"\s*-\s*", "-", wanted.strip("[] "))):
+            if not (match := re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)):
+                raise ArmsightError(f"--episodes is {wanted!r}. Write numbers and ranges, such as 0,3,5-9.")
+            first, last = int(match[1]), int(match[2] or match[1])
+            if first > last or not {first, last} <= self.episodes.keys():
+                have = f"{min(self.episodes)}-{max(self.episodes)}"
+                raise ArmsightError(f"{self.path} has no episode {part}. For --episodes choose within {have}.")
+            chosen += sorted(index for index in self.episodes if first <= index <= last)
+        return list(dict.fromkeys(chosen))
+
+    def only(self, wanted: str | None) -> int:
+        if len(chosen := self.choose(wanted)) > 1:
+            raise ArmsightError(f"{self.path} has {len(chosen)} episodes, but one is needed. Choose with --episodes.")
+        return chosen[0]
+
+    def footage(self, episode: int, camera: str | None = None) -> Footage:
+        with _reading(self.path):
+            key, about = self._camera(camera), self.episodes[episode]
+            footage: Footage
+            if self.info["features"][key]["dtype"] == "image":
+                footage = _EmbeddedPictures(self.path, self._file("data_path", "data", episode), episode, key)
+            else:
+                ends = [about.get(f"videos/{key}/{end}_timestamp") for end in ("from", "to")]
+                span = None if ends[0] is None or ends[1] is None else (float(ends[0]), float(ends[1]))
+                footage = VideoFile(self._file("video_path", f"videos/{key}", episode, key), span)
+            footage.name = f"episode_{episode:06d}"
+            return footage
+
+    def joints(self, episode: int, feature: str | None = None) -> RawLog:
+        """`feature` may name several, with commas. Values that have no names are called `state_0`, `state_1`..."""
+        with _reading(self.path):
+            features, keys = self.info["features"], (feature or STATE).split(",")
+            numeric = [key for key, about in features.items() if about["dtype"].startswith("float")]
+            if missing := [key for key in keys if key not in numeric]:
+                raise ArmsightError(
+                    f"{self.path} has no {missing[0]!r}. Choose with --joint-topic among: {', '.join(numeric)}."
+                )
+            table = _rows(self._file("data_path", "data", episode), episode, ["timestamp", *keys])
+            columns: dict[str, Array] = {}
+            for key in keys:
+                values = np.array(table[key].to_pylist(), float).reshape(len(table), -1)
+                columns |= zip(_names(features[key].get("names"), key, values.shape[1]), values.T, strict=True)
+            stamps = np.array(table["timestamp"].to_pylist(), float).ravel()
+        return RawLog(f"{self.path} (episode {episode})", stamps - stamps[0], columns, carries_more=True)
+
+    def _camera(self, wanted: str | None) -> str:
+        cameras = [key for key, about in self.info["features"].items() if about["dtype"] in ("video", "image")]
+        chosen = [key for key in cameras if wanted in (None, key) or key.endswith(f".{wanted}")]
+        if not cameras:
+            raise ArmsightError(f"{self.path} has no camera. Name a video, and the data set with --joints.")
+        if len(chosen) != 1:
+            cause = "several cameras" if chosen else f"no camera {wanted!r}"
+            raise ArmsightError(
+                f"{self.path} has {cause}. Choose a fixed one with --image among: {', '.join(cameras)}."
+            )
+        return chosen[0]
+
+    def _file(self, template: str, prefix: str, episode: int, camera: str = "") -> Path:
+        about = self.episodes[episode]
+        name = self.info[template].format(
+            video_key=camera,
+            episode_index=episode,
+            episode_chunk=episode // self.info.get("chunks_size", 1000),
+            chunk_index=about.get(f"{prefix}/chunk_index"),
+            file_index=about.get(f"{prefix}/file_index"),
+        )
+        if Path(name).is_absolute() or ".." in Path(name).parts:
+            raise ArmsightError(f"{self.path}: {template} in meta/info.json leads out of the data set. Correct it.")
+        return self.path / name
+
+
+class _EmbeddedPictures(Footage):
+    """A camera whose pictures are stored in the table itself."""
+
+    def __init__(self, path: Path, file: Path, episode: int, key: str) -> None:
+        self.path, self._file, self._episode, self._key = path, file, episode, key
+        stamps = np.array(_rows(file, episode, ["timestamp"])["timestamp"].to_pylist(), float).ravel()
+        self._times = stamps - stamps[0]
+        self.count, self.duration = len(stamps), float(self._times[-1])
+        self._set_size(*next(self._pictures(0))[1]().shape[1::-1])
+
+    def _pictures(self, start: float) -> Pictures:
+        to_rgb, times = ToRgb(), iter(self._times.tolist())
+        with _reading(self.path), _parquet(self._file).ParquetFile(self._file, buffer_size=2**20) as table:
+            for batch in table.iter_batches(8, columns=["episode_index", self._key]):
+                for row in np.flatnonzero(batch["episode_index"].to_numpy() == self._episode):
+                    yield next(times), partial(self._picture, batch[self._key][row].as_py()["bytes"], to_rgb)
+
+    def _picture(self, data: bytes | None, to_rgb: ToRgb) -> Array:
+        return to_rgb(decode_picture(data or b"", f"A picture in {self._file}"))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, ValueError, TypeError, AttributeError, IndexError, ArithmeticError, OSError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).splitlines()[0][:200]
+        raise ArmsightError(f"{path} is a damaged LeRobot data set ({cause}). Download or record it again.") from error
+
+
+def _parquet(file: Path) -> Any:
+    kinds.require_formats_extra("pyarrow", file)
+    kinds.check_file(file)
+    from pyarrow import parquet
+
+    return parquet
+
+
+def _index_rows(file: Path) -> list[dict[str, Any]]:
+    with _parquet(file).ParquetFile(file) as table:
+        return table.read([name for name in table.schema_arrow.names if not name.startswith("stats/")]).to_pylist()
+
+
+def _rows(file: Path, episode: int, columns: list[str]) -> Any:
+    table = _parquet(file).read_table(file, columns=columns, filters=[("episode_index", "=", episode)])
+    if not len(table):
+        raise ArmsightError(f"{file} has no rows of episode {episode}. Download the data set again.")
+    return table
+
+
+def _names(listed: Any, key: str, count: int) -> list[str]:
+    """Data sets give a list, a list in a list, lists under words such as `motors`, or nothing."""
+    groups = listed.values() if isinstance(listed, dict) else listed or ()
+    names = [name for group in groups for name in (group if isinstance(group, list) else [group])]
+    named = len(set(names)) == count and all(isinstance(name, str) for name in names)
+    return names if named else [f"{key.rpartition('.')[2]}_{index}" for index in range(count)]

@@ -1,0 +1,185 @@
+"""Save a teaching recording: a camera's frames and another program's joints, on one clock."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from armsight.errors import ArmsightError
+from armsight.geometry.arm import Arm
+from armsight.recordings.joint_columns import joint_columns, needed_joints
+from armsight.recordings.joint_log import from_raw, write_joint_log
+from armsight.recordings.joint_stream import SOURCE, JointStream
+from armsight.recordings.live import LiveFrame, LiveSource
+from armsight.recordings.mapping import Mapping
+from armsight.recordings.video_writer import VideoWriter
+
+START_WITHIN_S = 30.0
+SILENCE_S = 10.0
+"""Recording ends when the camera or the joints have been silent for this long."""
+_ALL_JOINTS_WITHIN_S = 3.0
+_SHOW_EVERY_S = 0.25
+_BURSTS_JUDGED_S = 20.0
+_MARGIN_S = 0.25
+_LINE_FORMS = 'Send a line for each reading: JSON such as {"joint1": 0.3}, or CSV under a header of joint names.'
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The part of a joint's range that it has been in, as shares from the lower limit (0) to the upper (1)."""
+
+    joint: str
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Tally:
+    seconds: float
+    frames: int
+    readings: int
+    coverage: tuple[Coverage, ...]
+    warnings: tuple[str, ...] = ()
+
+
+def record(
+    source: LiveSource,
+    joints: JointStream,
+    arm: Arm,
+    video: Path,
+    *,
+    mapping: Mapping,
+    seconds: float = math.inf,
+    stop: threading.Event,
+    show: Callable[[Tally], None] = lambda tally: None,
+) -> Tally:
+    """Write `video` and the joint log beside it, until `stop` is set, `seconds` have passed or either input ends."""
+    with source:
+        first = frame = last = _await_both(source, joints, arm, mapping, stop)
+        height, width = first.image.shape[:2]
+        shown, trouble = -math.inf, ""
+        with VideoWriter(video, width, height, 30, preset="ultrafast") as writer:
+            while not trouble:
+                if frame is not None:
+                    writer.write(frame.image, frame.time - first.time)
+                    last = frame
+                if (now := time.monotonic()) > shown + _SHOW_EVERY_S:
+                    if now < first.time + _BURSTS_JUDGED_S:
+                        _check_timing(joints, first.time)
+                    warnings = _warnings(source.problem, joints, now)
+                    show(
+                        Tally(
+                            last.time - first.time,
+                            writer.count,
+                            joints.count,
+                            _coverage(joints, arm, mapping),
+                            warnings,
+                        )
+                    )
+                    shown = now
+                if stop.is_set() or joints.ended or source.ended or now - first.time >= seconds:
+                    break
+                trouble = _trouble(frame := source.next(0.1), last, source, joints)
+            if writer.count < 2:
+                raise ArmsightError(f"Recording ended after one frame, so nothing was saved. {trouble}".strip())
+    doubt = _save_log(joints, arm, mapping, video.with_suffix(".csv"), first.time, last.time)
+    warnings = (*_warnings("", joints, last.time), *filter(None, (trouble, doubt)))
+    return Tally(last.time - first.time, writer.count, joints.count, _coverage(joints, arm, mapping), warnings)
+
+
+def vacant_video_path(out: Path, replace: bool) -> Path:
+    """The video's path for `--out`, if nothing that is there already would be lost or be taken for part of it."""
+    if out.is_dir():
+        raise ArmsightError(f"{out} is a folder. Name the video, such as {out / 'first.mp4'}.")
+    video = out if out.suffix.lower() == ".mp4" else out.with_name(f"{out.name}.mp4")
+    if (labels := video.with_suffix(".labels.csv")).exists():
+        raise ArmsightError(
+            f"{labels} would be taken for the new recording's labels. Move it, or choose another --out."
+        )
+    for path in (video, video.with_suffix(".csv")):
+        if path.exists() and not replace:
+            raise ArmsightError(f"{path} exists already. Choose another --out, or pass --replace.")
+    return video
+
+
+def _await_both(
+    source: LiveSource, joints: JointStream, arm: Arm, mapping: Mapping, stop: threading.Event
+) -> LiveFrame:
+    """The first frame after every joint has been heard. Wrong names and units are refused before any time is spent."""
+    began, heard = time.monotonic(), math.inf
+    while not stop.is_set():
+        frame, now, ended = source.next(0.1), time.monotonic(), joints.ended
+        if joints.count:
+            heard = min(heard, now)
+            try:
+                from_raw(joints.extremes(), arm, mapping, strict=True)
+                if frame is not None and not ended:
+                    return frame
+            except ArmsightError:
+                if ended or now > heard + _ALL_JOINTS_WITHIN_S:
+                    raise
+        elif ended or now > began + START_WITHIN_S:
+            example = f" The last line was {joints.last_skipped!r}." if joints.skipped else ""
+            raise ArmsightError(f"{SOURCE} brought no joints.{example} {_LINE_FORMS}")
+        if ended:
+            raise ArmsightError(f"{SOURCE} ended before the first frame. Keep sending joints, as they are measured.")
+        if source.ended or (source.problem and now > began + SILENCE_S):
+            raise ArmsightError(source.problem or f"{source.name} has ended.")
+    raise ArmsightError("Stopped before the first frame, so nothing was saved.")
+
+
+def _check_timing(joints: JointStream, since: float) -> None:
+    if joints.cannot_be_timed(since):
+        raise ArmsightError(
+            f"{SOURCE} brings its lines in bursts, so they cannot be timed. Flush after each line (`python -u`), "
+            "or put a `time` in each."
+        )
+
+
+def _trouble(frame: LiveFrame | None, last: LiveFrame, source: LiveSource, joints: JointStream) -> str:
+    """Why the recording must end here, keeping what it has."""
+    if frame is not None and frame.image.shape != last.image.shape:
+        return f"The recording ended early: {source.name} changed its picture size."
+    if frame is None and time.monotonic() > last.time + SILENCE_S:
+        return f"The recording ended early. {source.problem}"
+    if time.monotonic() > joints.last_arrival + SILENCE_S:
+        return f"The recording ended early: no joints came for {SILENCE_S:.0f} s."
+    return ""
+
+
+def _warnings(problem: str, joints: JointStream, now: float) -> tuple[str, ...]:
+    silent = f"No joints for {now - joints.last_arrival:.0f} s." if now > joints.last_arrival + 2 else ""
+    skipped = f"Lines without joints: {joints.skipped}, such as {joints.last_skipped!r}." if joints.skipped else ""
+    return tuple(filter(None, (problem, silent, skipped)))
+
+
+def _coverage(joints: JointStream, arm: Arm, mapping: Mapping) -> tuple[Coverage, ...]:
+    """A joint without limits is measured against one turn."""
+    ends = np.sort(joint_columns(joints.extremes(), arm, mapping).values, axis=0)
+    lower = np.where(np.isfinite(arm.lower), arm.lower, ends.mean(axis=0) - np.pi)
+    low, high = ((ends - lower) / np.where(np.isfinite(arm.lower), arm.upper - arm.lower, 2 * np.pi)).clip(0, 1)
+    return tuple(Coverage(arm.joint_names[i], float(low[i]), float(high[i])) for i in needed_joints(arm))
+
+
+def _save_log(joints: JointStream, arm: Arm, mapping: Mapping, path: Path, start: float, end: float) -> str:
+    """Save the joints whatever their values, and return any doubt about them."""
+    deadline = time.monotonic() + _MARGIN_S
+    while not joints.ended and joints.last_arrival < end and time.monotonic() < deadline:
+        time.sleep(0.01)
+    raw = joints.log()
+    raw = replace(raw, source=str(path), stamps=np.asarray(raw.stamps) - start)
+    try:
+        log, doubt = from_raw(raw, arm, mapping, strict=True), ""
+        times, rows = np.asarray(log.times), log.joints
+    except ArmsightError as error:
+        times, rows, doubt = np.asarray(raw.stamps), joint_columns(raw, arm, mapping).values, str(error)
+    kept = times >= min(-_MARGIN_S, times[-1])
+    times, rows = times[kept], rows[kept]
+    if times[-1] < end - start - _MARGIN_S:  # An empty row says that the joints were not heard to the end.
+        times, rows = np.append(times, end - start), np.vstack([rows, np.full(len(arm.joints), np.nan)])
+    write_joint_log(path, arm.joint_names, times, rows)
+    return doubt

@@ -1,0 +1,42 @@
+"""Feed `armsight record` from a ROS 2 JointState topic.
+
+Run it with the Python of your ROS installation. It needs nothing from Armsight, and Armsight nothing from ROS:
+
+    python3 examples/07_record_from_ros2.py /joint_states |
+        armsight record --source 0 --robot arm.urdf --out teach/first.mp4
+
+Name several topics if the gripper has its own.
+"""
+
+import json
+import sys
+from contextlib import suppress
+
+import rclpy
+from rclpy.executors import ExternalShutdownException
+from rclpy.qos import qos_profile_sensor_data
+from rclpy.utilities import remove_ros_args
+from sensor_msgs.msg import JointState
+
+
+def send(message: JointState) -> None:
+    reading = {"name": list(message.name), "position": list(message.position)}
+    if stamp := message.header.stamp.sec + 1e-9 * message.header.stamp.nanosec:
+        reading["time"] = stamp
+    print(json.dumps(reading), flush=True)
+
+
+def main() -> None:
+    rclpy.init()
+    node = rclpy.create_node("armsight_joints")
+    for topic in remove_ros_args()[1:] or ["/joint_states"]:
+        node.create_subscription(JointState, topic, send, qos_profile_sensor_data)
+    with suppress(KeyboardInterrupt, ExternalShutdownException, BrokenPipeError):
+        rclpy.spin(node)
+    rclpy.try_shutdown()
+    with suppress(BrokenPipeError):
+        sys.stdout.close()
+
+
+if __name__ == "__main__":
+    main()
