@@ -29,7 +29,12 @@ ESTIMATORS: dict[str, Callable[[int, int], Estimator]] = {
     "frozen": lambda particles, seed: Estimator(),
 }
 NAMES = (*CALIBRATED, "neural", "uncalibrated", *ESTIMATORS)
-DEFAULT_PARTICLES = 30
+DEFAULT_PARTICLES = 5
+
+
+def check_name(name: str) -> None:
+    if name not in NAMES:
+        raise ArmsightError(f"There is no controller {name!r}. Choose among: {', '.join(NAMES)}.")
 
 
 def make_controller(
@@ -40,8 +45,7 @@ def make_controller(
         return CALIBRATED[name](task)
     if (estimator := ESTIMATORS.get(DEFAULT_ESTIMATOR if name == "uncalibrated" else name)) is not None:
         return Uncalibrated(task, estimator(particles, seed))
-    if name != "neural":
-        raise ArmsightError(f"There is no controller {name!r}. Choose among: {', '.join(NAMES)}.")
+    check_name(name)
     if network is None:
         raise ArmsightError("The neural controller needs a network. Make one with `armsight servo train neural`.")
     if len(network.joint_names) != len(task.max_speeds):

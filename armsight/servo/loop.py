@@ -32,6 +32,7 @@ def close_loop(
     controller: Controller,
     simulator: Simulator,
     *,
+    tolerance_px: float = 1.0,
     limit_s: float = 30.0,
     disturb: Callable[[float], None] | None = None,
 ) -> Run:
@@ -42,7 +43,7 @@ def close_loop(
         fixed = None if controller.needs_features else simulator.fixed_features()
         commands.append(command := controller.step(simulator.features(), simulator.time, simulator.joints, fixed))
         errors.append(np.hypot(*(simulator.true_features - task.goal_px).T).sum() / len(task.goal_px))
-        inside = inside + 1 if errors[-1] < task.tolerance_px else 0
+        inside = inside + 1 if errors[-1] < tolerance_px else 0
         halted = 0 if command.state in ("running", "converged") else halted + 1
         if inside * period > HOLD_S:
             return Run(np.array(errors), commands, len(errors) - inside)

@@ -59,7 +59,7 @@ class NeuralMap:
 
 
 def simulate(cell: Cell, count: int, seed: int) -> Moves:
-    """Random moves with the target in view. One in four is shortened at random: convergence is decided close in."""
+    """Random moves with the target in view. Every eighth try is shortened: convergence is decided close in."""
     rng, goal = np.random.default_rng(seed), goal_joints(cell)
     joints, features = [goal], [cell.goal_px]
     for attempt in range(50 * count):

@@ -38,7 +38,8 @@ class Probe:
         else:
             return np.zeros_like(joints)
         self._time = time
-        if self._waypoints and np.abs(self._waypoints[0] - joints).max() < 0.2 * self.amplitude:
+        blocked = time - self._arrived > 3 * (self.amplitude / self._speeds.min() + period)  # By a joint's limit.
+        if self._waypoints and (blocked or np.abs(self._waypoints[0] - joints).max() < 0.2 * self.amplitude):
             self._waypoints.pop(0)
             self._arrived = time
         if self._waypoints:
@@ -79,6 +80,7 @@ class Track:
         features = np.array(self._features[fitted])
         features -= features.mean(axis=0)
         maps = np.linalg.solve(joints @ joints.mT + 1e-14 * np.eye(joints.shape[1]), joints @ features)
-        misses = np.abs(joints.mT @ maps - features)
+        misses = joints.mT @ maps - features
         best = np.square(misses).sum(axis=(1, 2)).argmin()
-        return Fit(maps[best].T, float(_DELAYS[best]), 1.25 * float(misses[best].mean()))
+        jitter = np.abs(np.diff(misses[best], axis=0)).mean()  # Differences leave out what the map's curvature adds.
+        return Fit(maps[best].T, float(_DELAYS[best]), float(jitter * np.sqrt(np.pi) / 2))

@@ -13,7 +13,7 @@ from armsight.simulation.cell import Cell
 from armsight.values import Array
 
 DEFAULT_TWIST_LIMITS = (0.1, 0.1, 0.1, 0.5, 0.5, 0.5)
-DEFAULT_JOINT_SPEED = 0.5
+DEFAULT_JOINT_SPEED = 0.25
 MAX_JOINTS = 16
 MAX_GAIN = 20.0
 
@@ -25,7 +25,7 @@ class Task:
     goal_px: Array
     """(features, 2) as (x, y)."""
     max_speeds: Array
-    """One for each joint. Calibrated controllers with no `cell` move the camera: vx, vy, vz, wx, wy, wz in its frame."""
+    """One for each joint. With no `cell`, a calibrated law moves the camera: vx, vy, vz, wx, wy, wz in its frame."""
     gain: float = 1.5
     tolerance_px: float = 1.0
     picture_px: tuple[int, int] | None = None

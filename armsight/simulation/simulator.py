@@ -28,7 +28,8 @@ class Simulator:
         self._tool_from_target = tool_from_target
         self._knocked = np.eye(4)
         self._rng = np.random.default_rng(seed)
-        self._views = [self._view(self.joints)]
+        self.views = [self._view(self.joints)]
+        """The true features at those times."""
 
     @property
     def joints(self) -> Array:
@@ -41,12 +42,12 @@ class Simulator:
     @property
     def true_features(self) -> Array:
         """The corners now, without noise; NaN for those out of view."""
-        return self._views[-1]
+        return self.views[-1]
 
     def features(self) -> Array:
         """The corners as the servo's camera reports them: as they were `latency` ago, with noise."""
         frames, part = divmod(self.cell.latency / self.cell.period, 1)
-        newer, older = (self._views[max(len(self._views) - 1 - int(frames) - back, 0)] for back in (0, 1))
+        newer, older = (self.views[max(len(self.views) - 1 - int(frames) - back, 0)] for back in (0, 1))
         return self._noisy(newer + part * (older - newer) if part else newer)
 
     def fixed_features(self) -> Array:
@@ -58,7 +59,7 @@ class Simulator:
         cell = self.cell
         step = joint_velocity.clip(-cell.max_speeds, cell.max_speeds) * cell.period
         self.path.append((self.joints + step).clip(cell.arm.lower, cell.arm.upper))
-        self._views.append(self._view(self.joints))
+        self.views.append(self._view(self.joints))
 
     def move_to(self, joints: Array) -> None:
         """Follow the fastest quintic, and rest until the camera has caught up."""

@@ -51,7 +51,7 @@ class Uncalibrated(Controller):
     def _velocity(self, seen: Observation) -> Array:
         commanded = self._position(seen.time)
         self._track.add(seen.time, commanded if seen.joints is None else seen.joints, seen.features.ravel())
-        if self.mode == "servoing" and (self._stalled(seen) or (self._rough and self._room(seen) > 0.9)):
+        if self._rough and self._room(seen) > 0.9:
             self.mode = "probing"
         if self.mode == "probing":
             if self._probe is None:
@@ -70,7 +70,8 @@ class Uncalibrated(Controller):
             raise Halt("diverging", "Probing did not move the features. Check that the arm obeys the velocities.")
         self._anchor = (self._track.joints_at(seen.time - fit.delay), seen.features.ravel())
         self.estimator.start(fit.jacobian, self._anchor[0], fit.noise_px)
-        self.mode, self.delay, self._probe, self._rough = "servoing", fit.delay, None, probe.share < 0.4
+        self.mode, self.delay, self._probe = "servoing", fit.delay, None
+        self._rough = probe.share < 0.4 and not self._stalls  # Good enough to leave the picture's edge, no more.
         self._milestone = (seen.time, seen.error_px)
 
     def _learn(self, joints: Array, features: Array) -> None:
@@ -85,18 +86,22 @@ class Uncalibrated(Controller):
         self._anchor = (joints, features)
 
     def _stalled(self, seen: Observation) -> bool:
-        """Whether the error, while above the noise, took too long to fall by a tenth, or has grown on the way."""
-        since, error_px = self._milestone
-        floor_px = 2 * self.task.tolerance_px + 3 * self.estimator.noise_px
-        if seen.error_px < max(0.9 * error_px, floor_px) or seen.error_px > 1.5 * error_px + 20:
+        """Whether the error, while above the noise, took too long to fall by a tenth. A knock restarts the clock."""
+        _, error_px = self._milestone
+        floor_px = self.task.tolerance_px + 1.5 * self.estimator.noise_px
+        if not max(0.9 * error_px, floor_px) <= seen.error_px <= 1.5 * error_px + 20:
             self._milestone = (seen.time, seen.error_px)
-            self._stalls *= seen.error_px >= floor_px
-        if seen.time - self._milestone[0] < STALL_S * max(1, 1.5 / self.task.gain):
-            return False
-        self._stalls += 1
+        if seen.error_px < floor_px:
+            self._stalls = 0
+        return seen.time - self._milestone[0] > STALL_S * max(1, 1.5 / self.task.gain)
+
+    def _runs_away(self, seen: Observation) -> bool:
+        """A map that makes things worse is probed again, like one that stalls, before it is given up."""
+        if super()._runs_away(seen) or self._stalled(seen):
+            self.mode, self._stalls = "probing", self._stalls + 1
         if self._stalls > MAX_STALLS:
             raise Halt("diverging", "The error does not fall, even after probing again. Is the goal within reach?")
-        return True
+        return False
 
     def _room(self, seen: Observation) -> float:
         """The share of a full probing that keeps the features in the picture, which it moves by up to a tenth."""

@@ -6,7 +6,7 @@ from armsight.servo.estimators.estimator import Estimator
 from armsight.servo.probe import AMPLITUDE
 from armsight.values import Array
 
-DRIFT = 0.2
+DRIFT = 0.1
 """The deviation of an entry after one radian of travel, as a share of the entries' size."""
 
 

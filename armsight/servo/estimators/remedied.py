@@ -6,9 +6,9 @@ from armsight.servo.estimators.sampling import Sampling
 from armsight.values import Array
 
 UNITS = 32
-STEEPNESS = 1.0
+STEEPNESS = 0.6
 """Of the hidden units, for a radian."""
-PRIOR = 1.0
+PRIOR = 1.5
 """The deviation of the network's weights, as a share of the size of the map's entries."""
 
 

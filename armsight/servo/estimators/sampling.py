@@ -7,7 +7,7 @@ from armsight.servo.estimators.estimator import Estimator
 from armsight.values import Array
 
 MAX_PARTICLES = 1000
-DRIFT = 0.1
+DRIFT = 0.08
 """The relative deviation of a particle after one radian of travel."""
 
 
@@ -18,7 +18,7 @@ class Sampling(Estimator):
     When the effective sample size falls under half, the particles are resampled.
     """
 
-    def __init__(self, particles: int = 50, seed: int = 0) -> None:
+    def __init__(self, particles: int, seed: int) -> None:
         if not 2 <= particles <= MAX_PARTICLES:
             raise ArmsightError(f"{particles} particles were asked for. Choose 2 to {MAX_PARTICLES}.")
         self._count, self._rng = particles, np.random.default_rng(seed)

@@ -1,6 +1,6 @@
 """The hand-off predictor: 13 inputs to the 6 numbers of a pose, which is checked before it is given out."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from armsight.geometry.transforms import transform
 from armsight.servo.handoff import checks
-from armsight.servo.handoff.samples import HandoffSamples, simulate
+from armsight.servo.handoff.samples import COUNT, HandoffSamples, simulate
 from armsight.servo.networks.network import Network
 from armsight.servo.networks.training import Training, train
 from armsight.simulation.cell import Cell
@@ -20,7 +20,7 @@ from armsight.storage import pack, unpack, write_atomically
 from armsight.values import Array, Progress, no_progress
 
 FORMAT_VERSION = 1
-SAMPLES = 2000
+UNITS = 26
 _KIND = "hand-off predictor"
 
 
@@ -44,9 +44,9 @@ class HandoffPredictor:
 
     @property
     def proximities(self) -> tuple[float, float]:
-        if self.cell is not None:
-            return self.cell.proximities
-        return float(self.taught[:, 12].min()), float(self.taught[:, 12].max())
+        """The trained range, rounded outwards to centimetres."""
+        centimetres = (100 * self.taught[:, 12]).round(6)
+        return float(np.floor(centimetres.min()) / 100), float(np.ceil(centimetres.max()) / 100)
 
     def predict(self, corners_px: ArrayLike, base_from_tool: Array, proximity: float | None = None) -> Handoff:
         """`corners_px` are the target's corners in the fixed camera, of which the network reads the first three."""
@@ -66,6 +66,10 @@ class HandoffPredictor:
         pose = transform(encoded[3:], encoded[:3])
         pose[:3, :3] = pose[:3, :3] @ self.reference
         return pose
+
+    def checked_in(self, cell: Cell) -> Self:
+        """The same network, with its poses checked against this cell."""
+        return replace(self, cell=cell)
 
     def save(self, path: Path) -> None:
         content = {**vars(self), "network": asdict(self.network), "cell": self.cell and self.cell.to_dict()}
@@ -109,7 +113,7 @@ def fit_handoff(
     samples: HandoffSamples,
     cell: Cell | None = None,
     kind: str = "mlp",
-    units: int = 26,
+    units: int = UNITS,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> tuple[HandoffPredictor, Training]:
@@ -121,4 +125,4 @@ def fit_handoff(
 
 def train_handoff(cell: Cell, seed: int = 0, progress: Progress = no_progress) -> HandoffPredictor:
     """The default network, trained on simulated samples of the cell in a few seconds."""
-    return fit_handoff(simulate(cell, SAMPLES, seed), cell, seed=seed, progress=progress)[0]
+    return fit_handoff(simulate(cell, COUNT, seed), cell, seed=seed, progress=progress)[0]

@@ -10,6 +10,7 @@ from armsight.simulation.cell import Cell
 from armsight.simulation.simulator import joints_around
 from armsight.values import Array
 
+COUNT = 2000
 START_ANGLE = np.radians(45)
 CLEARANCE = 0.15
 _MARGIN = 1.08

@@ -20,7 +20,6 @@ class Training:
     wanted: Array
     predicted: Array
     """Both for the test samples."""
-    test_inputs: Array
     losses: Array
     """(rounds, 3): iterations so far, and the mean squared errors of training and validation, in scaled outputs."""
 
@@ -89,7 +88,7 @@ def train(
             best, least = {name: value.detach().double().numpy() for name, value in weights.items()}, losses[-1][2]
         progress(f"training {kind} of {units} units", done / iterations)
     network = Network(kind, best, input_mean, whitening, output_mean, output_scale)
-    return Training(network, outputs[tested], network(inputs[tested]), inputs[tested], np.array(losses))
+    return Training(network, outputs[tested], network(inputs[tested]), np.array(losses))
 
 
 def _check(inputs: Array, outputs: Array, kind: str, units: int) -> None:

@@ -1,0 +1,95 @@
+"""One `Servo` stream: its controller, and its messages in and out."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from armsight.errors import ArmsightError
+from armsight.service.messages.camera import decode_camera
+from armsight.service.messages.clock import seconds
+from armsight.service.messages.geometry import decode_vector, encode_vector
+from armsight.service.servo_setup import ServoSetup
+from armsight.service.stubs import servo_pb2 as pb
+from armsight.servo.catalogue import CALIBRATED, DEFAULT_PARTICLES, check_name, make_controller
+from armsight.servo.features import MAX_FEATURES
+from armsight.servo.neural import NeuralMap
+from armsight.servo.task import DEFAULT_JOINT_SPEED, DEFAULT_TWIST_LIMITS, MAX_JOINTS, Task
+from armsight.simulation.cell import Cell
+from armsight.values import Array
+
+
+class ServoSession:
+    def __init__(self, start: pb.ServoStart, setup: ServoSetup) -> None:
+        check_name(name := start.controller or "ibvs")
+        if max(len(start.joint_names), len(start.max_speeds)) > MAX_JOINTS or len(start.target_points) > MAX_FEATURES:
+            raise ArmsightError(f"A stream may have up to {MAX_JOINTS} joints and {MAX_FEATURES} features.")
+        own_camera = start.HasField("camera") or start.depth or start.target_points
+        if own_camera and (name not in ("ibvs", "pbvs") or not start.HasField("camera")):
+            raise ArmsightError("camera, depth and target_points are for ibvs and pbvs, and the last two need camera.")
+        if start.joint_names and name in (*CALIBRATED, "neural"):
+            raise ArmsightError(f"joint_names is for the uncalibrated controllers. Leave it out for {name}.")
+        network = setup.neural if name == "neural" else None
+        self._cell = None if own_camera or start.joint_names else setup.cell if network else setup.need_cell()
+        known = self._cell.arm.joint_names if self._cell else network.joint_names if network else start.joint_names
+        self._joint_names = tuple(known)
+        if len(set(known)) < len(known):
+            raise ArmsightError("joint_names has a name twice. Name each joint once.")
+        task = _task(start, self._cell, network, len(known))
+        particles = start.particles or DEFAULT_PARTICLES
+        self._controller = make_controller(name, task, network=network, particles=particles, seed=start.seed)
+        self._stamped: bool | None = None
+
+    def step(self, request: pb.ServoRequest) -> pb.ServoResponse:
+        if self._stamped not in (None, stamped := request.HasField("time")):
+            raise ArmsightError("Give a time in every request of a stream, or in none.")
+        self._stamped, joints = stamped, None
+        if request.joints and self._joint_names:
+            if missing := [name for name in self._joint_names if name not in request.joints]:
+                raise ArmsightError(f"The joints lack {', '.join(missing)}. Is this the server's cell? See GetCell.")
+            joints = [request.joints[name] for name in self._joint_names]
+        now = seconds(request.time) if stamped else time.monotonic()
+        command = self._controller.step(pixels(request.features_px), now, joints, pixels(request.fixed_features_px))
+        reply = pb.ServoResponse(
+            state="SERVO_STATE_" + command.state.upper().replace(" ", "_"),
+            reason=command.reason,
+            error_px=command.error_px,
+            lyapunov_px2=command.lyapunov_px2,
+            mode=command.mode,
+            cell=self._cell.name if self._cell else "",
+        )
+        if self._joint_names:
+            reply.joint_velocities.update(zip(self._joint_names, command.velocity.tolist(), strict=True))
+        else:
+            linear, angular = map(encode_vector, command.velocity.reshape(2, 3))
+            reply.camera_velocity.CopyFrom(pb.Twist(linear=linear, angular=angular))
+        return reply
+
+
+def pixels(flat: Sequence[float]) -> Array:
+    if len(flat) % 2 or len(flat) > 2 * MAX_FEATURES:
+        raise ArmsightError(
+            f"{len(flat)} numbers came as pixels. Give x and y for each of up to {MAX_FEATURES} points."
+        )
+    return np.array(flat, float).reshape(-1, 2)
+
+
+def _task(start: pb.ServoStart, cell: Cell | None, network: NeuralMap | None, joints: int) -> Task:
+    limits = cell.max_speeds if cell else np.array([DEFAULT_JOINT_SPEED] * joints or DEFAULT_TWIST_LIMITS)
+    if start.max_speeds:
+        if len(start.max_speeds) != len(limits):
+            raise ArmsightError(f"max_speeds has {len(start.max_speeds)} entries. Give {len(limits)}, or none.")
+        limits = np.minimum(limits, start.max_speeds) if cell else np.array(start.max_speeds)
+    goal = pixels(start.goal_px) if start.goal_px or not (cell or network) else network.goal_px if network else None
+    settings: dict[str, Any] = {key: getattr(start, key) for key in ("gain", "tolerance_px", "depth")}
+    settings = {key: value for key, value in settings.items() if value} | {"max_speeds": limits}
+    if start.width_px or start.height_px:
+        settings["picture_px"] = (start.width_px, start.height_px)
+    if cell is not None:
+        return Task.in_cell(cell, goal, **settings)
+    if start.HasField("camera"):
+        settings["camera"] = decode_camera(start.camera)
+    if start.target_points:
+        settings["target_points"] = np.array([decode_vector(point) for point in start.target_points])
+    return Task(np.asarray(goal), **settings)

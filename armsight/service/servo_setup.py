@@ -1,0 +1,74 @@
+"""The cell and the models that a server's servo answers come from."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import grpc
+
+from armsight.errors import ArmsightError
+from armsight.service.guard import Refusal
+from armsight.servo.handoff.predictor import HandoffPredictor, train_handoff
+from armsight.servo.neural import NeuralMap, train_neural
+from armsight.servo.reach.planner import ReachPlanner
+from armsight.simulation.cell import Cell
+from armsight.simulation.cells import block_cell
+
+
+class ServoSetup:
+    """A network that is not given is trained from the cell when first asked for, which takes a few seconds.
+
+    The built-in cell is served only if nothing of one's own is given, so that the two never mix.
+    """
+
+    def __init__(
+        self,
+        cell: Cell | None = None,
+        handoff: HandoffPredictor | None = None,
+        neural: NeuralMap | None = None,
+        planner: ReachPlanner | None = None,
+    ) -> None:
+        self.own_cell = cell or (handoff.cell if handoff else None)
+        self.planner = planner
+        self._handoff, self._neural = handoff, neural
+        self._built_in = not (cell or handoff or neural or planner)
+        if cell and handoff:
+            self._handoff = handoff.checked_in(cell)
+        if self.own_cell and neural and neural.joint_names != self.own_cell.arm.joint_names:
+            raise ArmsightError(
+                f"The neural controller moves {', '.join(neural.joint_names)}, but the cell has "
+                f"{', '.join(self.own_cell.arm.joint_names)}. Train it again with this --cell."
+            )
+
+    @classmethod
+    def load(
+        cls, cell: Path | None, handoff: Path | None = None, neural: Path | None = None, reach: Path | None = None
+    ) -> Self:
+        described = None
+        if cell is not None:
+            from armsight.servo.cell_file import read_cell  # The URDF reader is slow to import.
+
+            described = read_cell(cell)
+        return cls(
+            described,
+            HandoffPredictor.load(handoff) if handoff else None,
+            NeuralMap.load(neural) if neural else None,
+            ReachPlanner.open(reach) if reach else None,
+        )
+
+    @cached_property
+    def cell(self) -> Cell | None:
+        return block_cell() if self._built_in else self.own_cell
+
+    def need_cell(self) -> Cell:
+        if self.cell is None:
+            raise Refusal(grpc.StatusCode.FAILED_PRECONDITION, "This needs a cell. Start the server with --cell FILE.")
+        return self.cell
+
+    @cached_property
+    def handoff(self) -> HandoffPredictor:
+        return self._handoff or train_handoff(self.need_cell())
+
+    @cached_property
+    def neural(self) -> NeuralMap:
+        return self._neural or train_neural(self.need_cell())

@@ -1,0 +1,163 @@
+# mypy: ignore-errors
+import datetime
+
+from armsight.service.stubs import geometry_pb2 as _geometry_pb2
+from armsight.service.stubs import servo_targets_pb2 as _servo_targets_pb2
+from armsight.service.stubs import station_pb2 as _station_pb2
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class ServoState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    SERVO_STATE_UNSPECIFIED: _ClassVar[ServoState]
+    SERVO_STATE_RUNNING: _ClassVar[ServoState]
+    SERVO_STATE_CONVERGED: _ClassVar[ServoState]
+    SERVO_STATE_FEATURES_LOST: _ClassVar[ServoState]
+    SERVO_STATE_DIVERGING: _ClassVar[ServoState]
+SERVO_STATE_UNSPECIFIED: ServoState
+SERVO_STATE_RUNNING: ServoState
+SERVO_STATE_CONVERGED: ServoState
+SERVO_STATE_FEATURES_LOST: ServoState
+SERVO_STATE_DIVERGING: ServoState
+
+class GetCellRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class GetCellResponse(_message.Message):
+    __slots__ = ("cell", "joint_names", "max_speeds", "goal_px", "min_proximity", "max_proximity")
+    CELL_FIELD_NUMBER: _ClassVar[int]
+    JOINT_NAMES_FIELD_NUMBER: _ClassVar[int]
+    MAX_SPEEDS_FIELD_NUMBER: _ClassVar[int]
+    GOAL_PX_FIELD_NUMBER: _ClassVar[int]
+    MIN_PROXIMITY_FIELD_NUMBER: _ClassVar[int]
+    MAX_PROXIMITY_FIELD_NUMBER: _ClassVar[int]
+    cell: str
+    joint_names: _containers.RepeatedScalarFieldContainer[str]
+    max_speeds: _containers.RepeatedScalarFieldContainer[float]
+    goal_px: _containers.RepeatedScalarFieldContainer[float]
+    min_proximity: float
+    max_proximity: float
+    def __init__(self, cell: _Optional[str] = ..., joint_names: _Optional[_Iterable[str]] = ..., max_speeds: _Optional[_Iterable[float]] = ..., goal_px: _Optional[_Iterable[float]] = ..., min_proximity: _Optional[float] = ..., max_proximity: _Optional[float] = ...) -> None: ...
+
+class PredictHandoffRequest(_message.Message):
+    __slots__ = ("corners_px", "base_from_tool", "proximity")
+    CORNERS_PX_FIELD_NUMBER: _ClassVar[int]
+    BASE_FROM_TOOL_FIELD_NUMBER: _ClassVar[int]
+    PROXIMITY_FIELD_NUMBER: _ClassVar[int]
+    corners_px: _containers.RepeatedScalarFieldContainer[float]
+    base_from_tool: _geometry_pb2.Pose
+    proximity: float
+    def __init__(self, corners_px: _Optional[_Iterable[float]] = ..., base_from_tool: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ..., proximity: _Optional[float] = ...) -> None: ...
+
+class PredictHandoffResponse(_message.Message):
+    __slots__ = ("base_from_tool", "joints", "refusal", "cell")
+    class JointsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    BASE_FROM_TOOL_FIELD_NUMBER: _ClassVar[int]
+    JOINTS_FIELD_NUMBER: _ClassVar[int]
+    REFUSAL_FIELD_NUMBER: _ClassVar[int]
+    CELL_FIELD_NUMBER: _ClassVar[int]
+    base_from_tool: _geometry_pb2.Pose
+    joints: _containers.ScalarMap[str, float]
+    refusal: str
+    cell: str
+    def __init__(self, base_from_tool: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ..., joints: _Optional[_Mapping[str, float]] = ..., refusal: _Optional[str] = ..., cell: _Optional[str] = ...) -> None: ...
+
+class ServoStart(_message.Message):
+    __slots__ = ("controller", "goal_px", "gain", "tolerance_px", "max_speeds", "camera", "depth", "target_points", "joint_names", "width_px", "height_px", "particles", "seed")
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    GOAL_PX_FIELD_NUMBER: _ClassVar[int]
+    GAIN_FIELD_NUMBER: _ClassVar[int]
+    TOLERANCE_PX_FIELD_NUMBER: _ClassVar[int]
+    MAX_SPEEDS_FIELD_NUMBER: _ClassVar[int]
+    CAMERA_FIELD_NUMBER: _ClassVar[int]
+    DEPTH_FIELD_NUMBER: _ClassVar[int]
+    TARGET_POINTS_FIELD_NUMBER: _ClassVar[int]
+    JOINT_NAMES_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_PX_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_PX_FIELD_NUMBER: _ClassVar[int]
+    PARTICLES_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    controller: str
+    goal_px: _containers.RepeatedScalarFieldContainer[float]
+    gain: float
+    tolerance_px: float
+    max_speeds: _containers.RepeatedScalarFieldContainer[float]
+    camera: _station_pb2.Camera
+    depth: float
+    target_points: _containers.RepeatedCompositeFieldContainer[_geometry_pb2.Vector3]
+    joint_names: _containers.RepeatedScalarFieldContainer[str]
+    width_px: int
+    height_px: int
+    particles: int
+    seed: int
+    def __init__(self, controller: _Optional[str] = ..., goal_px: _Optional[_Iterable[float]] = ..., gain: _Optional[float] = ..., tolerance_px: _Optional[float] = ..., max_speeds: _Optional[_Iterable[float]] = ..., camera: _Optional[_Union[_station_pb2.Camera, _Mapping]] = ..., depth: _Optional[float] = ..., target_points: _Optional[_Iterable[_Union[_geometry_pb2.Vector3, _Mapping]]] = ..., joint_names: _Optional[_Iterable[str]] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., particles: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
+
+class ServoRequest(_message.Message):
+    __slots__ = ("start", "time", "features_px", "joints", "fixed_features_px")
+    class JointsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    START_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    FEATURES_PX_FIELD_NUMBER: _ClassVar[int]
+    JOINTS_FIELD_NUMBER: _ClassVar[int]
+    FIXED_FEATURES_PX_FIELD_NUMBER: _ClassVar[int]
+    start: ServoStart
+    time: _timestamp_pb2.Timestamp
+    features_px: _containers.RepeatedScalarFieldContainer[float]
+    joints: _containers.ScalarMap[str, float]
+    fixed_features_px: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, start: _Optional[_Union[ServoStart, _Mapping]] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., features_px: _Optional[_Iterable[float]] = ..., joints: _Optional[_Mapping[str, float]] = ..., fixed_features_px: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Twist(_message.Message):
+    __slots__ = ("linear", "angular")
+    LINEAR_FIELD_NUMBER: _ClassVar[int]
+    ANGULAR_FIELD_NUMBER: _ClassVar[int]
+    linear: _geometry_pb2.Vector3
+    angular: _geometry_pb2.Vector3
+    def __init__(self, linear: _Optional[_Union[_geometry_pb2.Vector3, _Mapping]] = ..., angular: _Optional[_Union[_geometry_pb2.Vector3, _Mapping]] = ...) -> None: ...
+
+class ServoResponse(_message.Message):
+    __slots__ = ("state", "reason", "joint_velocities", "camera_velocity", "error_px", "lyapunov_px2", "mode", "cell")
+    class JointVelocitiesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    JOINT_VELOCITIES_FIELD_NUMBER: _ClassVar[int]
+    CAMERA_VELOCITY_FIELD_NUMBER: _ClassVar[int]
+    ERROR_PX_FIELD_NUMBER: _ClassVar[int]
+    LYAPUNOV_PX2_FIELD_NUMBER: _ClassVar[int]
+    MODE_FIELD_NUMBER: _ClassVar[int]
+    CELL_FIELD_NUMBER: _ClassVar[int]
+    state: ServoState
+    reason: str
+    joint_velocities: _containers.ScalarMap[str, float]
+    camera_velocity: Twist
+    error_px: float
+    lyapunov_px2: float
+    mode: str
+    cell: str
+    def __init__(self, state: _Optional[_Union[ServoState, str]] = ..., reason: _Optional[str] = ..., joint_velocities: _Optional[_Mapping[str, float]] = ..., camera_velocity: _Optional[_Union[Twist, _Mapping]] = ..., error_px: _Optional[float] = ..., lyapunov_px2: _Optional[float] = ..., mode: _Optional[str] = ..., cell: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,89 @@
+"""Recorded samples for the two networks, as CSV. A column may name its unit, as in `tool_x [mm]`."""
+
+import re
+from collections.abc import Sequence
+from itertools import count, islice, takewhile
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from armsight.errors import ArmsightError
+from armsight.recordings.tables import number, read_table
+from armsight.recordings.units import plain, split_unit
+from armsight.servo.handoff.samples import HandoffSamples
+from armsight.servo.networks.training import MAX_SAMPLES, MIN_SAMPLES
+from armsight.servo.neural import Moves
+from armsight.servo.task import MAX_JOINTS
+from armsight.values import Array
+
+_POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
+_NO_JOINT = re.compile(r"[uv]\d+|time|timestamp|index|frame|sample|id|unnamed:0|")
+_FARTHEST_M = 20.0
+
+
+def read_handoff_samples(path: Path) -> HandoffSamples:
+    """Columns: u1, v1 ... v3; tool_x, _y, _z, _qx, _qy, _qz, _qw; proximity; handoff_x ... handoff_qw."""
+    columns = _Columns(path)
+    proximities = columns.take(["proximity"])[:, 0]
+    if not ((proximities > 0) & (proximities < _FARTHEST_M)).all():
+        raise ArmsightError(f"{path}: a proximity is no distance in metres. Name the unit, as in `proximity [mm]`.")
+    return HandoffSamples(columns.pixels(3), columns.poses("tool"), proximities, columns.poses("handoff"))
+
+
+def read_moves(path: Path, joint_names: Sequence[str] | None = None) -> Moves:
+    """Columns: u1, v1 ... for four features or more, and one for each joint. The first row is the goal."""
+    columns = _Columns(path)
+    names = tuple(joint_names or (name for name in columns.names if not _NO_JOINT.fullmatch(plain(name))))
+    if not 0 < len(names) <= MAX_JOINTS:
+        raise ArmsightError(f"{path} has {len(names)} columns of joints. Give 1 to {MAX_JOINTS}.")
+    features = sum(1 for _ in takewhile(lambda index: columns.has(f"u{index}"), count(1)))
+    pixels, joints = columns.pixels(max(features, 4)), columns.take(names)
+    if (wide := np.ptp(joints, axis=0) > np.pi).any():
+        name = names[wide.argmax()]
+        raise ArmsightError(f"{path}: {name} ranges over more than half a turn. Name the unit, as in `{name} [deg]`.")
+    return Moves(names, joints, pixels)
+
+
+class _Columns:
+    def __init__(self, path: Path) -> None:
+        table = read_table(path)
+        self._path, self._rows = path, list(islice(table.rows, MAX_SAMPLES + 1))
+        if not MIN_SAMPLES < len(self._rows) <= MAX_SAMPLES:
+            raise ArmsightError(f"{path} must have more than {MIN_SAMPLES} samples, and at most {MAX_SAMPLES:,}.")
+        split = [split_unit(re.sub(r"(?i)[\s_\[(]+px[\])]?$", "", column)) for column in table.header]
+        self.names = [column[: len(name)] for column, (name, _) in zip(table.header, split, strict=True)]
+        self._scales = [unit.in_si if unit else 1.0 for _, unit in split]
+        self._keys = [plain(name) for name in self.names]
+
+    def has(self, name: str) -> bool:
+        return plain(name) in self._keys
+
+    def take(self, names: Sequence[str]) -> Array:
+        for name in names:
+            if self._keys.count(plain(name)) != 1:
+                raise ArmsightError(f"{self._path} must have one column {name!r}. It has: {', '.join(self.names)}.")
+        places = [self._keys.index(plain(name)) for name in names]
+        return np.array([[self._value(line, cells, place) for place in places] for line, cells in self._rows])
+
+    def pixels(self, points: int) -> Array:
+        return self.take([f"{axis}{index + 1}" for index in range(points) for axis in "uv"]).reshape(-1, points, 2)
+
+    def poses(self, thing: str) -> Array:
+        values = self.take([f"{thing}_{part}" for part in _POSE])
+        if np.abs(values[:, :3]).max() > _FARTHEST_M:
+            raise ArmsightError(f"{self._path}: {thing} is not in metres. Name the unit, as in `{thing}_x [mm]`.")
+        if (wrong := np.abs(np.linalg.norm(values[:, 3:], axis=1) - 1) > 0.02).any():
+            line = self._rows[wrong.argmax()][0]
+            raise ArmsightError(f"{self._path}, line {line}: {thing}'s quaternion is not of length 1. Correct it.")
+        poses = np.tile(np.eye(4), (len(values), 1, 1))
+        poses[:, :3, :3], poses[:, :3, 3] = Rotation.from_quat(values[:, 3:]).as_matrix(), values[:, :3]
+        return poses
+
+    def _value(self, line: int, cells: list[str], place: int) -> float:
+        try:
+            if not any(map(str.strip, cells[len(self.names) :])) and abs(value := number(cells[place])) < 1e9:
+                return value * self._scales[place]
+        except (ValueError, IndexError):
+            pass
+        raise ArmsightError(f"{self._path}, line {line}, has no clear number for {self.names[place]}. Correct the row.")
