@@ -1,3 +1,71 @@
+"""`armsight serve`."""
+
+import logging
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from armsight.errors import ArmsightError
+
 app = typer.Typer()
+
+
+@app.command()
+def serve(
+    station: Annotated[Path | None, typer.Option(help="What `armsight teach` made.")] = None,
+    source: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VIDEO|CAMERA|URL",
+            envvar="ARMSIGHT_SOURCE",
+            help="A video file, a camera's number or device, or an RTSP or HTTP stream. "
+            "Put a URL with a password in the variable, which no process list shows.",
+        ),
+    ] = None,
+    loop: Annotated[bool, typer.Option("--loop", help="Play a video file again and again.")] = False,
+    latency: Annotated[
+        float, typer.Option(min=0, max=5, metavar="SECONDS", help="How long frames take to get here from the lens.")
+    ] = 0.0,
+    log: Annotated[
+        Path | None, typer.Option(help="The log of predicates and faults.", show_default="STATION.events.sqlite")
+    ] = None,
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Any address but loopback needs TLS and a token.")
+    ] = "127.0.0.1:50051",
+    tls_cert: Annotated[Path | None, typer.Option(help="The server's certificate chain, as PEM.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(help="Its private key, as PEM.")] = None,
+    token_file: Annotated[
+        Path | None, typer.Option(help="Holds the token that clients must send.", show_default="$ARMSIGHT_TOKEN")
+    ] = None,
+) -> None:
+    """Watch a live source and answer over gRPC, until Ctrl-C or SIGTERM."""
+    # gRPC's and OpenCV's own messages only repeat ours, less clearly.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    from armsight.service.address import Listener, read_token
+    from armsight.service.server import Server, Service
+
+    listener = Listener(listen, tls_cert, tls_key, read_token(token_file))
+    if not station and (source or log):
+        raise ArmsightError("A source or a log needs --station. Make one with `armsight teach`.")
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("armsight").setLevel(logging.INFO)
+
+    from armsight.service.assembly import agent_service, default_log
+
+    services: list[Service] = []
+    if station:
+        log = log or default_log(station)
+        services.append(agent_service(station, source, log, loop, latency))
+    # At Python's usual 5 ms, each step of a call would wait that long for the tracker's thread.
+    sys.setswitchinterval(0.001)
+    server = Server(services, listener)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: server.stop())
+    with server:
+        print(f"Listening on {server.address}" + (f", with the log {log}" if log else ""), flush=True)
+        server.wait()

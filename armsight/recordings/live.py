@@ -12,8 +12,10 @@ from typing import Self
 
 import av
 import cv2
+import numpy as np
 
 from armsight.errors import ArmsightError
+from armsight.recordings.footage import Footage, open_footage
 from armsight.values import Array
 
 STALE_AFTER_S = 1.5
@@ -23,7 +25,7 @@ _OPEN_TIMEOUT_S, _READ_TIMEOUT_S = 5.0, 2.0
 _LOW_LATENCY = {"fflags": "nobuffer", "analyzeduration": "500000", "rtsp_flags": "prefer_tcp"}
 
 _Pictures = Generator[tuple[Callable[[], Array], float | None], None, None]
-"""Each picture's conversion to RGB, which a dropped one is spared, and its position where it is from a file."""
+"""Each picture's conversion to RGB, which a dropped one may be spared, and its position where it is from a file."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,9 @@ class LiveSource:
         elif "://" in source:
             self.name = _without_secrets(source)
             self._pictures = partial(_stream_pictures, source)
-        elif Path(source).is_file():
+        elif Path(source).exists():
             self.name, self._is_file = source, True
-            self._pictures = partial(_file_pictures, Path(source))
-            next(self._pictures(), None)
+            self._pictures = partial(_file_pictures, open_footage(Path(source)))
         else:
             raise ArmsightError(
                 f"{source.rpartition('@')[2]} is not a file. "
@@ -177,10 +178,7 @@ def _stream_pictures(url: str) -> _Pictures:
                 yield partial(frame.to_ndarray, format="rgb24"), frame.time if container.duration else None
 
 
-def _file_pictures(path: Path) -> _Pictures:
-    try:
-        with av.open(str(path.resolve())) as container:
-            for frame in container.decode(video=0):
-                yield partial(frame.to_ndarray, format="rgb24"), frame.time
-    except (av.FFmpegError, IndexError) as error:
-        raise ArmsightError(f"{path} cannot be read as a video. Check it with a player.") from error
+def _file_pictures(footage: Footage) -> _Pictures:
+    with closing(footage.frames()) as frames:
+        for position, image in frames:
+            yield partial(np.asarray, image), position

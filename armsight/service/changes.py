@@ -10,8 +10,8 @@ from armsight.service.guard import Refusal
 class Changes:
     """Wakes all who wait. It queues nothing, so a reader that is slow or gone costs no memory."""
 
-    def __init__(self) -> None:
-        self.count = 0
+    def __init__(self, count: int = 0) -> None:
+        self.count = count
         self._event = asyncio.Event()
         self._end: tuple[grpc.StatusCode, str] | None = None
 

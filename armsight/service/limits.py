@@ -8,3 +8,4 @@ DEFAULT_PAGE_SIZE = 100
 MAX_PAGE_SIZE = 1000
 MAX_NAMES = 1000
 """Predicates in one filter, and joints in one reading."""
+MAX_CLOCK_SKEW_S = 2.0

@@ -59,6 +59,7 @@ class Server:
         self._started: Future[None] = Future()
         self._ended: Future[None] = Future()
         self._stopping = asyncio.Event()
+        self._loop = asyncio.new_event_loop()
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._run, name="server", daemon=True).start()
@@ -70,6 +71,10 @@ class Server:
     def __exit__(self, *exception: object) -> None:
         self.stop()
         self.wait()
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._stopping.is_set()
 
     def stop(self, failure: Exception | None = None) -> None:
         """Begin to drain. Safe from any thread, and from a signal handler."""
@@ -87,12 +92,13 @@ class Server:
 
     def _run(self) -> None:
         try:
-            self._ended.set_result(asyncio.run(self._serve()))
+            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+                runner.run(self._serve())
+            self._ended.set_result(None)
         except BaseException as error:
             self._ended.set_exception(error)
 
     async def _serve(self) -> None:
-        self._loop = asyncio.get_running_loop()
         server = grpc.aio.server(interceptors=[Guard(self._listener.token)], options=list(_OPTIONS.items()))
         for service in self._services:
             service.register(server)

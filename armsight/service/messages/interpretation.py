@@ -10,7 +10,7 @@ from armsight.service.messages.clock import optional_seconds, seconds, timestamp
 from armsight.service.messages.geometry import decode_pose, encode_poses
 from armsight.service.records import FaultEvent, PredicateEvent, Reading
 from armsight.service.stubs import interpretation_pb2 as pb
-from armsight.values import Array, Interpretation, LinkEstimate, Posture
+from armsight.values import Array, Ending, Interpretation, LinkEstimate, Posture
 
 if TYPE_CHECKING:
     from armsight.geometry.arm import Arm
@@ -35,10 +35,9 @@ def encode_interpretation(seen: Interpretation, arm: "Arm") -> pb.Interpretation
         unchecked_joints=[
             name for name, can in zip(arm.joint_names, comparable, strict=True) if not can or name in seen.unchecked
         ],
-        movements=[events.encode_predicate_event(PredicateEvent(0, movement)) for movement in seen.movements],
-        faults=[events.encode_fault_event(FaultEvent(0, fault)) for fault in seen.faults],
         settled_time=timestamp(seen.settled_until),
     )
+    message.MergeFrom(encode_ending(seen))
     if posture is not None:
         for name, position, deviation in zip(arm.joint_names, posture.joints, posture.deviations, strict=True):
             message.joints.add(name=name, position=position, deviation=deviation)
@@ -50,6 +49,14 @@ def encode_interpretation(seen: Interpretation, arm: "Arm") -> pb.Interpretation
             message.link_poses.add(link=link.name, base_from_link=pose)
         message.base_from_tool.CopyFrom(tool)
     return message
+
+
+def encode_ending(told: Ending | Interpretation) -> pb.Interpretation:
+    """The movements and the faults alone."""
+    return pb.Interpretation(
+        movements=[events.encode_predicate_event(PredicateEvent(0, movement)) for movement in told.movements],
+        faults=[events.encode_fault_event(FaultEvent(0, fault)) for fault in told.faults],
+    )
 
 
 def encode_contours(seen: Interpretation) -> list[pb.Contour]:

@@ -1,12 +1,10 @@
 """A `Scene` as the message `Station`, which refers to joints and links by name."""
 
-from typing import cast
-
 import numpy as np
 
 from armsight.agent.scene import Scene
 from armsight.geometry.arm import Arm, Joint, Link
-from armsight.geometry.camera import Camera, LensModel
+from armsight.service.messages.camera import decode_camera, encode_camera
 from armsight.service.messages.geometry import decode_pose, decode_vector, encode_pose, encode_vector
 from armsight.service.stubs import station_pb2 as pb
 
@@ -15,14 +13,14 @@ def encode_scene(scene: Scene) -> pb.Station:
     rows, columns = scene.map_shape
     return pb.Station(
         arm=_encode_arm(scene.arm),
-        camera=_encode_camera(scene.camera),
+        camera=encode_camera(scene.camera),
         predicates=scene.predicates,
         map=pb.UnitMap(rows=rows, columns=columns, unit_predicates=scene.unit_predicates),
     )
 
 
 def decode_scene(message: pb.Station) -> Scene:
-    arm, camera, units = _decode_arm(message.arm), _decode_camera(message.camera), message.map
+    arm, camera, units = _decode_arm(message.arm), decode_camera(message.camera), message.map
     return Scene(arm, camera, tuple(message.predicates), (units.rows, units.columns), tuple(units.unit_predicates))
 
 
@@ -86,23 +84,3 @@ def _decode_arm(arm: pb.Arm) -> Arm:
         gripper=joint_index.get(arm.gripper_joint),
         up=decode_vector(arm.up),
     )
-
-
-def _encode_camera(camera: Camera) -> pb.Camera:
-    return pb.Camera(
-        width_px=camera.width,
-        height_px=camera.height,
-        fx_px=camera.fx,
-        fy_px=camera.fy,
-        cx_px=camera.cx,
-        cy_px=camera.cy,
-        lens_model=camera.model,
-        distortion=camera.distortion,
-        camera_from_base=encode_pose(camera.pose),
-    )
-
-
-def _decode_camera(camera: pb.Camera) -> Camera:
-    pinhole = camera.width_px, camera.height_px, camera.fx_px, camera.fy_px, camera.cx_px, camera.cy_px
-    model = cast(LensModel, camera.lens_model)
-    return Camera(*pinhole, model, tuple(camera.distortion), decode_pose(camera.camera_from_base))

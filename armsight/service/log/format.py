@@ -1,0 +1,84 @@
+"""The log's tables, and its rows as events. Times are Unix seconds, rounded to the microsecond."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from armsight.errors import ArmsightError
+from armsight.service.guard import Refusal
+from armsight.service.records import FaultEvent, PredicateEvent
+from armsight.values import Fault, Movement
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"ArmS")
+
+SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+-- One row. What is still open is known to have lasted until `alive`.
+CREATE TABLE state (id TEXT NOT NULL, alive REAL NOT NULL);
+INSERT INTO state VALUES (lower(hex(randomblob(16))), 0);
+
+-- Only the last row can be an open movement. One that has ended lasted less than 10 ** digits seconds.
+CREATE TABLE predicate_events (
+    sequence INTEGER PRIMARY KEY, predicate TEXT NOT NULL, start REAL NOT NULL, stop REAL, confidence REAL,
+    interrupted INTEGER NOT NULL, digits INTEGER AS (length(CAST(stop - start AS INTEGER)))
+);
+CREATE INDEX movements_by_start ON predicate_events (start) WHERE stop IS NOT NULL;
+CREATE INDEX movements_by_length ON predicate_events (digits, start) WHERE stop IS NOT NULL;
+
+-- A fault's id is the sequence of its first event, and `latest` marks its last.
+CREATE TABLE fault_events (
+    sequence INTEGER PRIMARY KEY, id INTEGER NOT NULL, kind TEXT NOT NULL, nature TEXT NOT NULL, joints TEXT NOT NULL,
+    start REAL NOT NULL, raised REAL NOT NULL, stop REAL, size REAL, unit TEXT NOT NULL, message TEXT NOT NULL,
+    interrupted INTEGER NOT NULL, latest INTEGER NOT NULL
+);
+CREATE INDEX faults ON fault_events (id) WHERE latest;
+CREATE INDEX open_faults ON fault_events (id) WHERE latest AND stop IS NULL;
+COMMIT;
+"""
+
+
+def check_format(database: sqlite3.Connection, path: Path) -> None:
+    application, version = database.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
+    if application != APPLICATION_ID:
+        raise ArmsightError(f"{path} is no Armsight log, and is left as it is. Choose another --log.")
+    if version > FORMAT_VERSION:
+        raise ArmsightError(
+            f"{path} has format version {version}, but this Armsight reads up to {FORMAT_VERSION}. Upgrade Armsight."
+        )
+
+
+@contextmanager
+def explained(path: Path, code: grpc.StatusCode) -> Iterator[None]:
+    """SQLite's errors with a remedy, and with this status code."""
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        remedy = "Check the path, its permissions and the disk's free space."
+        raise Refusal(code, f"Cannot use the log {path} ({error}). {remedy}") from error
+    except sqlite3.DatabaseError as error:
+        remedy = "Restore it from a copy, or choose another --log."
+        raise Refusal(code, f"{path} is damaged, or is no Armsight log ({error}). {remedy}") from error
+
+
+def predicate_event(row: tuple[Any, ...]) -> PredicateEvent:
+    sequence, predicate, start, stop, confidence, interrupted, _ = row
+    return PredicateEvent(sequence, Movement(predicate, start, stop, _number(confidence)), bool(interrupted))
+
+
+def fault_event(row: tuple[Any, ...]) -> FaultEvent:
+    sequence, number, kind, nature, joints, start, raised, stop, size, unit, message, interrupted, _ = row
+    fault = Fault(number, kind, nature, tuple(json.loads(joints)), start, raised, stop, _number(size), unit, message)
+    return FaultEvent(sequence, fault, bool(interrupted))
+
+
+def _number(stored: float | None) -> float:
+    """SQLite stores NaN as NULL."""
+    return float("nan") if stored is None else stored

@@ -1,0 +1,104 @@
+"""The log's one writer."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import grpc
+from filelock import FileLock, Timeout
+
+from armsight.errors import ArmsightError
+from armsight.service.log.format import SCHEMA, check_format, explained, fault_event, predicate_event
+from armsight.service.records import FaultEvent, PredicateEvent
+from armsight.values import Fault, Movement
+
+
+class Written(NamedTuple):
+    """Events that are on disk."""
+
+    predicates: list[PredicateEvent]
+    faults: list[FaultEvent]
+
+
+class LogWriter:
+    """Opening it closes, as interrupted, whatever the last writer left open. One thread may use it at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._ids: dict[int, int] = {}
+        """The log's id for each fault that the present agent has open."""
+        real = path.resolve()
+        if real.is_dir():
+            raise ArmsightError(f"{path} is a folder. Give --log the name of a file.")
+        with ExitStack() as resources, explained(path, grpc.StatusCode.DATA_LOSS):
+            try:
+                resources.enter_context(FileLock(f"{real}.lock", blocking=False, thread_local=False))
+            except Timeout:
+                raise ArmsightError(f"Another server is writing {path}. Stop it, or choose another --log.") from None
+            except OSError as error:
+                raise ArmsightError(f"Cannot write {path} ({error.strerror}). Choose another --log.") from error
+            self._database = sqlite3.connect(real, check_same_thread=False)
+            resources.callback(self._database.close)
+            if not self._database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                self._database.executescript(SCHEMA)
+            check_format(self._database, path)
+            self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+            self.id, alive = self._database.execute("SELECT id, alive FROM state").fetchone()
+            self.append(alive, interrupt=True)
+            self._resources = resources.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._resources.close()
+
+    def append(
+        self, alive: float, movements: Iterable[Movement] = (), faults: Iterable[Fault] = (), interrupt: bool = False
+    ) -> Written:
+        """Store all or nothing, and return only when the disk has it.
+
+        What stays open is known to have lasted until `alive`. `interrupt` ends it there.
+        """
+        written, alive = Written([], []), round(alive, 6)
+        with explained(self.path, grpc.StatusCode.DATA_LOSS), self._database:
+            self._database.execute("UPDATE state SET alive = ?", [alive])
+            written.predicates.extend(map(self._add_movement, movements))
+            for fault in faults:
+                written.faults.append(event := self._add_fault(fault, self._ids.pop(fault.id, None)))
+                if fault.end is None:
+                    self._ids[fault.id] = event.fault.id
+            if interrupt:
+                self._interrupt(alive, written)
+        return written
+
+    def _interrupt(self, alive: float, written: Written) -> None:
+        self._ids.clear()
+        for row in self._database.execute("SELECT * FROM predicate_events ORDER BY sequence DESC LIMIT 1").fetchall():
+            if (movement := predicate_event(row).movement).end is None:
+                written.predicates.append(self._add_movement(replace(movement, end=max(alive, movement.start)), True))
+        for row in self._database.execute("SELECT * FROM fault_events WHERE latest AND stop IS NULL").fetchall():
+            fault = fault_event(row).fault
+            written.faults.append(self._add_fault(replace(fault, end=max(alive, fault.raised)), fault.id, True))
+
+    def _add_movement(self, movement: Movement, interrupted: bool = False) -> PredicateEvent:
+        values = movement.predicate, *_micros(movement.start, movement.end), float(movement.confidence), interrupted
+        cursor = self._database.execute("INSERT INTO predicate_events VALUES (NULL, ?, ?, ?, ?, ?)", values)
+        return predicate_event((cursor.lastrowid, *values, None))
+
+    def _add_fault(self, fault: Fault, number: int | None, interrupted: bool = False) -> FaultEvent:
+        (sequence,) = self._database.execute("SELECT coalesce(max(sequence), 0) + 1 FROM fault_events").fetchone()
+        self._database.execute("UPDATE fault_events SET latest = 0 WHERE latest AND id = ?", [number])
+        what = sequence, number or sequence, fault.kind, fault.nature, json.dumps(fault.joints)
+        when = _micros(fault.start, fault.raised, fault.end)
+        row = *what, *when, float(fault.size), fault.unit, fault.message, interrupted, True
+        self._database.execute(f"INSERT INTO fault_events VALUES ({', '.join('?' * len(row))})", row)
+        return fault_event(row)
+
+
+def _micros(*times: float | None) -> list[float | None]:
+    return [None if time is None else round(float(time), 6) for time in times]

@@ -1,0 +1,115 @@
+"""The newest interpretation, serialised once for all readers, and never served once it is old."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from functools import cached_property
+
+from armsight.geometry.arm import Arm
+from armsight.recordings.live import STALE_AFTER_S, LiveFrame, LiveSource
+from armsight.service.changes import Changes
+from armsight.service.messages.clock import duration, timestamp
+from armsight.service.messages.images import encode_jpeg
+from armsight.service.messages.interpretation import encode_contours, encode_interpretation
+from armsight.service.stubs import interpretation_pb2 as pb
+from armsight.values import UNKNOWN, Array, Interpretation
+
+TICK_S = 0.1
+STALE_REPEAT_S = 0.5
+
+
+class _Snapshot:
+    """One frame's message in parts. Serialised messages merge when they are joined, so a reply is a concatenation."""
+
+    def __init__(self, seen: Interpretation, image: Array, arrived: float, body: bytes) -> None:
+        self.seen, self._image, self.arrived, self.body = seen, image, arrived, body
+
+    @cached_property
+    def contours(self) -> bytes:
+        return pb.Interpretation(contours=encode_contours(self.seen)).SerializeToString()
+
+    @cached_property
+    def jpeg(self) -> asyncio.Task[bytes]:
+        def encode() -> bytes:
+            return pb.Interpretation(jpeg=encode_jpeg(self._image)).SerializeToString()
+
+        return asyncio.create_task(asyncio.to_thread(encode))
+
+
+class Postures:
+    """Made on the event loop. It judges staleness by the clock, so a tracker that hangs is stale too."""
+
+    def __init__(self, arm: Arm, source: LiveSource | None, latency: float) -> None:
+        self._arm, self._source, self._latency = arm, source, latency
+        self._loop = asyncio.get_running_loop()
+        self._newest: _Snapshot | None = None
+        self._frames, self._refusal = 0, ""
+        self.changes = Changes()
+
+    def publish(self, seen: Interpretation, image: Array, frame: LiveFrame) -> None:
+        """From the tracker's thread."""
+        self._frames += 1
+        message = encode_interpretation(seen, self._arm)
+        message.source.CopyFrom(self._counters(frame.position))
+        self._newest, self._refusal = _Snapshot(seen, image, frame.time, message.SerializeToString()), ""
+        self._loop.call_soon_threadsafe(self.changes.announce)
+
+    def withdraw(self, reason: str) -> None:
+        """A frame came, but could not be interpreted."""
+        self._refusal = reason
+
+    @property
+    def problem(self) -> str:
+        """Why there is no current interpretation. Empty while there is one."""
+        if self._source is None:
+            return "The server has no source. Start it with --source."
+        if problem := self._source.problem or self._refusal:
+            return problem
+        if self._newest is None:
+            return "The tracker is starting."
+        return "The tracker has no recent result." if time.monotonic() - self._newest.arrived > STALE_AFTER_S else ""
+
+    @property
+    def current(self) -> Interpretation | None:
+        return None if self.problem or not self._newest else self._newest.seen
+
+    async def reply(self, contours: bool, jpeg: bool) -> bytes:
+        newest = self._newest
+        picture = await asyncio.shield(newest.jpeg) if jpeg and newest and not self.problem else b""
+        age = time.monotonic() - newest.arrived + self._latency if newest else None
+        if (problem := self.problem) or not newest:
+            return pb.Interpretation(
+                status=pb.STATUS_STALE,
+                reason=problem,
+                frame_time=timestamp(newest.seen.time if newest else None),
+                age=duration(age),
+                predicate=UNKNOWN,
+                unchecked_joints=self._arm.joint_names,
+                source=self._counters(None),
+            ).SerializeToString()
+        stamp = pb.Interpretation(age=duration(age)).SerializeToString()
+        return b"".join([newest.body, newest.contours if contours else b"", picture, stamp])
+
+    async def follow(self, contours: bool, jpeg: bool, max_rate_hz: float) -> AsyncIterator[bytes]:
+        seen = -1
+        while True:
+            seen = await self.changes.after(seen)
+            yield await self.reply(contours, jpeg)
+            if max_rate_hz:
+                await asyncio.sleep(1 / max_rate_hz)
+
+    async def keep_watch(self, on_change: Callable[[str], None]) -> None:
+        """Tell readers when the frames stop, and again while they stay away. `on_change` gets each new `problem`."""
+        known, told = None, 0.0
+        while True:
+            if (problem := self.problem) != known:
+                on_change(problem)
+            if problem and (not known or time.monotonic() - told > STALE_REPEAT_S):
+                told = time.monotonic()
+                self.changes.announce()
+            known = problem
+            await asyncio.sleep(TICK_S)
+
+    def _counters(self, position: float | None) -> pb.SourceState:
+        dropped = self._source.dropped if self._source else 0
+        return pb.SourceState(frames=self._frames, dropped=dropped, position=duration(position))

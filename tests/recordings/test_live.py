@@ -1,0 +1,116 @@
+import time
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from armsight.errors import ArmsightError
+from armsight.recordings import live
+from armsight.recordings.live import LiveSource
+from armsight.recordings.video_writer import VideoWriter
+from tests.recordings.network_cameras import MjpegCamera, RtspCamera
+from tests.service.scripted import eventually, red
+
+
+@pytest.fixture
+def video(tmp_path):
+    with VideoWriter(tmp_path / "a.mp4", 64, 48, 30) as writer:
+        for index in range(15):
+            writer.write(red(10 * index))
+    return str(writer.path)
+
+
+def test_a_file_plays_at_its_own_pace_and_then_has_ended(video):
+    frames, begun = [], time.monotonic()
+    with LiveSource(video) as source:
+        while (frame := source.next(0.1)) or not source.ended:
+            if frame:
+                assert frame.time <= time.monotonic()
+                frames.append(frame)
+    assert frames[-1].time - begun >= 14 / 30
+    assert len(frames) + source.dropped >= 14
+    assert all(abs(frame.image[0, 0, 0] - 300 * frame.position) < 6 for frame in frames)
+    assert "has ended" in source.problem
+
+
+def test_the_newest_frame_wins_and_the_others_are_counted(video):
+    with LiveSource(video) as source:
+        eventually(lambda: source.ended)
+        assert source.next(0).position == pytest.approx(14 / 30)
+        assert source.dropped == 14
+        assert source.next(0) is None
+
+
+def test_each_pass_of_a_loop_is_a_new_stretch_and_time_goes_on(video):
+    with LiveSource(video, loop=True) as source:
+        frames = [source.next(30) for _ in range(35)]
+    for earlier, later in pairwise(frames):
+        assert later.time > earlier.time
+        assert later.position > earlier.position or later.stretch > earlier.stretch
+    assert len({frame.stretch for frame in frames}) >= 3
+
+
+@pytest.mark.parametrize("kind", [MjpegCamera, RtspCamera])
+def test_a_stream_that_hangs_up_or_stalls_is_reported_and_found_again(kind):
+    def shows(value):
+        frame = source.next(0.1)
+        return frame if frame and abs(int(frame.image[0, 0, 0]) - value) < 8 else None
+
+    with kind(red(100)) as camera, LiveSource(camera.url) as source:
+        first = eventually(lambda: shows(100))
+        camera.hang_up()
+        problems = [eventually(lambda: source.problem)]
+        camera.image = red(150)
+        second = eventually(lambda: shows(150))
+        camera.flowing.clear()
+        problems += [eventually(lambda: source.problem)]
+        camera.image = red(200)
+        camera.flowing.set()
+        third = eventually(lambda: shows(200))
+    assert first.stretch < second.stretch < third.stretch
+    assert all("127.0.0.1" in problem and "hunter2" not in problem for problem in problems)
+
+
+def test_a_local_camera_gives_rgb_and_is_opened_again_when_it_fails(monkeypatch):
+    class Capture:
+        def __init__(self, device):
+            self.pictures = [red(100)[..., ::-1].copy()]
+            devices.append(device)
+
+        def read(self):
+            return (True, self.pictures.pop()) if self.pictures else (False, None)
+
+        def release(self):
+            pass
+
+    devices = []
+    monkeypatch.setattr(live.cv2, "VideoCapture", Capture)
+    with LiveSource("2") as source:
+        first, second = source.next(30), source.next(30)
+        eventually(lambda: "Cannot read camera 2" in source.problem)
+    assert np.array_equal(first.image, red(100))
+    assert devices[:2] == [2, 2] and second.stretch > first.stretch
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "rtsp://admin:secret@cam/live",
+        "rtsp://admin:se/cret@cam/live",
+        "rtsp://admin:se#cret@cam",
+        "rtsp://admin:se@cret@cam",
+        "http://cam/video?pwd=secret",
+        "http://cam/video?pwd=se@cret",
+        "rtsp://cam/user=admin_password=secret_channel=1",
+    ],
+)
+def test_no_password_is_in_a_name(url):
+    name = LiveSource(url).name
+    assert "cret" not in name and "admin" not in name
+
+
+@pytest.mark.parametrize("source", ["missing.mp4", "ftp://admin:secret@cam/a", "admin:secret@cam/live", __file__])
+def test_what_is_no_source_is_refused_at_once(source):
+    with pytest.raises(ArmsightError) as error:
+        LiveSource(source)
+    assert "secret" not in str(error.value)
