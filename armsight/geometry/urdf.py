@@ -44,6 +44,8 @@ def load_arm(
     face_budget: int = FACE_BUDGET,
 ) -> Arm:
     """Load an arm. `tool_offset` moves the tool point within the tool link's frame; `up` is in the base frame."""
+    if not (np.isfinite([*tool_offset, *up]).all() and any(up)):
+        raise ArmsightError("--tool-offset and --up each take three numbers, and those of --up cannot all be zero.")
     robot = _parse(path)
     bodies = _rigid_bodies(robot, path)
     tool = tool or _deduce_tool(bodies, gripper)
@@ -121,6 +123,10 @@ def _rigid_bodies(robot: Any, path: Path) -> list[_Body]:
             else:
                 raise ArmsightError(f"{path}: joint {joint.name!r} is {joint.type}, which no arm has. Make it fixed.")
             waiting.append((joint.child, index if joint.type == "fixed" else len(bodies) - 1))
+    if len(waiting) < len(names):
+        raise ArmsightError(
+            f"{path} has links that form a loop apart from the base. Open it, and join them to the base."
+        )
     return bodies
 
 

@@ -1,0 +1,125 @@
+"""The scene without the arm, and how a frame's light and framing differ from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from armsight.values import Array
+
+LEVELS = 4
+STILL_PX = 0.25
+_LIKENESS_WIDTH = 160
+
+
+def pyramid(image: Array) -> list[Array]:
+    """Kass's scale space: each level is smoothed more, at half the size."""
+    levels = [image]
+    for _ in range(LEVELS - 1):
+        levels.append(cv2.pyrDown(levels[-1]))
+    return levels
+
+
+@dataclass(frozen=True)
+class Framing:
+    """How the background has moved in the picture since it was taught."""
+
+    frame_from_background: Array
+    shift_px: float
+
+    def steady(self, image: Array) -> Array:
+        if self.shift_px < STILL_PX:
+            return image
+        flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, image.shape[1::-1]
+        return cv2.warpPerspective(
+            image, self.frame_from_background, size, flags=flags, borderMode=cv2.BORDER_REPLICATE
+        )
+
+    def unsteady(self, pixels: Array) -> Array:
+        """Where points of the steadied picture lie in the frame."""
+        moved = pixels @ self.frame_from_background[:, :2].T + self.frame_from_background[:, 2]
+        return moved[:, :2] / moved[:, 2:]
+
+
+UNMOVED = Framing(np.eye(3), 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    image: Array
+    clear: Array
+    """True where the arm seldom covered the picture."""
+    matrix: Array
+    """The working view's camera matrix."""
+
+    @cached_property
+    def levels(self) -> list[Array]:
+        return pyramid(self.image)
+
+    def gain(self, image: Array) -> Array:
+        """The factor on each channel that brings a frame's light back to the background's."""
+        rows, columns = self._probes
+        return np.median((self.image[rows, columns] + 2.0) / (image[rows, columns] + 2.0), axis=0)
+
+    def likeness(self, image: Array) -> float:
+        """The share of the background's detail that a steadied frame still shows, in any light."""
+        (x, y), (taught_x, taught_y) = self._slopes(image), self._taught_slopes
+        strength, taught_strength = np.hypot(x, y), np.hypot(taught_x, taught_y)
+        detailed = taught_strength >= np.quantile(taught_strength, 0.8)
+        return float((x * taught_x + y * taught_y > 0.9 * strength * taught_strength)[detailed].mean())
+
+    def framing(self, image: Array) -> Framing | None:
+        """Follow the background's corners into a frame, and fit a turn of the camera. None if too few agree."""
+        if len(self._corners) < 8:
+            return None
+        grey = cv2.convertScaleAbs(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), alpha=float(self.gain(image).mean()))
+        found, followed, _ = cv2.calcOpticalFlowPyrLK(self._grey, grey, self._corners, None, winSize=(15, 15))
+        before, after = self._corners[followed[:, 0] > 0, 0], found[followed[:, 0] > 0, 0]
+        if len(before) < 8:
+            return None
+        _, agree = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=2.0, maxIters=100)
+        agree = agree[:, 0] > 0
+        for _ in range(3):
+            if agree.sum() < max(8, len(self._corners) / 4):
+                return None
+            framing = self._turn(before[agree], after[agree])
+            misses = np.linalg.norm(framing.unsteady(before) - after, axis=1)
+            agree = misses < np.clip(2.5 * np.median(misses[agree]), 0.3, 2.5)
+        return framing if framing.shift_px >= STILL_PX else UNMOVED
+
+    def _turn(self, before: Array, after: Array) -> Framing:
+        to_ray = np.linalg.inv(self.matrix)
+        rays = [pixels @ to_ray[:, :2].T + to_ray[:, 2] for pixels in (before, after)]
+        a, b = (ray / np.linalg.norm(ray, axis=1, keepdims=True) for ray in rays)
+        u, _, vt = np.linalg.svd(b.T @ a)
+        homography = self.matrix @ u @ np.diag([1, 1, np.linalg.det(u @ vt)]) @ vt @ to_ray
+        moves = Framing(homography, 0.0).unsteady(before) - before
+        return Framing(homography, float(np.linalg.norm(moves, axis=1).mean()))
+
+    @cached_property
+    def _grey(self) -> Array:
+        return cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY)
+
+    @cached_property
+    def _corners(self) -> Array:
+        mask = cv2.erode(self.clear.astype(np.uint8), np.ones((9, 9)), borderValue=0)
+        corners = cv2.goodFeaturesToTrack(self._grey, 80, 0.01, self.image.shape[1] / 30, mask=mask, blockSize=7)
+        return np.zeros((0, 1, 2), np.float32) if corners is None else corners
+
+    @cached_property
+    def _probes(self) -> tuple[Array, Array]:
+        usable = self.clear & (self.image.min(axis=2) > 15) & (self.image.max(axis=2) < 245)
+        rows, columns = np.nonzero(usable if usable.sum() > 400 else np.ones_like(usable))
+        chosen = np.random.default_rng(0).integers(len(rows), size=400)
+        return rows[chosen], columns[chosen]
+
+    @cached_property
+    def _taught_slopes(self) -> tuple[Array, Array]:
+        return self._slopes(self.image)
+
+    def _slopes(self, image: Array) -> tuple[Array, Array]:
+        grey, clear = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), self.clear
+        while grey.shape[1] > 1.5 * _LIKENESS_WIDTH:
+            grey, clear = cv2.pyrDown(grey), clear[::2, ::2]
+        return cv2.Sobel(grey, cv2.CV_32F, 1, 0)[clear], cv2.Sobel(grey, cv2.CV_32F, 0, 1)[clear]

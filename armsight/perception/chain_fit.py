@@ -1,0 +1,127 @@
+"""Settle all snakes at once, coupled through the kinematic chain.
+
+Point i lies `J_i s + d_i` along its normal from where it was, for a step s of the joints and a departure d of the snake
+from its link's outline. With the image's pull `w_i` towards `m_i`, and a prior of precision P about a step p, we minimise
+
+    sum w_i (J_i s + d_i - m_i)^2  +  d' K d  +  (s - p)' P (s - p),
+
+where `d' K d` sums Kass's elasticity `(d_i - d_i-1)^2` and curvature `(d_i+1 - 2 d_i + d_i-1)^2` and a leash `d_i^2`.
+K is banded, so d is eliminated exactly; what remains is the information that the snakes hold about the joints.
+The pulls come from each line's mixture, judged ever more narrowly about the snake.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from armsight.perception.evidence import Mixture
+from armsight.perception.outline import Outline
+from armsight.perception.profiles import OFFSETS
+from armsight.values import Array
+
+LEASH, ELASTICITY, CURVATURE = 0.3, 1.5, 1.0
+TOLERANCES = (2.0, 1.0, 0.5, 0.3)
+"""How far from the snake, in steps, evidence is heeded in each round."""
+
+
+class Solution(NamedTuple):
+    step: Array
+    information: Array
+    offsets: Array
+    """Where each point of the snakes came to rest, in steps."""
+    support: Array
+    """For each point, the chance that the picture shows it on the link's outline."""
+
+
+def solve(mixture: Mixture, jacobian: Array, outline: Outline, slack: float, precision: Array, pull: Array) -> Solution:
+    """`jacobian` is in steps; `slack` is the usual departure, in steps; `pull` is p."""
+    offsets, step, information = np.zeros(len(jacobian)), pull, 0 * precision
+    stiffness, prior_pull = _stiffness(outline.joined) / slack**2, precision @ pull
+    for tolerance in TOLERANCES:
+        weights, targets, support = _pulls(*mixture, offsets, tolerance)
+        weights *= _trust(outline.links, support)
+        columns = np.column_stack([jacobian, targets])
+        weighted = columns * weights[:, None]
+        departures = _solve_banded(stiffness, weights, weighted)
+        normal = weighted.T @ (columns - departures)
+        information = normal[:-1, :-1]
+        step = np.linalg.solve(information + precision, normal[:-1, -1] + prior_pull)
+        offsets = (jacobian - departures[:, :-1]) @ step + departures[:, -1]
+    return Solution(step, information, offsets, _pulls(*mixture, jacobian @ step, 0.5)[2])
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _pulls(shares: Array, offsets: Array, deviations: Array, around: Array, tolerance: float) -> tuple[Array, ...]:
+    """Each line's weight and target, by matching moments near `around`, and the chance that it has a match there."""
+    weights, targets, support = np.zeros(len(shares)), np.zeros(len(shares)), np.zeros(len(shares))
+    for n in range(len(shares)):
+        mass, mean, square, absent = 1e-12, 0.0, 0.0, 1.0
+        for k in range(OFFSETS):
+            absent -= shares[n, k]
+            variance = deviations[n, k] ** 2 + tolerance**2
+            miss = (offsets[n, k] - around[n]) ** 2 / variance
+            if miss < 30 and shares[n, k] > 1e-4:
+                share = shares[n, k] * np.exp(-0.5 * miss) / np.sqrt(2 * np.pi * variance)
+                mass, mean = mass + share, mean + share * offsets[n, k]
+                square += share * (offsets[n, k] ** 2 + deviations[n, k] ** 2)
+        targets[n] = mean / mass
+        support[n] = mass / (mass + (0.1 + 2 * max(absent, 0.0)) / OFFSETS)
+        precision = 1 / max(square / mass - targets[n] ** 2, 0.01)
+        weights[n] = support[n] * max(precision - 0.5 / (tolerance**2 + 0.4), 0.02 * precision)
+    return weights, targets, support
+
+
+@njit(cache=True, nogil=True)
+def _trust(links: Array, support: Array) -> Array:
+    """Where most of a link finds nothing, the few matches are chance."""
+    size = links.max() + 1 if len(links) else 0
+    sums, counts, trust = np.zeros(size), np.zeros(size), np.empty(len(links))
+    for n in range(len(links)):
+        sums[links[n]] += support[n]
+        counts[links[n]] += 1
+    for n in range(len(links)):
+        trust[n] = min(max((sums[links[n]] / counts[links[n]] - 0.2) / 0.35, 0.05), 1.0) ** 2
+    return trust
+
+
+@njit(cache=True, nogil=True)
+def _stiffness(joined: Array) -> Array:
+    """K's diagonal and the two bands below it, by rows."""
+    bands = np.zeros((len(joined), 3))
+    for n in range(len(joined)):
+        follows = n > 0 and joined[n]
+        alone = not follows and not (n + 1 < len(joined) and joined[n + 1])
+        bands[n, 0] += 1.0 if alone else LEASH
+        if follows:
+            bands[n, 0] += ELASTICITY
+            bands[n - 1, 0] += ELASTICITY
+            bands[n, 1] -= ELASTICITY
+        if follows and n > 1 and joined[n - 1]:
+            bands[n, 0] += CURVATURE
+            bands[n - 1, 0] += 4 * CURVATURE
+            bands[n - 2, 0] += CURVATURE
+            bands[n, 1] -= 2 * CURVATURE
+            bands[n - 1, 1] -= 2 * CURVATURE
+            bands[n, 2] += CURVATURE
+    return bands
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _solve_banded(bands: Array, extra_diagonal: Array, right: Array) -> Array:
+    """By Cholesky's method; SciPy's would cost more to import than watch spends here."""
+    count, columns = right.shape
+    factor, result = np.zeros((count + 4, 3)), np.zeros((count + 4, columns))
+    factor[0, 0] = factor[1, 0] = 1.0
+    for n in range(2, count + 2):
+        factor[n, 2] = bands[n - 2, 2] / factor[n - 2, 0]
+        factor[n, 1] = (bands[n - 2, 1] - factor[n, 2] * factor[n - 1, 1]) / factor[n - 1, 0]
+        factor[n, 0] = np.sqrt(bands[n - 2, 0] + extra_diagonal[n - 2] - factor[n, 1] ** 2 - factor[n, 2] ** 2)
+        for c in range(columns):
+            known = factor[n, 1] * result[n - 1, c] + factor[n, 2] * result[n - 2, c]
+            result[n, c] = (right[n - 2, c] - known) / factor[n, 0]
+    for n in range(count + 1, 1, -1):
+        for c in range(columns):
+            known = factor[n + 1, 1] * result[n + 1, c] + factor[n + 2, 2] * result[n + 2, c]
+            result[n, c] = (result[n, c] - known) / factor[n, 0]
+    return result[2 : count + 2]

@@ -1,0 +1,54 @@
+"""The postures that the arm was taught in: a weak prior, which decides only what the picture leaves open."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from armsight.geometry.arm import Arm
+from armsight.perception.snakes import Prior
+from armsight.values import Array
+
+MOST_EXAMPLES = 400
+_USUAL = 3.0
+"""Beyond this many times the usual squared distance, the prior gives way as Student's t does."""
+
+
+def joint_units(arm: Arm) -> Array:
+    """For each joint, a move about as large to the eye as a radian."""
+    return np.where(arm.slides, np.minimum(arm.upper - arm.lower, arm.length / 3), 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Habits:
+    examples: Array
+    covariance: Array
+
+    @classmethod
+    def of(cls, arm: Arm, postures: Array) -> Self:
+        """The fewer the postures, the less they rule out."""
+        doubt = (0.03 + 3 / len(postures)) * joint_units(arm)
+        spread = np.atleast_2d(np.cov(postures.T, bias=True))
+        return cls(postures[:: len(postures) // MOST_EXAMPLES + 1], spread + np.diag(doubt**2))
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.examples.mean(axis=0)
+
+    @cached_property
+    def precision(self) -> Array:
+        return np.linalg.inv(self.covariance)
+
+    def strangeness(self, joints: Array) -> Array:
+        """The negative log density, but for a constant."""
+        scale = _USUAL * len(self.mean)
+        return 0.5 * scale * np.log1p(self._distance(joints) / scale)
+
+    def prior(self, joints: Array, weight: float = 1.0) -> Prior:
+        """The Gaussian that pulls as the prior does near these joints."""
+        return Prior(self.mean, self.precision * weight / (1 + self._distance(joints) / (_USUAL * len(self.mean))))
+
+    def _distance(self, joints: Array) -> Array:
+        away = joints - self.mean
+        return ((away @ self.precision) * away).sum(axis=-1)

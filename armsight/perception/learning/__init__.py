@@ -1,0 +1,1 @@
+"""What teach learns of a cell's looks. Only this part of perception needs torch."""

@@ -1,0 +1,119 @@
+"""Learn the snakes' evidence from search lines laid a known distance off the true outline."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from armsight.geometry.arm import Arm
+from armsight.geometry.camera import Camera
+from armsight.perception.appearance import Appearance
+from armsight.perception.background import LEVELS, Background, pyramid
+from armsight.perception.evidence import SHARPEST, Evidence
+from armsight.perception.learning.hardship import clutter, degrade, relight
+from armsight.perception.learning.samples import Sample
+from armsight.perception.outline import Outline, trace
+from armsight.perception.profiles import FEATURES, OFFSETS, REACH, Profiles, compare
+from armsight.perception.snakes import Picture, project, read_profiles
+from armsight.values import Array, Progress
+
+PICTURES, STEPS, BATCH = 700, 3000, 512
+WIDTHS = (FEATURES, 48, 24, 3)
+_LINES_AT_LEVEL = (260, 160, 110, 70)
+_ASTRAY_SHARE = 0.2
+
+
+def learn_evidence(
+    arm: Arm,
+    camera: Camera,
+    samples: Sequence[Sample],
+    looks: Sequence[tuple[Appearance, Background]],
+    effort: float,
+    progress: Progress,
+) -> Evidence:
+    """`looks` holds, for each fold, what was learned without it."""
+    rng, lessons, pictures = np.random.default_rng(0), [], int(PICTURES * effort**0.5)
+    for n in range(pictures):
+        sample = samples[n * len(samples) // pictures]
+        lessons += _lessons(arm, camera, sample, *looks[sample.fold], rng)
+        progress("Learning the outline", 0.3 * n / pictures)
+    *profiles, offsets = (np.concatenate(column) for column in zip(*lessons, strict=True))
+
+    torch.manual_seed(0)
+    network, steps = LineNetwork(), int(STEPS * effort)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=steps, pct_start=0.1)
+    for step in range(steps):
+        batch = rng.integers(len(offsets), size=BATCH)
+        features = torch.from_numpy(compare(*(column[batch] for column in profiles)))
+        optimiser.zero_grad()
+        network.surprise(features, torch.from_numpy(offsets[batch])).backward()
+        optimiser.step()
+        schedule.step()
+        progress("Learning the outline", 0.3 + 0.7 * (step + 1) / steps)
+    return network.export()
+
+
+class LineNetwork(nn.Module):
+    """`Evidence`, in a form that can be trained."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(nn.Linear(inputs, outputs) for inputs, outputs in pairwise(WIDTHS))
+        self.log_edge_weight = nn.Parameter(torch.tensor(-1.0))
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Log shares with "not here" last, offsets and deviations."""
+        values = features
+        for index, layer in enumerate(self.layers):
+            values = layer(values.relu() if index else values)
+        region, nudge, spread = values.permute(2, 0, 1).contiguous()
+        odds = nn.functional.pad(region + self.log_edge_weight.exp() * features[..., 0], (0, 1))
+        return odds.log_softmax(1), torch.arange(-REACH, REACH + 1) + nudge.tanh(), SHARPEST + 0.5 + 0.5 * spread.tanh()
+
+    def surprise(self, features: Tensor, truth: Tensor) -> Tensor:
+        """The mean negative log likelihood of the true offsets; NaN stands for "not here"."""
+        shares, offsets, deviations = self(features)
+        misses = (offsets - truth.nan_to_num()[:, None]) / deviations
+        found = shares[:, :OFFSETS] - 0.5 * misses.square().clamp(max=60) - deviations.log()
+        return -torch.where(truth.isnan(), shares[:, OFFSETS], found.logsumexp(1)).mean()
+
+    def export(self) -> Evidence:
+        values = [parameter.detach().numpy() for parameter in self.layers.parameters()]
+        weights = [np.ascontiguousarray(matrix.T) for matrix in values[::2]]
+        return Evidence(weights, values[1::2], self.log_edge_weight.exp().item())
+
+
+def _lessons(
+    arm: Arm, camera: Camera, sample: Sample, appearance: Appearance, background: Background, rng: np.random.Generator
+) -> list[tuple[Array, ...]]:
+    """Profiles and true offsets at every level, from one frame under random hardship."""
+    error = rng.normal(0, rng.choice([0.004, 0.015, 0.04]), len(arm.joints)) * np.where(arm.slides, 0.1, 1)
+    rendering = appearance.render(arm, camera, sample.joints + error)
+    outline = trace(rendering, len(arm.links))
+    true_pixels = project(arm, camera, outline, sample.joints)[0]
+    image, size_px = sample.image.copy(), camera.width / 10
+    hidden = clutter(image, rng, rng.choice([0, 0, 8]), size_px)
+    picture = Picture(pyramid(degrade(relight(image, rng), rng)), np.ones(3))
+    if rng.random() < 0.5:
+        changed = background.image.copy()
+        clutter(changed, rng, 25, size_px)
+        background = replace(background, image=changed)
+
+    shown, lessons = np.flatnonzero(camera.contains(true_pixels)), []
+    for level in range(LEVELS if len(shown) else 0):
+        chosen = rng.choice(shown, _LINES_AT_LEVEL[level])
+        lines, pixels = Outline(*(field[chosen] for field in outline)), true_pixels[chosen]
+        offsets = rng.uniform(-REACH - 0.5, REACH + 0.5, len(chosen))
+        astray = rng.random(len(chosen)) < _ASTRAY_SHARE
+        offsets[astray] = rng.choice([-1, 1], astray.sum()) * (REACH + 1 + rng.exponential(12, astray.sum()))
+        sideways = rng.normal(0, np.where(astray, 8, 0.6))[:, None] * lines.normals[:, ::-1] * (1, -1)
+        centres = pixels + (sideways - offsets[:, None] * lines.normals) * 2**level
+        x, y = pixels.round().astype(int).clip(0, (camera.width - 1, camera.height - 1)).T
+        offsets[astray | (hidden[y, x] > 0)] = np.nan
+        profiles: Profiles = read_profiles(picture, background, rendering, lines, centres, level)
+        lessons.append((*profiles, offsets.astype(np.float32)))
+    return lessons

@@ -1,0 +1,125 @@
+"""One snake a link, started on the links' outlines and settled coarse to fine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from armsight.geometry import kinematics
+from armsight.geometry.arm import Arm
+from armsight.geometry.camera import Camera
+from armsight.perception import chain_fit
+from armsight.perception.appearance import Appearance, Rendering
+from armsight.perception.background import Background
+from armsight.perception.evidence import Evidence
+from armsight.perception.outline import Outline, trace
+from armsight.perception.profiles import SPAN, TAPS, Profiles, sample
+from armsight.values import Array
+
+REDRAW_PX = 2.5
+SLACK_PX = 0.4
+
+
+class Picture(NamedTuple):
+    """A steadied frame of the working view, in scale space, with the gain that restores the taught light."""
+
+    levels: list[Array]
+    gain: Array
+
+
+class Prior(NamedTuple):
+    joints: Array
+    precision: Array
+
+    def with_(self, other: "Prior") -> "Prior":
+        precision = self.precision + other.precision
+        return Prior(
+            np.linalg.solve(precision, self.precision @ self.joints + other.precision @ other.joints), precision
+        )
+
+
+@dataclass(frozen=True)
+class Fit:
+    joints: Array
+    information: Array
+    """What the picture alone says of the joints."""
+    outline: Outline
+    pixels: Array
+    """Where the snakes' points came to rest."""
+    support: Array
+    moved_px: float
+    """How far the outline moved from the start, at its most active part."""
+
+    @property
+    def mean_support(self) -> float:
+        return float(self.support.mean()) if len(self.support) else 0.0
+
+    def link_support(self, link_count: int) -> tuple[Array, Array]:
+        """For each link, the mean support of its points and their number."""
+        counts = np.bincount(self.outline.links, minlength=link_count)
+        return np.bincount(self.outline.links, self.support, link_count) / counts.clip(1), counts
+
+
+@dataclass(frozen=True)
+class Snakes:
+    arm: Arm
+    camera: Camera
+    appearance: Appearance
+    background: Background
+    evidence: Evidence
+    withheld: tuple[int, ...] = ()
+    """Links whose evidence is thrown away, to study what depends on them."""
+
+    def settle(self, picture: Picture, start: Array, prior: Prior, levels: Sequence[int]) -> Fit:
+        joints = start
+        rendering, outline = self.draw(joints)
+        for level in levels:
+            pixels, jacobian = project(self.arm, self.camera, outline, joints)
+            if _most(pixels - rendering.surface.corner - outline.pixels) > REDRAW_PX * 2**level:
+                rendering, outline = self.draw(joints)
+                pixels, jacobian = project(self.arm, self.camera, outline, joints)
+            mixture = self.evidence.weigh(read_profiles(picture, self.background, rendering, outline, pixels, level))
+            mixture.shares[~self.camera.contains(pixels)] = 0
+            slack = np.hypot(SLACK_PX / 2**level, 0.1 * bool(level))
+            pull = prior.joints - joints
+            solution = chain_fit.solve(mixture, jacobian / 2**level, outline, slack, prior.precision, pull)
+            joints = np.clip(joints + solution.step, self.arm.lower, self.arm.upper)
+            pixels += outline.normals * solution.offsets[:, None] * 2**level
+        return Fit(joints, solution.information, outline, pixels, solution.support, _most(jacobian @ (joints - start)))
+
+    def draw(self, joints: Array) -> tuple[Rendering, Outline]:
+        rendering = self.appearance.render(self.arm, self.camera, joints)
+        outline = trace(rendering, len(self.arm.links))
+        if self.withheld:
+            outline = Outline(*(field[~np.isin(outline.links, self.withheld)] for field in outline))
+        return rendering, outline
+
+
+def project(arm: Arm, camera: Camera, outline: Outline, joints: Array) -> tuple[Array, Array]:
+    """The outline's pixels in a posture, and how far each moves along its normal for a unit of each joint."""
+    poses = camera.pose @ arm.link_poses(joints)
+    points = kinematics.place(poses, outline.links, outline.anchors)
+    focal, nearness = np.array([camera.fx, camera.fy]), 1 / points[:, 2:].clip(0.01)
+    plane, slopes = points[:, :2] * nearness, np.empty_like(points)
+    slopes[:, :2] = outline.normals * focal * nearness
+    slopes[:, 2] = -slopes[:, 0] * plane[:, 0] - slopes[:, 1] * plane[:, 1]
+    jacobian = np.einsum("ni,nij->nj", slopes, arm.point_jacobians(poses, outline.links, points))
+    return plane * focal + (camera.cx, camera.cy), jacobian
+
+
+def read_profiles(
+    picture: Picture, background: Background, rendering: Rendering, outline: Outline, pixels: Array, level: int
+) -> Profiles:
+    return Profiles(
+        sample(picture.levels[level], pixels, outline.normals, level, SPAN) * picture.gain.astype(np.float32),
+        sample(background.levels[level], pixels, outline.normals, level, SPAN),
+        sample(rendering.levels[level], outline.pixels, outline.normals, level, TAPS),
+        np.full(len(pixels), level),
+    )
+
+
+def _most(moves: Array) -> float:
+    """The size that nine in ten of the moves stay under."""
+    rank = 9 * moves.size // 10
+    return float(np.partition(np.abs(moves), rank, axis=None)[rank]) if moves.size else 0.0

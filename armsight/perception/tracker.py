@@ -1,0 +1,134 @@
+"""Follow the arm from frame to frame, find it when there is nothing to follow, and say when it cannot be seen."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from armsight.perception.acquisition import QUICK, THOROUGH, Acquisition
+from armsight.perception.freeze import Freeze
+from armsight.perception.habits import joint_units
+from armsight.perception.link_estimates import link_estimates
+from armsight.perception.lookout import KNOCKED, Lookout
+from armsight.perception.senses import Senses
+from armsight.perception.snakes import Fit, Picture, Prior
+from armsight.values import Array, LinkEstimate, Posture
+
+SUPPORTED, DOUBTFUL, DOUBTFUL_LINK = 0.55, 0.85, 0.6
+"""Shares of the support that was usual in teaching."""
+FEWEST_POINTS = 20
+WIDEST_ERROR = 0.02
+"""The most uncertain posture that is still reported: its links' mean deviation, as a share of the arm's length."""
+SEARCH_EVERY_S = (0.2, 0.6)
+HABIT_S = 0.5
+"""Habit counts once in so long, however many frames there are."""
+FAST = 0.04
+
+FROZEN = "The picture has stopped changing. Is the stream frozen?"
+NOT_FOUND = "The arm is not to be seen. Is it hidden, or out of view?"
+UNSURE = "Too little of the arm is in sight to tell its posture."
+
+
+class Sight(NamedTuple):
+    belief: Posture | None
+    """With the filter's own covariance."""
+    links: tuple[LinkEstimate, ...] = ()
+    trouble: str = ""
+
+
+class Tracker:
+    def __init__(self, senses: Senses, *, stills: bool = False, withheld: tuple[int, ...] = ()) -> None:
+        self.senses, self._stills, self._snakes = senses, stills, senses.snakes(withheld)
+        self._lookout, self._freeze = Lookout(senses), Freeze(senses.norms.has_noise)
+        self._time = self._next_search = -np.inf
+        self._search_pause = SEARCH_EVERY_S[0]
+        self._surprise_px, self._speed, self._is_knocked = np.inf, 0.0, False
+        self._last_tool: Array | None = None
+
+    @property
+    def camera_shift_px(self) -> float:
+        return self._lookout.framing.shift_px / self.senses.view.scale
+
+    @property
+    def is_knocked(self) -> bool:
+        return self._is_knocked
+
+    def see(self, image: Array, time: float, expected: Posture | None) -> Sight:
+        image, step, self._time = self.senses.view.rectify(image), time - self._time, time
+        if self._stills:
+            self._next_search, expected = -np.inf, None
+        elif self._freeze.is_frozen(image[::2].copy(), time, self._speed > FAST * self.senses.arm.length):
+            return Sight(None, trouble=FROZEN)
+        sight = self._see(image, step, expected)
+        tool = None if sight.belief is None else self.senses.arm.tool_pose(sight.belief.joints)[:3, 3]
+        is_followed = tool is not None and self._last_tool is not None
+        self._speed = float(np.linalg.norm(tool - self._last_tool)) / step if is_followed else 0.0  # type: ignore[operator]
+        self._last_tool = tool
+        return sight
+
+    def _see(self, image: Array, step: float, expected: Posture | None) -> Sight:
+        picture, trouble = self._lookout.look(image, self._time, closely=self._stills)
+        fit = prior = None
+        if picture is not None and expected is not None:
+            habit = self.senses.habits.prior(expected.joints, min(1.0, step / HABIT_S))
+            prior = Prior(expected.joints, np.linalg.inv(expected.covariance)).with_(habit)
+            fit = self._follow(picture, expected.joints, prior)
+            if self._standing(fit) < DOUBTFUL:
+                picture, trouble = self._lookout.look(image, self._time, closely=True)
+                fit, prior = self._second_look(picture, fit, prior) if picture else (None, None)
+        self._is_knocked = trouble == KNOCKED or (self._is_knocked and picture is None)
+        if picture is None:
+            self._next_search = -np.inf
+            return Sight(None, trouble=trouble)
+        if fit is not None and not self._is_doubtful(fit):
+            self._search_pause = SEARCH_EVERY_S[0]
+        elif self._time >= self._next_search:
+            fit, prior = self._search(picture, fit, prior)
+        if fit is None or prior is None or self._standing(fit) < SUPPORTED:
+            return Sight(None, trouble=NOT_FOUND)
+        belief = Posture(fit.joints, np.linalg.inv(fit.information + prior.precision))
+        if self._spread(belief) > WIDEST_ERROR * self.senses.arm.length:
+            return Sight(None, trouble=UNSURE)
+        return Sight(belief, link_estimates(self.senses, fit, self._lookout.framing))
+
+    def _follow(self, picture: Picture, start: Array, prior: Prior) -> Fit:
+        """Begin as coarsely as the last predictions were wrong."""
+        coarsest = int(np.searchsorted((1.0, 2.5, 6.0), self._surprise_px))
+        fit = self._snakes.settle(picture, start, prior, range(max(coarsest, 1), -1, -1))
+        self._surprise_px = max(fit.moved_px, 0.8 * min(self._surprise_px, 10.0))
+        return fit
+
+    def _second_look(self, picture: Picture, fit: Fit, prior: Prior) -> tuple[Fit, Prior]:
+        loose = Prior(prior.joints, prior.precision / 16)
+        other = self._snakes.settle(picture, prior.joints, loose, (3, 2, 2, 1, 0))
+        return (other, loose) if other.mean_support > fit.mean_support + 0.03 else (fit, prior)
+
+    def _search(self, picture: Picture, fit: Fit | None, prior: Prior | None) -> tuple[Fit | None, Prior | None]:
+        self._next_search = self._time + self._search_pause - 1e-3
+        self._search_pause = min(1.5 * self._search_pause, SEARCH_EVERY_S[1])
+        acquisition = Acquisition.begin(self.senses, self._snakes, picture)
+        found = acquisition.find(THOROUGH if self._stills else QUICK)
+        if fit is not None and acquisition.merit(found) < acquisition.merit(fit) + 0.03:
+            return fit, prior
+        self._surprise_px = np.inf
+        near = Prior(found.joints, np.diag(joint_units(self.senses.arm) ** -2))
+        return found, self.senses.habits.prior(found.joints).with_(near)
+
+    def _standing(self, fit: Fit) -> float:
+        """The snakes' support as a share of what is usual for these links."""
+        if len(fit.support) < FEWEST_POINTS:
+            return 0.0
+        return float(fit.support.sum() / self.senses.norms.link_support[fit.outline.links].sum())
+
+    def _is_doubtful(self, fit: Fit) -> bool:
+        support, counts = fit.link_support(len(self.senses.arm.links))
+        weak = (support < DOUBTFUL_LINK * self.senses.norms.link_support) & (counts >= 10)
+        return self._standing(fit) < DOUBTFUL or bool(weak[list(self.senses.arm.chain)].any())
+
+    def _spread(self, belief: Posture) -> float:
+        arm, poses = self.senses.arm, self.senses.arm.link_poses(belief.joints)
+        links = np.array([*arm.chain[1:], arm.tool_link])
+        points = poses[links, :3, 3]
+        points[-1] = (poses[arm.tool_link] @ arm.link_from_tool)[:3, 3]
+        moves = arm.point_jacobians(poses, links, points)
+        covariance = self.senses.uncertainty.widen(belief.covariance)
+        return float(np.sqrt(((moves @ covariance) * moves).sum(axis=(1, 2)).clip(0)).mean())

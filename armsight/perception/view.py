@@ -1,0 +1,61 @@
+"""The working view: the camera's picture as a pinhole would see it, at a size that suits the arm."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import cv2
+import numpy as np
+
+from armsight.geometry.arm import Arm
+from armsight.geometry.camera import Camera
+from armsight.values import Array
+
+MAX_ARM_PX = 520
+MAX_PIXELS = 1280 * 720
+
+
+@dataclass(frozen=True)
+class View:
+    camera: Camera
+    scale: float
+
+    @classmethod
+    def suiting(cls, camera: Camera, arm: Arm, postures: Array) -> Self:
+        """Never enlarge; shrink by a whole factor where one is near, because that is much the quickest."""
+        by_size = np.sqrt(MAX_PIXELS / (camera.width * camera.height))
+        scale = min(1.0, MAX_ARM_PX / (arm.length * pixels_per_metre(camera, arm, postures)), by_size)
+        whole = 1 / round(1 / scale)
+        return cls(camera, float(whole if 0.8 < whole / scale < 1.25 else scale))
+
+    @cached_property
+    def pinhole(self) -> Camera:
+        return replace(self._shrunk, model="plumb_bob", distortion=())
+
+    def rectify(self, image: Array) -> Array:
+        if self.scale < 1:
+            image = cv2.resize(image, (self.pinhole.width, self.pinhole.height), interpolation=cv2.INTER_AREA)
+        if not self.camera.is_pinhole:
+            image = cv2.remap(image, *self._sources, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return np.ascontiguousarray(image)
+
+    def to_camera(self, pixels: Array) -> Array:
+        """Where points of the working view lie in the camera's own picture."""
+        return self.camera.project(self.pinhole.rays(pixels))
+
+    @cached_property
+    def _shrunk(self) -> Camera:
+        return self.camera.resized(round(self.camera.width * self.scale), round(self.camera.height * self.scale))
+
+    @cached_property
+    def _sources(self) -> tuple[Array, Array]:
+        grid = np.dstack(np.meshgrid(np.arange(self.pinhole.width), np.arange(self.pinhole.height)))
+        return cv2.convertMaps(self._shrunk.project(self.pinhole.rays(grid)).astype(np.float32), None, cv2.CV_16SC2)
+
+
+def pixels_per_metre(camera: Camera, arm: Arm, postures: Array) -> float:
+    """The picture's scale at the usual depth of the moving links that it shows."""
+    centres = (camera.pose @ arm.link_poses(postures))[:, 1:, :3, 3].reshape(-1, 3)
+    centres = centres[centres[:, 2] > 0.05]
+    shown = centres[camera.contains(camera.project(centres))]
+    return float(np.sqrt(camera.fx * camera.fy) / (np.median(shown[:, 2]) if len(shown) else arm.length))
