@@ -1,3 +1,71 @@
+from pathlib import Path
+from typing import Annotated
+
 import typer
+from typer import Argument, Option
+
+from armsight.cli import recording_options as read
+from armsight.cli import robot_options as robot
+from armsight.cli.console import progress_bars
+from armsight.errors import ArmsightError
 
 app = typer.Typer()
+
+
+@app.command()
+def calibrate(
+    recordings: Annotated[list[Path], Argument(help="Videos, folders of pictures, ROS bags or a LeRobot data set.")],
+    urdf: Annotated[Path | None, Option("--robot", metavar="URDF", help="The arm's URDF or xacro file.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="YAML", help="The camera file to write. An overlay goes beside it, as a PNG.")
+    ] = None,
+    station: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Renew this station's camera pose, in place of --robot and --out.")
+    ] = None,
+    check: Annotated[bool, Option("--check", help="Keep the pose in --camera, if it fits the pictures.")] = False,
+    tool: robot.Tool = None,
+    gripper: robot.Gripper = None,
+    up: robot.Up = (0, 0, 1),
+    camera: read.Camera = None,
+    camera_name: read.CameraName = None,
+    lens: read.Lens = None,
+    scale_camera: read.ScaleCamera = False,
+    joints: read.Joints = None,
+    mapping: read.Mapping = None,
+    image: read.Image = None,
+    joint_topic: read.JointTopic = None,
+    episodes: read.Episodes = None,
+    time_offset: read.TimeOffset = None,
+    fps: read.Fps = None,
+    replace: Annotated[bool, Option("--replace", help="Replace the files at --out.")] = False,
+) -> None:
+    """Find the camera's pose from the arm's own motion, and without --camera its focal length too."""
+    from armsight.recordings.recording import ReadOptions, load_recordings
+    from armsight.workflows import calibrate as work
+
+    options = ReadOptions(
+        joints, None, mapping, image, joint_topic, episodes, time_offset, fps, camera, camera_name, lens, scale_camera
+    )
+    if station is not None:
+        from armsight.agent.station import Station
+
+        if urdf or out or camera or check or tool or gripper:
+            raise ArmsightError(
+                "A station has its own arm and lens, and is renewed in place. With --station, leave out --robot, "
+                "--tool, --gripper, --camera, --check and --out."
+            )
+        loaded = load_recordings(recordings, Station.open(station).arm, options)
+        with progress_bars() as progress:
+            found = work.renew_station(station, loaded, progress)
+        print(f"{found.summary}\nRenewed {station}. Look at {station / work.STATION_OVERLAY}.")
+        return
+    if urdf is None or out is None:
+        raise ArmsightError("Give --robot and --out to write a camera file, or --station to renew a station.")
+
+    from armsight.geometry.urdf import load_arm
+
+    arm = load_arm(urdf, tool, gripper, up=up)
+    loaded = load_recordings(recordings, arm, options)
+    with progress_bars() as progress:
+        found = work.calibrate_to_file(arm, loaded, out, check=check, overwrite=replace, progress=progress)
+    print(f"{found.summary}\nThe camera is in {out}. Look at {work.overlay_path(out)}.")

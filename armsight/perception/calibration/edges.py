@@ -1,0 +1,111 @@
+"""Where the arm's outline really is, along short lines across the outline that a camera predicts.
+
+A pixel is background if it matches the same pixel of other pictures, in which the arm is elsewhere; it is arm if its
+colour is common inside the predicted silhouettes. Each place on a line is scored as a step from arm to background,
+plus the strength of the picture's edge there.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numba import njit
+
+from armsight.values import Array
+
+REACH, FLANK = 5, 3
+"""How many steps an edge is sought on either side, and over how many more each place is judged."""
+OTHERS = 12
+NOISE_LEVEL = 6.0
+COLOUR_SHIFT = 4
+
+
+class Edges(NamedTuple):
+    offsets: Array
+    """In pixels, outwards along each line."""
+    variances: Array
+    found: Array
+    """Whether a line has one clear edge."""
+
+
+class Appearance:
+    """What the arm and its background look like, given rough silhouettes in pictures (pictures, h, w, 3)."""
+
+    def __init__(self, images: Array, owners: Array, masks: Array, slack_px: int) -> None:
+        self.images = images
+        kernel = np.ones((2 * slack_px + 1,) * 2, np.uint8)
+        self._near = np.array([cv2.dilate(mask, kernel) for mask in masks])
+        around = [cv2.dilate(near, np.ones((25, 25), np.uint8)) - near for near in self._near]
+        self._arm = _densities(images, [cv2.erode(mask, np.ones((3, 3), np.uint8)) for mask in masks])
+        self._background = _densities(images, around)
+        # Pictures of the same recording come first, as objects and light change between recordings.
+        rank = (
+            np.random.default_rng(0).random((len(images),) * 2) + (owners != owners[:, None]) + 9 * np.eye(len(images))
+        )
+        self._others = np.ascontiguousarray(rank.argsort(axis=1)[:, : len(images) - 1])
+
+    def find_edges(self, view: int, pixels: Array, normals: Array, step_px: float) -> Edges:
+        places = np.arange(-REACH - FLANK, REACH + FLANK + 1) * step_px
+        lines = (pixels[:, None] + places[:, None] * normals[:, None]).astype(np.float32)
+        arm = _arm_probabilities(self.images, self._near, view, self._others[view], lines, self._arm, self._background)
+        windows = np.lib.stride_tricks.sliding_window_view(arm - 0.5, 2 * FLANK + 1, axis=1)
+        step = -np.tanh(np.arange(-FLANK, FLANK + 1) / 1.2)
+        region = np.log(0.5 + 0.85 * windows * step).sum(axis=2)
+
+        image = self.images[view]
+        half = (0.5 * max(step_px, 1.5) * normals[:, None]).astype(np.float32)
+        inner, outer = (cv2.remap(image, lines + side, None, cv2.INTER_LINEAR).astype(float) for side in (-half, half))
+        contrast = np.linalg.norm((inner - outer) * (0.55, 0.77, 0.33), axis=2)[:, FLANK:-FLANK]
+        scores = region + 2 * np.log(contrast + 4)
+        belief = np.exp(scores - scores.max(axis=1, keepdims=True))
+        belief /= belief.sum(axis=1, keepdims=True)
+
+        candidates, rows = places[FLANK:-FLANK], np.arange(len(pixels))[:, None]
+        peaks = belief.argmax(axis=1)
+        beside = (peaks[:, None] + (-1, 0, 1)).clip(0, 2 * REACH)
+        if step_px <= 1:  # Colours mixed at the edge look like neither side, so the last word is the contrast's.
+            peaks = beside[rows[:, 0], contrast[rows, beside].argmax(axis=1)]
+            beside = (peaks[:, None] + (-1, 0, 1)).clip(0, 2 * REACH)
+            scores = np.log(contrast + 1)
+        before, at, after = scores[rows, beside].T
+        between = (0.5 * (after - before) / (2 * at - before - after).clip(1e-6)).clip(-0.5, 0.5)
+        offsets = candidates[peaks] + between * step_px
+        variances = (belief * (candidates - offsets[:, None]) ** 2).sum(axis=1) + (0.5 * step_px) ** 2
+        inside = (peaks > 0) & (peaks < 2 * REACH)
+        return Edges(offsets, variances, inside & (belief[rows, beside].sum(axis=1) > 0.6))
+
+
+def _densities(images: Array, masks: list[Array]) -> Array:
+    """The probability density of colours under the masks, per cubed level."""
+    bins = 256 >> COLOUR_SHIFT
+    every = max(1, len(images) // 16)
+    counts = sum(
+        cv2.calcHist([image], [0, 1, 2], mask, [bins] * 3, [0, 256] * 3)
+        for image, mask in zip(images[::every], masks[::every], strict=True)
+    )
+    return (0.98 * np.asarray(counts, float) / (np.sum(counts) + 1) + 0.02 / bins**3) / 8**COLOUR_SHIFT
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _arm_probabilities(
+    images: Array, near: Array, view: int, others: Array, lines: Array, arm: Array, background: Array
+) -> Array:
+    result = np.full(lines.shape[:2], 0.5)
+    for line in range(lines.shape[0]):
+        for place in range(lines.shape[1]):
+            x, y = round(lines[line, place, 0]), round(lines[line, place, 1])
+            if not (0 <= x < images.shape[2] and 0 <= y < images.shape[1]):
+                continue
+            likeness, count = 0.0, 0
+            for other in others:
+                if count < OTHERS and not near[other, y, x]:
+                    distance = 0.0
+                    for channel in range(3):
+                        distance += (float(images[view, y, x, channel]) - float(images[other, y, x, channel])) ** 2
+                    likeness += 0.0689 / NOISE_LEVEL**3 / (1 + distance / (3 * NOISE_LEVEL**2)) ** 3  # Student's t
+                    count += 1
+            r, g, b = images[view, y, x, 0], images[view, y, x, 1], images[view, y, x, 2]
+            cell = r >> COLOUR_SHIFT, g >> COLOUR_SHIFT, b >> COLOUR_SHIFT
+            behind = 0.8 * likeness / count + 0.2 * background[cell] if count else background[cell]
+            result[line, place] = arm[cell] / (arm[cell] + behind)
+    return result
