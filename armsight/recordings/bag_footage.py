@@ -1,7 +1,7 @@
 """The Image or CompressedImage messages of a bag, and their CameraInfo."""
 
-import os
 import re
+from difflib import SequenceMatcher
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -62,7 +62,7 @@ class BagFootage(Footage):
                 own = topics
             if not own:
                 return None
-            topic = max(own, key=lambda name: len(os.path.commonprefix([name, self.topic])))
+            topic = max(own, key=lambda name: SequenceMatcher(None, name, self.topic).ratio())
             info = {key.lower(): value for key, value in vars(bag.first(topic)).items()}
         if not info["k"].any():  # An uncalibrated driver publishes zeros.
             return None

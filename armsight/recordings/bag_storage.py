@@ -64,7 +64,7 @@ def _mcap(path: Path) -> Iterator[Storage]:
 
         def read(topic: str, start_ns: int | None) -> Iterator[tuple[int, bytes]]:
             # Without chunks, ordering by time would hold every message in memory.
-            found = reader.iter_messages([topic], start_ns, log_time_order=bool(summary.chunk_indexes))
+            found = reader.iter_messages([topic], starting_at=start_ns, log_time_order=bool(summary.chunk_indexes))
             return ((message.log_time, message.data) for _, _, message in found)
 
         yield Storage(topics, summary.statistics.message_end_time, read)

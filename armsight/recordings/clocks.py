@@ -12,6 +12,13 @@ _EPOCH_S = (9e8, 5e9)
 _LARGEST_STEP_BACK_S = 1.0
 
 
+def are_set(stamps: Array) -> Array:
+    """Among dates, a stamp of zero is one that a driver had not set yet."""
+    later = stamps[stamps > 0]
+    counts_from_zero = len(later) < 2 or later.min() < max(_EPOCH_S[0], 10 * np.ptp(later))
+    return np.isfinite(stamps) & ((stamps != 0) | counts_from_zero)
+
+
 def stamp_unit(stamps: Array, duration: float | None) -> float:
     """The seconds in one unit of stamps that name none. `duration` is the video's.
 

@@ -1,9 +1,10 @@
 """Timed pictures, whatever they are stored in."""
 
 import queue
+import sys
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -119,17 +120,18 @@ def _read_ahead(frames: Generator[Frame, None, None]) -> Generator[Frame, None, 
     ready: queue.Queue[Frame | BaseException | None] = queue.Queue(FRAMES_AHEAD)
     unwanted = threading.Event()
 
-    def decode(frames: Iterator[Frame]) -> None:
+    def decode() -> None:
         try:
-            for frame in frames:
-                ready.put(frame)
-                if unwanted.is_set():
-                    return
+            with closing(frames):
+                for frame in frames:
+                    ready.put(frame)
+                    if unwanted.is_set():
+                        return
             ready.put(None)
         except BaseException as error:
             ready.put(error)
 
-    thread = threading.Thread(target=decode, args=(frames,), name="decoder", daemon=True)
+    thread = threading.Thread(target=decode, name="decoder", daemon=True)
     thread.start()
     try:
         while (item := ready.get()) is not None:
@@ -137,10 +139,9 @@ def _read_ahead(frames: Generator[Frame, None, None]) -> Generator[Frame, None, 
                 raise item
             yield item
     finally:
-        unwanted.set()
-        with suppress(queue.Empty):
-            for _ in range(FRAMES_AHEAD):
-                ready.get_nowait()
-        thread.join(timeout=5)
-        if not thread.is_alive():
-            frames.close()
+        if not sys.is_finalizing():
+            unwanted.set()
+            with suppress(queue.Empty):
+                for _ in range(FRAMES_AHEAD):
+                    ready.get_nowait()
+            thread.join()

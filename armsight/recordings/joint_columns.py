@@ -14,6 +14,7 @@ from armsight.recordings.units import Unit, plain, split_unit
 from armsight.values import Array
 
 _POSITION = re.compile(r"^(position|pos|q)[._ ]|[._/ ](position|pos|angle)$", re.IGNORECASE)
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _NO_POSITION = re.compile(
     r"(^|[^a-z])(vel|velocity|speed|acc|accel|acceleration|effort|torque|tau|force|current|temp|temperature|voltage"
     r"|cmd|command|target|desired|action|time|timestamp|stamp|date|frame|index|idx|id|seq|row|step|sample|episode"
@@ -108,7 +109,7 @@ def _check_names(raw: RawLog, arm: Arm, mapping: Mapping, sources: dict[str, str
         column
         for column in raw.columns
         if column not in (*sources.values(), *empty) and not known & _bare_names(column)
-        if not _ignored(column, mapping) and not _NO_POSITION.search(column.lower())
+        if not _ignored(column, mapping) and not _NO_POSITION.search(_HUMP.sub("_", column).lower())
     ]
     if missing:
         others = f", and names {_listed(unknown)}, which the URDF does not" if unknown else ""

@@ -108,7 +108,7 @@ def from_raw(raw: RawLog, arm: Arm, mapping: Mapping, *, strict: bool, duration:
     joints, unit_told = joint_columns(raw, arm, mapping)
     log = JointLog(None, joints)
     if raw.stamps is not None:
-        if not (stamped := np.isfinite(raw.stamps)).any():
+        if not (stamped := clocks.are_set(raw.stamps)).any():
             raise ArmsightError(f"{raw.source}: its time column is empty. Fill it in, or remove it.")
         stamps = raw.stamps[stamped]
         unit = mapping.time_unit.in_si if mapping.time_unit else raw.stamp_unit or clocks.stamp_unit(stamps, duration)

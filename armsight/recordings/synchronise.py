@@ -17,6 +17,7 @@ _SAME_CLOCK_WITHIN_S = 86_400
 _STEP_S = 0.02
 _WINDOW_S = 0.2
 _LONGEST_COMPARED_S = 120
+_LONGEST_SEARCHED_S = 7200
 _LEAST_CORRELATION = 0.5
 _LEAST_LEAD = 0.1
 
@@ -71,7 +72,8 @@ def _start_by_motion(log: JointLog, source: Path, footage: Footage, arm: Arm, du
     """The log's time at the first frame: where the arm's speed correlates best with the change in the pictures."""
     assert log.times is not None
     change = _picture_change(footage)
-    grid = np.arange(-SLACK_S, log.times[-1] - duration + SLACK_S + len(change) * _STEP_S, _STEP_S)
+    latest = min(log.times[-1] - duration, _LONGEST_SEARCHED_S)
+    grid = np.arange(-SLACK_S, latest + SLACK_S + len(change) * _STEP_S, _STEP_S)
     correlations = np.zeros(1)
     if len(change) * _STEP_S > 1 and change.std() > 0:
         speed = _arm_speed(log, arm, grid)

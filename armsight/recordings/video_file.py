@@ -1,5 +1,6 @@
 """A video file, or a stretch of one, read by its true timestamps."""
 
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -18,7 +19,6 @@ from armsight.values import Array
 
 _THREADED_ABOVE_PIXELS = 1_000_000
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw these as a terminal does.
-_INDEXED_FORMATS = ("mov", "matroska", "avi")
 _MISSING_END_S = 0.25
 
 
@@ -32,7 +32,11 @@ class VideoFile(Footage):
             self._set_size(stream.width, stream.height)
             period, length = _period(stream), span[1] - span[0] if span else _length(container, stream)
             self.duration = max(length - period, 0) if length else None
-            self.count = (not span and stream.frames) or (round(length / period) if length else None)
+            self.count = round(length / period) if length else None
+            if container.format.name.startswith("mov") and stream.frames and not span:
+                self.count = sum(not entry.is_discard for entry in stream.index_entries)
+                if any(entry.pos + entry.size > container.size for entry in stream.index_entries):
+                    raise ArmsightError(f"{path} is cut off before its end. Copy or record it again.")
         with closing(self._decoded()) as frames:
             if (first := next(frames, None)) is None:
                 raise ArmsightError(f"{path} holds no frames. Record it again.")
@@ -72,31 +76,24 @@ class VideoFile(Footage):
             stream.thread_type = "AUTO"
             stream.thread_count = 0 if stream.width * stream.height > _THREADED_ABOVE_PIXELS else 1
             start, end = np.subtract(self.span, _period(stream) / 2) if self.span else (-np.inf, np.inf)
-            reached, longest_step, packets = None, _period(stream), 0
+            reached, longest_step = None, _period(stream)
             try:
-                # Other containers seek to a byte that may lie after the key frame.
-                if (target := seek or start) > 0 and container.format.name.startswith(_INDEXED_FORMATS):
+                if (target := seek or start) > 0 and _can_seek(container, stream):
                     container.seek(int(target / stream.time_base), stream=stream)
-                for packet in container.demux(stream):
-                    packets += packet.size > 0
-                    for frame in packet.decode():
-                        if packet.is_corrupt or frame.is_corrupt or frame.time is None:
-                            raise self._damaged(reached)
-                        if frame.time >= end:
-                            return
-                        if reached is not None:
-                            longest_step = max(longest_step, frame.time - reached)
-                        longest_step = max(longest_step, float((frame.duration or 0) * stream.time_base))
-                        reached = frame.time
-                        if frame.time >= start:
-                            yield frame
-            except av.FFmpegError as error:
+                for frame in _timed_frames(container, stream):
+                    if frame.is_corrupt or frame.time is None:
+                        raise self._damaged(reached)
+                    if frame.time >= end:
+                        return
+                    step = 0 if reached is None else frame.time - reached
+                    longest_step = max(longest_step, step, float((frame.duration or 0) * stream.time_base))
+                    reached = frame.time
+                    if frame.time >= start:
+                        yield frame
+            except (av.FFmpegError, EOFError) as error:
                 raise self._damaged(reached) from error
             promised = end if self.span else _start(stream) + _length(container, stream)
-            ends_early = reached is not None and reached + longest_step + _MISSING_END_S < promised
-            if ends_early or (
-                not self.span and not seek and "mp4" in container.format.name and packets < _indexed(stream)
-            ):
+            if reached is not None and reached + longest_step + _MISSING_END_S < promised:
                 raise self._damaged(reached)
 
     def _damaged(self, reached: float | None) -> ArmsightError:
@@ -117,9 +114,24 @@ def _start(stream: Any) -> float:
     return float((stream.start_time or 0) * stream.time_base)
 
 
-def _indexed(stream: Any) -> int:
-    """The packets that an MP4 file promises, less those that its edit list cuts away."""
-    return len(stream.index_entries)
+def _can_seek(container: Any, stream: Any) -> bool:
+    """Other containers seek to a byte that may lie after the key frame."""
+    name = container.format.name
+    return name.startswith(("mov", "matroska")) or (name == "avi" and not stream.codec_context.has_b_frames)
+
+
+def _timed_frames(container: Any, stream: Any) -> Iterator[Any]:
+    """AVI stamps only the packets, in their stored order, so there the nth frame has the time of the nth packet."""
+    stamps: deque[int] = deque()
+    for packet in container.demux(stream):
+        if packet.is_corrupt:
+            raise EOFError
+        if container.format.name == "avi" and packet.size:
+            stamps.append(packet.dts)
+        for frame in packet.decode():
+            if stamps:
+                frame.pts = stamps.popleft()
+            yield frame
 
 
 def _length(container: Any, stream: Any) -> float:

@@ -98,4 +98,5 @@ def _serve(work: Work, pipe: Connection) -> None:
 
     with suppress(EOFError, ConnectionError):
         while True:
+            told = 0.0
             pipe.send(work(pipe.recv(), tell))

@@ -1,0 +1,64 @@
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from armsight.errors import ArmsightError
+from armsight.recordings.footage import open_footage
+from armsight.recordings.recording import ReadOptions, load_recordings
+from tests.recordings.samples import NAMES, arm, index_of, motion, picture, write_lerobot
+
+FRAMES = [range(0, 9), range(9, 20), range(20, 33)]
+EPISODES = [(motion(np.array(frames) / 10), [picture(index) for index in frames]) for frames in FRAMES]
+
+
+@pytest.mark.parametrize("dtype", ["video", "image"])
+@pytest.mark.parametrize("version", ["v2.1", "v3.0"])
+def test_each_episode_has_its_own_frames_and_joints(tmp_path, version, dtype):
+    names = {"motors": [f"{name}.pos" for name in NAMES]}
+    recordings = load_recordings([write_lerobot(tmp_path, version, EPISODES, names=names, dtype=dtype)], arm())
+    assert [recording.name for recording in recordings] == ["episode_000000", "episode_000001", "episode_000002"]
+    for recording, frames, (joints, _) in zip(recordings, FRAMES, EPISODES, strict=True):
+        assert [index_of(image) for _, image in recording.footage.frames()] == list(frames)
+        assert [index_of(image) for _, image in recording.footage.frames(0.8)] == list(frames[8:])
+        assert_allclose(recording.log.at(recording.footage.times()), joints, atol=1e-6)
+        assert recording.footage.count == len(frames)
+
+
+def test_cameras_and_episodes_are_chosen(tmp_path):
+    write_lerobot(tmp_path, "v3.0", EPISODES, cameras=("front", "wrist"))
+    chosen = load_recordings([tmp_path], arm(), ReadOptions(image="front", episodes="2, 0-0"))
+    assert [recording.footage.count for recording in chosen] == [13, 9]
+    assert "wrist" in str(open_footage(tmp_path, ReadOptions(image="wrist", episodes="1")).path)
+    for options, cause in [
+        (ReadOptions(episodes="0"), "several cameras.*--image among: observation.images.front"),
+        (ReadOptions(episodes="0", image="top"), "no camera 'top'"),
+        (ReadOptions(episodes="1-7"), "no episode 1-7.*within 0-2"),
+        (ReadOptions(episodes="first"), "such as 0,3,5-9"),
+        (ReadOptions(), "3 episodes, but one is needed"),
+    ]:
+        with pytest.raises(ArmsightError, match=cause):
+            open_footage(tmp_path, options)
+
+
+def test_joints_without_names_are_never_taken_in_order(tmp_path):
+    with pytest.raises(ArmsightError, match=r"names 'state_0', 'state_1'.*--mapping"):
+        load_recordings([write_lerobot(tmp_path, "v2.1", EPISODES, names=None)], arm())
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"codebase_version": "v4.0"}, "version v4.0"),
+        ({"features": 3}, "damaged LeRobot"),
+        ({"video_path": "../other.mp4"}, "leads out of the data set"),
+        ({"data_path": "meta/info.json"}, "damaged LeRobot"),
+        ({"data_path": "gone.parquet"}, "does not exist"),
+    ],
+)
+def test_a_damaged_or_newer_data_set_is_refused(tmp_path, change, cause):
+    info = write_lerobot(tmp_path, "v3.0", EPISODES) / "meta" / "info.json"
+    info.write_text(json.dumps(json.loads(info.read_text()) | change))
+    with pytest.raises(ArmsightError, match=cause):
+        load_recordings([tmp_path], arm())

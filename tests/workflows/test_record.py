@@ -1,0 +1,167 @@
+import json
+import os
+import runpy
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from armsight.errors import ArmsightError
+from armsight.recordings.joint_stream import JointStream, LineParser
+from armsight.recordings.live import LiveSource
+from armsight.recordings.mapping import Mapping, Rule
+from armsight.recordings.recording import load_recordings
+from armsight.recordings.units import UNITS
+from armsight.workflows import record as workflow
+from tests.recordings.samples import NAMES, arm, motion, picture, write_urdf, write_video
+
+
+@pytest.fixture
+def film(tmp_path):
+    return write_video(tmp_path / "film.mp4", np.arange(600) / 10)
+
+
+def as_json(now, joints):
+    return json.dumps({"time": now, "name": NAMES, "position": joints.tolist()}) + "\n"
+
+
+def send(pipe, line, lasts=120.0):
+    """The arm's true posture is `motion` of the seconds since the returned start."""
+    start = time.monotonic()
+
+    def run():
+        try:
+            while (now := time.monotonic() - start) < lasts:
+                os.write(pipe, line(now, motion(now)).encode())
+                time.sleep(0.02)
+        except BrokenPipeError:
+            pass
+        os.close(pipe)
+
+    threading.Thread(target=run, daemon=True).start()
+    return start
+
+
+class ClockCamera(LiveSource):
+    """Notes when each frame was taken, and can be made to change its size."""
+
+    def __init__(self, film, shrinks_at=None):
+        super().__init__(str(film))
+        self.taken, self.shrinks_at = [], shrinks_at
+
+    def next(self, timeout):
+        if frame := super().next(timeout):
+            self.taken.append(frame.time)
+            if len(self.taken) == self.shrinks_at:
+                frame.__dict__["image"] = picture(0, (32, 32))
+        return frame
+
+
+def record(camera, line, out, mapping=None, seconds=1.5, lasts=120.0):
+    theirs, ours = os.pipe()
+    lines = open(theirs)  # noqa: SIM115
+    joints, done = JointStream(lines), threading.Event()
+
+    def until_done(now, posture):
+        if done.is_set():
+            raise BrokenPipeError
+        return line(now, posture)
+
+    start = send(ours, until_done, lasts)
+    try:
+        settings = {"mapping": mapping or Mapping(), "seconds": seconds, "stop": threading.Event()}
+        return workflow.record(camera, joints, arm(), out, **settings), start
+    finally:
+        done.set()
+
+
+def test_frames_and_mapped_joints_share_one_clock(film, tmp_path):
+    def csv_in_degrees(now, joints):
+        values = (1000 * now, *np.degrees(joints[:4]), 2500 * joints[4])
+        return f"time_ms,{','.join(NAMES[:4])},grip\n" + ",".join(map(str, values)) + "\n[INFO] 3 noisy words\n"
+
+    mapping = Mapping(units=(UNITS["deg"],), joints={"finger": Rule("grip", range=(0, 100))})
+    tally, start = record(camera := ClockCamera(film), csv_in_degrees, tmp_path / "a.mp4", mapping)
+    [recording] = load_recordings([tmp_path / "a.mp4"], arm())
+    times, taken = recording.footage.times(), np.array(camera.taken[-tally.frames :]) - start
+    assert_allclose(times, taken - taken[0], atol=1e-4)
+    errors = np.abs(recording.log.at(times) - motion(taken)).max(axis=1)
+    assert np.nanmedian(errors) < 0.05
+    waist = tally.coverage[0]
+    assert waist.low == pytest.approx(0.5, abs=0.05) and waist.high == pytest.approx(4 / 6, abs=0.02)
+    assert "noisy words" in tally.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (lambda now, joints: as_json(now, joints).replace("elbow", "knee"), "lacks the joint 'elbow'"),
+        (lambda now, joints: as_json(now, np.degrees(joints)), "seems to be in degrees"),
+        (lambda now, joints: "0.1,0.2\n", "brought no joints. The last line was '0.1,0.2'"),
+    ],
+)
+def test_wrong_joints_are_refused_before_anything_is_recorded(film, tmp_path, line, cause):
+    with pytest.raises(ArmsightError, match=cause):
+        record(ClockCamera(film), line, tmp_path / "a.mp4", lasts=0.5)
+    assert list(tmp_path.iterdir()) == [film]
+
+
+def test_lines_that_are_buffered_and_have_no_time_are_refused(film, tmp_path):
+    def bursts(now, joints):
+        time.sleep(0.5)
+        return 60 * (json.dumps(dict(zip(NAMES, joints, strict=True))) + "\n")
+
+    with pytest.raises(ArmsightError, match="Flush after each line"):
+        record(ClockCamera(film), bursts, tmp_path / "a.mp4", seconds=15)
+
+
+def test_trouble_half_way_keeps_what_was_recorded(film, tmp_path):
+    def goes_astray(now, joints):
+        return as_json(now, joints * (1, 1, -1 if len(camera.taken) > 6 else 1, 1, 1))
+
+    camera = ClockCamera(film, shrinks_at=15)
+    tally, _ = record(camera, goes_astray, tmp_path / "a.mp4", seconds=50)
+    assert "changed its picture size" in tally.warnings[0] and "'elbow' runs from" in tally.warnings[1]
+    assert (tmp_path / "a.mp4").exists() and len((tmp_path / "a.csv").read_text().splitlines()) > 10
+
+
+def test_nothing_that_exists_is_replaced_unasked(tmp_path):
+    (tmp_path / "a.csv").touch()
+    with pytest.raises(ArmsightError, match="--replace"):
+        workflow.vacant_video_path(tmp_path / "a", replace=False)
+    assert workflow.vacant_video_path(tmp_path / "a", replace=True) == tmp_path / "a.mp4"
+    (tmp_path / "a.labels.csv").touch()
+    with pytest.raises(ArmsightError, match="labels"):
+        workflow.vacant_video_path(tmp_path / "a.mp4", replace=True)
+
+
+def test_ctrl_c_saves_the_recording(film, tmp_path):
+    theirs, ours = os.pipe()
+    words = ["record", "--source", film, "--robot", write_urdf(tmp_path), "--out", tmp_path / "new" / "a.mp4"]
+    pipes = {"stdin": theirs, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-m", "armsight", *words], text=True, **pipes) as process:
+        os.close(theirs)
+        send(ours, as_json)
+        next(line for line in process.stderr if "Range covered" in line)
+        time.sleep(1.5)
+        process.send_signal(signal.SIGINT)
+        output, errors = process.communicate(timeout=60)
+    assert process.returncode == 0 and "shoulder" in output and "Saved" in output, errors
+    assert load_recordings([tmp_path / "new"], arm())[0].footage.count > 2
+
+
+def test_the_ros_example_sends_lines_that_record_takes(monkeypatch, capsys):
+    for name in ("rclpy", "rclpy.executors", "rclpy.qos", "rclpy.utilities", "sensor_msgs", "sensor_msgs.msg"):
+        names = ("ExternalShutdownException", "qos_profile_sensor_data", "remove_ros_args", "JointState")
+        monkeypatch.setitem(sys.modules, name, SimpleNamespace(**dict.fromkeys(names)))
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "07_record_from_ros2.py"))
+    header = SimpleNamespace(stamp=SimpleNamespace(sec=7, nanosec=250_000_000))
+    example["send"](SimpleNamespace(header=header, name=["a", "b"], position=np.array([1, 2.5])))
+    assert LineParser().parse(capsys.readouterr().out) == (7.25, ["a", "b"], [1, 2.5])
