@@ -101,6 +101,12 @@ def _steps(random: np.random.Generator) -> Iterator[_Step]:
             if all(abs(bearing - other.bearing) > 0.45 for other in others):
                 return _Stance(bearing, random.uniform(0.36, 0.54), twist=random.uniform(-1, 0.4) - 0.7 * bearing)
 
+    spots = [free_spot([])]
+    spots.append(free_spot(spots))
+    blocks, block = np.array([spot.base_from_block for spot in spots]), 0
+    stance = free_spot(spots)._replace(height=0.3)
+    joints = stance.joints(np.array([stance.bearing, *HOME[1:]]))
+
     def move(predicate: str, quickest: float, goal: _Stance, held: int | None = None) -> _Step:
         nonlocal stance, joints
         knots = [joints]
@@ -121,11 +127,6 @@ def _steps(random: np.random.Generator) -> Iterator[_Step]:
     def raised() -> _Stance:
         return stance._replace(height=random.uniform(0.2, 0.4))
 
-    spots = [free_spot([])]
-    spots.append(free_spot(spots))
-    blocks, block = np.array([spot.base_from_block for spot in spots]), 0
-    stance = free_spot(spots)._replace(height=0.3)
-    joints = stance.joints(np.array([stance.bearing, *HOME[1:]]))
     yield move("Resting", 0.9, stance)
     while True:
         yield move("Seizing", 1.4, over(spots[block], tilt=random.uniform(-0.25, 0.25)))

@@ -1,0 +1,108 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from armsight.description.describer import Describer
+from armsight.errors import ArmsightError
+from armsight.simulation.spider import HOME, spider
+from armsight.values import PREDICATE_LAG_S, UNKNOWN
+from tests.description.episodes import movements, postures, programme, recognised, share_of, words
+
+TIMES = np.arange(0, 24, 1 / 15)
+JOINT = np.eye(8)
+
+
+@pytest.fixture(scope="module")
+def unseen():
+    return programme(7, 24)
+
+
+@pytest.mark.parametrize("fps", [5, 10, 15, 30, 60])
+def test_every_frame_rate_gives_the_programme(arsom, unseen, fps):
+    times = np.arange(0, 24, 1 / fps)
+    told = movements(arsom, times, unseen.joints(times))
+    assert words(told) == words(unseen.labels)
+    np.testing.assert_allclose([m.end for m in told], [label.end for label in unseen.labels], atol=0.3)
+
+
+@pytest.mark.parametrize("pace", [0.6, 1.6])
+def test_another_pace_is_recognised(arsom, unseen, pace):
+    told = movements(arsom, TIMES / pace, unseen.joints(TIMES))
+    assert all(share_of(m.predicate, m.start / pace, m.end / pace, told) > 0.5 for m in unseen.labels)
+
+
+def test_dropped_frames_and_a_clock_since_1970_change_nothing(arsom, unseen):
+    times = TIMES[np.random.default_rng(1).random(len(TIMES)) < 0.6]
+    assert words(movements(arsom, times + 1.8e9, unseen.joints(times))) == words(unseen.labels)
+
+
+def test_angles_that_wrap_change_nothing(arsom, unseen):
+    joints = unseen.joints(TIMES)
+    joints[:, :7] %= 2 * np.pi
+    assert words(movements(arsom, TIMES, joints)) == words(unseen.labels)
+
+
+@pytest.mark.parametrize("gripper", [0.0, 0.03, 0.07])
+def test_a_still_arm_gives_one_resting(arsom, gripper):
+    assert words(movements(arsom, TIMES, np.tile([*HOME[:7], gripper], (len(TIMES), 1)))) == ["Resting"]
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        pytest.param(lambda t: 0.1 * np.sin(13 * t) * JOINT[1], id="shaking"),
+        pytest.param(lambda t: (t - 2) * JOINT[6], id="spinning the hand"),
+        pytest.param(lambda t: 0.02 * (np.sin(12 * t) - 1) * JOINT[7], id="snapping the fingers"),
+        pytest.param(lambda t: 4 * t * JOINT[0], id="whirling"),
+    ],
+)
+def test_a_movement_unlike_any_taught_is_unknown(arsom, stray):
+    times = TIMES[:60]
+    assert share_of(UNKNOWN, 0.5, 3.5, movements(arsom, times, HOME + stray(times[:, None]))) > 0.99
+
+
+@pytest.mark.parametrize("frames", [1, 6, 40])
+def test_lost_frames_alone_are_unknown(arsom, unseen, frames):
+    joints = unseen.joints(TIMES)
+    joints[100 : 100 + frames] = np.nan
+    told, found = movements(arsom, TIMES, joints), TIMES[100 + frames]
+    assert [(m.start, m.end) for m in told if m.predicate == UNKNOWN] == [(TIMES[100], found)]
+    assert recognised([label for label in unseen.labels if label.start >= found or label.end <= TIMES[100]], told) == 1
+
+
+def test_the_guess_is_the_winning_units_name(arsom, unseen):
+    describer = Describer(arsom, spider())
+    guesses = [describer.observe(*frame) for frame in zip(TIMES, postures(unseen.joints(TIMES)), strict=True)]
+    assert np.mean([guess.predicate == arsom.unit_predicates[guess.unit] for guess in guesses]) > 0.85
+    assert describer.observe(24.0, None)[:3] == (UNKNOWN, 0.0, None)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from([1e-3, 0.033, 0.2, 0.2, 0.7, 1.05, 3, 1e6]), st.integers(0, 3)), max_size=40))
+def test_movements_tile_any_footage_and_are_never_told_late(arsom, unseen, frames):
+    times = np.cumsum([0, *(step for step, _ in frames)])
+    joints = unseen.joints(times % 24)
+    joints[1:][[luck == 0 for _, luck in frames]] = np.nan
+    describer, told, settled = Describer(arsom, spider()), [], 0.0
+    for time, posture in zip(times, postures(joints), strict=True):
+        description = describer.observe(time, posture)
+        assert all(m.start >= settled for m in description.movements if m.end is None)
+        assert max(settled, time - PREDICATE_LAG_S + 0.09) <= description.settled_until <= time
+        told, settled = [*told, *description.movements], description.settled_until
+    told += describer.finish()
+    begun, ended = told[::2], told[1::2]
+    assert [(m.predicate, m.start, m.end) for m in begun] == [(m.predicate, m.start, None) for m in ended]
+    assert ended[0].start == 0 and ended[-1].end > times[-1]
+    assert all(a.end == b.start and a.predicate != b.predicate for a, b in pairwise(ended))
+    assert all(m.start < m.end and 0 <= m.confidence <= 1 for m in ended)
+
+
+@pytest.mark.parametrize("time", [1.0, 0.5, np.nan])
+def test_a_time_that_does_not_rise_is_refused(arsom, time):
+    describer = Describer(arsom, spider())
+    describer.observe(1.0, None)
+    with pytest.raises(ArmsightError, match="must rise"):
+        describer.observe(time, None)
