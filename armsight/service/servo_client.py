@@ -123,7 +123,7 @@ class ServoClient(TargetCalls):
             gain=gain,
             tolerance_px=tolerance_px,
             max_speeds=_flat(max_speeds),
-            camera=camera and encode_camera(camera),
+            camera=encode_camera(camera) if camera else None,
             depth=depth,
             target_points=map(encode_vector, np.asarray(target_points, float)),
             joint_names=joint_names,

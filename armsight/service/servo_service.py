@@ -88,6 +88,6 @@ class ServoService(TargetHandlers, Service):
         if (arm.name, arm.joint_names[: len(cell.arm.joints)]) != (cell.arm.name, cell.arm.joint_names):
             raise Refusal(
                 grpc.StatusCode.FAILED_PRECONDITION,
-                f"The agent watches the arm {arm.name}, but the cell has {cell.arm.name}. Serve a --cell with that arm.",
+                f"The agent watches the arm {arm.name}, but the cell has {cell.arm.name}. Serve its own --cell.",
             )
         return cell.arm.tool_pose(np.asarray(joints)[: len(cell.arm.joints)])

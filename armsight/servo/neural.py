@@ -3,16 +3,17 @@
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from armsight.errors import ArmsightError
+from armsight.servo.model_file import load_model
 from armsight.servo.networks.network import Network
 from armsight.servo.networks.training import Training, train
 from armsight.simulation.cell import Cell
 from armsight.simulation.simulator import goal_joints, joints_around
-from armsight.storage import pack, unpack, write_atomically
+from armsight.storage import pack, write_atomically
 from armsight.values import Array, Progress, no_progress
 
 FORMAT_VERSION = 1
@@ -54,7 +55,10 @@ class NeuralMap:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        stored = unpack(path.read_bytes(), _KIND, FORMAT_VERSION, path)
+        return load_model(path, _KIND, FORMAT_VERSION, cls._from_dict)
+
+    @classmethod
+    def _from_dict(cls, stored: dict[str, Any]) -> Self:
         return cls(Network(**stored["network"]), tuple(stored["joint_names"]), stored["goal_px"], stored["farthest_px"])
 
 

@@ -18,6 +18,8 @@ class Fit(NamedTuple):
     jacobian: Array
     delay: float
     noise_px: float
+    motion_px: float
+    """How far the features strayed from their mean, noise included."""
 
 
 class Probe:
@@ -83,4 +85,4 @@ class Track:
         misses = joints.mT @ maps - features
         best = np.square(misses).sum(axis=(1, 2)).argmin()
         jitter = np.abs(np.diff(misses[best], axis=0)).mean()  # Differences leave out what the map's curvature adds.
-        return Fit(maps[best].T, float(_DELAYS[best]), float(jitter * np.sqrt(np.pi) / 2))
+        return Fit(maps[best].T, float(_DELAYS[best]), float(jitter * np.sqrt(np.pi) / 2), float(features.std()))

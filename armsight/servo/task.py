@@ -62,7 +62,7 @@ class Task:
     def in_cell(cls, cell: Cell, goal_px: Array | None = None, **settings: Any) -> Self:
         """The task of a cell's hand camera: by default, to face the target from `goal_depth`."""
         camera = cell.hand_camera
-        known = {
+        known: dict[str, Any] = {
             "goal_px": cell.goal_px if goal_px is None else goal_px,
             "max_speeds": cell.max_speeds,
             "picture_px": (camera.width, camera.height),

@@ -33,7 +33,7 @@ def train_handoff(
     """Learn from the samples or, with none, from the cell in simulation. Returns the report's lines."""
     cell = _prepare(out, cell_file, sample_file, replace)
     taught = read_handoff_samples(sample_file) if sample_file else samples.simulate(_sure(cell), samples.COUNT, seed)
-    model, training = predictor.fit_handoff(taught, cell, kind, units, seed, progress)
+    model, training = predictor.fit_handoff(taught, cell, kind, units, seed=seed, progress=progress)
     report = [_judge(training, sample_file or cell_file)]
     if cell is None:
         report.append("With no --cell, its poses are not checked for reach, joint limits or visibility.")

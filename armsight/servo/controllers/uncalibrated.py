@@ -53,7 +53,7 @@ class Uncalibrated(Controller):
         self._track.add(seen.time, commanded if seen.joints is None else seen.joints, seen.features.ravel())
         if self._rough and self._room(seen) > 0.9:
             self.mode = "probing"
-        if self.mode == "probing":
+        while self.mode == "probing":
             if self._probe is None:
                 self._probe = Probe(seen.time, commanded, self.task.max_speeds, self._room(seen))
             if (velocity := self._probe.velocity(seen.time, commanded)) is not None:
@@ -66,8 +66,11 @@ class Uncalibrated(Controller):
 
     def _begin(self, probe: Probe, seen: Observation) -> None:
         fit = self._track.fit(probe.began)
-        if np.linalg.norm(fit.jacobian) * probe.amplitude < 2 * fit.noise_px + 0.1:
-            raise Halt("diverging", "Probing did not move the features. Check that the arm obeys the velocities.")
+        if fit.motion_px < 1.5 * fit.noise_px + 0.05:
+            if probe.share >= 1:
+                raise Halt("diverging", "Probing did not move the features. Check that the arm obeys the velocities.")
+            self._probe = Probe(seen.time, self._position(seen.time), self.task.max_speeds, min(3 * probe.share, 1))
+            return
         self._anchor = (self._track.joints_at(seen.time - fit.delay), seen.features.ravel())
         self.estimator.start(fit.jacobian, self._anchor[0], fit.noise_px)
         self.mode, self.delay, self._probe = "servoing", fit.delay, None

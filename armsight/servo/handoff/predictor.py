@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +13,11 @@ from scipy.spatial.transform import Rotation
 from armsight.geometry.transforms import transform
 from armsight.servo.handoff import checks
 from armsight.servo.handoff.samples import COUNT, HandoffSamples, simulate
+from armsight.servo.model_file import load_model
 from armsight.servo.networks.network import Network
 from armsight.servo.networks.training import Training, train
 from armsight.simulation.cell import Cell
-from armsight.storage import pack, unpack, write_atomically
+from armsight.storage import pack, write_atomically
 from armsight.values import Array, Progress, no_progress
 
 FORMAT_VERSION = 1
@@ -78,7 +79,10 @@ class HandoffPredictor:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        stored = unpack(path.read_bytes(), _KIND, FORMAT_VERSION, path)
+        return load_model(path, _KIND, FORMAT_VERSION, cls._from_dict)
+
+    @classmethod
+    def _from_dict(cls, stored: dict[str, Any]) -> Self:
         cell = stored["cell"] and Cell.from_dict(stored["cell"])
         return cls(Network(**stored["network"]), stored["reference"], stored["taught"], cell)
 
@@ -114,6 +118,7 @@ def fit_handoff(
     cell: Cell | None = None,
     kind: str = "mlp",
     units: int = UNITS,
+    *,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> tuple[HandoffPredictor, Training]:

@@ -32,14 +32,17 @@ NETWORKS = {f"MLP {units}": ("mlp", units) for units in published.BY_SIZE} | {
 def run(out: Path, seed: int = 0, progress: Progress = no_progress, count: int = 200) -> dict[str, Any]:
     cell = block_cell()
     taught, starts = samples.simulate(cell, samples.COUNT, seed), trials.far_starts(cell, count, seed)
-    fits = {name: fit_handoff(taught, cell, *NETWORKS[name], seed) for name in told([*NETWORKS], "training", progress)}
+    fits = {
+        name: fit_handoff(taught, cell, *NETWORKS[name], seed=seed) for name in told([*NETWORKS], "training", progress)
+    }
     proximities = np.linspace(*cell.proximities, 6).round(3).tolist()
     switches = {
         name: {proximity: _at_switch(cell, fits[name][0], starts[:50], proximity) for proximity in proximities}
         for name in told([*NETWORKS], "tables", progress)
     }
 
-    networks, examples = {}, {}
+    networks: dict[str, dict[str, Any]] = {}
+    examples = {}
     for name in told(published.NETWORKS, "hand-offs", progress):
         predictor, training = fits[name]
         tried = [trials.try_handoff(cell, predictor, start) for start in starts]
@@ -145,7 +148,7 @@ def _sections(cell: Cell, summary: dict[str, Any], supervisor: dict[str, Any]) -
         table("ours", by_size),
         table("published", their_sizes),
         "## Table 2: condition number / pose error / pixel error at the switch, by proximity (m) and network",
-        "Our pose error is the distance to the goal in mm, and a fourth figure gives the miss. The paper names no unit.",
+        "Our pose error is the distance to the goal in mm; a fourth figure gives the miss. The paper names no unit.",
         table("ours", by_network),
         table("published", their_networks),
     ]

@@ -69,7 +69,7 @@ def run(out: Path, seed: int = 0, progress: Progress = no_progress, count: int =
     sections = [
         "# The neural controller",
         f"Simulated, with seed {seed}: {cell.noise_px:g} px of noise, {1000 * cell.latency:g} ms of latency, a gain of "
-        f"{task.gain:g} a second and steps of {cell.period:g} s. The network has {neural.UNITS} tanh units, and learned "
+        f"{task.gain:g} a second and steps of {cell.period:g} s. The network has {neural.UNITS} tanh units. It learned "
         f"from moves of up to {np.degrees(neural.TRAINED_ANGLE):.0f} degrees a joint. The paper does not say how large "
         "its moves were, so the two mean squared errors may not be comparable.",
         table("test samples", fit),

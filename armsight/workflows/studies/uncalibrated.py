@@ -164,8 +164,9 @@ def _sections(summary: dict[str, Any], few: int) -> list[str]:
     return [
         "# Uncalibrated servoing",
         f"Simulated, with seed {summary['seed']}: {summary['starts']} starts up to 10 degrees off on each joint, "
-        f"{summary['noise_px']:g} px of noise, {1000 * summary['latency_s']:g} ms of latency and {summary['particles']} "
-        f"particles. Steps count until the true mean error stays under {TOLERANCE_PX:g} px, probing included. `ibvs` "
+        f"{summary['noise_px']:g} px of noise, {1000 * summary['latency_s']:g} ms of latency and "
+        f"{summary['particles']} particles.",
+        f"Steps count until the true mean error stays under {TOLERANCE_PX:g} px, probing included. `ibvs` "
         "is calibrated, `frozen` keeps the probed map, and `remedied` is our reading of the paper's method. Our copy "
         "of the paper has no figures to set beside these.",
         table("controller", summary["controllers"]),
