@@ -63,7 +63,7 @@ class Arsom:
     familiar: float
     """A stimulus that even the winner mismatches by more than this is unlike any taught."""
     training_errors: tuple[float, ...]
-    """The root of the winners' mean mismatch, before training and after each epoch."""
+    """The root of the winners' mean mismatch, after each epoch."""
 
     @cached_property
     def words(self) -> tuple[str, ...]:

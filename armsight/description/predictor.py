@@ -60,15 +60,16 @@ class Predictor:
         return self._state[0] * self._scales
 
     def _advance(self, time: float, unit: int) -> tuple[Array, Array]:
-        if self._asked != (time, unit):
-            transition, spread = transition_over(time - self.time, self._stiffnesses[unit], self._dampings[unit])
+        step = round(time - self.time, 5)
+        if self._asked != (step, unit):
+            transition, spread = transition_over(step, self._stiffnesses[unit], self._dampings[unit])
             state, whole = transition @ self._state, _kron(transition, np.eye(self._count))
             covariance = whole @ self._covariance @ whole.T + _kron(spread, self._jerks[unit])
             lower, upper = self._arm.lower / self._scales, self._arm.upper / self._scales
             state[0] = state[0].clip(np.minimum(lower, self._state[0]), np.maximum(upper, self._state[0]))
             shrink = np.ones(len(covariance))
             shrink[: self._count] = _WIDEST / np.sqrt(covariance.diagonal()[: self._count].clip(_WIDEST**2))
-            self._asked, self._answer = (time, unit), (state, covariance * shrink * shrink[:, None])
+            self._asked, self._answer = (step, unit), (state, covariance * shrink * shrink[:, None])
         return self._answer
 
 

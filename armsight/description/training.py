@@ -33,7 +33,7 @@ def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Pro
 
     som = AutoregressiveMap(SHAPE, shown[:, :-9])
     winners, mismatch = som.winner(shown)
-    errors = [float(mismatch.mean()) ** 0.5]
+    errors = []
     for epoch in range(EPOCHS):
         som.update(lessons, winners, epoch, EPOCHS)
         winners, mismatch = som.winner(shown)

@@ -60,12 +60,25 @@ def test_without_labels_the_same_map_learns_the_default_predicates(arsom):
             lambda word, a, b: word if abs(b[1] - a[1]) < 0.02 else ["right", "left"][int(b[1] > a[1])], id="heading"
         ),
         pytest.param(lambda word, a, b: f"{word} at {'AB'[int(a[1] > 0)]}" if "-" in word else word, id="place"),
+        pytest.param(lambda word, a, b: "hand" if word in ("Grasping", "Releasing") else word, id="one word for two"),
     ],
 )
 def test_the_users_own_words_are_learned(rename):
     taught = train_arsom(spider(), [relabelled(demonstration(seed, 60, 10), rename) for seed in (1, 2)])
     unseen = relabelled(demonstration(7), rename)
     assert recognised(unseen.labels, movements(taught, unseen.times, unseen.joints)) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("speeds", "joint"),
+    [({"screwing": 0.8, "unscrewing": -0.8, "waiting": 0}, 6), ({"fast": 1.0, "slow": 0.3, "back": -1.3}, 0)],
+)
+def test_words_for_a_joints_turn_and_for_pace_are_learned(speeds, joint):
+    times, order = np.arange(0, 18, 0.1), list(speeds) * 3
+    joints = HOME + np.cumsum(np.repeat([speeds[word] for word in order], 20) / 10)[:, None] * np.eye(8)[joint]
+    labels = tuple(Movement(word, 2 * i, 2 * i + 2) for i, word in enumerate(order))
+    taught = train_arsom(spider(), [Demonstration(times, joints, labels)])
+    assert recognised(labels, movements(taught, times, joints + np.array([0.3, 0.1, 0, -0.1, 0, 0, 0.2, 0]))) == 1
 
 
 def test_a_movement_that_no_label_names_is_unknown():
