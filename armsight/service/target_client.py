@@ -35,6 +35,7 @@ class PlannedReach(NamedTuple):
     joint_names: tuple[str, ...]
     waypoints: Array
     error: float
+    arm: str
 
 
 class TargetCalls:
@@ -53,7 +54,7 @@ class TargetCalls:
         size: tuple[float, float] = (0, 0),
         detector: str = "sift",
     ) -> LocatedTarget:
-        """Pictures are grey or RGB arrays, or a JPEG or PNG file's bytes. Depth is whole millimetres or float metres."""
+        """Pictures are grey or RGB arrays, or a JPEG or PNG file's bytes. Depth is as for `in_metres`."""
         request = pb.LocateTargetRequest(
             reference_image=_as_file(reference),
             image=_as_file(image),
@@ -80,7 +81,7 @@ class TargetCalls:
         request = pb.PlanReachRequest(target=encode_vector(np.asarray(target, float)), start=start, standoff=standoff)
         reply = self._connection.call(self._stub.PlanReach, request)
         waypoints = np.array([waypoint.positions for waypoint in reply.waypoints])
-        return PlannedReach(reply.planned, reply.reason, tuple(reply.joint_names), waypoints, reply.error)
+        return PlannedReach(reply.planned, reply.reason, tuple(reply.joint_names), waypoints, reply.error, reply.arm)
 
 
 def _as_file(picture: Array | bytes) -> bytes:

@@ -29,10 +29,12 @@ REFERENCES_KEPT = 4
 
 
 class TargetHandlers:
-    """With no `planner`, the first PlanReach learns one: for the user's `cell`, or else for the paper's workspace."""
+    """With no `planner`, the first PlanReach learns one: for the user's `cell` or, if the server is `built_in` and has
+    nothing of the user's, for the paper's workspace.
+    """
 
-    def __init__(self, planner: ReachPlanner | None = None, cell: Cell | None = None) -> None:
-        self._reach_cell = cell
+    def __init__(self, planner: ReachPlanner | None = None, cell: Cell | None = None, built_in: bool = True) -> None:
+        self._reach_cell, self._may_be_built_in = cell, built_in
         self._planner: Future[ReachPlanner] = Future()
         if planner is not None:
             self._planner.set_result(planner)
@@ -57,7 +59,8 @@ class TargetHandlers:
         try:
             from armsight.servo.reach.practice import learned_planner  # Needs the extra `reach`.
 
-            cell = self._reach_cell
+            if (cell := self._reach_cell) is None and not self._may_be_built_in:
+                raise ArmsightError("PlanReach needs to know the arm. Start the server with --cell FILE.")
             self._planner.set_result(learned_planner(paper_workspace() if cell is None else cell_workspace(cell)))
         except ArmsightError as error:
             remedy = "Or start the server with --reach MEMORY, made by `armsight learn-reach`."
@@ -116,6 +119,8 @@ def _plan(planner: ReachPlanner, request: pb.PlanReachRequest) -> pb.PlanReachRe
     start = [request.start.get(name, home) for name, home in zip(names, space.home, strict=True)]
     plan = planner.plan(decode_vector(request.target) + np.array([0, 0, request.standoff]), start)
     if isinstance(plan, NoPlan):
-        return pb.PlanReachResponse(reason=plan.reason)
+        return pb.PlanReachResponse(reason=plan.reason, arm=space.arm.name)
     waypoints = [pb.Waypoint(positions=positions) for positions in plan.waypoints.tolist()]
-    return pb.PlanReachResponse(planned=True, joint_names=names, waypoints=waypoints, error=plan.error)
+    return pb.PlanReachResponse(
+        planned=True, joint_names=names, waypoints=waypoints, error=plan.error, arm=space.arm.name
+    )

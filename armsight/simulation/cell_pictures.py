@@ -1,5 +1,6 @@
 """What a cell's cameras see, moving or not: the room, the arm, its gripper and a block with a printed top."""
 
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -19,6 +20,7 @@ NOISE = 3.0
 BLUR_PX = 0.6
 _TO_LIGHT = np.array([0.35, -0.45, 0.82])
 _GRIPPER, _CAMERA, _BLOCK = (84, 110, 150), (40, 40, 46), (200, 70, 56)
+_room = cache(furnish)
 
 
 class Moment(NamedTuple):
@@ -32,7 +34,7 @@ class CellPictures:
 
     def __init__(self, cell: Cell, label: Array, seed: int = 0) -> None:
         self._cell, self._random = cell, np.random.default_rng(seed)
-        self._room = furnish(0)
+        self._room = _room(0)
         self._room_colours = _lit(*self._room)
         self._camera_body = apply(cell.tool_from_camera, box((0.06, 0.03, 0.03), (0, 0, -0.015)))
         self._labels = [label]

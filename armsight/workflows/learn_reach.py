@@ -9,6 +9,7 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.urdf import load_arm
+from armsight.servo.reach.learners import learner_kind
 from armsight.servo.reach.memory import Memory
 from armsight.servo.reach.planner import ReachPlanner
 from armsight.servo.reach.practice import practise
@@ -61,6 +62,7 @@ def learn_reach(
     progress: Progress = no_progress,
 ) -> Learned:
     """A memory that exists keeps its workspace and its seed; `workspace` must then be None, or the same."""
+    learner_kind(learner)  # Refuses a wrong name before any file is made.
     memory = Memory(path) if path.exists() else Memory.create(path, workspace or paper_workspace(), seed)
     if workspace is not None and not workspace.is_like(memory.workspace):
         raise ArmsightError(f"{path} was learned in another workspace. Name another file, or leave out the options.")

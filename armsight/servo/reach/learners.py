@@ -86,8 +86,12 @@ DEFAULT_LEARNER = "q-learning"
 DEFAULT_EPISODES = 12_000
 
 
-def new_learner(name: str, situations: int, actions: int) -> Learner:
-    """Its values start high, so that it tries every action in every situation."""
+def learner_kind(name: str) -> type[Learner]:
     if name not in LEARNERS:
         raise ArmsightError(f"There is no learner named {name!r}. Choose one of: {', '.join(LEARNERS)}.")
-    return LEARNERS[name](np.full((situations, actions), OPTIMISM), np.zeros((situations, actions), np.int64))
+    return LEARNERS[name]
+
+
+def new_learner(name: str, situations: int, actions: int) -> Learner:
+    """Its values start high, so that it tries every action in every situation."""
+    return learner_kind(name)(np.full((situations, actions), OPTIMISM), np.zeros((situations, actions), np.int64))

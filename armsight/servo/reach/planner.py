@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armsight.errors import ArmsightError
-from armsight.servo.reach.learners import DEFAULT_LEARNER, Learner
+from armsight.servo.reach.learners import LEARNERS, Learner
 from armsight.servo.reach.memory import Memory
 from armsight.servo.reach.situations import Situations
 from armsight.servo.reach.workspace import MAX_STEPS, Workspace
@@ -35,13 +35,13 @@ class ReachPlanner:
         self._values = np.where(learner.visits > 0, learner.values, -np.inf)
 
     @classmethod
-    def open(cls, path: Path, learner: str = DEFAULT_LEARNER) -> Self:
+    def open(cls, path: Path) -> Self:
+        """With the memory's most practised learner."""
         memory = Memory(path)
-        if not (stored := memory.learner(learner)).episodes:
-            raise ArmsightError(
-                f"{path} has no {learner} policy. Run `armsight learn-reach {path} --learner {learner}`."
-            )
-        return cls(memory.workspace, stored)
+        learner = max(map(memory.learner, LEARNERS), key=lambda learner: learner.episodes)
+        if not learner.episodes:
+            raise ArmsightError(f"{path} has learned nothing yet. Run `armsight learn-reach {path}`.")
+        return cls(memory.workspace, learner)
 
     def plan(self, target: ArrayLike, start: ArrayLike | None = None) -> Plan | NoPlan:
         """From `start`, or from home, until the tool is within the tolerance of `target` in the base frame."""

@@ -25,5 +25,5 @@ def cell_workspace(cell: Cell) -> Workspace:
     placements = [cell.placement(*values) for values in product((-x, x), (-y, y), np.linspace(-1, 1, 9) * cell.turn)]
     above = [cell.tool_above(placement, float(np.mean(cell.proximities))) for placement in placements]
     points = np.array(placements + above)[:, :3, 3]
-    lower, upper = points.min(axis=0) + (-MARGIN, -MARGIN, MARGIN), points.max(axis=0) + MARGIN
+    lower, upper = points.min(axis=0) + MARGIN * np.array([-1, -1, 1]), points.max(axis=0) + MARGIN
     return Workspace(cell.arm, goal_joints(cell), lower, upper, table=face)

@@ -6,7 +6,7 @@ light does not change), and the homography is fitted again to those that agree. 
 correlate tells whether this is the target at all.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import cv2
@@ -19,7 +19,11 @@ MIN_SIDE_PX = 16
 MAX_TEMPLATE_PX = 256
 MIN_PATCHES = 10
 MIN_CORRELATION = 0.6
+SEEN_CORRELATION = 0.75
+"""A window that is half hidden stays below this."""
 PASSES = 4
+BLURS_PX = (0.01, 1.0, 1.8, 2.8)
+"""The reference is compared at whichever fits best: against a sharp one, a blurred picture's patches drift."""
 _UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 0.003)
 
 
@@ -29,11 +33,11 @@ class Alignment(NamedTuple):
     """The share of the reference's patches that look alike in the picture."""
     deviation_px: float
     seen: Array
-    """Places of the unit square, on and around the patches that look alike."""
+    """Places of the unit square, where the picture looks like the reference."""
 
 
 class _Template(NamedTuple):
-    contrast: Array
+    contrasts: list[Array]
     patches: Array
     window: int
     grid: Array
@@ -56,9 +60,10 @@ class Aligner:
             if len(template.patches) < MIN_PATCHES:
                 return None
             unwarped = _contrast(_unwarp(grey, outline, template.grid, (seen_size / size).min()))
+            expected = min(template.contrasts, key=partial(cv2.norm, unwarped))
             window = (template.window, template.window)
             moved, followed, _ = cv2.calcOpticalFlowPyrLK(
-                template.contrast, unwarped, template.patches, None, winSize=window, maxLevel=2, criteria=_UNTIL
+                expected, unwarped, template.patches, None, winSize=window, maxLevel=2, criteria=_UNTIL
             )
             followed = followed.ravel() > 0
             before, after = template.patches[followed], moved[followed]
@@ -74,11 +79,13 @@ class Aligner:
                 return None
             outline = Outline(homography, outline.camera)
             if np.linalg.norm(after - before, axis=1)[agree].mean() < 0.5:
-                alike = _correlations(template, unwarped)[followed][agree] > MIN_CORRELATION
+                correlation = _correlation(expected, unwarped, window)
+                x, y = before[agree].round().astype(int).T
+                agreement = (correlation[y, x] > MIN_CORRELATION).sum() / len(template.patches)
                 noise = np.sqrt(np.square(outline.straight(places) - found).sum() / (2 * len(places) - 8))
-                deviation = outline.corner_deviation_px(places, noise)
-                seen = places[alike, None, None] + (_grid(4, 4) - 0.5) * template.window / size
-                return Alignment(outline, float(alike.sum() / len(template.patches)), deviation, seen.reshape(-1, 2))
+                sparse = np.s_[:: 1 + size[1] // 64, :: 1 + size[0] // 64]
+                seen = template.grid[sparse][correlation[sparse] > SEEN_CORRELATION]
+                return Alignment(outline, float(agreement), outline.corner_deviation_px(places, noise), seen)
         return None
 
     def _make_template(self, width: int, height: int) -> _Template:
@@ -90,7 +97,8 @@ class Aligner:
         spacing = max(3.0, np.sqrt(width * height) / 18)
         patches = cv2.goodFeaturesToTrack(grey, 200, 0.01, spacing, mask=inner, blockSize=5)
         patches = np.zeros((0, 2), np.float32) if patches is None else patches.reshape(-1, 2)
-        return _Template(_contrast(grey), patches, window, _grid(width, height))
+        contrasts = [_contrast(cv2.GaussianBlur(grey, (0, 0), blur)) for blur in BLURS_PX]
+        return _Template(contrasts, patches, window, _grid(width, height))
 
 
 def _grid(width: int, height: int) -> Array:
@@ -112,9 +120,7 @@ def _contrast(grey: Array) -> Array:
     return (128.5 + 45 * detail / strength).clip(0, 255).astype(np.uint8)
 
 
-def _correlations(template: _Template, unwarped: Array) -> Array:
-    one, other = template.contrast.astype(np.float32) - 128, unwarped.astype(np.float32) - 128
-    x, y = template.patches.round().astype(int).T
-    products = np.dstack([one * other, one * one, other * other])
-    both, first, second = cv2.blur(products, (template.window, template.window))[y, x].T
+def _correlation(expected: Array, unwarped: Array, window: tuple[int, int]) -> Array:
+    one, other = expected.astype(np.float32) - 128, unwarped.astype(np.float32) - 128
+    both, first, second = (cv2.blur(product, window) for product in (one * other, one * one, other * other))
     return both / np.sqrt((first * second).clip(1))

@@ -94,7 +94,7 @@ class TargetFinder:
             )
         if aligned.deviation_px > MAX_DEVIATION * aligned.outline.sides_px.mean():
             return NotFound(f"the part in view leaves a corner uncertain by {aligned.deviation_px:.1f} px")
-        seen_px = aligned.outline.pixels(aligned.seen)
+        seen_px = aligned.outline.pixels(aligned.seen) if len(aligned.seen) else aligned.seen
         return Sighting(aligned.outline, matches, aligned.agreement, aligned.deviation_px, seen_px)
 
 

@@ -48,8 +48,9 @@ class Matcher:
         self.front = self._view(np.eye(2))
 
     def keypoints(self, grey: Array) -> Keypoints:
+        """Contrast is evened out first, since the detectors' thresholds would pass over a target in the shade."""
         small = _shrunk(grey, MAX_SCENE_PIXELS)
-        places, descriptors = self._detect(small, 10_000)
+        places, descriptors = self._detect(cv2.createCLAHE(3.0, (4, 4)).apply(small), 10_000)
         return Keypoints((places + 0.5) * np.divide(grey.shape, small.shape)[::-1] - 0.5, descriptors)
 
     def guesses(self, scene: Keypoints) -> Iterator[Guess]:

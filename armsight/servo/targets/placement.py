@@ -17,18 +17,19 @@ MIN_DEPTH_SAMPLES = 30
 PLANE_TRIALS = 200
 PLANE_TOLERANCE = 0.01
 """As a share of the distance."""
+CENTRE_WEIGHT = 0.25
+"""The width of the Gaussian that lets depth near the centre choose the plane, as a share of the target's side."""
+MIN_SPREAD = 0.05
+"""The least standard deviation of the depth's pixels in any direction, likewise."""
 
 
 @dataclass(frozen=True, eq=False)
 class Placement:
+    position_in_camera: Array
     corners_in_camera: Array
     """(4, 3), in the order of `Sighting.corners_px`."""
     camera: Camera
     source: Literal["depth", "size"]
-
-    @property
-    def position_in_camera(self) -> Array:
-        return self.corners_in_camera.mean(axis=0)
 
     @property
     def position_in_base(self) -> Array | None:
@@ -65,7 +66,7 @@ def place_by_size(sighting: Sighting, camera: Camera, size: tuple[float, float])
         return NotFound(
             f"a face of {size[0]:g} by {size[1]:g} m misses the corners by {miss:.0f} px; is that its size?"
         )
-    return Placement(placed, camera, "size")
+    return Placement(shift.ravel(), placed, camera, "size")
 
 
 def place_by_depth(sighting: Sighting, camera: Camera, depth: Array) -> Placement | NotFound:
@@ -84,25 +85,23 @@ def place_by_depth(sighting: Sighting, camera: Camera, depth: Array) -> Placemen
         )
     rays, distances = camera.rays(pixels[measured]), distances[measured]
 
-    triples = np.random.default_rng(0).integers(len(rays), size=(PLANE_TRIALS, 3))
+    from_centre = (pixels[measured] - sighting.centre_px) / (CENTRE_WEIGHT * sighting.outline.sides_px.mean())
+    weights = np.exp(-0.5 * np.square(from_centre).sum(axis=1)) + 1e-6
+    weights /= weights.sum()
+
+    triples = np.random.default_rng(0).choice(len(rays), (PLANE_TRIALS, 3), p=weights)
     planes = (np.linalg.pinv(rays[triples]) @ (1 / distances[triples, None]))[..., 0]
     misfits = np.abs(planes @ rays.T * distances - 1)
-    plane = planes[misfits.clip(max=PLANE_TOLERANCE).sum(axis=1).argmin()]
+    plane = planes[(misfits.clip(max=PLANE_TOLERANCE) @ weights).argmin()]
     for _ in range(3):
         on_plane = np.abs(rays @ plane * distances - 1) < 2 * PLANE_TOLERANCE
         plane = np.linalg.lstsq(rays[on_plane], 1 / distances[on_plane])[0]
-    if on_plane.mean() <= 0.5:
-        return NotFound(f"only {on_plane.mean():.0%} of the depth on the target lies in one plane")
+    if (share := weights[on_plane].sum()) <= 0.5:
+        return NotFound(f"only {share:.0%} of the depth on the target lies in one plane")
 
-    corner_rays = camera.rays(sighting.corners_px)
-    corners = corner_rays / (corner_rays @ plane)[:, None]
-    if (corners[:, 2] <= 0).any() or not _is_rectangle(corners):
-        return NotFound("the depth does not fit the target's outline; is it aligned with the picture?")
-    return Placement(corners, camera, "depth")
-
-
-def _is_rectangle(corners: Array) -> bool:
-    """A rectangle's diagonals are equally long and halve each other. On a wrong plane they do not."""
-    one, other = np.linalg.norm(corners[:2] - corners[2:], axis=1)
-    apart = np.linalg.norm(corners[0] + corners[2] - corners[1] - corners[3]) / 2
-    return bool(max(abs(one - other), apart) < 0.1 * (one + other) / 2)
+    wanted = camera.rays(np.vstack([sighting.centre_px, sighting.corners_px]))
+    points = wanted / (wanted @ plane)[:, None]
+    spread = np.linalg.svd(pixels[measured][on_plane] - pixels[measured][on_plane].mean(axis=0), compute_uv=False)
+    if (points[:, 2] <= 0).any() or spread[1] / np.sqrt(on_plane.sum()) < MIN_SPREAD * sighting.outline.sides_px.min():
+        return NotFound("the depth covers too narrow a part of the target to say how it is tilted")
+    return Placement(points[0], points[1:], camera, "depth")
