@@ -1,3 +1,29 @@
+import shlex
+from pathlib import Path
+from typing import Annotated
+
 import typer
+from typer import Option
+
+from armsight.cli.console import progress_bars
 
 app = typer.Typer()
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to make.")] = Path("armsight-demo"),
+    weights: Annotated[
+        str, Option(metavar="NAME|FOLDER", help="A ResNet-18 on the Hugging Face hub, or a folder with its weights.")
+    ] = "timm/resnet18.a1_in1k",
+    replace: Annotated[bool, Option("--replace", help="Replace the demo at --out.")] = False,
+) -> None:
+    """Film a simulated arm, teach a station from it, and watch a new episode."""
+    from armsight.workflows.demo import run_demo
+
+    print("The demo's footage is simulated: Armsight draws a built-in seven-link arm at work.", flush=True)
+    with progress_bars() as progress:
+        result = run_demo(out, weights=weights, replace=replace, progress=progress)
+    print(result)
+    print(f"The station, the run and its annotated video are in {out}.")
+    print(f"To replay the run in 3D: armsight view {shlex.quote(str(out / 'run'))}")

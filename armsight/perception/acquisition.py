@@ -1,73 +1,84 @@
 """Find the arm with no posture to start from: the detector proposes, and the snakes decide."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from armsight.perception.detector import Sighting
 from armsight.perception.habits import joint_units
 from armsight.perception.search import Search
 from armsight.perception.senses import Senses
 from armsight.perception.snakes import Fit, Picture, Prior, Snakes
 from armsight.values import Array
 
-QUICK, THOROUGH = 5, 24
+QUICK, THOROUGH = 4, 24
+"""How many of the detector's candidates the snakes try, in a video and in a photograph."""
 _LANDMARK_WEIGHT = 0.03
+_CLOSE_CALL = 0.008
 
 
-@dataclass(frozen=True)
 class Acquisition:
-    senses: Senses
-    snakes: Snakes
-    picture: Picture
-    sighting: Sighting
+    def __init__(self, senses: Senses, snakes: Snakes, picture: Picture, *, thorough: bool = False) -> None:
+        self._arm, self._habits, self._snakes, self._picture = senses.arm, senses.habits, snakes, picture
+        self._search = Search(senses.arm, snakes.camera, senses.detector, senses.habits)
+        self._sighting = senses.detector.sight(picture.levels[0], picture.gain, senses.background)
+        self._thorough = thorough
+        self._tried: list[tuple[float, Fit]] = []
 
-    @classmethod
-    def begin(cls, senses: Senses, snakes: Snakes, picture: Picture) -> "Acquisition":
-        return cls(senses, snakes, picture, senses.detector.sight(picture.levels[0], picture.gain, senses.background))
+    def find(self) -> Fit:
+        self._try(self._search.candidates(self._sighting, THOROUGH if self._thorough else QUICK), (3, 2, 2, 1))
+        self._try([fit.joints for _, fit in self._tried[: 4 if self._thorough else 1]], (1, 1))
+        self._try(self._mirrored(self._best.joints), (2, 2, 1, 1))
+        chain = self._arm.chain_joints
+        for joint in (*chain[-3 if self._thorough else -1 :], *range(len(chain), len(self._arm.joints))):
+            self._try(self._turned(self._best.joints, joint), (2, 1, 1))
+        return self._settle(self._best.joints, (1, 0, 0))
 
-    def find(self, candidates: int) -> Fit:
-        fits = [self._settle(start, (3, 2, 2, 1)) for start in self._search.candidates(self.sighting, candidates)]
-        fits = sorted(fits, key=self.merit, reverse=True)[: 1 + candidates // 8]
-        best = max((self._vary(fit, thoroughly=candidates > QUICK) for fit in fits), key=self.merit)
-        return self._settle(best.joints, (1, 0, 0))
+    def ambiguity(self, joints: Array) -> Array:
+        """The covariance about `joints` of the postures that were tried, weighted by their merit."""
+        weights = np.exp([(merit - self._tried[0][0]) / _CLOSE_CALL for merit, _ in self._tried])
+        others = self._arm.difference(np.array([fit.joints for _, fit in self._tried]), joints)
+        others *= (np.abs(others) > 0.15 * joint_units(self._arm)).any(axis=1, keepdims=True)
+        return (others.T * weights) @ others / weights.sum()
 
     def merit(self, fit: Fit) -> float:
         """The snakes' support, with a say for the landmarks, which also know of parts that a posture leaves out."""
-        landmarks = self._search.score(self.sighting, fit.joints[None])[0] / len(self.sighting.absent)
+        landmarks = self._search.score(self._sighting, fit.joints[None])[0] / len(self._sighting.absent)
         return fit.mean_support + _LANDMARK_WEIGHT * float(landmarks)
 
-    def _vary(self, fit: Fit, thoroughly: bool) -> Fit:
-        """Try the other turns of the joints that an outline barely shows, and other openings of the hand."""
-        arm, fit = self.senses.arm, self._settle(fit.joints, (1, 1))
-        for joint in (*arm.chain_joints[-3 if thoroughly else -1 :], *range(len(arm.chain_joints), len(arm.joints))):
-            others = [self._settle(start, (2, 1, 1)) for start in self._alternatives(fit.joints, joint, thoroughly)]
-            fit = max([fit, *others], key=self.merit)
-        return fit
+    @property
+    def _best(self) -> Fit:
+        return self._tried[0][1]
 
-    def _alternatives(self, joints: Array, joint: int, thoroughly: bool) -> Iterator[Array]:
-        arm, taught = self.senses.arm, self.senses.habits.examples[:, joint]
-        if joint not in arm.chain_joints:
-            values = np.linspace(taught.min(), taught.max(), 3) if np.ptp(taught) else []
-        elif thoroughly:
-            values = (
-                (joints[joint] + np.arange(1, 8) * np.pi / 4 - taught.mean() + np.pi) % (2 * np.pi)
-                - np.pi
-                + taught.mean()
-            )
-        else:
-            values = joints[joint] + np.array([-np.pi, -0.6, 0.6, np.pi])
-        for value in values:
-            start = np.where(np.arange(len(joints)) == joint, value, joints)
-            is_far = abs(value - joints[joint]) > 0.15 * joint_units(arm)[joint]
-            if is_far and arm.lower[joint] <= value <= arm.upper[joint]:
-                yield start
+    def _try(self, starts: Iterable[Array], levels: tuple[int, ...]) -> None:
+        fits = [self._settle(start, levels) for start in starts]
+        self._tried = sorted([*self._tried, *((self.merit(fit), fit) for fit in fits)], key=lambda pair: -pair[0])
 
     def _settle(self, start: Array, levels: tuple[int, ...]) -> Fit:
-        near = Prior(start, np.diag((0.3 * joint_units(self.senses.arm)) ** -2))
-        return self.snakes.settle(self.picture, start, self.senses.habits.prior(start).with_(near), levels)
+        near = Prior(start, np.diag((0.3 * joint_units(self._arm)) ** -2))
+        return self._snakes.settle(self._picture, start, self._habits.prior(start).with_(near), levels)
 
-    @property
-    def _search(self) -> Search:
-        return Search(self.senses.arm, self.snakes.camera, self.senses.detector, self.senses.habits)
+    def _mirrored(self, joints: Array) -> Iterator[Array]:
+        """A bend between two rolls can be made the other way round, and the outline is much the same."""
+        arm = self._arm
+        for roll in arm.chain_joints[:-2]:
+            other = joints.copy()
+            other[roll : roll + 3] = joints[roll] + np.pi, -joints[roll + 1], joints[roll + 2] + np.pi
+            other = self._habitual_turn(other)
+            if np.abs(arm.tool_pose(other) - arm.tool_pose(joints)).max() < 0.1:
+                yield other
+
+    def _turned(self, joints: Array, joint: int) -> Iterator[Array]:
+        """Other turns of a joint that an outline barely shows, or other openings of the hand."""
+        arm, taught = self._arm, self._habits.examples[:, joint]
+        if joint not in arm.chain_joints:
+            values = np.linspace(taught.min(), taught.max(), 3)
+        else:
+            values = joints[joint] + (np.arange(1, 8) * np.pi / 4 if self._thorough else np.array([-0.6, 0.6, np.pi]))
+        for value in values:
+            start = self._habitual_turn(np.where(np.arange(len(joints)) == joint, value, joints))
+            if abs(start[joint] - joints[joint]) > 0.15 * joint_units(arm)[joint]:
+                yield start
+
+    def _habitual_turn(self, joints: Array) -> Array:
+        arm, mean = self._arm, self._habits.mean
+        return np.clip(mean + arm.difference(joints, mean), arm.lower, arm.upper)

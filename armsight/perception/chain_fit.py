@@ -1,7 +1,8 @@
 """Settle all snakes at once, coupled through the kinematic chain.
 
 Point i lies `J_i s + d_i` along its normal from where it was, for a step s of the joints and a departure d of the snake
-from its link's outline. With the image's pull `w_i` towards `m_i`, and a prior of precision P about a step p, we minimise
+from its link's outline. With the image's pull `w_i` towards `m_i`, and a prior of precision P about a step p,
+we minimise
 
     sum w_i (J_i s + d_i - m_i)^2  +  d' K d  +  (s - p)' P (s - p),
 

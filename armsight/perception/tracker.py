@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armsight.perception.acquisition import QUICK, THOROUGH, Acquisition
+from armsight.perception.acquisition import Acquisition
 from armsight.perception.freeze import Freeze
-from armsight.perception.habits import joint_units
 from armsight.perception.link_estimates import link_estimates
 from armsight.perception.lookout import KNOCKED, Lookout
 from armsight.perception.senses import Senses
@@ -15,6 +14,8 @@ from armsight.values import Array, LinkEstimate, Posture
 
 SUPPORTED, DOUBTFUL, DOUBTFUL_LINK = 0.55, 0.85, 0.6
 """Shares of the support that was usual in teaching."""
+BETTER = 0.03
+"""The gain in support for which a track is given up for another."""
 FEWEST_POINTS = 20
 WIDEST_ERROR = 0.02
 """The most uncertain posture that is still reported: its links' mean deviation, as a share of the arm's length."""
@@ -33,6 +34,15 @@ class Sight(NamedTuple):
     """With the filter's own covariance."""
     links: tuple[LinkEstimate, ...] = ()
     trouble: str = ""
+
+
+class _Guess(NamedTuple):
+    fit: Fit
+    covariance: Array
+
+    @classmethod
+    def under(cls, prior: Prior, fit: Fit) -> "_Guess":
+        return cls(fit, np.linalg.inv(fit.information + prior.precision))
 
 
 class Tracker:
@@ -67,51 +77,51 @@ class Tracker:
 
     def _see(self, image: Array, step: float, expected: Posture | None) -> Sight:
         picture, trouble = self._lookout.look(image, self._time, closely=self._stills)
-        fit = prior = None
-        if picture is not None and expected is not None:
+        guess = None
+        if picture and expected:
             habit = self.senses.habits.prior(expected.joints, min(1.0, step / HABIT_S))
             prior = Prior(expected.joints, np.linalg.inv(expected.covariance)).with_(habit)
-            fit = self._follow(picture, expected.joints, prior)
-            if self._standing(fit) < DOUBTFUL:
+            guess = self._follow(picture, expected.joints, prior)
+            if self._standing(guess.fit) < DOUBTFUL:
                 picture, trouble = self._lookout.look(image, self._time, closely=True)
-                fit, prior = self._second_look(picture, fit, prior) if picture else (None, None)
+                guess = picture and self._second_look(picture, guess, prior)
         self._is_knocked = trouble == KNOCKED or (self._is_knocked and picture is None)
         if picture is None:
-            self._next_search = -np.inf
+            self._next_search, self._search_pause = -np.inf, SEARCH_EVERY_S[0]
             return Sight(None, trouble=trouble)
-        if fit is not None and not self._is_doubtful(fit):
+        if guess and not self._is_doubtful(guess.fit):
             self._search_pause = SEARCH_EVERY_S[0]
         elif self._time >= self._next_search:
-            fit, prior = self._search(picture, fit, prior)
-        if fit is None or prior is None or self._standing(fit) < SUPPORTED:
+            guess = self._search(picture, guess)
+        if guess is None or self._standing(guess.fit) < SUPPORTED:
             return Sight(None, trouble=NOT_FOUND)
-        belief = Posture(fit.joints, np.linalg.inv(fit.information + prior.precision))
+        belief = Posture(guess.fit.joints, guess.covariance)
         if self._spread(belief) > WIDEST_ERROR * self.senses.arm.length:
             return Sight(None, trouble=UNSURE)
-        return Sight(belief, link_estimates(self.senses, fit, self._lookout.framing))
+        return Sight(belief, link_estimates(self.senses, guess.fit, self._lookout.framing))
 
-    def _follow(self, picture: Picture, start: Array, prior: Prior) -> Fit:
+    def _follow(self, picture: Picture, start: Array, prior: Prior) -> _Guess:
         """Begin as coarsely as the last predictions were wrong."""
         coarsest = int(np.searchsorted((1.0, 2.5, 6.0), self._surprise_px))
         fit = self._snakes.settle(picture, start, prior, range(max(coarsest, 1), -1, -1))
         self._surprise_px = max(fit.moved_px, 0.8 * min(self._surprise_px, 10.0))
-        return fit
+        return _Guess.under(prior, fit)
 
-    def _second_look(self, picture: Picture, fit: Fit, prior: Prior) -> tuple[Fit, Prior]:
+    def _second_look(self, picture: Picture, guess: _Guess, prior: Prior) -> _Guess:
         loose = Prior(prior.joints, prior.precision / 16)
         other = self._snakes.settle(picture, prior.joints, loose, (3, 2, 2, 1, 0))
-        return (other, loose) if other.mean_support > fit.mean_support + 0.03 else (fit, prior)
+        return _Guess.under(loose, other) if other.mean_support > guess.fit.mean_support + BETTER else guess
 
-    def _search(self, picture: Picture, fit: Fit | None, prior: Prior | None) -> tuple[Fit | None, Prior | None]:
+    def _search(self, picture: Picture, guess: _Guess | None) -> _Guess:
         self._next_search = self._time + self._search_pause - 1e-3
         self._search_pause = min(1.5 * self._search_pause, SEARCH_EVERY_S[1])
-        acquisition = Acquisition.begin(self.senses, self._snakes, picture)
-        found = acquisition.find(THOROUGH if self._stills else QUICK)
-        if fit is not None and acquisition.merit(found) < acquisition.merit(fit) + 0.03:
-            return fit, prior
+        acquisition = Acquisition(self.senses, self._snakes, picture, thorough=self._stills)
+        found = acquisition.find()
+        if guess and acquisition.merit(found) < acquisition.merit(guess.fit) + BETTER:
+            return guess
         self._surprise_px = np.inf
-        near = Prior(found.joints, np.diag(joint_units(self.senses.arm) ** -2))
-        return found, self.senses.habits.prior(found.joints).with_(near)
+        covariance = _Guess.under(self.senses.habits.prior(found.joints), found).covariance
+        return _Guess(found, covariance + acquisition.ambiguity(found.joints) / self.senses.uncertainty.scale)
 
     def _standing(self, fit: Fit) -> float:
         """The snakes' support as a share of what is usual for these links."""

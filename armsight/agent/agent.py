@@ -1,0 +1,61 @@
+"""The causal loop: one frame in, one interpretation out."""
+
+import numpy as np
+
+from armsight.description.arsom import Arsom
+from armsight.description.describer import Describer, Description
+from armsight.errors import ArmsightError
+from armsight.perception.senses import Senses
+from armsight.perception.tracker import Tracker
+from armsight.values import UNKNOWN, Array, Ending, Interpretation, Posture
+
+_USUAL_FRAME_S = 1 / 30
+
+
+class Agent:
+    """Made by `Station.agent`. Without an ARSOM it takes each frame as a photograph."""
+
+    def __init__(self, senses: Senses, arsom: Arsom | None, withheld: tuple[int, ...] = ()) -> None:
+        self._senses, self._tracker = senses, Tracker(senses, stills=arsom is None, withheld=withheld)
+        self._describer = None if arsom is None else Describer(arsom, senses.arm)
+        self._time = -np.inf
+
+    def interpret(self, image: Array, time: float, encoders: Array | None = None) -> Interpretation:
+        """`image` is RGB, `time` is in seconds, and `encoders` are only ever compared with what is seen."""
+        self._check(image, time, encoders)
+        step, self._time = time - self._time, time
+        describer, prediction = self._describer, None
+        belief, links, trouble = self._tracker.see(image, time, describer and describer.predict(time))
+        description = Description(UNKNOWN, 0.0, None, (), time)
+        if describer:
+            description = describer.observe(time, belief)
+            prediction = belief and describer.predict(time + (step if step < 1 else _USUAL_FRAME_S))
+        posture = belief and Posture(belief.joints, self._senses.uncertainty.widen(belief.covariance))
+        return Interpretation(
+            time,
+            "tracking" if posture else "lost",
+            trouble,
+            posture,
+            links,
+            prediction.joints if prediction else None,
+            *description,
+            encoders=encoders,
+        )
+
+    def finish(self) -> Ending:
+        """Close what is still open."""
+        return Ending(self._describer.finish() if self._describer else ())
+
+    def _check(self, image: Array, time: float, encoders: Array | None) -> None:
+        camera, names = self._senses.view.camera, self._senses.arm.joint_names
+        if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8:
+            raise ArmsightError(f"A frame is {image.dtype} {image.shape}. Give RGB as uint8 (height, width, 3).")
+        if image.shape[:2] != (camera.height, camera.width):
+            raise ArmsightError(
+                f"A frame is {image.shape[1]}x{image.shape[0]}, but the station was taught at "
+                f"{camera.width}x{camera.height}. Use the camera and the size that it was taught with."
+            )
+        if not (np.isfinite(time) and time > self._time):
+            raise ArmsightError(f"A frame's time is {time} s, and the last was {self._time} s. Times must rise.")
+        if encoders is not None and np.shape(encoders) != (len(names),):
+            raise ArmsightError(f"The encoders have shape {np.shape(encoders)}. Give a value for each of {names}.")

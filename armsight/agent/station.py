@@ -1,0 +1,79 @@
+"""A station: all that was taught for one arm and one camera placement. It needs no other file."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from armsight.agent.agent import Agent
+from armsight.agent.scene import Scene
+from armsight.description.arsom import Arsom
+from armsight.errors import ArmsightError
+from armsight.geometry.arm import Arm
+from armsight.geometry.camera import Camera
+from armsight.perception.senses import Senses
+from armsight.storage import pack, unpack, write_atomically
+
+FORMAT_VERSION = 1
+HEADER, MODELS = "station.json", "station.npz"
+
+
+@dataclass(frozen=True, eq=False)
+class Station:
+    senses: Senses
+    arsom: Arsom | None
+    """None if the station was taught from photographs alone."""
+
+    @classmethod
+    def open(cls, folder: Path | str) -> Self:
+        header, models = Path(folder) / HEADER, Path(folder) / MODELS
+        if not header.is_file():
+            raise ArmsightError(
+                f"{folder} is no station: it has no {HEADER}. Give the --out folder of `armsight teach`."
+            )
+        try:
+            if (version := json.loads(header.read_bytes())["format_version"]) > FORMAT_VERSION:
+                raise ArmsightError(
+                    f"{header} has format version {version}, but this Armsight reads up to {FORMAT_VERSION}. "
+                    "Upgrade Armsight."
+                )
+            stored = unpack(models.read_bytes(), "station", FORMAT_VERSION, models)
+            return cls(Senses.from_dict(stored["senses"]), stored["arsom"] and Arsom.from_dict(stored["arsom"]))
+        except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+            raise ArmsightError(
+                f"The station {folder} is damaged ({error}). Restore it from a copy, or teach it again."
+            ) from error
+
+    def save(self, folder: Path) -> None:
+        content = {"senses": self.senses.to_dict(), "arsom": self.arsom and self.arsom.to_dict()}
+        write_atomically(folder / MODELS, pack("station", FORMAT_VERSION, content))
+        about = {"arm": self.arm.name, "joints": self.arm.joint_names, "predicates": self.scene.predicates}
+        write_atomically(folder / HEADER, json.dumps({"format_version": FORMAT_VERSION, **about}, indent=2) + "\n")
+
+    @property
+    def arm(self) -> Arm:
+        return self.senses.arm
+
+    @property
+    def camera(self) -> Camera:
+        return self.senses.view.camera
+
+    @cached_property
+    def scene(self) -> Scene:
+        if self.arsom is None:
+            return Scene(self.arm, self.camera, (), (0, 0), ())
+        return Scene(self.arm, self.camera, self.arsom.predicates, self.arsom.shape, self.arsom.unit_predicates)
+
+    def agent(self, stills: bool = False, withheld: Collection[str] = ()) -> Agent:
+        """An agent with its own track. With `stills`, each frame stands alone. `withheld` links are never looked at."""
+        names = [link.name for link in self.arm.links]
+        if unknown := set(withheld) - set(names):
+            raise ArmsightError(f"The arm has no link {unknown.pop()!r}. Choose among: {', '.join(names)}.")
+        if self.arsom is None and not stills:
+            raise ArmsightError(
+                "This station was taught from photographs, so it knows postures but no movements. "
+                "Watch with --stills, or teach it from a video."
+            )
+        return Agent(self.senses, None if stills else self.arsom, tuple(map(names.index, withheld)))

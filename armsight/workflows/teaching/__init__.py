@@ -1,0 +1,1 @@
+"""Teach: recordings with their joint logs become a station."""

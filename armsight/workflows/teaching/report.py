@@ -1,0 +1,76 @@
+"""Teach's report: what the rehearsal showed, as one page to look at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from armsight.agent.station import Station
+from armsight.geometry.arm import Arm
+from armsight.storage import write_atomically
+from armsight.values import Array
+from armsight.visualization import teach_page
+from armsight.workflows.teaching.rehearsal import Rehearsed
+
+REPORT = "report.html"
+
+
+@dataclass(frozen=True)
+class Findings:
+    sentences: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def write_report(folder: Path, station: Station, rehearsed: Sequence[Rehearsed], calibration: str) -> Findings:
+    arm, held_back = station.arm, [frame for frame in rehearsed if frame.held_back]
+    groups = {"Held back": held_back, "Trained on": [frame for frame in rehearsed if not frame.held_back]}
+    errors = {name: _errors(arm, frames) for name, frames in groups.items() if frames}
+    gripper = "no gripper" if arm.gripper is None else f"gripper joint {arm.joint_names[arm.gripper]}"
+    sentences = [f"Arm {arm.name}: {len(arm.joints)} joints, tool {arm.tool}, {gripper}.", calibration]
+    sentences += [_verdict(name, *found) for name, found in errors.items()]
+    if station.arsom is None:
+        sentences.append("Photographs teach postures only, so watch with --stills.")
+    else:
+        sentences.append(f"Predicates: {', '.join(station.arsom.predicates)}.")
+    findings = Findings(tuple(sentences), tuple(_warnings(station, *_errors(arm, rehearsed))))
+
+    taught = np.ptp(station.senses.habits.examples, axis=0)
+    shown = [(frame.image, frame.seen, frame.truth) for frame in rehearsed if frame.image is not None]
+    page = teach_page.page(
+        findings.sentences,
+        findings.warnings,
+        teach_page.joint_table(arm, taught, {name: joints for name, (joints, _) in errors.items()}),
+        teach_page.outlines(station.scene, shown),
+        teach_page.error_plot(_errors(arm, rehearsed)[1], np.array([frame.held_back for frame in rehearsed])),
+        station.arsom and teach_page.map_plot(station.scene, station.arsom.training_errors),
+    )
+    write_atomically(folder / REPORT, page)
+    return findings
+
+
+def _errors(arm: Arm, frames: Sequence[Rehearsed]) -> tuple[Array, Array]:
+    """Each frame's joint errors and tool error, NaN where the arm was lost."""
+    truth = np.array([frame.truth for frame in frames])
+    seen = np.array([frame.seen.posture.joints if frame.seen.posture else np.nan * frame.truth for frame in frames])
+    tool = arm.tool_pose(seen)[:, :3, 3] - arm.tool_pose(truth)[:, :3, 3]
+    return np.abs(arm.difference(seen, truth)), np.linalg.norm(tool, axis=1)
+
+
+def _verdict(name: str, joints: Array, tool: Array) -> str:
+    tracked = np.isfinite(tool)
+    error = f", with a mean tool error of {1000 * tool[tracked].mean():.1f} mm" if tracked.any() else ""
+    return f"{name}: {len(tool)} frames, of which {tracked.mean():.0%} were tracked{error}."
+
+
+def _warnings(station: Station, joints: Array, tool: Array) -> list[str]:
+    arm, tracked, warnings = station.arm, np.isfinite(tool), []
+    if tracked.mean() < 0.9:
+        warnings.append("The arm was often lost. Show more of it, nearer and better lit, or teach from more video.")
+    taught = np.ptp(station.senses.habits.examples, axis=0)
+    for index, name in enumerate(arm.joint_names):
+        if taught[index] < (0.002 if arm.slides[index] else 0.03):
+            warnings.append(f"{name} hardly moved, so it is expected to stay still. Move it while recording.")
+        elif tracked.any() and not arm.slides[index] and joints[tracked, index].mean() > np.radians(8):
+            warnings.append(f"{name} can barely be seen from this camera. Heed its deviation.")
+    return warnings

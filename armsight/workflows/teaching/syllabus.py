@@ -1,0 +1,78 @@
+"""Which teaching frames serve what: learning, rehearsing, or being held back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from armsight.errors import ArmsightError
+from armsight.perception.freeze import NOISY, change
+from armsight.perception.learning.samples import FOLDS, Sample
+from armsight.perception.view import View
+from armsight.recordings.recording import Recording
+from armsight.values import Array, Progress
+
+BLOCKS, HELD_BACK = 12, (2, 9)
+MOST_SAMPLES, MOST_SAMPLE_BYTES = 360, 350e6
+FEWEST_FRAMES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """One recording's frames, cut into the blocks that all recordings share."""
+
+    recording: Recording
+    times: Array
+    joints: Array
+    blocks: Array
+
+    @property
+    def is_video(self) -> bool:
+        return not self.recording.footage.is_stills
+
+
+@dataclass(frozen=True)
+class Syllabus:
+    lessons: list[Lesson]
+
+    @classmethod
+    def of(cls, recordings: Sequence[Recording], delays: Sequence[float]) -> Self:
+        times = [recording.footage.times() for recording in recordings]
+        ends = np.cumsum([len(part) for part in times])
+        blocks = np.split(np.arange(ends[-1]) * min(BLOCKS, ends[-1]) // ends[-1], ends[:-1])
+        parts = zip(recordings, times, delays, blocks, strict=True)
+        syllabus = cls([Lesson(one, at, one.log.at(at + delay), block) for one, at, delay, block in parts])
+        if len(syllabus.postures) < FEWEST_FRAMES:
+            raise ArmsightError(
+                f"{recordings[0].footage.path} gives {len(syllabus.postures)} frames with joint values, but teaching "
+                f"takes at least {FEWEST_FRAMES}. Record a minute of video, or more photographs."
+            )
+        return syllabus
+
+    @property
+    def postures(self) -> Array:
+        joints = np.concatenate([lesson.joints for lesson in self.lessons])
+        return joints[np.isfinite(joints).all(axis=1)]
+
+    def is_held_back(self, block: int) -> bool:
+        """Of a few photographs none can be spared."""
+        return block in HELD_BACK and sum(len(lesson.times) for lesson in self.lessons) >= BLOCKS
+
+    def samples(self, view: View, progress: Progress) -> tuple[list[Sample], bool]:
+        """Frames spread evenly, and whether the camera's noise shows in every pair of frames that follow each other."""
+        most = min(MOST_SAMPLES, MOST_SAMPLE_BYTES / (3 * view.pinhole.width * view.pinhole.height))
+        total = sum(len(lesson.times) for lesson in self.lessons)
+        every, samples, changes, done = int(np.ceil(len(self.postures) / most)), [], [], 0
+        for lesson in self.lessons:
+            logged = np.isfinite(lesson.joints).all(axis=1)
+            wanted, last = logged & (np.cumsum(logged) % every == 1 % every), None
+            for index, frame in enumerate(lesson.recording.footage.frames()):
+                if last is not None and lesson.is_video:
+                    changes.append(change(view.rectify(frame.image), last))
+                last = view.rectify(frame.image) if wanted[index] else None
+                if last is not None:
+                    block = int(lesson.blocks[index])
+                    samples.append(Sample(last, lesson.joints[index], block % FOLDS, self.is_held_back(block)))
+                progress("Reading the recordings", (done := done + 1) / total)
+        return samples, bool(changes) and min(changes) > NOISY
