@@ -16,7 +16,9 @@ app = typer.Typer()
 
 @app.command()
 def serve(
-    station: Annotated[Path | None, typer.Option(help="What `armsight teach` made.")] = None,
+    station: Annotated[
+        Path | None, typer.Option(help="From `armsight teach`. Without it only the servo is served.")
+    ] = None,
     source: Annotated[
         str | None,
         typer.Option(
@@ -41,13 +43,20 @@ def serve(
     token_file: Annotated[
         Path | None, typer.Option(help="Holds the token that clients must send.", show_default="$ARMSIGHT_TOKEN")
     ] = None,
+    cell: Annotated[
+        Path | None,
+        typer.Option(help="A servo cell's description; see `armsight servo cell`.", show_default="the built-in cell"),
+    ] = None,
+    handoff: Annotated[Path | None, typer.Option(help="A hand-off predictor from `armsight servo train`.")] = None,
+    neural: Annotated[Path | None, typer.Option(help="A neural controller from `armsight servo train`.")] = None,
+    reach: Annotated[Path | None, typer.Option(help="A reach memory from `armsight learn-reach`.")] = None,
 ) -> None:
-    """Watch a live source and answer over gRPC, until Ctrl-C or SIGTERM."""
+    """Serve the agent and the servo predictor over gRPC, until Ctrl-C or SIGTERM."""
     # gRPC's and OpenCV's own messages only repeat ours, less clearly.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     from armsight.service.address import Listener, read_token
-    from armsight.service.server import Server, Service
+    from armsight.service.server import Server
 
     listener = Listener(listen, tls_cert, tls_key, read_token(token_file))
     if not station and (source or log):
@@ -56,14 +65,17 @@ def serve(
     logging.getLogger("armsight").setLevel(logging.INFO)
 
     from armsight.service.assembly import agent_service, default_log
+    from armsight.service.servo_service import ServoService
+    from armsight.service.servo_setup import ServoSetup
 
-    services: list[Service] = []
+    agent = None
     if station:
         log = log or default_log(station)
-        services.append(agent_service(station, source, log, loop, latency))
+        agent = agent_service(station, source, log, loop, latency)
+    servo = ServoService(ServoSetup.load(cell, handoff, neural, reach), agent.seen_posture if agent else None)
     # At Python's usual 5 ms, each step of a call would wait that long for the tracker's thread.
     sys.setswitchinterval(0.001)
-    server = Server(services, listener)
+    server = Server([agent, servo] if agent else [servo], listener)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server.stop())
     with server:

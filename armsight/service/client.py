@@ -20,6 +20,7 @@ from armsight.service.stubs.agent_pb2_grpc import AgentStub
 
 if TYPE_CHECKING:
     from armsight.agent.scene import Scene
+    from armsight.service.servo_client import ServoClient
 
 Time = float | datetime | None
 """Unix seconds, or a datetime, which is local unless it has a zone."""
@@ -89,6 +90,13 @@ class Client(Connection):
 
     def joint_reporter(self) -> JointReporter:
         return JointReporter(self, self._agent.ReportJoints)
+
+    @cached_property
+    def servo(self) -> "ServoClient":
+        """The calls of `armsight.v1.ServoPredictor`."""
+        from armsight.service.servo_client import ServoClient  # It brings in OpenCV.
+
+        return ServoClient(self)
 
     @cached_property
     def _agent(self) -> AgentStub:

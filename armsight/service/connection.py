@@ -85,6 +85,8 @@ class Connection:
         if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
             remedy = "Check that `armsight serve` runs there, and that both ends agree on TLS."
             return Refusal(error.code(), f"{self.address} does not answer ({error.details()}). {remedy}")
+        if error.code() == grpc.StatusCode.UNIMPLEMENTED:
+            return Refusal(error.code(), f"{self.address} does not offer this call. Start the server with --station.")
         return Refusal(error.code(), f"{self.address}: {error.details()}")
 
 

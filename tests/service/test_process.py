@@ -116,6 +116,14 @@ def test_clients_that_vanish_leave_it_answering_and_quiet(spawn_scripted, red_vi
     assert all("Stale" in line or "Watching" in line for line in server.stderr)
 
 
+def test_without_a_station_the_servo_alone_is_served(spawn):
+    with Client(spawn().address) as client:
+        assert HealthStub(client.channel).Check(HealthCheckRequest()).status == HealthCheckResponse.SERVING
+        assert len(client.servo.cell().joint_names) == 6
+        with pytest.raises(Refusal, match="--station"):
+            client.posture()
+
+
 def test_an_unsafe_address_is_refused_before_anything_starts(spawn):
     server = spawn("--station", "missing", listen="0.0.0.0:0")
     assert server.wait(30) == 1 and "needs TLS and a token" in server.stderr.read()
