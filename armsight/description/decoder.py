@@ -1,7 +1,7 @@
 """Sticky decoding: from the units' chances for each tick to one word a tick, a few ticks late.
 
 The words are the states of a hidden Markov model that seldom switches. A tick's word is decided from all earlier
-ticks and `LAG_TICKS` later ones; a new word must lead through all of those, so that none lasts only a moment.
+ticks and `LAG_TICKS` later ones; a new word must lead through all of those, and is kept through them.
 """
 
 from collections import deque
@@ -21,6 +21,7 @@ class Decoder:
         """The chance of each word in the newest tick."""
         self._pending: deque[tuple[Array, Array]] = deque()
         self._word: int | None = None
+        self._age = 0
 
     def push(self, chances: Array | None) -> tuple[int, float] | None:
         """Take the next tick, or None if it was not seen. Return the word `LAG_TICKS` before it, with its chance."""
@@ -37,6 +38,8 @@ class Decoder:
             later = self._switches @ (evidence * later)
         self._pending.popleft()
         leaders = np.argmax(smoothed, axis=1)
-        if self._word is None or (may_switch and (leaders == leaders[0]).all()):
-            self._word = int(leaders[0])
+        self._age += 1
+        is_ousted = may_switch and self._age > LAG_TICKS and (leaders == leaders[0]).all() and leaders[0] != self._word
+        if self._word is None or is_ousted:
+            self._word, self._age = int(leaders[0]), 0
         return self._word, float(smoothed[-1][self._word] / smoothed[-1].sum())
