@@ -1,0 +1,1 @@
+"""Compare the encoders with what is seen, and notice a camera that has moved."""

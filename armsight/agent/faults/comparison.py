@@ -1,0 +1,67 @@
+"""The log against the picture at one moment, under the full covariance.
+
+With the difference r = log - seen and its precision P, the error of joint j alone that explains r best is
+`(P r)_j / P_jj`, and its deviation is `1 / sqrt(P_jj)`. That is far smaller than the joint's own deviation wherever
+other joints could make up for it. What this error leaves unexplained, `r' P r - z_j^2`, shows how well the arm is being
+tracked at this moment, and tempers z_j as it does Student's t.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from armsight.geometry.arm import Arm
+from armsight.values import Array
+
+FREE = 1e3
+"""A variance so large that a joint has no say."""
+TAIL = 4.0
+"""The degrees of freedom of the tracker's errors."""
+
+
+def scales(arm: Arm) -> Array:
+    """For each joint, the move that counts as a radian does for a joint that turns."""
+    return np.where(arm.slides, np.minimum(arm.upper - arm.lower, arm.length / 3), 1.0)
+
+
+def squared_lengths(differences: Array, precision: Array) -> Array:
+    return ((differences @ precision) * differences).sum(axis=-1)
+
+
+def surprise(squared: Array | float, count: int) -> Array:
+    """Student's negative log density for `count` joints, but for a constant."""
+    return (TAIL + count) / 2 * np.log1p(np.maximum(squared, 0) / TAIL)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    time: float
+    """When the log gave these values."""
+    log: Array
+    difference: Array
+    precision: Array
+    errors: Array
+    """For each joint, its encoder's error if it alone is to blame. NaN where the log has no value."""
+    deviations: Array
+    misfit: float
+    leftovers: Array
+    """For each joint, the misfit that remains if it alone is to blame."""
+    count: int
+    """Of the joints that have a say."""
+
+    @classmethod
+    def of(cls, time: float, log: Array, difference: Array, covariance: Array, doubted: Array) -> Self:
+        """`doubted` joints are measured, but have no say about the others."""
+        unknown = np.isnan(difference)
+        difference, free = np.where(unknown, 0.0, difference), FREE * (unknown | doubted)
+        precision = np.linalg.inv(covariance + np.diag(free))
+        pulls, weights = precision @ difference, precision.diagonal()
+        misfit, count = float(pulls @ difference), int((free == 0).sum())
+        errors, deviations = np.where(unknown, np.nan, pulls / weights), np.sqrt(1 / weights - free)
+        leftovers = np.maximum(misfit - pulls**2 / weights, 0)
+        return cls(time, log, difference, precision, errors, deviations, misfit, leftovers, count)
+
+    @property
+    def tempered_deviations(self) -> Array:
+        return self.deviations * np.sqrt(np.maximum((TAIL + self.leftovers) / (TAIL + max(self.count - 1, 0)), 1))

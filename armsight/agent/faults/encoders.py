@@ -1,0 +1,117 @@
+"""Decide that an encoder is wrong: soon after a jump in the log that the arm did not make, and otherwise with patience.
+
+Without a jump, suspicion grows while one joint alone explains a large difference, and fades when it does not (a CUSUM).
+The tracker's errors last for seconds, so it is time that counts, and never the number of frames.
+"""
+
+from collections import deque
+
+import numpy as np
+
+from armsight.agent.faults.case import Case
+from armsight.agent.faults.comparison import Comparison, scales
+from armsight.agent.faults.jumps import Jump, Jumps
+from armsight.agent.faults.ledger import Ledger
+from armsight.agent.faults.timing import Aligned
+from armsight.agent.faults.trace import Trace
+from armsight.geometry.arm import Arm
+from armsight.values import Array
+
+SUSPECT, GLARING = 4.5, 9.0
+"""Deviations at which suspicion begins to grow, and grows fastest."""
+PROOF_S, SMALL_PART_PROOF_S = 2.5, 8.0
+WIDEST = np.radians(4)
+"""A joint whose deviation is larger cannot be checked."""
+WIDEST_OF_TRAVEL = 0.15
+RIVAL = 6.0
+"""A joint that leaves at most this much more misfit than the best fits too."""
+ALIGNED = 0.8
+UNEXPLAINED = 6.0
+"""The misfit for each joint beyond which the tracker or the whole log is in doubt."""
+UNMOVED_FADING = 0.25
+REMEMBERED = 600
+
+
+class EncoderCheck:
+    def __init__(self, arm: Arm, ledger: Ledger) -> None:
+        self._arm, self._ledger, self._jumps = arm, ledger, Jumps(arm)
+        indices = np.arange(len(arm.joints))
+        self._small_parts = ~np.isin(indices, arm.chain_joints[:-1] or arm.chain_joints)
+        self._proof_s = np.where(self._small_parts, SMALL_PART_PROOF_S, PROOF_S)
+        self._widest = np.where(
+            indices == arm.gripper, WIDEST_OF_TRAVEL * np.minimum(arm.upper - arm.lower, 1), WIDEST * scales(arm)
+        )
+        self._suspicion, self._since = np.zeros(len(indices)), np.zeros(len(indices))
+        self._past: deque[Comparison] = deque(maxlen=REMEMBERED)
+        self._cases: list[Case] = []
+
+    @property
+    def doubted(self) -> Array:
+        """The joints whose readings say nothing about the time."""
+        return self._faulty(self._cases) | self._jumps.suspects()
+
+    def read(self, log: Trace) -> None:
+        for jump in self._jumps.find(log):
+            for case in self._cases:
+                case.note_jump(jump)
+            if jump.joint != self._arm.gripper and not self._faulty(self._cases)[jump.joint]:
+                self._jumps.propose(jump)
+
+    def compare(self, pair: Aligned, without: Case | None = None) -> Comparison:
+        return Comparison.of(*pair, self._faulty([case for case in self._cases if case is not without]))
+
+    def judge(self, time: float, pair: Aligned, now: Comparison, step: float) -> Array:
+        """Raise and clear faults. Returns the joints that are neither found faulty nor seen to be right."""
+        self._past.append(now)
+        faulty, deviations = self._faulty(self._cases), now.tempered_deviations
+        self._cases = [case for case in self._cases if not case.follow(now, self.compare(pair, case), step)]
+        for jump in self._jumps.weigh(now, step):
+            self._open_after(jump, time)
+        scores = np.nan_to_num(np.abs(now.errors) / deviations)
+        fits = now.leftovers < min(now.leftovers.min() + 3 * RIVAL, UNEXPLAINED * now.count)
+        gains = ((scores * fits - SUSPECT) / (GLARING - SUSPECT)).clip(-1, 1)
+        if len(self._past) > 1:  # A sensor that does not move may agree by chance.
+            gains = np.where((gains < 0) & (now.log == self._past[-2].log), gains * UNMOVED_FADING, gains)
+        can_tell = np.isfinite(now.errors) & ((deviations < self._widest) | (scores > SUSPECT))
+        self._since[self._suspicion == 0] = now.time
+        self._suspicion = (self._suspicion + can_tell * gains * step / self._proof_s).clip(0, 1.5)
+        self._suspicion[self._faulty(self._cases)] = 0
+        if self._suspicion.max() >= 1 and gains[self._suspicion.argmax()] > 0:
+            self._accuse(time, now)
+        return np.isnan(now.errors) | ~self._faulty(self._cases) & (
+            faulty | (deviations > self._widest) | (scores > SUSPECT)
+        )
+
+    def finish(self, time: float) -> None:
+        for case in self._cases:
+            case.finish(time)
+        self._cases = []
+
+    def _faulty(self, cases: list[Case]) -> Array:
+        faulty = np.zeros(len(self._suspicion), bool)
+        for case in cases:
+            faulty[list(case.joints)] = True
+        return faulty
+
+    def _open_after(self, jump: Jump, time: float) -> None:
+        if not self._faulty(self._cases)[jump.joint]:
+            self._open((jump.joint,), (jump.time, jump.time), time)
+
+    def _accuse(self, time: float, now: Comparison) -> None:
+        """Name the joint that fits best, with its rival if their axes line up. With any other rival, wait."""
+        since = self._since[self._suspicion.argmax()]
+        leftovers = np.mean([past.leftovers for past in self._past if past.time >= since] or [now.leftovers], axis=0)
+        rivals = [int(joint) for joint in np.argsort(leftovers) if leftovers[joint] < leftovers.min() + RIVAL]
+        if self._suspicion[rivals[0]] < 0.5 or len(rivals) > 2 or (len(rivals) == 2 and not self._line_up(rivals, now)):
+            return
+        self._open(tuple(rivals), (min(self._past[0].time, since), since), time)
+
+    def _line_up(self, joints: list[int], now: Comparison) -> bool:
+        moves = self._arm.tool_jacobian(np.nan_to_num(now.log - now.difference))
+        a, b = np.where(self._arm.slides, moves[:3], moves[3:]).T[joints]
+        return bool(abs(a @ b) > ALIGNED * np.linalg.norm(a) * np.linalg.norm(b))
+
+    def _open(self, joints: tuple[int, ...], onsets: tuple[float, float], time: float) -> None:
+        self._cases.append(Case(self._arm, self._ledger, joints, self._past, onsets))
+        self._cases[-1].open(time)
+        self._suspicion[:] = 0

@@ -1,0 +1,106 @@
+"""Steps in the log that no smooth movement would make.
+
+A sensor that loses counts jumps, whereas a tracker that goes astray leaves the log smooth. So a jump tells the joint,
+the time and the size of a possible fault beforehand, and the picture need only say whether the arm jumped too.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from armsight.agent.faults.comparison import Comparison, scales, squared_lengths, surprise
+from armsight.agent.faults.trace import Trace
+from armsight.geometry.arm import Arm
+from armsight.values import Array
+
+SMALLEST = np.radians(0.7)
+SHARPNESS = 1.5
+WIDEST_S = 0.11
+"""A log that is slower than the camera spreads a jump over several frames."""
+CHANCE, CONVINCING = 2.0, 5.0
+"""Log-likelihood ratios that count for nothing, and in full."""
+PROOF_S, PATIENCE_S, MOST_AT_ONCE = 0.7, 6.0, 2
+_SIDE = 2
+
+
+@dataclass(eq=False)
+class Jump:
+    joint: int
+    time: float
+    size: float
+    proof: float = 0.0
+    tried_s: float = 0.0
+
+
+class Jumps:
+    def __init__(self, arm: Arm) -> None:
+        self._arm, self._smallest = arm, SMALLEST * scales(arm)
+        self.pending: list[Jump] = []
+
+    def find(self, log: Trace) -> list[Jump]:
+        """Those that ended two frames before the last. To be called on every frame."""
+        times, values = log.times[-2 * _SIDE - 4 :], log.values[-2 * _SIDE - 4 :]
+        if len(times) < 2 * _SIDE + 2:
+            return []
+        moves, steps = self._arm.difference(values[1:], values[:-1]), times[1:] - times[:-1]
+        if not (np.abs(moves[-3] - moves[-2] * steps[-3] / steps[-2]) > self._smallest / 3).any():
+            return []
+        found: dict[int, Jump] = {}
+        for width in range(1, len(times) - 2 * _SIDE):
+            if width > 1 and steps[-_SIDE - width : -_SIDE].sum() > WIDEST_S:
+                break
+            sizes, roughness = _step(moves[-2 * _SIDE - width :], steps[-2 * _SIDE - width :])
+            for joint in np.flatnonzero(np.abs(sizes) > np.maximum(self._smallest, width * SHARPNESS * roughness)):
+                found.setdefault(joint, Jump(int(joint), float(times[-_SIDE - width]), float(sizes[joint])))
+        return list(found.values()) if len(found) <= MOST_AT_ONCE else []
+
+    def propose(self, jump: Jump) -> None:
+        """A jump that is soon undone was a stray reading."""
+        for other in self.pending:
+            if other.joint == jump.joint and abs(other.size + jump.size) < abs(jump.size) / 3:
+                self.pending.remove(other)
+                return
+        self.pending = [*self.pending[-15:], jump]
+
+    def suspects(self) -> Array:
+        suspects = np.zeros(len(self._smallest), bool)
+        suspects[[jump.joint for jump in self.pending if jump.proof >= 0]] = True
+        return suspects
+
+    def weigh(self, now: Comparison, step: float) -> list[Jump]:
+        """Those of which the picture has now shown that the arm did not make them."""
+        due = [jump for jump in self.pending if jump.time <= now.time and np.isfinite(now.errors[jump.joint])]
+        for jump in due:
+            ratio = _ratio(now, jump, [other for other in due if other is not jump])
+            gain = max(ratio - CHANCE, 0.0) / (CONVINCING - CHANCE) if ratio > 0 else ratio / CONVINCING
+            jump.proof += step / PROOF_S * min(max(gain, -1.0), 1.0)
+            jump.tried_s += step
+        proven = [jump for jump in due if jump.proof >= 1]
+        self.pending = [jump for jump in self.pending if -0.7 < jump.proof < 1 and jump.tried_s < PATIENCE_S]
+        return proven
+
+
+def _step(moves: Array, steps: Array) -> tuple[Array, Array]:
+    """What the middle moves add to a steady acceleration, and how unsteady the acceleration is on either side."""
+    speeds, middles = moves / steps[:, None], np.cumsum(steps) - steps / 2
+    span = steps[_SIDE:-_SIDE].sum()
+    before, after, across = (
+        (speeds[b] - speeds[a]) / (middles[b] - middles[a]) for a, b in ((0, 1), (-2, -1), (1, -2))
+    )
+    sizes = moves[_SIDE:-_SIDE].sum(axis=0) - (speeds[1] + across * (steps[1] + span) / 2) * span
+    return sizes, np.maximum(np.abs(before - across), np.abs(after - across)) * span * (span + steps[1]) / 2
+
+
+def _ratio(now: Comparison, jump: Jump, others: list[Jump]) -> float:
+    """How much likelier the difference is with this jump as an error, beside whichever other jump suits each best."""
+    axes = np.eye(len(now.difference))
+    without = now.difference - np.array([0 * axes[0], *(other.size * axes[other.joint] for other in others)])
+    rests = np.array([without, without - jump.size * axes[jump.joint]])
+    rests[..., jump.joint] = _nearest_turn(rests[..., jump.joint], jump.size)
+    doubts = surprise(squared_lengths(rests, now.precision).min(axis=1), now.count)
+    return float(doubts[0] - doubts[1])
+
+
+def _nearest_turn(values: Array, size: float) -> Array:
+    """A jump of about half a turn may be seen either way round."""
+    return (values + np.pi) % (2 * np.pi) - np.pi if abs(abs(size) - np.pi) < 0.5 else values

@@ -1,0 +1,132 @@
+"""How late the log is, and how unsteady its clock.
+
+A belief over a grid of delays is updated by how well each one lines the log up with the picture. The difference that is
+handed on is the belief's mean, and its spread joins the covariance: while the delay is in doubt, nothing that another
+delay would explain can count against an encoder.
+"""
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from armsight.agent.faults.comparison import FREE, squared_lengths, surprise
+from armsight.agent.faults.ledger import Finding, Ledger
+from armsight.agent.faults.trace import Trace
+from armsight.geometry.arm import Arm
+from armsight.values import Array, Fault
+
+LONGEST_S = 2.0
+DELAYS = 0.2 * np.sinh(np.arange(-45, 46) / 45 * np.arcsinh(LONGEST_S / 0.2))
+"""Positive where the log is late; 13 ms apart near zero."""
+NOTABLE_S, NOTABLE_JITTER_S = 0.05, 0.015
+LEAST_JITTER_S, MOST_JITTER_S, FRAME_SHARE = 0.008, 0.15, 0.1
+ONE_JOINT = 9.0
+"""The most misfit that one joint can add: it may be its encoder, or the tracker, that is wrong."""
+INDEPENDENT_S, CHANGES_EVERY_S, JITTER_MEMORY_S, LASTING_S = 0.25, 120.0, 3.0, 1.0
+
+_SPACING = np.gradient(DELAYS)
+_PRIOR = _SPACING / (1 + (DELAYS / 0.1) ** 2)
+_PRIOR /= _PRIOR.sum()
+_ZERO = len(DELAYS) // 2
+
+
+class Aligned(NamedTuple):
+    log_time: float
+    log: Array
+    difference: Array
+    covariance: Array
+
+
+class Timing:
+    def __init__(self, arm: Arm, ledger: Ledger) -> None:
+        self._arm, self._ledger = arm, ledger
+        self._in_chain = np.isin(range(len(arm.joints)), arm.chain_joints)
+        self._belief, self._best = _PRIOR.copy(), _ZERO
+        self._lags: deque[float] = deque(maxlen=3)
+        self._jitter_variance = self._lasted = self._since = 0.0
+        self._fault: Fault | None = None
+        self._finding = Finding("", (), 0.0, "s", "")
+
+    @property
+    def delay(self) -> float:
+        return float(DELAYS[self._best])
+
+    def align(self, log: Trace, seen: Trace, covariance: Array, doubted: Array, step: float) -> Aligned | None:
+        """The newest pair of readings that belong together. `covariance` is that of the posture seen `delay` ago."""
+        time, best = log.times[-1], self._best
+        logs = np.concatenate([log.at(time + DELAYS[:_ZERO]), log.values[-1:].repeat(_ZERO + 1, axis=0)])
+        postures = np.concatenate([seen.values[-1:].repeat(_ZERO, axis=0), seen.at(time - DELAYS[_ZERO:])])
+        differences = self._arm.difference(logs, postures)
+        known = np.isfinite(differences[best])
+        if not known.any():
+            return None
+        differences[:, ~known] = 0.0
+        usable = np.isfinite(differences.sum(axis=1))
+        differences[~usable] = differences[best]
+        near = max(best - 2, 0), min(best + 2, len(DELAYS) - 1)
+        speeds = self._arm.difference(*differences[[*near]]) / (DELAYS[near[0]] - DELAYS[near[1]])
+        frame = min(time - log.times[-2], step) if len(log.times) > 1 else 0.0
+        blur = LEAST_JITTER_S**2 + (FRAME_SHARE * frame) ** 2 + _SPACING[best] ** 2 / 4 + 2 * self._jitter_variance
+        covariance = covariance + blur * speeds * speeds[:, None]
+        heeded = known & ~doubted & self._in_chain
+        precision = np.linalg.inv(covariance + np.diag(FREE * ~heeded))
+        pulls = differences @ precision
+        excused = ((pulls**2 / precision.diagonal()).max(axis=1) - ONE_JOINT).clip(0)
+        self._update(surprise((pulls * differences).sum(axis=1) - excused, int(heeded.sum())), usable, step)
+        self._measure_jitter(differences[best], speeds, precision, blur, step)
+        self._report(float(time), step)
+        weights = self._belief * usable / (self._belief @ usable)
+        away = self._arm.difference(differences, differences[best])
+        mean = weights @ away
+        spread = (away.T * weights) @ away - mean * mean[:, None]
+        difference = np.where(known, differences[best] + mean, np.nan)
+        return Aligned(time + min(DELAYS[best], 0.0), logs[best], difference, covariance + spread)
+
+    def finish(self, time: float) -> None:
+        if self._fault:
+            self._ledger.close(self._fault, self._finding, time)
+        self._fault = None
+
+    def _update(self, surprises: Array, usable: Array, step: float) -> None:
+        """Delays that cannot be tried now keep their share."""
+        belief = self._belief + (_PRIOR - self._belief) * step / CHANGES_EVERY_S
+        tried = belief * usable * np.exp((surprises.min() - surprises) * min(step / INDEPENDENT_S, 1.0))
+        self._belief = np.where(usable, tried * (belief @ usable) / tried.sum(), belief)
+        self._best = int((self._belief / _SPACING).argmax())
+
+    def _measure_jitter(self, difference: Array, speeds: Array, precision: Array, blur: float, step: float) -> None:
+        """From the roughness of the lag, where the arm is fast and the lag explains all. Other errors are smooth."""
+        pulls = precision @ speeds
+        weight, pull = float(pulls @ speeds), float(pulls @ difference)
+        if weight * blur < 0.4 or squared_lengths(difference, precision) - pull**2 / weight > 2 * len(speeds):
+            self._lags.clear()
+            return
+        self._lags.append(self.delay - pull / weight)
+        if len(self._lags) == 3:
+            variance = min(np.diff(self._lags, 2)[0] ** 2 / 6, 4 * blur, MOST_JITTER_S**2)
+            self._jitter_variance += (variance - self._jitter_variance) * min(step / JITTER_MEMORY_S, 0.1)
+
+    def _report(self, time: float, step: float) -> None:
+        slack, jitter = 0.6 if self._fault else 1.0, self._jitter_variance**0.5
+        off = float(self._belief @ (np.abs(DELAYS) > slack * NOTABLE_S))
+        is_off, is_jittery = off > (0.1 if self._fault else 0.97), jitter > slack * NOTABLE_JITTER_S
+        near = self._belief * (np.abs(DELAYS - self.delay) < 0.05 + 0.2 * abs(self.delay))
+        is_sure = near.sum() > 0.9
+        if is_sure and (is_off or is_jittery) and (off > 0.97 or not is_off) and (is_off or jitter > NOTABLE_JITTER_S):
+            self._finding = _finding(float(near @ DELAYS / near.sum()) if is_off else 0.0, jitter * is_jittery)
+        if not is_sure or (is_off or is_jittery) == bool(self._fault):
+            self._lasted, self._since = 0.0, time
+            return
+        self._lasted += step
+        if self._lasted >= LASTING_S and self._fault:
+            self.finish(self._since)
+        elif self._lasted >= LASTING_S:
+            self._fault = self._ledger.open("delay", self._finding, self._since, time)
+
+
+def _finding(delay: float, jitter: float) -> Finding:
+    nature = "jitter" if not delay else "late" if delay > 0 else "early"
+    facts = [f"is {1000 * abs(delay):.0f} ms {nature} against the pictures"] if delay else []
+    facts += [f"has times that jitter by {1000 * jitter:.0f} ms"] if jitter else []
+    return Finding(nature, (), delay or jitter, "s", f"The joint log {' and '.join(facts)}. This is allowed for.")
