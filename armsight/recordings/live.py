@@ -13,6 +13,7 @@ from typing import Self
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from armsight.errors import ArmsightError
 from armsight.recordings.footage import Footage, open_footage
@@ -22,6 +23,7 @@ STALE_AFTER_S = 1.5
 RETRY_S = 0.5
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 _OPEN_TIMEOUT_S, _READ_TIMEOUT_S = 5.0, 2.0
+_REFUSED_RETRY_S = 30.0  # Cameras lock an account that is tried too often.
 _LOW_LATENCY = {"fflags": "nobuffer", "analyzeduration": "500000", "rtsp_flags": "prefer_tcp"}
 
 _Pictures = Generator[tuple[Callable[[], Array], float | None], None, None]
@@ -99,20 +101,28 @@ class LiveSource:
 
     def _run(self) -> None:
         while not self._stop.is_set():
+            pause = RETRY_S
             try:
-                played = self._play()
-                if self._is_file and self._loop and played:
+                if self._play() and self._is_file and self._loop:
                     continue
                 failure = f"{self.name} has ended."
-            except ArmsightError as error:
-                failure = str(error)
-            except (av.FFmpegError, OSError) as error:
-                # The error's own text holds the whole URL. FFmpeg calls a timeout an "immediate exit".
-                cause = "no data" if isinstance(error, av.ExitError) else error.strerror
-                failure = f"Cannot read {self.name} ({cause}). Check its address and password."
+            except av.HTTPUnauthorizedError:
+                failure, pause = (
+                    f"{self.name} refuses the user name or the password. Correct the URL.",
+                    _REFUSED_RETRY_S,
+                )
+            except Exception as error:  # Whatever a decoder makes of a camera's bytes, the next connection may be good.
+                failure = self._explain(error)
             self._failure, self.ended = failure, self._is_file and not self._loop
-            if self.ended or self._stop.wait(RETRY_S):
+            if self.ended or self._stop.wait(pause):
                 return
+
+    def _explain(self, error: Exception) -> str:
+        """FFmpeg's own text holds the whole URL, and calls a timeout an "immediate exit"."""
+        if isinstance(error, ArmsightError):
+            return str(error)
+        cause = "no data" if isinstance(error, av.ExitError) else getattr(error, "strerror", type(error).__name__)
+        return f"Cannot read {self.name} ({cause}). Check that it is on, and its address."
 
     def _play(self) -> bool:
         """Hand on the frames of one connection, and say whether there were any."""
@@ -166,7 +176,11 @@ def _camera_pictures(device: str, size: tuple[int, int] | None) -> _Pictures:
 
 
 def _stream_pictures(url: str) -> _Pictures:
-    with av.open(url, options=_LOW_LATENCY, timeout=(_OPEN_TIMEOUT_S, _READ_TIMEOUT_S)) as container:
+    def to_rgb(frame: av.VideoFrame) -> Array:
+        return reformatter.reformat(frame, format="rgb24").to_ndarray()
+
+    reformatter, timeouts = VideoReformatter(), (_OPEN_TIMEOUT_S, _READ_TIMEOUT_S)
+    with av.open(url, options=_LOW_LATENCY, timeout=timeouts, metadata_errors="replace") as container:
         if not container.streams.video:
             raise ArmsightError(f"There is no video in {_without_secrets(url)}. Check the URL's path.")
         for packet in container.demux(video=0):
@@ -175,7 +189,7 @@ def _stream_pictures(url: str) -> _Pictures:
             except av.InvalidDataError:  # A stream is joined between key frames, and a network loses packets.
                 continue
             for frame in frames:
-                yield partial(frame.to_ndarray, format="rgb24"), frame.time if container.duration else None
+                yield partial(to_rgb, frame), frame.time if container.duration else None
 
 
 def _file_pictures(footage: Footage) -> _Pictures:

@@ -9,6 +9,7 @@ from datetime import date, datetime, time, timedelta
 from typing import Any, TextIO
 
 from armsight.errors import ArmsightError
+from armsight.recordings.tables import as_text
 from armsight.service.records import FaultEvent, PredicateEvent, Reading
 
 MOVEMENT_COLUMNS = ("sequence", "predicate", "phase", "start", "end", "duration", "confidence")
@@ -59,7 +60,7 @@ def row(event: PredicateEvent | FaultEvent) -> dict[str, Any]:
 
 def sentence(event: PredicateEvent | FaultEvent) -> str:
     cells = row(event)
-    course = {"begun": "goes on", "ended": "{duration:.1f} s", "interrupted": "interrupted after {duration:.1f} s"}
+    course = {"begun": "begun", "ended": "{duration:.1f} s", "interrupted": "interrupted after {duration:.1f} s"}
     what = event.fault.message if isinstance(event, FaultEvent) else event.predicate
     return (
         f"{event.sequence:>6}  {cells['start'][:21].replace('T', ' ')}  {what}  ({course[event.phase].format(**cells)})"
@@ -108,8 +109,6 @@ def write_json_lines(events: Iterable[PredicateEvent | FaultEvent], file: TextIO
 
 
 def write_csv(events: Iterable[PredicateEvent | FaultEvent], columns: Iterable[str], file: TextIO) -> None:
-    from armsight.agent.run_tables import _as_text as as_text  # It brings in numba.
-
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(columns)
     for event in events:

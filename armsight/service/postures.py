@@ -61,13 +61,7 @@ class Postures:
     @property
     def problem(self) -> str:
         """Why there is no current interpretation. Empty while there is one."""
-        if self._source is None:
-            return "The server has no source. Start it with --source."
-        if problem := self._source.problem or self._refusal:
-            return problem
-        if self._newest is None:
-            return "The tracker is starting."
-        return "The tracker has no recent result." if time.monotonic() - self._newest.arrived > STALE_AFTER_S else ""
+        return self._problem(self._newest)
 
     @property
     def current(self) -> Interpretation | None:
@@ -77,7 +71,7 @@ class Postures:
         newest = self._newest
         picture = await asyncio.shield(newest.jpeg) if jpeg and newest and not self.problem else b""
         age = time.monotonic() - newest.arrived + self._latency if newest else None
-        if (problem := self.problem) or not newest:
+        if (problem := self._problem(newest)) or not newest:
             return pb.Interpretation(
                 status=pb.STATUS_STALE,
                 reason=problem,
@@ -109,6 +103,15 @@ class Postures:
                 self.changes.announce()
             known = problem
             await asyncio.sleep(TICK_S)
+
+    def _problem(self, snapshot: _Snapshot | None) -> str:
+        if self._source is None:
+            return "The server has no source. Start it with --source."
+        if problem := self._source.problem or self._refusal:
+            return problem
+        if snapshot is None:
+            return "The tracker is starting."
+        return "The tracker has no recent result." if time.monotonic() - snapshot.arrived > STALE_AFTER_S else ""
 
     def _counters(self, position: float | None) -> pb.SourceState:
         dropped = self._source.dropped if self._source else 0

@@ -16,6 +16,8 @@ from armsight.service.tracking import Station, Tracker
 
 HEARTBEAT_S = 1.0
 CLOCK_STEP_S = 0.5
+STOP_S = 10.0
+"""A tracker that hangs for longer is left behind. The next server closes what it had open."""
 
 
 @dataclass
@@ -51,7 +53,7 @@ class Witness(threading.Thread):
 
     def stop(self) -> None:
         self._stopping.set()
-        self.join()
+        self.join(STOP_S)
 
     def run(self) -> None:
         with self._source:

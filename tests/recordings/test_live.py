@@ -71,6 +71,17 @@ def test_a_stream_that_hangs_up_or_stalls_is_reported_and_found_again(kind):
     assert all("127.0.0.1" in problem and "hunter2" not in problem for problem in problems)
 
 
+def test_a_wrong_password_is_named():
+    class Strict(MjpegCamera):
+        def talk(self, peer):
+            peer.recv(4096)
+            peer.sendall(b"HTTP/1.0 401 Unauthorized\r\n\r\n")
+
+    with Strict(red(1)) as camera, LiveSource(camera.url) as source:
+        eventually(lambda: "refuses the user name or the password" in source.problem)
+    assert "hunter2" not in source.problem
+
+
 def test_a_local_camera_gives_rgb_and_is_opened_again_when_it_fails(monkeypatch):
     class Capture:
         def __init__(self, device):
