@@ -1,5 +1,7 @@
 """Frames as they happen: from a local camera, an RTSP or HTTP stream, or a video file played at its own pace."""
 
+import errno
+import math
 import re
 import threading
 import time
@@ -183,13 +185,18 @@ def _stream_pictures(url: str) -> _Pictures:
     with av.open(url, options=_LOW_LATENCY, timeout=timeouts, metadata_errors="replace") as container:
         if not container.streams.video:
             raise ArmsightError(f"There is no video in {_without_secrets(url)}. Check the URL's path.")
+        asked = math.inf
         for packet in container.demux(video=0):
+            # After a stall comes the past: a backlog, or the frame that the parser gives up when its read times out.
+            if time.monotonic() - asked > STALE_AFTER_S:
+                raise TimeoutError(errno.ETIMEDOUT, "no data")
             try:
                 frames = packet.decode()
             except av.InvalidDataError:  # A stream is joined between key frames, and a network loses packets.
-                continue
+                frames = []
             for frame in frames:
                 yield partial(to_rgb, frame), frame.time if container.duration else None
+            asked = time.monotonic()
 
 
 def _file_pictures(footage: Footage) -> _Pictures:

@@ -64,6 +64,8 @@ def test_a_stream_that_hangs_up_or_stalls_is_reported_and_found_again(kind):
         second = eventually(lambda: shows(150))
         camera.flowing.clear()
         problems += [eventually(lambda: source.problem)]
+        source.next(0)
+        assert source.next(1.2) is None, "A frame that the decoder had held back came out as new."
         camera.image = red(200)
         camera.flowing.set()
         third = eventually(lambda: shows(200))
