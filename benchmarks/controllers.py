@@ -48,11 +48,12 @@ for _ in sys.stdin:
 
 def closed_loop_steps_us(name, cell, network, starts):
     """Every step of whole runs, probing included, without the simulation's time."""
-    times = []
+    runs = []
     for start in starts:
+        runs.append(times := [])
         controller = make_controller(name, Task.in_cell(cell), network=network)
 
-        def timed(*arguments, step=controller.step):
+        def timed(*arguments, step=controller.step, times=times):
             began = perf_counter()
             command = step(*arguments)
             times.append(1e6 * (perf_counter() - began))
@@ -60,7 +61,7 @@ def closed_loop_steps_us(name, cell, network, starts):
 
         controller.step = timed
         close_loop(controller, start.simulator(cell))
-    return np.array(times)
+    return runs
 
 
 def beside_toolbox(python, cell, start):
@@ -96,11 +97,15 @@ def main():
     arguments = parser.parse_args()
     cell = square_cell()
     network, starts, met = train_neural(cell), near_starts(cell, arguments.starts, 0), True
-    print("| Controller, to joint velocities | Median step (us) | 99th percentile (us) |\n|---|---|---|")
+    print(
+        "| Controller, to joint velocities | Median step (us) | 99th percentile (us) | A run's slowest, median (us) |\n|---|---|---|---|"
+    )
     for name in NAMES:
-        median, slow = np.percentile(closed_loop_steps_us(name, cell, network, starts), [50, 99])
-        print(f"| {name} | {median:.0f} | {slow:.0f} |")
-        met &= slow < STEP_LIMIT_US
+        runs = closed_loop_steps_us(name, cell, network, starts)
+        median, slow = np.percentile(np.concatenate(runs), [50, 99])
+        slowest = np.median([max(times) for times in runs])
+        print(f"| {name} | {median:.0f} | {slow:.0f} | {slowest:.0f} |")
+        met &= max(slow, slowest) < STEP_LIMIT_US
     if arguments.toolbox:
         ours, theirs, difference = beside_toolbox(arguments.toolbox, cell, starts[0])
         print(

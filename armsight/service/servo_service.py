@@ -30,7 +30,7 @@ class ServoService(TargetHandlers, Service):
     name = "armsight.v1.ServoPredictor"
 
     def __init__(self, setup: ServoSetup, seen_posture: SeenPosture | None = None) -> None:
-        TargetHandlers.__init__(self, setup.planner, setup.own_cell)
+        TargetHandlers.__init__(self, setup.planner, setup.own_cell, setup.is_built_in)
         self._setup, self._seen_posture = setup, seen_posture
         self._streams = Quota(MAX_SERVO_STREAMS, "Servo streams")
         # All that may train or compile takes turns, so that it happens once and no running stream waits for it.

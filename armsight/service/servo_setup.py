@@ -31,7 +31,7 @@ class ServoSetup:
         self.own_cell = cell or (handoff.cell if handoff else None)
         self.planner = planner
         self._handoff, self._neural = handoff, neural
-        self._built_in = not (cell or handoff or neural or planner)
+        self.is_built_in = not (cell or handoff or neural or planner)
         if cell and handoff:
             self._handoff = handoff.checked_in(cell)
         if self.own_cell and neural and neural.joint_names != self.own_cell.arm.joint_names:
@@ -58,7 +58,7 @@ class ServoSetup:
 
     @cached_property
     def cell(self) -> Cell | None:
-        return block_cell() if self._built_in else self.own_cell
+        return block_cell() if self.is_built_in else self.own_cell
 
     def need_cell(self) -> Cell:
         if self.cell is None:

@@ -15,6 +15,17 @@ def least_squares(jacobian: Array, wanted: Array, damping: float = 1e-4) -> Arra
     return cv2.solve(normal, (wanted @ jacobian)[:, None], flags=cv2.DECOMP_CHOLESKY)[1].ravel()
 
 
+def without_self_motion(jacobian: Array, moves: Array) -> Array:
+    """Joint moves (..., joints), less what a redundant arm can do without moving its tool.
+
+    A rigid tool has six freedoms, so whatever else a measured Jacobian seems to show is noise.
+    """
+    if jacobian.shape[1] <= 6:
+        return moves
+    directions = np.linalg.svd(jacobian)[2][:6]
+    return moves @ directions.T @ directions
+
+
 def body_jacobian(arm: Arm, joints: Array) -> Array:
     """The tool's velocity (v, w) in its own frame for unit joint speeds: (6, joints)."""
     tool_from_base = arm.tool_pose(joints)[:3, :3].T

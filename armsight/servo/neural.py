@@ -9,6 +9,7 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.servo.model_file import load_model
+from armsight.servo.motion import without_self_motion
 from armsight.servo.networks.network import Network
 from armsight.servo.networks.training import Training, train
 from armsight.simulation.cell import Cell
@@ -81,6 +82,7 @@ def fit_neural(
 ) -> tuple[NeuralMap, Training]:
     errors = (moves.features_px[0] - moves.features_px[1:]).reshape(-1, moves.features_px[0].size)
     increments = moves.joints[0] - moves.joints[1:]
+    increments = without_self_motion(np.linalg.lstsq(increments, errors)[0].T, increments)
     training = train(errors, increments, "mlp", units, seed=seed, iterations=1000, progress=progress)
     return NeuralMap(training.network, moves.joint_names, moves.features_px[0], float(np.abs(errors).max())), training
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from armsight.errors import ArmsightError
-from armsight.recordings.tables import number, read_table
+from armsight.recordings.tables import is_number, number, read_table
 from armsight.recordings.units import plain, split_unit
 from armsight.servo.handoff.samples import HandoffSamples
 from armsight.servo.networks.training import MAX_SAMPLES, MIN_SAMPLES
@@ -34,14 +34,14 @@ def read_handoff_samples(path: Path) -> HandoffSamples:
 def read_moves(path: Path, joint_names: Sequence[str] | None = None) -> Moves:
     """Columns: u1, v1 ... for four features or more, and one for each joint. The first row is the goal."""
     columns = _Columns(path)
-    names = tuple(joint_names or (name for name in columns.names if not _NO_JOINT.fullmatch(plain(name))))
+    names = tuple(joint_names or (name for name in columns.numeric() if not _NO_JOINT.fullmatch(plain(name))))
     if not 0 < len(names) <= MAX_JOINTS:
         raise ArmsightError(f"{path} has {len(names)} columns of joints. Give 1 to {MAX_JOINTS}.")
     features = sum(1 for _ in takewhile(lambda index: columns.has(f"u{index}"), count(1)))
     pixels, joints = columns.pixels(max(features, 4)), columns.take(names)
-    if (wide := np.ptp(joints, axis=0) > np.pi).any():
+    if (wide := (np.ptp(joints, axis=0) > np.pi) | (np.abs(joints[0]) > 4 * np.pi)).any():
         name = names[wide.argmax()]
-        raise ArmsightError(f"{path}: {name} ranges over more than half a turn. Name the unit, as in `{name} [deg]`.")
+        raise ArmsightError(f"{path}: {name} is too large for radians or metres. Name the unit, as in `{name} [deg]`.")
     return Moves(names, joints, pixels)
 
 
@@ -58,6 +58,12 @@ class _Columns:
 
     def has(self, name: str) -> bool:
         return plain(name) in self._keys
+
+    def numeric(self) -> list[str]:
+        """All columns but those of remarks, which have words and no number."""
+        filled = [(at, cell) for _, cells in self._rows[:MIN_SAMPLES] for at, cell in enumerate(cells) if cell.strip()]
+        remarks = {at for at, _ in filled} - {at for at, cell in filled if is_number(cell)}
+        return [name for at, name in enumerate(self.names) if at not in remarks]
 
     def take(self, names: Sequence[str]) -> Array:
         for name in names:
@@ -86,4 +92,8 @@ class _Columns:
                 return value * self._scales[place]
         except (ValueError, IndexError):
             pass
-        raise ArmsightError(f"{self._path}, line {line}, has no clear number for {self.names[place]}. Correct the row.")
+        cell = "".join(cells[place : place + 1])[:40]
+        raise ArmsightError(
+            f"{self._path}, line {line}: {self.names[place]} is {cell!r}, or the row does not fit the header. "
+            "Give one plain number in each column, and any unit in the header."
+        )

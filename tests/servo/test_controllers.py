@@ -79,6 +79,13 @@ def test_with_no_cell_the_camera_follows_the_target(name):
 
 
 @pytest.mark.parametrize("name", ["ibvs", "pbvs"])
+def test_it_converges_through_a_distorting_lens(name):
+    cell = square_cell()
+    cell = replace(cell, hand_camera=replace(cell.hand_camera, distortion=(-0.25, 0.08)))
+    assert close_loop(make(name, cell), near_starts(cell, 1, seed=0)[0].simulator(cell)).steps is not None
+
+
+@pytest.mark.parametrize("name", ["ibvs", "pbvs"])
 def test_a_camera_mounted_upside_down_is_stopped_as_diverging(name):
     cell = square_cell()
     believed = replace(cell, tool_from_camera=cell.tool_from_camera @ transform((0, 0, np.pi)))

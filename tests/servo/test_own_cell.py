@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -5,6 +7,7 @@ from typer.testing import CliRunner
 
 from armsight.cli import app
 from armsight.errors import ArmsightError
+from armsight.geometry.transforms import transform
 from armsight.servo import neural
 from armsight.servo.catalogue import make_controller
 from armsight.servo.cell_file import read_cell, write_example
@@ -14,6 +17,7 @@ from armsight.servo.loop import close_loop
 from armsight.servo.sample_files import read_handoff_samples, read_moves
 from armsight.servo.task import Task
 from armsight.servo.trials import near_starts
+from armsight.simulation.cells import square_cell
 from armsight.simulation.simulator import goal_joints
 from tests.servo.trained import CELL
 
@@ -119,3 +123,18 @@ def test_a_mistake_in_samples_is_named(tmp_path):
     path.write_text(path.read_text() + "1,2,3\n")
     with pytest.raises(ArmsightError, match="line 62"):
         read_handoff_samples(path)
+
+
+@pytest.mark.parametrize("name", ["ibvs", "neural", "uncalibrated"])
+def test_a_redundant_arm_converges_without_wandering(name):
+    turntable = replace(CELL.arm.links[1], parent_from_link=transform(translation=(-0.4, 0, 0)))
+    first, *others = (replace(link, parent=link.parent + 1, joint=link.joint + 1) for link in CELL.arm.links[1:])
+    first = replace(first, parent_from_link=transform(translation=(0.4, 0, 0)) @ first.parent_from_link)
+    joints = (replace(CELL.arm.joints[0], name="turntable"), *CELL.arm.joints)
+    arm = replace(CELL.arm, joints=joints, links=(CELL.arm.links[0], turntable, first, *others), tool_link=7)
+    cell = replace(square_cell(), arm=arm, home=np.r_[0, CELL.home])
+    network = neural.train_neural(cell) if name == "neural" else None
+    for start in near_starts(cell, 4, 0):
+        simulator = start.simulator(cell)
+        assert close_loop(make_controller(name, Task.in_cell(cell), network=network), simulator).steps is not None
+        assert np.abs(simulator.joints - goal_joints(cell)).max() < 0.3

@@ -1,5 +1,7 @@
 """Image-based visual servoing."""
 
+import numpy as np
+
 from armsight.geometry.transforms import apply
 from armsight.servo.controller import Observation
 from armsight.servo.controllers.calibrated import Calibrated
@@ -20,13 +22,19 @@ class Ibvs(Calibrated):
             self._depth = float(apply(task.goal_pose, task.target_points)[:, 2].mean())
         else:
             self._depth = float(task.need("depth"))
-        self._goal = self.camera.rays(task.goal_px)
+        camera = self.camera
+        self._pinhole = np.array([[camera.cx, camera.cy], [camera.fx, camera.fy]]) if camera.is_pinhole else None
+        self._goal = self._normalised(task.goal_px)
         self.goal_matrix = interaction_matrix(self._goal, self._depth)
 
     def matrix(self, seen: Observation) -> Array:
-        return interaction_matrix(self.camera.rays(seen.features), self._depth / seen.size)
+        return interaction_matrix(self._normalised(seen.features), self._depth / seen.size)
 
     def _velocity(self, seen: Observation) -> Array:
-        rays = self.camera.rays(seen.features)
-        matrix = interaction_matrix(rays, self._depth / seen.size)
-        return self._solve(matrix, (self._goal - rays)[:, :2].ravel(), seen)
+        points = self._normalised(seen.features)
+        return self._solve(interaction_matrix(points, self._depth / seen.size), (self._goal - points).ravel(), seen)
+
+    def _normalised(self, pixels: Array) -> Array:
+        if self._pinhole is None:
+            return self.camera.rays(pixels)[:, :2].copy()
+        return (pixels - self._pinhole[0]) / self._pinhole[1]  # The same, in a fraction of the time.

@@ -6,7 +6,7 @@ import numpy as np
 
 from armsight.servo.controller import Controller, Halt, Observation
 from armsight.servo.estimators.estimator import Estimator
-from armsight.servo.motion import least_squares
+from armsight.servo.motion import least_squares, without_self_motion
 from armsight.servo.probe import MAX_DELAY_S, Probe, Track
 from armsight.servo.task import Task
 from armsight.values import Array
@@ -62,7 +62,8 @@ class Uncalibrated(Controller):
         self._track.forget_before(seen.time - 2 * MAX_DELAY_S)
         self._learn(self._track.joints_at(seen.time - self.delay), seen.features.ravel())
         error = (self.task.goal_px - seen.features).ravel()
-        return self.task.gain * least_squares(self.estimator.jacobian, error, 0.1 if self._rough else 1e-3)
+        jacobian = without_self_motion(self.estimator.jacobian, self.estimator.jacobian)
+        return self.task.gain * least_squares(jacobian, error, 0.1 if self._rough else 1e-3)
 
     def _begin(self, probe: Probe, seen: Observation) -> None:
         fit = self._track.fit(probe.began)
