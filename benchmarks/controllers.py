@@ -98,8 +98,9 @@ def main():
     cell = square_cell()
     network, starts, met = train_neural(cell), near_starts(cell, arguments.starts, 0), True
     print(
-        "| Controller, to joint velocities | Median step (us) | 99th percentile (us) | A run's slowest, median (us) |\n|---|---|---|---|"
+        "| Controller, to joint velocities | Median step (us) | 99th percentile (us) | A run's slowest, median (us) |"
     )
+    print("|---|---|---|---|")
     for name in NAMES:
         runs = closed_loop_steps_us(name, cell, network, starts)
         median, slow = np.percentile(np.concatenate(runs), [50, 99])

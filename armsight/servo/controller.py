@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from armsight.errors import ArmsightError
 from armsight.servo.features import survey
-from armsight.servo.motion import excess
+from armsight.servo.motion import excess, least_squares
 from armsight.servo.task import Task
 from armsight.servo.trend import Trend
 from armsight.values import Array
@@ -63,10 +63,10 @@ class Controller(ABC):
         self.task = task
         self.mode = "servoing"
         self._time = -math.inf
-        self._smoothed = np.zeros(task.goal_px.size)
+        self._smoothed = task.goal_px
         self._trend = Trend()
         self._diverged = ""
-        excess(task.max_speeds, task.max_speeds)  # Compiles now, and not in the control loop.
+        excess(least_squares(np.eye(2), np.ones(2)), np.ones(2))  # Compiles now, and not in the control loop.
 
     def step(
         self,
@@ -102,7 +102,7 @@ class Controller(ABC):
             self._trend.forget()
             command = Command(np.zeros(len(self.task.max_speeds)), halt.state, halt.reason, seen.error_px, lyapunov)
         else:
-            state: State = "converged" if self.mode == "servoing" and self._settled(seen, error, elapsed) else "running"
+            state: State = "converged" if self.mode == "servoing" and self._settled(seen, elapsed) else "running"
             command = Command(velocity, state, reason, seen.error_px, lyapunov, self.mode)
         self._sent(time, command.velocity)
         return command
@@ -147,10 +147,10 @@ class Controller(ABC):
             return velocity * shares[joint], f"{arm.joint_names[joint]} is near its limit."
         return velocity, ""
 
-    def _settled(self, seen: Observation, error: Array, elapsed: float) -> bool:
+    def _settled(self, seen: Observation, elapsed: float) -> bool:
         """Judged on the smoothed error, since noise alone may exceed the tolerance."""
-        self._smoothed += (1 - math.exp(-elapsed / SMOOTHING_S)) * (error - self._smoothed)
         if seen.error_px > 4 * self.task.tolerance_px + 2:
-            self._smoothed[:] = error
+            self._smoothed = seen.features
             return False
-        return np.hypot(self._smoothed[::2], self._smoothed[1::2]).sum() < self.task.tolerance_px * len(seen.features)
+        self._smoothed = seen.features + math.exp(-elapsed / SMOOTHING_S) * (self._smoothed - seen.features)
+        return survey(self._smoothed, self.task.goal_px)[0] < self.task.tolerance_px

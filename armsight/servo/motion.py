@@ -10,9 +10,23 @@ from armsight.values import Array
 
 def least_squares(jacobian: Array, wanted: Array, damping: float = 1e-4) -> Array:
     """The v that minimises |J v - wanted|^2 + (damping |J| |v|)^2: the pseudo-inverse, bounded near a singularity."""
-    normal = jacobian.T @ jacobian
-    normal.flat[:: len(normal) + 1] += damping**2 * np.vdot(jacobian, jacobian)
-    return cv2.solve(normal, (wanted @ jacobian)[:, None], flags=cv2.DECOMP_CHOLESKY)[1].ravel()
+    equations = _normal_equations(np.ascontiguousarray(jacobian), wanted, damping)
+    return cv2.solve(*equations, flags=cv2.DECOMP_CHOLESKY)[1].ravel()
+
+
+@njit(cache=True, nogil=True)
+def _normal_equations(jacobian: Array, wanted: Array, damping: float) -> tuple[Array, Array]:
+    rows, columns = jacobian.shape
+    normal, right, size = np.zeros((columns, columns)), np.zeros((columns, 1)), 0.0
+    for row in range(rows):
+        for i in range(columns):
+            right[i, 0] += jacobian[row, i] * wanted[row]
+            size += jacobian[row, i] ** 2
+            for k in range(columns):
+                normal[i, k] += jacobian[row, i] * jacobian[row, k]
+    for i in range(columns):
+        normal[i, i] += damping**2 * size
+    return normal, right
 
 
 def without_self_motion(jacobian: Array, moves: Array) -> Array:

@@ -14,6 +14,7 @@ from armsight.values import Array
 DEAD_BAND_PX = 8.0
 STALL_S = 1.0
 MAX_STALLS = 4
+LEAST_SHARE = 0.012
 
 
 class Uncalibrated(Controller):
@@ -53,9 +54,10 @@ class Uncalibrated(Controller):
         self._track.add(seen.time, commanded if seen.joints is None else seen.joints, seen.features.ravel())
         if self._rough and self._room(seen) > 0.9:
             self.mode = "probing"
-        while self.mode == "probing":
+        if self.mode == "probing":
             if self._probe is None:
-                self._probe = Probe(seen.time, commanded, self.task.max_speeds, self._room(seen))
+                share = max(self._room(seen), 0.2 * (self._stalls - 1))
+                self._probe = Probe(seen.time, commanded, self.task.max_speeds, share)
             if (velocity := self._probe.velocity(seen.time, commanded)) is not None:
                 return velocity
             self._begin(self._probe, seen)
@@ -67,15 +69,12 @@ class Uncalibrated(Controller):
 
     def _begin(self, probe: Probe, seen: Observation) -> None:
         fit = self._track.fit(probe.began)
-        if fit.motion_px < 1.5 * fit.noise_px + 0.05:
-            if probe.share >= 1:
-                raise Halt("diverging", "Probing did not move the features. Check that the arm obeys the velocities.")
-            self._probe = Probe(seen.time, self._position(seen.time), self.task.max_speeds, min(3 * probe.share, 1))
-            return
+        if probe.share > 0.5 and fit.motion_px < 1.5 * fit.noise_px + 0.05:
+            raise Halt("diverging", "Probing did not move the features. Check that the arm obeys the velocities.")
         self._anchor = (self._track.joints_at(seen.time - fit.delay), seen.features.ravel())
         self.estimator.start(fit.jacobian, self._anchor[0], fit.noise_px)
         self.mode, self.delay, self._probe = "servoing", fit.delay, None
-        self._rough = probe.share < 0.4 and not self._stalls  # Good enough to leave the picture's edge, no more.
+        self._rough = probe.share < 0.4 and self._stalls < 2  # Good enough to leave the picture's edge, no more.
         self._milestone = (seen.time, seen.error_px)
 
     def _learn(self, joints: Array, features: Array) -> None:
@@ -112,4 +111,4 @@ class Uncalibrated(Controller):
         if self.task.picture_px is None:
             return 1.0
         margin = min(seen.features.min(), (self.task.picture_px - seen.features).min() - 1)
-        return min(max(margin / (0.1 * max(self.task.picture_px)), 0.02), 1.0)
+        return min(max(margin / (0.1 * max(self.task.picture_px)), LEAST_SHARE), 1.0)
