@@ -58,7 +58,7 @@ class TargetCalls:
         request = pb.LocateTargetRequest(
             reference_image=_as_file(reference),
             image=_as_file(image),
-            camera=camera and encode_camera(camera),
+            camera=encode_camera(camera) if camera else None,
             depth=None if depth is None else _encode_depth(depth, depth_unit, depth_camera),
             target_width=size[0],
             target_height=size[1],
@@ -79,7 +79,8 @@ class TargetCalls:
     ) -> PlannedReach:
         """Joint waypoints that take the tool to `standoff` metres above `target`, a point in the base frame."""
         request = pb.PlanReachRequest(target=encode_vector(np.asarray(target, float)), start=start, standoff=standoff)
-        reply = self._connection.call(self._stub.PlanReach, request)
+        while (reply := self._connection.call(self._stub.PlanReach, request)).learning:
+            pass  # The server has made each call wait.
         waypoints = np.array([waypoint.positions for waypoint in reply.waypoints])
         return PlannedReach(reply.planned, reply.reason, tuple(reply.joint_names), waypoints, reply.error, reply.arm)
 
@@ -96,5 +97,5 @@ def _encode_depth(depth: Array, unit: float | None, camera: Camera | None) -> pb
         height_px=depth.shape[0],
         pixels=depth.astype("<u2" if depth.dtype == np.uint16 else "<f4").tobytes(),
         unit=unit or (1.0 if depth.dtype.kind == "f" else 0.001),
-        camera=camera and encode_camera(camera),
+        camera=encode_camera(camera) if camera else None,
     )

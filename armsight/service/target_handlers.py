@@ -26,6 +26,8 @@ from armsight.values import Array
 
 MAX_WAITING_SEARCHES = 16
 REFERENCES_KEPT = 4
+LEARNING_WAIT_S = 20.0
+"""Less than a client's usual deadline."""
 
 
 class TargetHandlers:
@@ -53,7 +55,11 @@ class TargetHandlers:
         if not (self._planner.running() or self._planner.done()):
             self._planner.set_running_or_notify_cancel()
             Thread(target=self._learn, name="reach", daemon=True).start()
-        return await asyncio.to_thread(_plan, await asyncio.wrap_future(self._planner), request)
+        try:
+            planner = await asyncio.wait_for(asyncio.wrap_future(self._planner), LEARNING_WAIT_S)
+        except TimeoutError:
+            return pb.PlanReachResponse(learning=True, reason="the server is still learning to reach; ask again")
+        return await asyncio.to_thread(_plan, planner, request)
 
     def _learn(self) -> None:
         try:

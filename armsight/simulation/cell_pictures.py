@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from armsight.geometry.camera import Camera
 from armsight.geometry.raster import NEAR, rasterise
@@ -60,7 +61,7 @@ class CellPictures:
         """Triangles and their lit colours, the block's first."""
         arm = self._cell.arm
         base_from_tool = arm.tool_pose(moment.joints)
-        parts = [
+        parts: list[tuple[Array, ArrayLike]] = [
             (moment.block.triangles, _BLOCK),
             (arm.vertices(moment.joints)[arm.mesh.faces], arm.mesh.face_colours),
             (apply(base_from_tool, gripper.triangles(moment.opening)), _GRIPPER),
@@ -104,7 +105,7 @@ class CellPictures:
         cv2.copyTo(cv2.convertScaleAbs(printed, alpha=exposure), shown.view(np.uint8), picture[window])
 
 
-def _lit(corners: Array, colours: Array | tuple[int, int, int]) -> Array:
+def _lit(corners: Array, colours: ArrayLike) -> Array:
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     facing = normals @ _TO_LIGHT / np.linalg.norm(normals, axis=1).clip(1e-30)
     return (0.72 + 0.36 * facing[:, None]) * np.asarray(colours)

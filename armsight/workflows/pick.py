@@ -163,7 +163,7 @@ class Picker:
         while world.time - unsettled < STEADY_S:
             seen = self._finder.find(world.pictures.hand(world.filmed), self.cell.hand_camera, last=seen)
             sighting = seen if isinstance(seen, Sighting) else None
-            command = controller.step(sighting and sighting.corners_px, world.time, world.joints)
+            command = controller.step(sighting.corners_px if sighting else None, world.time, world.joints)
             pick.note("servoing", hand=sighting)
             if command.state in ("running", "converged"):
                 in_control = world.time

@@ -33,7 +33,7 @@ def film_pick(
 ) -> dict[str, Any]:
     """Pick the block from a random place, and write pick.mp4 and pick.json. `label` is the picture on its top."""
     with new_folder(out, "pick.json", replace) as folder:
-        printed = label and cv2.resize(read_picture(label), (640, 640), interpolation=cv2.INTER_AREA)
+        printed = cv2.resize(read_picture(label), (640, 640), interpolation=cv2.INTER_AREA) if label else None
         picker = Picker(approach, controller, label=printed, progress=progress)
         progress("Picking", 0)
         pick = picker.pick(picker.random_world(seed))

@@ -87,17 +87,19 @@ class Waypoint(_message.Message):
     def __init__(self, positions: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class PlanReachResponse(_message.Message):
-    __slots__ = ("planned", "reason", "joint_names", "waypoints", "error", "arm")
+    __slots__ = ("planned", "reason", "joint_names", "waypoints", "error", "arm", "learning")
     PLANNED_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     JOINT_NAMES_FIELD_NUMBER: _ClassVar[int]
     WAYPOINTS_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     ARM_FIELD_NUMBER: _ClassVar[int]
+    LEARNING_FIELD_NUMBER: _ClassVar[int]
     planned: bool
     reason: str
     joint_names: _containers.RepeatedScalarFieldContainer[str]
     waypoints: _containers.RepeatedCompositeFieldContainer[Waypoint]
     error: float
     arm: str
-    def __init__(self, planned: _Optional[bool] = ..., reason: _Optional[str] = ..., joint_names: _Optional[_Iterable[str]] = ..., waypoints: _Optional[_Iterable[_Union[Waypoint, _Mapping]]] = ..., error: _Optional[float] = ..., arm: _Optional[str] = ...) -> None: ...
+    learning: bool
+    def __init__(self, planned: _Optional[bool] = ..., reason: _Optional[str] = ..., joint_names: _Optional[_Iterable[str]] = ..., waypoints: _Optional[_Iterable[_Union[Waypoint, _Mapping]]] = ..., error: _Optional[float] = ..., arm: _Optional[str] = ..., learning: _Optional[bool] = ...) -> None: ...

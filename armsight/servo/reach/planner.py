@@ -62,7 +62,7 @@ class ReachPlanner:
         reason = "the arm cannot leave its start without touching the table"
         for first in (levelled, home):
             if space.is_clear(start, first):
-                plan = self.follow(target, first)
+                plan = self.follow(target, first, avoid_circles=True)
                 if plan.error <= space.tolerance:
                     lead = [] if np.allclose(first, start, rtol=0, atol=1e-9) else [start]
                     return Plan(np.array([*lead, *plan.waypoints]), plan.error)
@@ -71,14 +71,19 @@ class ReachPlanner:
                 )
         return NoPlan(reason)
 
-    def follow(self, target: Array, start: Array) -> Plan:
-        """Where the policy leads, reached or not: at each step, its best command of those that are safe."""
+    def follow(self, target: Array, start: Array, avoid_circles: bool = False) -> Plan:
+        """Where the policy leads, reached or not: at each step, its best command of those that are safe.
+
+        A situation covers many states, so its best command can undo the last one. `avoid_circles` passes over those.
+        """
         space, waypoints = self.workspace, [start]
         tool = space.arm.tool_pose(start)[:3, 3]
         while math.dist(tool, target) > space.tolerance and len(waypoints) <= MAX_STEPS:
             values = self._values[self._situation(tool.tolist(), target.tolist())]
             ranked = np.argsort(-values)[: np.isfinite(values).sum()]
             moves = (waypoints[-1] + space.commands[action] for action in ranked)
+            if avoid_circles:
+                moves = (move for move in moves if np.abs(np.array(waypoints) - move).max(axis=1).min() > 1e-9)
             if (joints := next((move for move in moves if space.is_clear(waypoints[-1], move)), None)) is None:
                 break
             waypoints.append(joints)

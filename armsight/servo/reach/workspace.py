@@ -134,5 +134,7 @@ class Workspace:
         for index, link in enumerate(self.arm.links):
             if link.parent > 0 and len(link.vertices):
                 links += [index] * 8
-                points += product(*zip(link.vertices.min(axis=0), link.vertices.max(axis=0), strict=True))
+                points += map(
+                    np.array, product(*zip(link.vertices.min(axis=0), link.vertices.max(axis=0), strict=True))
+                )
         return np.array(links), np.array(points, float)
