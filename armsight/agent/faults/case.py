@@ -39,13 +39,13 @@ class Case:
         if jump.joint in self.joints and abs(jump.size) > self._error / 2:
             self._jumped = jump.time
 
-    def follow(self, now: Comparison, alone: Comparison, step: float) -> bool:
-        """Whether the fault is over. `alone` is the comparison in which this case's joints have their say."""
+    def follow(self, now: Comparison, step: float) -> bool:
+        """Whether the fault is over. This case's joints must have their say in `now`."""
         self._note(now)
         if len(self.joints) == 2:
-            self._weigh_suspects(alone, step)
+            self._weigh_suspects(now, step)
         joint = self.joints[0]
-        error, deviation = abs(alone.errors[joint]), alone.tempered_deviations[joint]
+        error, deviation = abs(now.errors[joint]), now.tempered_deviations[joint]
         just_jumped = self._jumped is not None and now.time - self._jumped < HEALED_S
         if error > max(self._error / 2, 1.5 * deviation) or error > CLEAR * deviation:
             self._healed = max(self._healed - 2 * step / HEALED_S, 0.0)
@@ -74,8 +74,8 @@ class Case:
             return abs(twice) < 2 * CLEAR * deviation
         return self._diagnosis.nature == "stuck" and abs(reading - self._reading) < deviation
 
-    def _weigh_suspects(self, alone: Comparison, step: float) -> None:
-        first, second = alone.leftovers[list(self.joints)]
+    def _weigh_suspects(self, now: Comparison, step: float) -> None:
+        first, second = now.leftovers[list(self.joints)]
         if abs(second - first) > CLEAR**2 / 2:
             self._lead += step * np.clip(second - first, -TELLING / 2, TELLING / 2)
         if abs(self._lead) > TELLING:

@@ -16,6 +16,8 @@ from armsight.values import Array
 
 FREE = 1e3
 """A variance so large that a joint has no say."""
+FITS = 5.0
+"""The misfit for each joint up to which a log fits the pictures."""
 TAIL = 4.0
 """The degrees of freedom of the tracker's errors."""
 

@@ -5,12 +5,14 @@ The tracker's errors last for seconds, so it is time that counts, and never the 
 """
 
 from collections import deque
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from armsight.agent.faults.case import Case
-from armsight.agent.faults.comparison import Comparison, scales
-from armsight.agent.faults.jumps import Jump, Jumps
+from armsight.agent.faults.comparison import FITS, Comparison, scales
+from armsight.agent.faults.jumps import Jumps
 from armsight.agent.faults.ledger import Ledger
 from armsight.agent.faults.timing import Aligned
 from armsight.agent.faults.trace import Trace
@@ -26,10 +28,17 @@ WIDEST_OF_TRAVEL = 0.15
 RIVAL = 6.0
 """A joint that leaves at most this much more misfit than the best fits too."""
 ALIGNED = 0.8
-UNEXPLAINED = 6.0
-"""The misfit for each joint beyond which the tracker or the whole log is in doubt."""
 UNMOVED_FADING = 0.25
+HALF_TURN = np.radians(165)
+"""A hand looks much the same after half a turn."""
 REMEMBERED = 600
+
+
+class Verdict(NamedTuple):
+    unchecked: Array
+    """The joints that are neither found faulty nor seen to be right."""
+    is_troubled: bool
+    """Whether there is a difference that no open fault explains."""
 
 
 class EncoderCheck:
@@ -48,60 +57,68 @@ class EncoderCheck:
     @property
     def doubted(self) -> Array:
         """The joints whose readings say nothing about the time."""
-        return self._faulty(self._cases) | self._jumps.suspects()
+        return self._faulty | self._jumps.suspects()
 
     def read(self, log: Trace) -> None:
         for jump in self._jumps.find(log):
             for case in self._cases:
                 case.note_jump(jump)
-            if jump.joint != self._arm.gripper and not self._faulty(self._cases)[jump.joint]:
-                self._jumps.propose(jump)
+            if jump.joint != self._arm.gripper and not self._faulty[jump.joint]:
+                before = next((past for past in reversed(self._past) if past.time < jump.time), None)
+                self._jumps.propose(jump, before.errors[jump.joint] if before else 0.0)
 
-    def compare(self, pair: Aligned, without: Case | None = None) -> Comparison:
-        return Comparison.of(*pair, self._faulty([case for case in self._cases if case is not without]))
-
-    def judge(self, time: float, pair: Aligned, now: Comparison, step: float) -> Array:
-        """Raise and clear faults. Returns the joints that are neither found faulty nor seen to be right."""
-        self._past.append(now)
-        faulty, deviations = self._faulty(self._cases), now.tempered_deviations
-        self._cases = [case for case in self._cases if not case.follow(now, self.compare(pair, case), step)]
-        for jump in self._jumps.weigh(now, step):
-            self._open_after(jump, time)
-        scores = np.nan_to_num(np.abs(now.errors) / deviations)
-        fits = now.leftovers < min(now.leftovers.min() + 3 * RIVAL, UNEXPLAINED * now.count)
-        gains = ((scores * fits - SUSPECT) / (GLARING - SUSPECT)).clip(-1, 1)
-        if len(self._past) > 1:  # A sensor that does not move may agree by chance.
-            gains = np.where((gains < 0) & (now.log == self._past[-2].log), gains * UNMOVED_FADING, gains)
-        can_tell = np.isfinite(now.errors) & ((deviations < self._widest) | (scores > SUSPECT))
-        self._since[self._suspicion == 0] = now.time
-        self._suspicion = (self._suspicion + can_tell * gains * step / self._proof_s).clip(0, 1.5)
-        self._suspicion[self._faulty(self._cases)] = 0
-        if self._suspicion.max() >= 1 and gains[self._suspicion.argmax()] > 0:
-            self._accuse(time, now)
-        return np.isnan(now.errors) | ~self._faulty(self._cases) & (
-            faulty | (deviations > self._widest) | (scores > SUSPECT)
-        )
+    def judge(self, time: float, pair: Aligned, step: float) -> Verdict:
+        """Raise and clear faults."""
+        heeding = partial(self._compare, pair)
+        self._past.append(now := heeding(()))
+        self._cases = [case for case in self._cases if not case.follow(heeding(case.joints), step)]
+        for jump in self._jumps.weigh(now, heeding, step):
+            if not self._faulty[jump.joint]:
+                self._open((jump.joint,), (jump.time, jump.time), time)
+        deviations = now.tempered_deviations
+        scores, is_blurred = np.nan_to_num(np.abs(now.errors) / deviations), deviations > self._widest
+        self._suspect(time, now, scores, np.isfinite(now.errors) & (~is_blurred | (scores > SUSPECT)), step)
+        disagrees = ~self._faulty & ((scores > SUSPECT) | (np.abs(now.difference) > 3 * self._widest))
+        tolerated = FITS * max(now.count, 1)
+        unsure = ~self._faulty & (is_blurred | (now.leftovers.min() > tolerated))
+        return Verdict(np.isnan(now.errors) | disagrees | unsure, now.misfit > tolerated or bool(disagrees.any()))
 
     def finish(self, time: float) -> None:
         for case in self._cases:
             case.finish(time)
         self._cases = []
 
-    def _faulty(self, cases: list[Case]) -> Array:
+    @property
+    def _faulty(self) -> Array:
         faulty = np.zeros(len(self._suspicion), bool)
-        for case in cases:
+        for case in self._cases:
             faulty[list(case.joints)] = True
         return faulty
 
-    def _open_after(self, jump: Jump, time: float) -> None:
-        if not self._faulty(self._cases)[jump.joint]:
-            self._open((jump.joint,), (jump.time, jump.time), time)
+    def _compare(self, pair: Aligned, heeded: tuple[int, ...]) -> Comparison:
+        """Faulty joints have no say about the others, and nor do the small parts, which are often misseen."""
+        doubted = self._faulty | self._small_parts
+        doubted[list(heeded)] = False
+        return Comparison.of(*pair, doubted)
+
+    def _suspect(self, time: float, now: Comparison, scores: Array, can_tell: Array, step: float) -> None:
+        fits = now.leftovers < min(now.leftovers.min() + 3 * RIVAL, FITS * now.count)
+        gains = ((scores * fits - SUSPECT) / (GLARING - SUSPECT)).clip(-1, 1)
+        if len(self._past) > 1:  # A sensor that does not move may agree by chance.
+            gains = np.where((gains < 0) & (now.log == self._past[-2].log), gains * UNMOVED_FADING, gains)
+        is_half_turn = self._small_parts & ~self._arm.slides & (np.abs(now.errors) > HALF_TURN)
+        self._since[self._suspicion == 0] = now.time
+        self._suspicion = (self._suspicion + (can_tell & ~is_half_turn) * gains * step / self._proof_s).clip(0, 1.5)
+        self._suspicion[self._faulty] = 0
+        if self._suspicion.max() >= 1 and gains[self._suspicion.argmax()] > 0:
+            self._accuse(time, now)
 
     def _accuse(self, time: float, now: Comparison) -> None:
         """Name the joint that fits best, with its rival if their axes line up. With any other rival, wait."""
-        since = self._since[self._suspicion.argmax()]
+        since = self._since[suspect := int(self._suspicion.argmax())]
         leftovers = np.mean([past.leftovers for past in self._past if past.time >= since] or [now.leftovers], axis=0)
         rivals = [int(joint) for joint in np.argsort(leftovers) if leftovers[joint] < leftovers.min() + RIVAL]
+        rivals = [suspect] if self._small_parts[suspect] else rivals
         if self._suspicion[rivals[0]] < 0.5 or len(rivals) > 2 or (len(rivals) == 2 and not self._line_up(rivals, now)):
             return
         self._open(tuple(rivals), (min(self._past[0].time, since), since), time)

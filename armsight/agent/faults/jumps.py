@@ -4,6 +4,7 @@ A sensor that loses counts jumps, whereas a tracker that goes astray leaves the 
 the time and the size of a possible fault beforehand, and the picture need only say whether the arm jumped too.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,11 +15,14 @@ from armsight.geometry.arm import Arm
 from armsight.values import Array
 
 SMALLEST = np.radians(0.7)
-SHARPNESS = 1.5
+DULL, SHARP = 0.8, 2.5
+"""A jump's size against the roughness about it. A smooth movement gives about 0.3, and a sudden stop 1."""
 WIDEST_S = 0.11
 """A log that is slower than the camera spreads a jump over several frames."""
-CHANCE, CONVINCING = 2.0, 5.0
-"""Log-likelihood ratios that count for nothing, and in full."""
+CHANCE = (5.0, 1.5)
+"""The log-likelihood ratios that count for nothing, after a dull and after a sharp jump."""
+CONVINCING = 3.0
+"""So much more counts in full."""
 PROOF_S, PATIENCE_S, MOST_AT_ONCE = 0.7, 6.0, 2
 _SIDE = 2
 
@@ -28,8 +32,13 @@ class Jump:
     joint: int
     time: float
     size: float
+    roughness: float
     proof: float = 0.0
     tried_s: float = 0.0
+
+    @property
+    def sharpness(self) -> float:
+        return abs(self.size) / max(self.roughness, 1e-12)
 
 
 class Jumps:
@@ -50,29 +59,41 @@ class Jumps:
             if width > 1 and steps[-_SIDE - width : -_SIDE].sum() > WIDEST_S:
                 break
             sizes, roughness = _step(moves[-2 * _SIDE - width :], steps[-2 * _SIDE - width :])
-            for joint in np.flatnonzero(np.abs(sizes) > np.maximum(self._smallest, width * SHARPNESS * roughness)):
-                found.setdefault(joint, Jump(int(joint), float(times[-_SIDE - width]), float(sizes[joint])))
-        return list(found.values()) if len(found) <= MOST_AT_ONCE else []
+            least = DULL if width == 1 else SHARP
+            for joint in np.flatnonzero(np.abs(sizes) > np.maximum(self._smallest, least * roughness)).tolist():
+                found.setdefault(joint, Jump(joint, times[-_SIDE - width], sizes[joint], roughness[joint]))
+        heights = {jump: abs(jump.size) / self._smallest[jump.joint] for jump in found.values()}
+        notable = [jump for jump, height in heights.items() if height > max(heights.values()) / 2]
+        return notable if len(notable) <= MOST_AT_ONCE else []  # More at once are a hiccup of the whole log.
 
-    def propose(self, jump: Jump) -> None:
-        """A jump that is soon undone was a stray reading."""
+    def propose(self, jump: Jump, error_before: float) -> None:
+        """A jump that is soon undone was a stray reading, and a dull one does not explain an older error."""
+        if jump.sharpness < SHARP and error_before / jump.size > 0.5:
+            return
         for other in self.pending:
-            if other.joint == jump.joint and abs(other.size + jump.size) < abs(jump.size) / 3:
+            if (
+                other.joint == jump.joint
+                and jump.sharpness > SHARP
+                and abs(other.size + jump.size) < abs(jump.size) / 4
+            ):
                 self.pending.remove(other)
                 return
         self.pending = [*self.pending[-15:], jump]
 
     def suspects(self) -> Array:
         suspects = np.zeros(len(self._smallest), bool)
-        suspects[[jump.joint for jump in self.pending if jump.proof >= 0]] = True
+        suspects[
+            [jump.joint for jump in self.pending if jump.proof > 0 or (jump.proof == 0 and jump.sharpness > SHARP)]
+        ] = True
         return suspects
 
-    def weigh(self, now: Comparison, step: float) -> list[Jump]:
+    def weigh(self, now: Comparison, heeding: Callable[[tuple[int, ...]], Comparison], step: float) -> list[Jump]:
         """Those of which the picture has now shown that the arm did not make them."""
         due = [jump for jump in self.pending if jump.time <= now.time and np.isfinite(now.errors[jump.joint])]
         for jump in due:
-            ratio = _ratio(now, jump, [other for other in due if other is not jump])
-            gain = max(ratio - CHANCE, 0.0) / (CONVINCING - CHANCE) if ratio > 0 else ratio / CONVINCING
+            ratio = _ratio(heeding((jump.joint,)), jump, [other for other in due if other.joint != jump.joint])
+            chance = float(np.interp(jump.sharpness, (DULL, SHARP), CHANCE))
+            gain = (max(ratio - chance, 0.0) if ratio > 0 else ratio) / CONVINCING
             jump.proof += step / PROOF_S * min(max(gain, -1.0), 1.0)
             jump.tried_s += step
         proven = [jump for jump in due if jump.proof >= 1]
@@ -95,7 +116,9 @@ def _ratio(now: Comparison, jump: Jump, others: list[Jump]) -> float:
     """How much likelier the difference is with this jump as an error, beside whichever other jump suits each best."""
     axes = np.eye(len(now.difference))
     without = now.difference - np.array([0 * axes[0], *(other.size * axes[other.joint] for other in others)])
-    rests = np.array([without, without - jump.size * axes[jump.joint]])
+    leeway = min(jump.roughness / 2, abs(jump.size) / 3)
+    size = np.clip(now.errors[jump.joint], jump.size - leeway, jump.size + leeway)
+    rests = np.array([without, without - size * axes[jump.joint]])
     rests[..., jump.joint] = _nearest_turn(rests[..., jump.joint], jump.size)
     doubts = surprise(squared_lengths(rests, now.precision).min(axis=1), now.count)
     return float(doubts[0] - doubts[1])

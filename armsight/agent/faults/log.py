@@ -4,8 +4,9 @@ from collections import deque
 
 import numpy as np
 
+from armsight.agent.faults.comparison import FITS
 from armsight.agent.faults.ledger import Finding, Ledger
-from armsight.agent.faults.misreading import FITS, Stretch, explain, impossible, is_frozen, is_moving, misfits
+from armsight.agent.faults.misreading import Stretch, explain, impossible, is_frozen, is_moving, misfits
 from armsight.geometry.arm import Arm
 from armsight.values import Array, Fault, Posture
 

@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armsight.agent.faults.comparison import FREE, scales
+from armsight.agent.faults.comparison import FITS, FREE, scales
 from armsight.agent.faults.ledger import Finding
 from armsight.geometry.arm import Arm
 from armsight.values import Array
 
-FITS = 5.0
-"""The misfit for each joint up to which a reading of the log fits the pictures."""
 TURN = 2 * np.pi
 
 
@@ -44,7 +42,7 @@ def impossible(arm: Arm, logs: Array) -> Array:
 def explain(arm: Arm, stretch: Stretch) -> Finding | None:
     """Other units, another order, or a log that has stopped."""
     logs, names = stretch.logs, np.array(arm.joint_names)
-    present, beyond = np.isfinite(logs).any(axis=0), impossible(arm, logs).mean(axis=0) > 0.2
+    present, beyond = np.isfinite(logs).sum(axis=0) > 0, impossible(arm, logs).mean(axis=0) > 0.2
     plain, single = misfits(arm, stretch, logs)
     is_gripper = np.arange(len(names)) == arm.gripper
 

@@ -6,10 +6,9 @@ import numpy as np
 
 from armsight.agent.faults.camera import CameraCheck
 from armsight.agent.faults.comparison import scales
-from armsight.agent.faults.encoders import UNEXPLAINED, EncoderCheck
+from armsight.agent.faults.encoders import EncoderCheck
 from armsight.agent.faults.ledger import Ledger
 from armsight.agent.faults.log import LogCheck
-from armsight.agent.faults.misreading import FITS
 from armsight.agent.faults.timing import Aligned, Timing
 from armsight.agent.faults.trace import CLOSEST_S, KEPT, Trace
 from armsight.geometry.arm import Arm
@@ -65,7 +64,7 @@ class FaultMonitor:
     def _keep(self, time: float, posture: Posture | None, log: Array) -> None:
         self._kept_at = time
         self._log.add(time, np.where(self._log_check.condemned, np.nan, log))
-        self._seen.add(time, posture and posture.joints)
+        self._seen.add(time, None if posture is None else posture.joints)
         self._postures.append(posture)
         if not self._stills:
             self._encoders.read(self._log)
@@ -77,12 +76,10 @@ class FaultMonitor:
 
     def _look(self, time: float, posture: Posture, log: Array, step: float) -> None:
         pair = self._align(time, posture, step)
-        now = pair and self._encoders.compare(pair)
-        is_troubled = now is not None and now.misfit > FITS * max(now.count, 1)
+        is_troubled = False
+        if pair is not None:
+            self._unchecked, is_troubled = self._encoders.judge(time, pair, step)
         self._log_check.observe(time, log, Posture(posture.joints, self._widen(posture)), is_troubled, step)
-        if pair and now:
-            is_unexplained = now.leftovers.min() > UNEXPLAINED * max(now.count, 1)
-            self._unchecked = self._encoders.judge(time, pair, now, step) | is_unexplained
 
     def _align(self, time: float, posture: Posture, step: float) -> Aligned | None:
         if self._stills:
@@ -90,7 +87,9 @@ class FaultMonitor:
             return Aligned(time, log, self._arm.difference(log, posture.joints), self._widen(posture))
         ago = int((self._seen.times >= time - max(self._timing.delay, 0.0)).sum())
         then = self._postures[-min(ago, len(self._postures))]
-        return then and self._timing.align(self._log, self._seen, self._widen(then), self._encoders.doubted, step)
+        if then is None:
+            return None
+        return self._timing.align(self._log, self._seen, self._widen(then), self._encoders.doubted, step)
 
     def _widen(self, posture: Posture) -> Array:
         return (posture.covariance + self._floor) * (MOVED_CAMERA_DOUBT**2 if self._camera.has_moved else 1)

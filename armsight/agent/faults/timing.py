@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armsight.agent.faults.comparison import FREE, squared_lengths, surprise
+from armsight.agent.faults.comparison import FITS, FREE, squared_lengths, surprise
 from armsight.agent.faults.ledger import Finding, Ledger
 from armsight.agent.faults.trace import Trace
 from armsight.geometry.arm import Arm
@@ -19,7 +19,7 @@ from armsight.values import Array, Fault
 LONGEST_S = 2.0
 DELAYS = 0.2 * np.sinh(np.arange(-45, 46) / 45 * np.arcsinh(LONGEST_S / 0.2))
 """Positive where the log is late; 13 ms apart near zero."""
-NOTABLE_S, NOTABLE_JITTER_S = 0.05, 0.015
+NOTABLE_S, NOTABLE_JITTER_S = 0.05, 0.02
 LEAST_JITTER_S, MOST_JITTER_S, FRAME_SHARE = 0.008, 0.15, 0.1
 ONE_JOINT = 9.0
 """The most misfit that one joint can add: it may be its encoder, or the tracker, that is wrong."""
@@ -73,9 +73,11 @@ class Timing:
         precision = np.linalg.inv(covariance + np.diag(FREE * ~heeded))
         pulls = differences @ precision
         excused = ((pulls**2 / precision.diagonal()).max(axis=1) - ONE_JOINT).clip(0)
-        self._update(surprise((pulls * differences).sum(axis=1) - excused, int(heeded.sum())), usable, step)
+        misfits = (pulls * differences).sum(axis=1) - excused
+        self._update(surprise(misfits, int(heeded.sum())), usable, step)
         self._measure_jitter(differences[best], speeds, precision, blur, step)
-        self._report(float(time), step)
+        if misfits[best] < FITS * heeded.sum():
+            self._report(float(time), step)
         weights = self._belief * usable / (self._belief @ usable)
         away = self._arm.difference(differences, differences[best])
         mean = weights @ away

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from tests.agent.faults.simulated import ARM, NAMES, episode, summary
+
+
+def test_wraps_and_gaps_are_nothing():
+    run = episode()
+    log = np.where(ARM.slides, run.truth, run.truth % (2 * np.pi))
+    log[run.during(5, 9)] = log[run.during(12, 15), 2] = np.nan
+    assert run.replay(log) == []
+
+
+@pytest.mark.parametrize("delay", [0.0, 0.15])
+def test_degrees_are_named_and_leave_the_joints_unchecked(delay):
+    run = episode()
+    (fault,) = run.replay(np.where(ARM.slides, run.truth, np.degrees(run.late(delay))))
+    assert (fault.kind, fault.nature) == ("log", "units") and "degrees" in fault.message and fault.raised < 2
+    assert set(run.unchecked[2 * 15 :]) == {NAMES}
+
+
+def test_a_gripper_in_millimetres_spoils_only_its_own_check():
+    run = episode()
+    log = run.log(ARM.gripper, lambda values, since: 1000 * values, onset=0)
+    log[run.times >= 8, 1] += 0.1
+    assert summary(run.replay(log)) == [("log", "units", NAMES[ARM.gripper]), ("encoder", "offset", NAMES[1])]
+
+
+@pytest.mark.parametrize(
+    "order", [(1, 0, 2, 3, 4, 5, 6), (0, 1, 4, 3, 2, 5, 6), (2, 1, 0, 3, 4, 5, 6), (1, 2, 3, 4, 5, 6, 0)]
+)
+def test_another_order_is_one_fault_that_says_what_is_where(order):
+    run = episode()
+    (fault,) = run.replay(run.truth[:, [*order, 7]])
+    moved = [column for column, joint in enumerate(order) if column != joint]
+    assert summary([fault]) == [("log", "order", *(NAMES[column] for column in moved))]
+    assert all(f"{NAMES[column]} holds {NAMES[order[column]]}" in fault.message for column in moved)
+
+
+def test_a_log_that_stops_is_not_a_stuck_encoder_and_clears_when_it_goes_on():
+    run = episode()
+    log = run.truth.copy()
+    log[run.during(6, 16)] = log[6 * 15]
+    (fault,) = [fault for fault in run.replay(log) if fault.kind != "delay"]
+    assert (fault.kind, fault.nature) == ("log", "frozen") and fault.end == pytest.approx(16, abs=1.5)
+
+
+def test_another_recording_s_log_is_a_mismatch():
+    run = episode()
+    alarms = [fault for fault in run.replay(run.truth[::-1]) if fault.kind != "delay"]
+    assert [(fault.kind, fault.nature) for fault in alarms] == [("log", "mismatch")]
+
+
+def test_a_mended_log_is_checked_again():
+    run = episode()
+    log = np.where(run.during(0, 8)[:, None] & ~ARM.slides, np.degrees(run.truth), run.truth)
+    (fault,) = run.replay(log)
+    assert fault.end == pytest.approx(8, abs=1.2) and run.unchecked[-1] == ()
