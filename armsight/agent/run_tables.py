@@ -9,6 +9,7 @@ from dataclasses import asdict
 from typing import BinaryIO, TextIO
 
 from armsight.geometry.arm import Arm
+from armsight.recordings.tables import as_text
 from armsight.values import PREDICATE_LAG_S, UNKNOWN, Fault, Interpretation, Movement
 
 
@@ -42,7 +43,7 @@ class PostureTable:
         self._movements: deque[Movement] = deque()
         numbers = [*arm.joint_names, "tool_x", "tool_y", "tool_z", *(f"{name}_sd" for name in arm.joint_names)]
         self._blanks = [""] * len(numbers)
-        self._csv.writerow(map(_as_text, ["time", "status", "predicate", *numbers, "unchecked", "reason"]))
+        self._csv.writerow(map(as_text, ["time", "status", "predicate", *numbers, "unchecked", "reason"]))
 
     def add(self, seen: Interpretation) -> None:
         cells = self._blanks
@@ -50,7 +51,7 @@ class PostureTable:
             tool = self._arm.tool_pose(seen.posture.joints)[:3, 3]
             numbers = seen.posture.joints.tolist() + tool.tolist() + seen.posture.deviations.tolist()
             cells = [f"{number:.6f}" for number in numbers]
-        notes = [_as_text(" ".join(seen.unchecked)), _as_text(seen.reason)]
+        notes = [as_text(" ".join(seen.unchecked)), as_text(seen.reason)]
         self._waiting.append((seen.time, seen.status, cells + notes))
         self.settle(seen.movements, max(seen.settled_until, seen.time - 2 * PREDICATE_LAG_S))
 
@@ -66,13 +67,8 @@ class PostureTable:
                 known.popleft()
             inside = known and known[0].start <= time and (known[0].end is None or time <= known[0].end)
             word = known[0].predicate if inside and status == "tracking" else UNKNOWN
-            self._csv.writerow([f"{time:.6f}", status, _as_text(word), *cells])
+            self._csv.writerow([f"{time:.6f}", status, as_text(word), *cells])
         self._file.flush()
-
-
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from running a user's words as a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
 def _json_line(span: Movement | Fault) -> bytes:

@@ -29,14 +29,14 @@ def draw_interpretation(
         return np.rint(((points_px + 0.5) * zoom - 0.5).clip(-1e5, 1e5) * 2**_SHIFT).astype(np.int32)
 
     lines = [fixed_point(piece) for link in seen.links for piece in visible_pieces(link.contour_px)]
-    width = round(0.9 + pen) if pen > 0.6 else 1
-    if pen > 0.6:
+    width = max(2, round(pen)) if pen > 0.6 else 1
+    if pen > 1.5:
         cv2.polylines(picture, lines, False, _SHADE, width + max(1, round(pen)), cv2.LINE_AA, _SHIFT)
     cv2.polylines(picture, lines, False, blend(colour, _WHITE, 0.2), width, cv2.LINE_AA, _SHIFT)
     for link in seen.links:
         if np.isfinite(link.centre_px).all():
             centre = fixed_point(np.array(link.centre_px)).tolist()
-            radius = max(pen, 0.6) * (1.2 + 1.8 * min(link.confidence, 1.0))
+            radius = max(pen, 0.9) * (1.2 + 1.8 * min(link.confidence, 1.0))
             for size, ink in ((radius + max(pen, 0.8), _SHADE), (radius, _WHITE)):
                 cv2.circle(picture, centre, round(size * 2**_SHIFT), ink, -1, cv2.LINE_AA, _SHIFT)
     if banner and seen.status == "tracking":

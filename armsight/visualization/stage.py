@@ -1,6 +1,7 @@
 """What a reconstruction is made of, whatever draws it: the floor, the frustum, viewpoints and each link's look."""
 
 from enum import Enum
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from armsight.visualization.palette import RGB
 BACKDROP: RGB = (27, 31, 39)
 FLOOR: RGB = (54, 61, 74)
 FRUSTUM: RGB = (150, 160, 178)
-SIGHT_LINE: RGB = (66, 74, 90)
+SIGHT_LINE: RGB = (48, 55, 68)
 GHOSTS: dict[str, RGB] = {"prediction": (96, 232, 220), "encoders": (176, 144, 255)}
 GHOST_OPACITY = 0.4
 VIEWS = ("Overview", "Camera", "Front", "Side", "Top")
@@ -23,6 +24,7 @@ VIEWS = ("Overview", "Camera", "Front", "Side", "Top")
 SURE_CONFIDENCE = 0.4
 SURE_RADIANS = np.radians(5)
 SURE_METRES = 0.005
+_DIRECTIONS = np.array(list(product((-1, 1), repeat=3))).T
 
 
 class Look(Enum):
@@ -89,7 +91,7 @@ class Stage:
         self.grid_m = min((m * 10.0**e for e in range(-3, 2) for m in (1, 2, 5)), key=self._misfit_of_grid)
         self.floor = self._floor()
         self.frustum = self._pyramid(0.07 * self.arm.length)
-        self.sight_lines = self._pyramid(0.6 * self._distance)[:4]
+        self.sight_lines = np.stack([self.frustum[:4, 1], self._pyramid(0.6 * self._distance)[:4, 1]], axis=1)
 
     def viewpoint(self, name: str, aspect: float) -> Viewpoint:
         """One of `VIEWS`, for a picture of this width over height."""
@@ -104,9 +106,10 @@ class Stage:
             azimuth, elevation = np.radians({"Front": (0, 8), "Side": (-90, 8), "Top": (-90, 88)}[name])
             return self._fit(self._extent, azimuth, elevation, aspect)
         points = np.concatenate([self._extent, self.frustum.reshape(-1, 3)])
-        turns = np.radians([sign * turn for turn in (22, 30, 40) for sign in (1, -1)])
-        views = [self._fit(points, np.arctan2(y, x) + turn, np.radians(22), aspect) for turn in turns]
-        return min(views, key=lambda view: float(np.linalg.norm(view.eye - self._centre)))
+        ahead, aside, _ = self._extent.mean(axis=0) @ self._base_from_floor
+        beside_camera = np.arctan2(y, x) + np.radians([22, -22])
+        broadside = beside_camera[np.abs(np.sin(beside_camera - np.arctan2(aside, ahead))).argmax()]
+        return self._fit(points, broadside, np.radians(22), aspect)
 
     @property
     def _distance(self) -> float:
@@ -123,7 +126,12 @@ class Stage:
             rings = [(r * np.cos(a), r * np.sin(a), z) for a in turns for r, z in ((0.45, 0), (0.45, 0.4), (0.2, 0.7))]
             return self.arm.length * np.array(rings) @ self._base_from_floor.T
         chosen = postures[np.linspace(0, len(postures) - 1, 40).astype(int)]
-        return np.concatenate([self.arm.vertices(joints)[::23] for joints in chosen])
+        poses, points = self.arm.link_poses(chosen), []
+        for index, link in enumerate(self.arm.links):
+            if len(link.vertices):
+                outermost = link.vertices[(link.vertices @ _DIRECTIONS).argmax(axis=0)]
+                points += [apply(pose, outermost) for pose in poses[:, index]]
+        return np.concatenate(points)
 
     def _floor(self) -> Array:
         """A round patch of grid about the base."""

@@ -34,8 +34,8 @@ def export_video(replay: Replay, out: Path, progress: Progress = no_progress) ->
         video = stack.enter_context(VideoWriter(out, sketch.width + size[0], height, fps))
         for index, time in enumerate(replay.times):
             moment = replay.moment(index)
-            left = sketch.draw(moment, ["encoders"] if moment.faults else [])
-            for line, fault in enumerate(moment.faults):
+            left = sketch.draw(moment, ["encoders"] if moment.alarms else [])
+            for line, fault in enumerate(moment.alarms):
                 draw_label(left, "FAULT", fault.message, ALARM_RED, line=line)
             image = resized(reel.at(time), size) if reel else blank
             video.write(np.hstack([left, draw_interpretation(image, moment.seen, replay.colours, zoom=zoom)]), time)

@@ -36,6 +36,11 @@ class Moment:
     """The tool's recent positions, NaN where it was lost."""
     trail_colours: Array
 
+    @property
+    def alarms(self) -> list[Fault]:
+        """A late joint log is worth telling, but is no cause for alarm."""
+        return [fault for fault in self.faults if fault.kind != "delay"]
+
 
 class Feed(ABC):
     """Frames as `FrameCodec` records, with the movements and the faults over them."""

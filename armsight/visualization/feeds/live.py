@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -37,6 +37,7 @@ class LiveFeed(Feed):
         self._alarm: Alarm | None = Alarm("CONNECTING", f"Waiting for the agent at {address}.")
         self._movements: dict[float, tuple[int, Movement]] = {}
         self._faults: dict[float, tuple[int, Fault]] = {}
+        self._decoded: tuple[bytes, Array | None] = b"", None
         self._follower = Follower(connect)
 
     def poll(self) -> Alarm | None:
@@ -76,10 +77,8 @@ class LiveFeed(Feed):
 
     def _meet(self, scene: Scene) -> None:
         """What was open has ended, unless the server now says otherwise."""
-        spans: dict[float, tuple[int, Any]]
-        for spans in (self._movements, self._faults):
-            for key, (_, span) in spans.items():
-                spans[key] = -1, replace(span, end=max(span.start, self.duration)) if span.end is None else span
+        self._end_all(self._movements)
+        self._end_all(self._faults)
         if (scene_bytes := scene.to_bytes()) != self._scene_bytes:
             self.scene, self._scene_bytes, self._codec = scene, scene_bytes, FrameCodec(scene)
             self._records, self._times = np.zeros(self._frames_kept, self._codec.dtype), np.zeros(self._frames_kept)
@@ -90,7 +89,6 @@ class LiveFeed(Feed):
         self._contours: list[bytes] = []
         self._jpegs: deque[bytes] = deque()
         self._jpeg_bytes = 0
-        self._decoded: tuple[bytes, Array | None] = b"", None
 
     def _read(self, reading: Reading) -> None:
         seen = replace(reading.interpretation, time=reading.interpretation.time - self._midnight)
@@ -127,6 +125,10 @@ class LiveFeed(Feed):
         if key not in spans or sequence >= spans[key][0]:
             end = None if span.end is None else span.end - self._midnight
             spans[key] = sequence, replace(span, start=span.start - self._midnight, end=end)
+
+    def _end_all(self, spans: dict[float, tuple[int, Span]]) -> None:
+        for key, (_, span) in spans.items():
+            spans[key] = -1, replace(span, end=max(span.start, self.duration)) if span.end is None else span
 
     def _recent(self, spans: dict[float, tuple[int, Span]], seconds: float) -> list[Span]:
         for key, (_, span) in list(spans.items()):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from armsight.errors import ArmsightError
 
+_SOFTWARE_RENDERERS = (b"llvmpipe", b"softpipe", b"Software")
 _PROBE = """
 from PySide6.QtGui import QGuiApplication, QOffscreenSurface, QOpenGLContext, QSurfaceFormat
 print("qt", flush=True)
@@ -23,14 +24,16 @@ surface.create()
 context.setFormat(wanted)
 assert context.create() and context.makeCurrent(surface), "no OpenGL context can be made"
 assert not context.isOpenGLES() and context.format().version() >= (3, 2), "OpenGL is older than 3.2"
-print("opengl", flush=True)
+print("opengl", context.functions().glGetString(0x1F01), flush=True)  # GL_RENDERER
 """
 
 
 class Display(NamedTuple):
     window: bool
     opengl: bool
-    problem: str
+    software: bool = False
+    """OpenGL runs on the processor."""
+    problem: str = ""
     """Why there is no window, if there is none."""
 
 
@@ -47,10 +50,10 @@ def probe_display() -> Display:
             f"Qt does not load ({' '.join(complaints[-1:])}). Install the system libraries that docs/viewer.md lists."
         )
     if b"window" in passed:
-        return Display(True, b"opengl" in passed, "")
+        return Display(True, b"opengl" in passed, any(name in passed for name in _SOFTWARE_RENDERERS))
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        return Display(False, False, "There is no display: DISPLAY is not set.")
+        return Display(False, False, problem="There is no display: DISPLAY is not set.")
     cause = next((line for line in complaints if not line.startswith(("Traceback", " "))), "Qt stopped")
     return Display(
-        False, False, f"No window can be opened ({cause}). Check the display and docs/viewer.md's libraries."
+        False, False, problem=f"No window can be opened ({cause}). Check the display and docs/viewer.md's libraries."
     )

@@ -40,7 +40,7 @@ class Header(QWidget):
             if self.alarm:
                 white = (255, 255, 255)
                 left = 44 + write(painter, QRectF(18, 0, width / 2, height), f"⚠ {self.word}", white, 32, bold=True)
-                fault = self.encoders if self._moment and self._moment.faults else ""
+                fault = self.encoders if self._moment and self._moment.alarms else ""
                 detail = QRectF(left, 8, width - left - 16, 23 if fault else 46)
                 write(painter, detail, self.alarm.detail, white, 15)
                 write(painter, detail.translated(0, 23), fault, white, 13, bold=True)
@@ -64,7 +64,7 @@ class Header(QWidget):
             fill(painter, QRectF(left + 68, 37, 80 * min(max(seen.confidence, 0), 1), 6), colour)
             left += 176
         box = QRectF(left, 0, self.width() - left, self.height())
-        title, ink, faults = "ENCODERS", self._encoders_colour, len(moment.faults)
+        title, ink, faults = "ENCODERS", self._encoders_colour, len(moment.alarms)
         if faults:
             fill(painter, box, ALARM_RED, 6)
             title, ink = "⚠ FAULT" if faults == 1 else f"⚠ {faults} FAULTS", (255, 255, 255)
@@ -73,13 +73,12 @@ class Header(QWidget):
 
     @staticmethod
     def _verdict(moment: Moment) -> tuple[str, RGB]:
-        if moment.faults:
-            gravest = sorted(moment.faults, key=lambda fault: fault.kind == "delay")
-            return "  ".join(fault.message for fault in gravest), theme.FAULT
+        if moment.alarms:
+            return "  ".join(fault.message for fault in moment.alarms), theme.FAULT
         if moment.seen.encoders is None:
             return "Not checked: no joint values at this time", theme.MUTED
         if len(unchecked := moment.seen.unchecked) >= len(moment.seen.encoders):
             return "Unchecked: this frame can check no joint", theme.CAUTION
-        if unchecked:
-            return f"No fault found. Unchecked: {', '.join(unchecked)}", theme.CAUTION
-        return "No fault found", theme.TEXT
+        remarks = [f"Unchecked: {', '.join(unchecked)}."] if unchecked else []
+        remarks += [fault.message for fault in moment.faults]
+        return " ".join(["No fault found.", *remarks]), theme.CAUTION if remarks else theme.TEXT

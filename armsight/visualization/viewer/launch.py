@@ -39,7 +39,7 @@ def screenshot(feed: Feed, png: Path, at: float | None = None, size: tuple[int, 
     """Save the whole window: of a run at a time, by default its middle, and of a live agent now."""
     with closing(feed):
         if not (display := probe_display()).window:
-            os.environ["QT_QPA_PLATFORM"] = "offscreen"
+            os.environ.update(QT_QPA_PLATFORM="offscreen", QT_LOGGING_RULES="default.warning=false")
         application, window = _open(feed, display, size or SCREENSHOT_SIZE)
         with closing(window):
             if not feed.live:
@@ -72,7 +72,7 @@ def _open(feed: Feed, display: Display, size: tuple[int, int] | None) -> tuple["
     application = start_qt()
     from armsight.visualization.viewer.window import Window
 
-    window = Window(feed, display.opengl)
+    window = Window(feed, display)
     room = application.primaryScreen().availableSize() * 0.9
     window.resize(*(size or (min(room.width(), 1760), min(room.height(), 990))))
     window.show()

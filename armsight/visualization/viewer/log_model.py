@@ -64,7 +64,7 @@ class LogModel(QAbstractTableModel):
                 time = span.end if column == END else span.start
                 return "open" if time is None else self._feed.clock(time)
             if isinstance(span, Fault):
-                return f"⚠ {span.message}" if column == EVENT else ""
+                return f"⚠ {theme.fault_title(span)}: {span.message}" if column == EVENT else ""
             return span.predicate if column == EVENT else f"{span.confidence:.0%}"
         if isinstance(span, Movement):
             colour = self._feed.colours.get(span.predicate)

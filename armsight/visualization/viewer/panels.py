@@ -12,6 +12,7 @@ from armsight.visualization.feeds.playhead import Playhead
 from armsight.visualization.stage import Stage
 from armsight.visualization.viewer import theme
 from armsight.visualization.viewer.camera_panel import CameraPanel
+from armsight.visualization.viewer.display import Display
 from armsight.visualization.viewer.log_panel import LogPanel
 from armsight.visualization.viewer.map_panel import UnitMap
 from armsight.visualization.viewer.reconstruction_panel import ReconstructionPanel
@@ -25,11 +26,11 @@ class Panels(QSplitter):
         playhead: Playhead,
         corrections: Corrections | None,
         save: Callable[[], object],
-        opengl: bool,
+        display: Display,
     ) -> None:
         super().__init__()
         self.scene = scene
-        self.reconstruction = ReconstructionPanel(Stage(scene, playhead.feed.frames), opengl)
+        self.reconstruction = ReconstructionPanel(Stage(scene, playhead.feed.frames), display)
         self.camera = CameraPanel(playhead.feed, scene.camera)
         self.map, map_card = UnitMap(playhead, scene), theme.Card("Map")
         map_card.body.addWidget(self.map, 1)

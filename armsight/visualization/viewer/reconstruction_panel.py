@@ -9,23 +9,24 @@ from armsight.visualization.feeds.feed import Moment
 from armsight.visualization.palette import blend
 from armsight.visualization.stage import BACKDROP, GHOSTS, VIEWS, Look, Stage
 from armsight.visualization.viewer import theme
+from armsight.visualization.viewer.display import Display
 from armsight.visualization.viewer.scene_flat import SceneFlat
 
 
 class ReconstructionPanel(theme.Card):
-    def __init__(self, stage: Stage, opengl: bool) -> None:
+    def __init__(self, stage: Stage, display: Display) -> None:
         views = {
             name: theme.button(name, f"{name} view ({key})", partial(self.look_from, name), checkable=True)
             for key, name in enumerate(VIEWS, 1)
         }
-        super().__init__("Reconstruction" if opengl else "Reconstruction, no OpenGL", None, *views.values())
+        super().__init__("Reconstruction" if display.opengl else "Reconstruction, no OpenGL", None, *views.values())
         self._views = views
         self._moment: Moment | None = None
         self.view: Any
-        if opengl:
+        if display.opengl:
             from armsight.visualization.viewer.scene_3d import Scene3D
 
-            self.view = Scene3D(stage)
+            self.view = Scene3D(stage, display.software)
             self.view.orbited.connect(self._mark_view)
         else:
             self.view = SceneFlat(stage)

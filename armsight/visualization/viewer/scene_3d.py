@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyvista as pv
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from pyvistaqt import QtInteractor
 
 from armsight.geometry.arm import Link
@@ -14,12 +14,21 @@ from armsight.visualization import stage as looks
 from armsight.visualization.feeds.feed import TRAIL_POINTS, Moment
 from armsight.visualization.stage import Look, Stage
 
+_SAMPLES, _STILL_MS = 4, 400
+
 
 class Scene3D(QtInteractor):
+    """Smooth edges triple the time of a software renderer, which therefore draws them only once all is still."""
+
     orbited = Signal()
 
-    def __init__(self, stage: Stage) -> None:
-        super().__init__(auto_update=False, multi_samples=4, lighting="light kit")
+    def __init__(self, stage: Stage, software: bool) -> None:
+        super().__init__(auto_update=False, multi_samples=_SAMPLES, lighting="light kit")
+        self._software, self._stillness = software, QTimer(self, singleShot=True, interval=_STILL_MS)
+        self._stillness.timeout.connect(self.refine)
+        if software:  # Otherwise Qt composes the whole window in OpenGL, for every frame.
+            self.setAttribute(Qt.WidgetAttribute.WA_DontCreateNativeAncestors)
+            self.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
         self.setAcceptDrops(False)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.set_background(looks.BACKDROP)
@@ -40,7 +49,7 @@ class Scene3D(QtInteractor):
             }
             for name, colour in looks.GHOSTS.items()
         }
-        self._trail = _lines(np.zeros((TRAIL_POINTS, 2, 3)))
+        self._trail: Any = _lines(np.zeros((TRAIL_POINTS, 2, 3)))
         self._trail.point_data["rgb"] = np.zeros((2 * TRAIL_POINTS, 3), np.uint8)
         self._add(self._trail, scalars="rgb", rgb=True, lighting=False, line_width=3.5)
         self._looks: dict[int, Look] = {}
@@ -67,6 +76,16 @@ class Scene3D(QtInteractor):
         self.camera.view_angle = 2 * np.degrees(np.arctan(half_height))
         self._redraw()
 
+    def refine(self) -> None:
+        if (window := self.GetRenderWindow()) and window.GetMultiSamples() != _SAMPLES:
+            window.SetMultiSamples(_SAMPLES)
+            self.render()
+
+    def mouseMoveEvent(self, event: Any) -> None:
+        if event.buttons():
+            self._hurry()
+        super().mouseMoveEvent(event)
+
     def resizeEvent(self, event: Any) -> None:
         super().resizeEvent(event)
         if self._view:
@@ -85,10 +104,17 @@ class Scene3D(QtInteractor):
         event.ignore()  # VTK's own keys would close the view or turn it to wireframe.
 
     def _leave_preset(self) -> None:
+        self._hurry()
         self._view = None
         self.orbited.emit()
 
+    def _hurry(self) -> None:
+        if self._software and (window := self.GetRenderWindow()):
+            window.SetMultiSamples(0)
+            self._stillness.start()
+
     def _redraw(self) -> None:
+        self._hurry()
         self.renderer.ResetCameraClippingRange()
         self.render()
 
@@ -116,11 +142,12 @@ def _lines(segments: Array) -> pv.PolyData:
 
 
 def _surface(link: Link) -> pv.PolyData:
-    """Smooth but for sharp edges. Each corner has its own colour, which draws faster than a colour a face."""
-    mesh = pv.PolyData.from_regular_faces(link.vertices.astype(np.float32), link.faces)
+    """Smooth but for sharp edges. Colours sit on the points, which draws faster than a colour a face."""
+    mesh = pv.PolyData.from_regular_faces(link.vertices, link.faces)
     mesh = mesh.compute_normals(cell_normals=False, split_vertices=True, feature_angle=40, consistent_normals=False)
-    corners = mesh.regular_faces.ravel()
-    surface = pv.PolyData.from_regular_faces(mesh.points[corners], np.arange(len(corners)).reshape(-1, 3))
-    surface.point_data.active_normals = mesh.point_data["Normals"][corners]
-    surface.point_data["rgb"] = np.repeat(looks.lifted(link.face_colours), 3, axis=0)
+    corners = np.c_[mesh.regular_faces.ravel(), np.repeat(looks.lifted(link.face_colours), 3, axis=0)]
+    distinct, faces = np.unique(corners, axis=0, return_inverse=True)
+    surface = pv.PolyData.from_regular_faces(mesh.points[distinct[:, 0]], faces.reshape(-1, 3).tolist())
+    surface.point_data.active_normals = mesh.point_data["Normals"][distinct[:, 0]]
+    surface.point_data["rgb"] = distinct[:, 1:].astype(np.uint8)
     return surface

@@ -26,6 +26,9 @@ class SceneFlat(QWidget):
         self._view = view
         self.update()
 
+    def refine(self) -> None:
+        """Its edges are always smooth."""
+
     def paintEvent(self, event: QPaintEvent) -> None:
         if (key := (self._view, self.width(), self.height())) not in self._sketches:
             self._sketches = {key: Sketch(self._stage, *key)}

@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QIcon, QImage, QPainter, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication, QFrame, QHBoxLayout, QLabel, QToolButton, QVBoxLayout, QWidget
 
-from armsight.values import Array
+from armsight.values import Array, Fault
 from armsight.visualization.palette import RGB
 from armsight.visualization.stage import BACKDROP
 
@@ -158,7 +158,13 @@ def canvas(widget: QWidget) -> QPixmap:
 def swatch(colour: RGB) -> QIcon:
     pixmap = QPixmap(10, 10)
     pixmap.fill(QColor(*colour))
-    return QIcon(pixmap)
+    icon = QIcon(pixmap)
+    icon.addPixmap(pixmap, QIcon.Mode.Selected)
+    return icon
+
+
+def fault_title(fault: Fault) -> str:
+    return " ".join([" or ".join(fault.joints), fault.nature or fault.kind]).strip()
 
 
 def as_image(picture: Array) -> QImage:

@@ -16,6 +16,7 @@ from armsight.visualization.viewer.time_plot import NAMES_PX, VALUES_PX, TimePlo
 WHOLE, RULER, PREDICATES, FAULTS = (2, 7), (11, 16), (27, 26), (56, 15)
 """Each lane's top and height."""
 _GRIP_PX = 4
+_LOST, _DELAY = (130, 72, 80), (88, 72, 38)
 _TICKS_S = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400)
 
 
@@ -46,11 +47,11 @@ class Timeline(TimePlot):
         for index in np.flatnonzero((feed.ends >= left) & (feed.starts <= left + span)):
             word = feed.movements[index].predicate
             self._paint_span(painter, PREDICATES, feed.starts[index], feed.ends[index], feed.colours[word], word)
-        for start, end in self._stretches(~feed.frames["tracking"]):
-            self._paint_span(painter, FAULTS, start, end, (110, 60, 68), "lost")
         for fault in sorted(feed.faults, key=lambda fault: fault.kind != "delay"):
-            text = " ".join(filter(None, (fault.nature or fault.kind, *fault.joints)))
-            self._paint_span(painter, FAULTS, fault.start, np.inf if fault.end is None else fault.end, ALARM_RED, text)
+            text, colour = theme.fault_title(fault), _DELAY if fault.kind == "delay" else ALARM_RED
+            self._paint_span(painter, FAULTS, fault.start, np.inf if fault.end is None else fault.end, colour, text)
+        for start, end in self._stretches(~feed.frames["tracking"]):
+            self._paint_span(painter, FAULTS, start, end, _LOST, "lost")
         if self.playhead.unit is not None:
             for start, end in self._stretches(feed.frames["unit"] == self.playhead.unit):
                 self._paint_span(painter, (PREDICATES[0] - 5, 4), start, end, (255, 255, 255), "")
@@ -126,7 +127,7 @@ class Timeline(TimePlot):
             width = round(right) - round(left)
             box = QRectF(round(left), lane[0], max(width - (width > 4), 1 if lane is PREDICATES else 2), lane[1])
             painter.fillRect(box, QColor(*colour))
-            if width > 34 and text:
+            if text and width > min(70, 7 * len(text) + 8):
                 theme.write(painter, box.adjusted(4, 0, -1, 0), text, ink_on(colour), 11 if lane is PREDICATES else 10)
 
     @property
@@ -143,7 +144,7 @@ class Timeline(TimePlot):
         paints = np.array([*(feed.colours[each.predicate] for each in feed.movements), theme.WELL], np.uint8)
         strip = paints[np.where(times <= feed.duration, np.searchsorted(feed.starts, times, "right") - 1, -1)]
         strip[(times < playhead.left) | (times > playhead.left + playhead.span)] //= 3
-        for fault in feed.faults:
+        for fault in (fault for fault in feed.faults if fault.kind != "delay"):
             strip[(times >= fault.start - width) & (times <= (fault.end or feed.duration) + width)] = ALARM_RED
         painter.drawImage(QRectF(NAMES_PX, WHOLE[0], self.columns, WHOLE[1]), theme.as_image(strip[None]))
         scale = self.columns / (last - first)

@@ -13,6 +13,7 @@ from armsight.visualization.feeds.feed import Feed, Moment
 from armsight.visualization.feeds.playhead import Playhead
 from armsight.visualization.feeds.replay import Replay
 from armsight.visualization.viewer import theme
+from armsight.visualization.viewer.display import Display
 from armsight.visualization.viewer.header import Header
 from armsight.visualization.viewer.keys import bind_keys
 from armsight.visualization.viewer.panels import Panels
@@ -22,10 +23,10 @@ Button = QMessageBox.StandardButton
 
 
 class Window(QWidget):
-    def __init__(self, feed: Feed, opengl: bool) -> None:
+    def __init__(self, feed: Feed, display: Display) -> None:
         super().__init__()
         self.setWindowTitle(f"{feed.name} - Armsight[*]")
-        self.feed, self.playhead, self._opengl = feed, Playhead(feed), opengl
+        self.feed, self.playhead, self._display = feed, Playhead(feed), display
         self.corrections = Corrections(feed) if isinstance(feed, Replay) and not feed.stills else None
         self.header, self.notice = Header(feed), theme.label(feed.notice, "notice")
         self.notice.setWordWrap(True)
@@ -60,7 +61,7 @@ class Window(QWidget):
         playhead.advance(min(now - self._ticked, 1.0))
         self._ticked = now
         if feed.scene and (self.panels is None or self.panels.scene is not feed.scene):
-            self._replace_body(Panels(feed.scene, playhead, self.corrections, self.save_labels, self._opengl))
+            self._replace_body(Panels(feed.scene, playhead, self.corrections, self.save_labels, self._display))
         newest = None if playhead.following else int(2 * feed.duration)
         frame = (playhead.index, feed.times[playhead.index]) if len(feed.times) else None
         shown = frame, newest, alarm, feed.revision, playhead.settings
@@ -92,6 +93,8 @@ class Window(QWidget):
         return True
 
     def png(self) -> bytes:
+        if self.panels:
+            self.panels.reconstruction.view.refine()
         buffer = QBuffer()
         self.grab().save(buffer, "PNG")
         return bytes(buffer.data().data())

@@ -1,0 +1,117 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from armsight.cli import app
+from armsight.errors import ArmsightError
+from armsight.recordings.footage import open_footage
+from armsight.visualization.palette import ALARM_RED, predicate_colours
+from armsight.visualization.viewer import display as probing
+
+HEADLESS = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")}
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can be without a display.")
+
+
+def view(*words):
+    return CliRunner().invoke(app, ["view", *map(str, words)], catch_exceptions=False)
+
+
+def command(*words):
+    return [sys.executable, "-m", "armsight", "view", *map(str, words)]
+
+
+def process(*words, env=None):
+    return subprocess.run(command(*words), env=env, capture_output=True, text=True, timeout=300)
+
+
+def header_colour(png):
+    picture = cv2.imread(str(png))[..., ::-1]
+    return picture.shape[1::-1], tuple(picture[12, 200])
+
+
+def test_export_has_a_frame_for_each_of_the_runs(run, truth, tmp_path):
+    view(run, "--export", tmp_path / "out.mp4")
+    frames = list(open_footage(tmp_path / "out.mp4").frames())
+    assert [frame.time for frame in frames] == pytest.approx(truth.times, abs=1e-4)
+    filmed = list(open_footage(run.parent / "film.mp4").frames())
+    left, right = np.split(frames[30].image.astype(int), 2, axis=1)
+    assert np.abs(right - cv2.resize(filmed[30].image, (640, 480))).mean() < 8
+    assert np.abs(left - frames[0].image[:, :640]).max(axis=2).mean() > 1
+    assert frames[65].image[11, 652].tolist() == pytest.approx(ALARM_RED, abs=30)
+    with pytest.raises(ArmsightError, match="--replace"):
+        view(run, "--export", tmp_path / "out.mp4")
+    with pytest.raises(ArmsightError, match="own recording"):
+        view(run, "--export", run.parent / "film.mp4", "--replace")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "Name one thing"),
+        ("RUN --connect 127.0.0.1:1", "Name one thing"),
+        ("nowhere", "is not a run"),
+        ("RUN --time 99", "lasts 13.90 s"),
+        ("RUN --time nan", "lasts 13.90 s"),
+        ("RUN --size 10x10", "is no size"),
+        ("RUN --screenshot a.csv", "ends in .png"),
+        ("RUN --video nothing.mp4", "nothing.mp4"),
+        ("--connect nonsense", "is no address"),
+        ("--connect 127.0.0.1:1 --export a.mp4", "are for a run"),
+    ],
+)
+def test_bad_requests_are_explained(run, words, message):
+    with pytest.raises(ArmsightError, match=message):
+        view(*(run if word == "RUN" else word for word in words.split()))
+
+
+def test_a_missing_extra_is_named(run, monkeypatch):
+    monkeypatch.setattr(probing, "find_spec", lambda name: None)
+    with pytest.raises(ArmsightError, match=r"armsight\[viewer\]"):
+        view(run)
+
+
+@linux_only
+def test_without_a_display_there_is_a_message_and_still_a_screenshot(run, qt, tmp_path):
+    refused = process(run, env=HEADLESS)
+    assert refused.returncode == 1 and refused.stderr.startswith("error: There is no display")
+    assert process(run, "--screenshot", tmp_path / "a.png", "--time", 6.5, env=HEADLESS).returncode == 0
+    assert header_colour(tmp_path / "a.png") == ((1280, 720), ALARM_RED)
+
+
+def test_a_screenshot_has_the_size_and_the_time_asked_for(run, truth, display, tmp_path):
+    done = process(run, "--screenshot", tmp_path / "a.png", "--time", 2, "--size", "1920x1080")
+    assert (done.returncode, done.stderr) == (0, "")
+    colour = predicate_colours(truth.scene.predicates)[truth.movement_at(2).predicate]
+    assert header_colour(tmp_path / "a.png") == ((1920, 1080), colour)
+
+
+@linux_only
+def test_a_display_without_opengl_gives_the_reduced_view(run, display, tmp_path):
+    done = process(run, "--screenshot", tmp_path / "a.png", env=os.environ | {"QT_XCB_GL_INTEGRATION": "none"})
+    assert done.returncode == 0 and "drawn without it" in done.stderr and (tmp_path / "a.png").exists()
+
+
+def test_a_screenshot_of_a_server_that_is_not_there_fails_clearly(qt, tmp_path):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        done = process("--connect", f"127.0.0.1:{silent.getsockname()[1]}", "--screenshot", tmp_path / "a.png")
+    assert done.returncode == 1 and "does not answer" in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_ctrl_c_closes_the_window_quietly(run, display):
+    announce = (
+        "from PySide6.QtWidgets import QApplication as A; run = A.exec; A.exec = lambda _: [print(flush=True), run()]"
+    )
+    code = f"{announce}; from armsight.cli import main; main()"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code, "view", run], **pipes) as viewer:
+        viewer.stdout.readline()
+        viewer.send_signal(signal.SIGINT)
+        assert (viewer.communicate(timeout=120)[1], viewer.returncode) == (b"", 0)
