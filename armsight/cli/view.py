@@ -1,5 +1,6 @@
 """`armsight view`."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from armsight.visualization.feeds.replay import Replay
 
 app = typer.Typer()
-SMALLEST, LARGEST = (960, 600), (7680, 4320)
+SMALLEST, LARGEST = (1024, 600), (7680, 4320)
 
 
 @app.command()
@@ -85,6 +86,7 @@ def _replay(run: Path, video: Path | None, time: float | None) -> "Replay":
 
 
 def _live(address: str, token_file: Path | None, ca: Path | None) -> "Feed":
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")  # Or gRPC complains of each probe that is started.
     from armsight.service.address import read_token
     from armsight.service.client import Client
     from armsight.visualization.feeds.live import LiveFeed

@@ -73,7 +73,7 @@ def ghost_joints(moment: Moment, ghost: str) -> Array | None:
 
 def lifted(face_colours: Array) -> Array:
     """A mesh's colours, with black raised so that it shows against the backdrop."""
-    return (55 + face_colours[:, :3] * (200 / 255)).astype(np.uint8)
+    return (72 + face_colours[:, :3] * (176 / 255)).astype(np.uint8)
 
 
 class Stage:

@@ -1,7 +1,7 @@
 """The current predicate, large, and whatever should alarm the operator."""
 
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from armsight.visualization.feeds.feed import Alarm, Feed, Moment
@@ -53,7 +53,8 @@ class Header(QWidget):
 
     def _paint_predicate(self, painter: QPainter, moment: Moment) -> None:
         seen, colour = moment.seen, self._feed.colours[moment.seen.predicate]
-        tab = QRectF(0, 0, max(300, 0.27 * self.width()), self.height())
+        widest = max(map(QFontMetrics(theme.font(32, bold=True)).horizontalAdvance, [self.word, *self._feed.colours]))
+        tab = QRectF(0, 0, min(max(widest + 40, 300), 0.45 * self.width()), self.height())
         fill(painter, tab, colour, 6)
         write(painter, tab.adjusted(18, 0, -10, 0), self.word, ink_on(colour), 32, bold=True)
         left = tab.right() + 22
@@ -69,7 +70,12 @@ class Header(QWidget):
             fill(painter, box, ALARM_RED, 6)
             title, ink = "⚠ FAULT" if faults == 1 else f"⚠ {faults} FAULTS", (255, 255, 255)
         write(painter, box.adjusted(14, 8, 0, -38), title, ink if faults else theme.MUTED, 10, bold=True)
-        write(painter, box.adjusted(14, 26, -10, -8), self.encoders, ink, 14)
+        if QFontMetrics(theme.font(14)).horizontalAdvance(self.encoders) < box.width() - 26:
+            write(painter, box.adjusted(14, 26, -10, -8), self.encoders, ink, 14)
+        else:
+            painter.setFont(theme.font(12))
+            painter.setPen(QColor(*ink))
+            painter.drawText(box.adjusted(14, 26, -10, -6), Qt.TextFlag.TextWordWrap, self.encoders)
 
     @staticmethod
     def _verdict(moment: Moment) -> tuple[str, RGB]:

@@ -62,7 +62,7 @@ class LogModel(QAbstractTableModel):
         if role in (Role.DisplayRole, Role.EditRole):
             if column in (START, END):
                 time = span.end if column == END else span.start
-                return "open" if time is None else self._feed.clock(time)
+                return "open" if time is None else self._feed.clock(time, 1 if self._feed.live else 2)
             if isinstance(span, Fault):
                 return f"⚠ {theme.fault_title(span)}: {span.message}" if column == EVENT else ""
             return span.predicate if column == EVENT else f"{span.confidence:.0%}"

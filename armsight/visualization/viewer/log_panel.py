@@ -49,7 +49,7 @@ class LogPanel(theme.Card):
         titles.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         titles.setHighlightSections(False)
         titles.setSectionResizeMode(EVENT, QHeaderView.ResizeMode.Stretch)
-        longest = self._feed.clock(36000 if self._feed.live else self._feed.duration)
+        longest = self._feed.clock(36000, 1) if self._feed.live else self._feed.clock(self._feed.duration)
         for column, widest in ((START, longest), (END, longest), (CONFIDENCE, "100%")):
             titles.resizeSection(column, self.fontMetrics().horizontalAdvance(widest) + 16)
         self.body.addWidget(table, 1)

@@ -84,7 +84,8 @@ class UnitMap(QWidget):
         pixmap = theme.canvas(self)
         with QPainter(pixmap) as painter:
             for unit, word in enumerate(self._scene.unit_predicates):
-                theme.fill(painter, self.cell(unit).adjusted(1, 1, -1, -1), self._feed.colours.get(word, UNKNOWN_GREY))
+                cell = self.cell(unit).adjusted(0.6, 0.6, -0.6, -0.6)
+                theme.fill(painter, cell, self._feed.colours.get(word, UNKNOWN_GREY), cell.width() / 8)
             lines, columns = self._key_shape
             width = self.width() / columns
             for place, (word, colour) in enumerate(list(self._feed.colours.items())[: lines * columns]):
@@ -94,7 +95,7 @@ class UnitMap(QWidget):
         return pixmap
 
     def _paint_path(self, painter: QPainter) -> None:
-        radius = min(12, 0.42 * self.cell(0).width())
+        radius = min(12, max(7, 0.42 * self.cell(0).width()))
         centres: list[QPointF] = [self.cell(unit).center() for unit in self.path if unit >= 0]
         for colour, width in ((theme.WINDOW, 4.5), ((255, 255, 255), 2.0)):
             for age, (start, end) in enumerate(pairwise(reversed(centres))):

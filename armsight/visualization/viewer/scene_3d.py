@@ -39,7 +39,7 @@ class Scene3D(QtInteractor):
         self._add(_lines(stage.sight_lines), color=looks.SIGHT_LINE, lighting=False)
         self._add(_lines(stage.frustum), color=looks.FRUSTUM, lighting=False, line_width=1.5)
         meshes = {index: _surface(link) for index, link in enumerate(stage.arm.links) if len(link.faces)}
-        shine = {"ambient": 0.25, "diffuse": 0.95, "specular": 0.25, "specular_power": 25, "interpolation": "phong"}
+        shine = {"ambient": 0.25, "diffuse": 0.82, "specular": 0.25, "specular_power": 25, "interpolation": "phong"}
         self.links = {index: self._add(mesh, scalars="rgb", rgb=True, **shine) for index, mesh in meshes.items()}
         self.ghosts = {
             name: {
@@ -142,12 +142,10 @@ def _lines(segments: Array) -> pv.PolyData:
 
 
 def _surface(link: Link) -> pv.PolyData:
-    """Smooth but for sharp edges. Colours sit on the points, which draws faster than a colour a face."""
+    """Smooth but for sharp edges. Colours blend at the points: it draws faster, and softens decimation's jags."""
     mesh = pv.PolyData.from_regular_faces(link.vertices, link.faces)
+    mesh.cell_data["rgb"] = looks.lifted(link.face_colours).astype(np.float32)
+    mesh = mesh.cell_data_to_point_data()
     mesh = mesh.compute_normals(cell_normals=False, split_vertices=True, feature_angle=40, consistent_normals=False)
-    corners = np.c_[mesh.regular_faces.ravel(), np.repeat(looks.lifted(link.face_colours), 3, axis=0)]
-    distinct, faces = np.unique(corners, axis=0, return_inverse=True)
-    surface = pv.PolyData.from_regular_faces(mesh.points[distinct[:, 0]], faces.reshape(-1, 3).tolist())
-    surface.point_data.active_normals = mesh.point_data["Normals"][distinct[:, 0]]
-    surface.point_data["rgb"] = distinct[:, 1:].astype(np.uint8)
-    return surface
+    mesh.point_data["rgb"] = mesh.point_data["rgb"].astype(np.uint8)
+    return mesh

@@ -1,12 +1,15 @@
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 import yourdfpy
 
+from armsight.agent.run_writer import RunWriter
 from armsight.recordings.labels import read_labels
 from armsight.simulation.spider import write_spider
+from armsight.values import Ending, Interpretation, Posture
 from armsight.visualization.feeds.replay import Replay
 from armsight.visualization.palette import ALARM_RED
 from armsight.visualization.stage import BACKDROP
@@ -202,6 +205,23 @@ def test_a_video_that_goes_missing_while_it_is_shown_is_reported(show, truth, ru
     click_at(window, 12)
     until(lambda: window.is_up_to_date)
     assert window.panels.camera.pictured is None and "film.mp4" in window.feed.no_picture
+
+
+def test_photographs_of_a_station_without_a_map_are_shown_one_by_one(show, truth, until, tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    scene = replace(truth.scene, predicates=(), map_shape=(0, 0), unit_predicates=())
+    with RunWriter(tmp_path / "run", scene, photos, stills=True) as writer:
+        for index in range(3):
+            cv2.imwrite(str(photos / f"{index}.png"), np.full((240, 320, 3), 100 + 50 * index, np.uint8))
+            writer.add(Interpretation(index, "tracking", posture=Posture(truth.joints[40 * index], np.eye(8))))
+        writer.finish(Ending())
+    window = show(Replay(tmp_path / "run"))
+    for key, index in ((Key.Key_End, 2), (Key.Key_Left, 1), (Key.Key_Down, 2), (Key.Key_Up, 0)):
+        press(window, key)
+        until(lambda: window.is_up_to_date)
+        assert window.panels.time.clock.text() == f"Photograph {index + 1} of 3"
+        assert share(on_screen(window.panels.camera), [100 + 50 * index] * 3) > 0.5
+    assert window.header.word == "Posture found" and window.corrections is None
 
 
 def test_a_spike_of_one_frame_survives_in_a_plot_of_an_hour(display):
