@@ -33,7 +33,7 @@ def cell(value: Any) -> str:
     if isinstance(value, list | tuple):
         return " / ".join(map(cell, value))
     if isinstance(value, float):
-        return f"{value:.6f}" if 0.99 < value < 1 else f"{value:.5g}"
+        return f"{value:.6g}" if 0.99 < value < 1 else f"{value:.5g}"
     return "-" if value is None else str(value)
 
 

@@ -159,8 +159,6 @@ def _sections(summary: dict[str, Any], few: int) -> list[str]:
         keys = ("converged_pct", "median_steps", "p90_steps")
         return {at: {name: [each[key] for key in keys] for name, each in row.items()} for at, row in sweep.items()}
 
-    kalman, remedied = (_merit(summary["controllers"][name]) for name in ("kalman", "remedied"))
-    verdict = "ties with" if kalman == remedied else "beats" if kalman < remedied else "falls behind"
     return [
         "# Uncalibrated servoing",
         f"Simulated, with seed {summary['seed']}: {summary['starts']} starts up to 10 degrees off on each joint, "
@@ -170,8 +168,9 @@ def _sections(summary: dict[str, Any], few: int) -> list[str]:
         "is calibrated, `frozen` keeps the probed map, and `remedied` is our reading of the paper's method. Our copy "
         "of the paper has no figures to set beside these.",
         table("controller", summary["controllers"]),
-        f"By convergence and then by steps: {', '.join(summary['ranking'])}. The Kalman filter {verdict} the paper's "
-        f"method here. The default is `{summary['default']}`.",
+        f"By convergence and then by steps: {', '.join(summary['ranking'])}. The Kalman filter "
+        f"{_verdict(summary['controllers'])} the paper's method here, and at {NOISES_PX[-1]:g} px of noise it "
+        f"{_verdict(summary['by_noise'][NOISES_PX[-1]])} it. The default is `{summary['default']}`.",
         f"## Converged % / median steps / 90th percentile, on {few} starts",
         table("particles", brief(summary["by_particles"])),
         table("noise (px)", brief(summary["by_noise"])),
@@ -180,3 +179,12 @@ def _sections(summary: dict[str, Any], few: int) -> list[str]:
         "## A fixed camera, with the target in the hand",
         table("controller", summary["fixed_camera"]),
     ]
+
+
+def _verdict(results: dict[str, dict[str, Any]]) -> str:
+    """Two steps or two points of convergence are within what another seed changes."""
+    kalman, remedied = _merit(results["kalman"]), _merit(results["remedied"])
+    for ours, theirs in zip(kalman[:2], remedied[:2], strict=True):
+        if abs(ours - theirs) > 2:
+            return "beats" if ours < theirs else "falls behind"
+    return "ties with"
