@@ -80,7 +80,7 @@ def draw_overlay(arm: Arm, found: Calibration) -> Array:
         tile[mask > cv2.erode(mask, np.ones((3, 3), np.uint8))] = _OUTLINE_GREEN
         tiles.append(tile)
     rows = 1 if len(tiles) < 4 else 2
-    return np.vstack([np.hstack(row) for row in np.array_split(tiles, rows)])
+    return np.vstack([np.hstack(list(row)) for row in np.array_split(tiles, rows)])
 
 
 def _find_anew(arm: Arm, recordings: Sequence[Recording], camera: Camera | None, progress: Progress) -> Calibration:

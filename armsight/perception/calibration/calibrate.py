@@ -59,39 +59,36 @@ def calibrate(
     stage = "Checking the camera" if is_supplied else "Finding the camera"
     progress(stage, 0)
     check_steady(survey)
-    footage = recordings[0].footage
-    lens = camera or _usual_lens(footage.width, footage.height)
+    size = recordings[0].footage.width, recordings[0].footage.height
+    lens = camera or _usual_lens(*size)
     solver = Solver(arm, survey, lens, find_focal=camera is None)
     if is_supplied:
-        estimate, deviations = solver.fit_delays(solver.start_at(lens.pose))
+        estimate = _without_slight_delays(*solver.fit_delays(solver.start_at(lens.pose)))
         nearby = supplied_pose.check_pose(solver, estimate)
+        refusals.check_logs(solver, estimate, matches := solver.judge(estimate), is_supplied)
+        posed, uncertainty, verdict = lens, None, supplied_pose.verdict(solver, estimate, nearby)
     else:
         refusals.check_motion(solver)
-        estimate = solver.search([] if near is None else [solver.start_at(near)])
+        rough = solver.search([] if near is None else [solver.start_at(near)])
         progress(stage, 0.5)
-        estimate, deviations = solver.polish(estimate)
-    matches = solver.judge(estimate)
-    refusals.check_logs(solver, estimate, matches)
-    uncertainty = None if is_supplied else Uncertainty.of(deviations)
-    residual_px = solver.outlines.match(estimate, 1.0).residual_px() * footage.width / estimate.camera.width
-    fit = f"the outline fits to {residual_px:.1f} px"
-    if uncertainty is None:
-        shift = supplied_pose.distance(estimate, nearby)[0]
-        summary = (
-            f"The supplied camera pose agrees with the pictures to {max(1000 * shift, 1):.0f} mm at the arm; {fit}."
-        )
-    else:
-        refusals.check_certain(solver, uncertainty)
-        lens = estimate.camera.resized(footage.width, footage.height) if camera is None else lens
-        lens = lens.posed(estimate.camera.pose)
-        summary = f"{_found(lens, uncertainty)}; {fit}."
-    significant = np.abs(estimate.delays) > np.maximum(3 * deviations[FIRST_DELAY:], LEAST_DELAY_S)
-    estimate = replace(estimate, delays=np.where(significant, estimate.delays, 0.0))
+        estimate, deviations = solver.polish(rough)
+        estimate = _without_slight_delays(estimate, deviations)
+        refusals.check_logs(solver, estimate, matches := solver.judge(estimate), is_supplied)
+        refusals.check_certain(solver, uncertainty := Uncertainty.of(deviations))
+        posed = camera.posed(estimate.camera.pose) if camera else estimate.camera.resized(*size)
+        verdict = _found(posed, uncertainty)
+    residual_px = solver.outlines.match(estimate, 1.0).residual_px() * size[0] / estimate.camera.width
     delays = _delays(recordings, survey, estimate)
-    progress(stage, 1)
+    summary = f"{verdict}; the outline fits to {residual_px:.1f} px."
     summary += _delay_sentence(delays) if solver.tracks or any(delays) else ""
+    progress(stage, 1)
     joints = survey.views.joints(estimate.delays)
-    return Calibration(lens, delays, residual_px, matches.support(), uncertainty, summary, survey.images, joints)
+    return Calibration(posed, delays, residual_px, matches.support(), uncertainty, summary, survey.images, joints)
+
+
+def _without_slight_delays(estimate: Estimate, deviations: Array) -> Estimate:
+    significant = np.abs(estimate.delays) > np.maximum(3 * deviations[FIRST_DELAY:], LEAST_DELAY_S)
+    return replace(estimate, delays=np.where(significant, estimate.delays, 0.0))
 
 
 def _usual_lens(width: int, height: int) -> Camera:

@@ -36,16 +36,12 @@ class Estimate:
     def size(self) -> int:
         return FIRST_DELAY + len(self.delays)
 
-    @property
-    def delay_indices(self) -> tuple[int, ...]:
-        return tuple(range(FIRST_DELAY, self.size))
-
     def stepped(self, step: Array) -> Self:
         zoom, stretch = np.exp(step[[FOCAL, ASPECT]].clip(-0.5, 0.5)).tolist()
         pose = transform(step[:3]) @ self.camera.pose
         pose[:3, 3] += (apply(self.camera.pose, self.pivot) + step[3:6]) * (1, 1, zoom) - apply(pose, self.pivot)
         camera = replace(self.camera, fx=self.camera.fx * zoom, fy=self.camera.fy * zoom * stretch).posed(pose)
-        delays, margin_px = self.delays + step[FIRST_DELAY:], self.margin_px + step[MARGIN]
+        delays, margin_px = self.delays + step[FIRST_DELAY:].clip(-0.1, 0.1), self.margin_px + step[MARGIN]
         return replace(self, camera=camera, delays=delays, margin_px=margin_px)
 
 

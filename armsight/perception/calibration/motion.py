@@ -9,8 +9,6 @@ from armsight.values import Array
 MAX_DELAY_S = 3.0
 _STEP_S = 0.04
 _LEAST_CORRELATION = 0.4
-_COST_PER_S = 0.05
-"""Taken from the correlation, as an arm that repeats itself matches at several delays."""
 
 
 def link_places(arm: Arm, joints: Array) -> Array:
@@ -40,7 +38,9 @@ def coarse_delay(arm: Arm, log: JointLog, changes: Array) -> float:
     ticks = np.round((middles + delays[:, None]) / _STEP_S)
     grid, where = np.unique(ticks, return_inverse=True)
     speeds = np.sqrt(logged_speed(arm, log, grid * _STEP_S - step / 2, grid * _STEP_S + step / 2))[where]
-    scores = [_correlation(row, np.sqrt(shares)) for row in speeds.reshape(ticks.shape)] - _COST_PER_S * np.abs(delays)
+    # An arm that repeats itself matches at several delays, and a short clip matches somewhere by chance.
+    cost = (0.05 + 1 / (ends - starts).sum()) * np.abs(delays)
+    scores = [_correlation(row, np.sqrt(shares)) for row in speeds.reshape(ticks.shape)] - cost
     return float(delays[scores.argmax()]) if scores.max() > _LEAST_CORRELATION else 0.0
 
 

@@ -60,7 +60,8 @@ class Matches:
         equations = linearise(misses, at, free, self.outline.links, self.moments[self.views])
         typical = np.median(np.abs(equations.residuals[self.edges.found])) if self.edges.found.any() else np.inf
         scale = np.clip(2 * typical, 0.5 * self.step_px, 2 * self.step_px)
-        return equations.weighted(cauchy_weights(equations.residuals, scale) / self.edges.variances)
+        repeats = np.where(self.outline.links == 0, len(self.moments), 1)  # The base is the same in every view.
+        return equations.weighted(cauchy_weights(equations.residuals, scale) / self.edges.variances / repeats)
 
     def support(self, views: Array | slice = slice(None)) -> float:
         """The share of the outline in these views that has a clear edge within a step and a half.

@@ -14,18 +14,22 @@ from armsight.perception.calibration.survey import names
 from armsight.perception.calibration.uncertainty import Uncertainty
 from armsight.values import Array
 
-MIN_SUPPORT = 0.42
-"""A right camera and log give 0.55 to 0.95, and the best camera for a wrong log 0.15 to 0.35."""
+MIN_SUPPORT, MIN_SUPPORT_ALONE = 0.42, 0.5
+"""A right camera and log give 0.55 to 0.95, and the best camera for a wrong log 0.15 to 0.35. More is asked of a
+camera that no tracks vouch for."""
+CHANCE_SUPPORT = 0.3
+"""A wrong log stays below this under a camera that was not fitted to it."""
 MIN_EXPLAINED = 0.2
 """The share of tracks that are points on the arm: 0.7 to 0.85 with a right log, and under 0.01 with a wrong one."""
 MIN_PICTURES = 3
-MIN_EXTENT, STILL_EXTENT = 0.015, 0.001
+STILL_EXTENT, MIN_EXTENT, AMPLE_EXTENT = 0.001, 0.015, 0.035
+"""Of `logged_extent`. Short of ample motion the background behind the arm is unknown, and a misfit proves little."""
 MAX_POSITION_SHARE, MAX_ANGLE, MAX_FOCAL_SHARE = 0.02, np.radians(3), 0.15
 _MOVE_MORE = "Record 20 s or more in which the arm, in view, moves widely: left and right, up and down, near and far."
 
 
-def moves_enough(solver: Solver) -> bool:
-    return len(solver.joints) >= MIN_PICTURES and logged_extent(solver.arm, solver.joints) >= MIN_EXTENT
+def moves_enough(solver: Solver, extent: float = MIN_EXTENT) -> bool:
+    return len(solver.joints) >= MIN_PICTURES and logged_extent(solver.arm, solver.joints) >= extent
 
 
 def check_motion(solver: Solver) -> None:
@@ -46,31 +50,36 @@ def check_motion(solver: Solver) -> None:
         )
 
 
-def check_logs(solver: Solver, estimate: Estimate, matches: Matches) -> None:
+def check_logs(solver: Solver, estimate: Estimate, matches: Matches, is_supplied: bool) -> None:
     """Each recording's pictures must show what its log says."""
-    survey, misfits = solver.survey, []
+    survey, misfits, is_ample = solver.survey, [], moves_enough(solver, AMPLE_EXTENT)
     explained = solver.tracks.explained(estimate) if solver.tracks else np.ones(len(survey.tracks), bool)
+    if is_supplied:
+        is_posed = matches.support() >= MIN_SUPPORT or not is_ample
+    else:
+        is_posed = matches.support() >= (MIN_SUPPORT if solver.tracks else MIN_SUPPORT_ALONE)
     for owner, recording in enumerate(survey.recordings):
         views, tracks = np.flatnonzero(survey.views.owners == owner), explained[survey.tracks.owners == owner]
         _check_not_frozen(solver, matches, views, names([recording]))
-        support = matches.support(views)
+        support, share = matches.support(views), tracks.mean() if len(tracks) >= MIN_TRACKS else 0.0
         if len(tracks) >= MIN_TRACKS:
-            # The tracks alone may vouch for a recording in which something hides the outline, if others show it.
-            fits = support >= CONVINCING_SUPPORT or (
-                tracks.mean() >= MIN_EXPLAINED and matches.support() >= MIN_SUPPORT
-            )
+            agrees = share >= MIN_EXPLAINED
         else:
-            fits = support >= MIN_SUPPORT or (not matches.shows(views) and matches.support() >= MIN_SUPPORT)
-        if not fits:
-            misfits.append((recording, support, tracks.mean() if len(tracks) >= MIN_TRACKS else 0))
+            agrees = support >= CHANCE_SUPPORT or not is_ample or not matches.shows(views)
+        if support < CONVINCING_SUPPORT and not (is_posed and agrees):
+            misfits.append((recording, support, share, agrees))
     if not misfits:
         return
-    recordings, supports, shares = zip(*misfits, strict=True)
+    recordings, supports, shares, _ = zip(*([misfit for misfit in misfits if not misfit[3]] or misfits), strict=True)
+    if not is_ample and not is_supplied:
+        raise ArmsightError(
+            f"{names(recordings)}: too little motion to find the camera, or the log is not this recording's. "
+            + _MOVE_MORE
+        )
     if min(shares) >= 2 * MIN_EXPLAINED:
         raise ArmsightError(
             f"{names(recordings)}: the motion in the pictures follows the log, but only {max(supports):.0%} of the "
-            "arm's outline fits. Check the URDF's meshes, the lens in --camera and the joints' zeros. If they are "
-            f"right, the arm moves too little. {_MOVE_MORE}"
+            "arm's outline fits. Check the URDF's meshes, the lens in --camera, and the joints' signs and zeros."
         )
     raise ArmsightError(
         f"{names(recordings)}: the pictures do not show what the log says (at best {max(supports):.0%} of the arm's "

@@ -65,9 +65,9 @@ class SilhouetteFit:
             states, scores = states[best], scores[best]
             for _ in range(steps):
                 reach = 0.25 * self.arm.length / np.exp(states[:, 6:7])
-                steps_ = rng.normal(0, size, states.shape) * (rng.random(states.shape) < 0.5)
-                steps_[:, 4:6] *= reach
-                trials = states + steps_ * (0.5, 0.5, 0.5, 0.5, 1, 1, 0.7, find_focal)
+                moves = rng.normal(0, size, states.shape) * (rng.random(states.shape) < 0.5)
+                moves[:, 4:6] *= reach
+                trials = states + moves * (0.5, 0.5, 0.5, 0.5, 1, 1, 0.7, find_focal)
                 trials[:, :4] /= np.linalg.norm(trials[:, :4], axis=1, keepdims=True)
                 trials[:, 7] = trials[:, 7].clip(-1, 1.2)
                 better = (trial_scores := self.scores(*self._cameras(trials))) > scores
@@ -84,7 +84,8 @@ class SilhouetteFit:
 
 def _distinct(states: Array, scores: Array, count: int, apart: float) -> list[int]:
     """The best states, leaving out those that are near a better one."""
-    waiting, chosen = np.argsort(-scores)[: 4 * count], []
+    waiting = np.argsort(-scores)[: 4 * count]
+    chosen: list[int] = []
     while len(waiting) and len(chosen) < count:
         chosen.append(best := waiting[0])
         turns = np.arccos(np.abs(states[waiting, :4] @ states[best, :4]).clip(max=1))
@@ -122,7 +123,7 @@ def _tabulate(images: Array, grid: Camera) -> tuple[Array, Array]:
         odds.append(cv2.resize(np.log(difference.clip(0.5) / noise).clip(-1, 1), size, interpolation=cv2.INTER_AREA))
     covering = ((np.arange(2 ** len(images))[:, None, None] >> pairs) & 1).sum(axis=2).T
     stacked = np.stack(odds, axis=-1)
-    table = stacked @ np.float32([0, 1, SHARED])[covering]
+    table = stacked @ np.array([0, 1, SHARED], np.float32)[covering]
     return table / (stacked.clip(0).sum() + 1e-6), stacked.clip(0).sum(axis=2).astype(float) + 1e-9
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.transforms import apply
-from armsight.perception.calibration.estimate import ASPECT, FOCAL, MARGIN, POSE, Equations, Estimate
+from armsight.perception.calibration.estimate import ASPECT, FIRST_DELAY, FOCAL, MARGIN, POSE, Equations, Estimate
 from armsight.perception.calibration.motion import link_places
 from armsight.perception.calibration.outline_fit import Matches, OutlineFit
 from armsight.perception.calibration.silhouettes import MAX_PICTURES, SilhouetteFit
@@ -31,6 +31,7 @@ class Solver:
         self.arm, self.survey, self.find_focal = arm, survey, find_focal
         self.lens = lens.resized(*survey.images.shape[2:0:-1])
         self.free = POSE + (FOCAL,) * find_focal
+        self.timed = tuple(FIRST_DELAY + i for i, one in enumerate(survey.recordings) if not one.footage.is_stills)
         self.joints = survey.views.joints(survey.delays)
         self.outlines = OutlineFit(arm, survey.images, survey.views)
         self.few_outlines = self.outlines.subset(10)
@@ -48,9 +49,8 @@ class Solver:
         """A camera that is right to a few pixels, if there is one."""
         rng, candidates = np.random.default_rng(0), list(guesses)
         if self.tracks is not None:
-            candidates.append(self.tracks.search(self.survey.delays, self.free, rng)[0])
-            free = (*self.free, *candidates[-1].delay_indices)
-            candidates[-1] = self.tracks.refine(candidates[-1], free, 2 * TRACK_SCALE_PX, 10)
+            best = self.tracks.search(self.survey.delays, self.free, rng)[0]
+            candidates.append(self.tracks.refine(best, self.free + self.timed, 2 * TRACK_SCALE_PX, 10))
         tried = [self.settle(candidate) for candidate in candidates]
         for _ in range(2):
             if all(support < CONVINCING_SUPPORT for _, support in tried):
@@ -69,7 +69,7 @@ class Solver:
 
     def polish(self, estimate: Estimate) -> tuple[Estimate, Array]:
         """The best camera near this one, and the standard deviations of a step from it."""
-        free = (*self.free, *(ASPECT,) * self.find_focal, *(estimate.delay_indices if self.tracks else ()))
+        free = (*self.free, *(ASPECT,) * self.find_focal, *self.timed)
         step_px = self.step_px(estimate)
         for size in (step_px, np.sqrt(step_px)):
             estimate, _ = self._fit(estimate, self.outlines.match(estimate, size), free)
@@ -84,13 +84,16 @@ class Solver:
         return estimate, deviations(equations, free)
 
     def fit_delays(self, estimate: Estimate) -> tuple[Estimate, Array]:
-        """The same camera with the delays that the tracks tell, and the standard deviations of a step."""
-        if self.tracks is None:
+        """The same camera with its best delays, and the standard deviations of a step."""
+        if not self.timed:
             return estimate, np.zeros(estimate.size)
-        for scale in (4 * TRACK_SCALE_PX, TRACK_SCALE_PX):
-            estimate = self.tracks.refine(estimate, estimate.delay_indices, scale, 8)
-        equations = self.tracks.equations(estimate, estimate.delay_indices, TRACK_SCALE_PX).weighted(TRACK_WEIGHT)
-        return estimate, deviations(equations, estimate.delay_indices)
+        if self.tracks is None:
+            estimate, equations = self._fit(estimate, self.judge(estimate), self.timed)
+        else:  # Unlike the outline, tracks do not mistake a pose that is slightly off for a delay.
+            for scale in (4 * TRACK_SCALE_PX, TRACK_SCALE_PX):
+                estimate = self.tracks.refine(estimate, self.timed, scale, 8)
+            equations = self.tracks.equations(estimate, self.timed, TRACK_SCALE_PX).weighted(TRACK_WEIGHT)
+        return estimate, deviations(equations, self.timed)
 
     def judge(self, estimate: Estimate, outlines: OutlineFit | None = None) -> Matches:
         return (outlines or self.outlines).match(estimate, self.step_px(estimate))

@@ -7,8 +7,9 @@ import numpy as np
 from armsight.errors import ArmsightError
 from armsight.geometry.transforms import apply, invert, rotation_vector
 from armsight.perception.calibration.estimate import Estimate
-from armsight.perception.calibration.refusals import MIN_SUPPORT, moves_enough
+from armsight.perception.calibration.refusals import AMPLE_EXTENT, MIN_SUPPORT, moves_enough
 from armsight.perception.calibration.solver import CONVINCING_SUPPORT, Solver
+from armsight.perception.calibration.steadiness import WOBBLE_PX
 from armsight.perception.calibration.survey import names
 from armsight.values import Array
 
@@ -22,18 +23,21 @@ def check_pose(solver: Solver, supplied: Estimate) -> Estimate:
     """Refuse a pose if another clearly fits better. Otherwise return the best one nearby."""
     own = solver.judge(supplied, solver.few_outlines)
     nearby, best = solver.settle(supplied)
-    needed = max(own.support() + CLEARLY_BETTER, MIN_SUPPORT)
+    if moves_enough(solver, AMPLE_EXTENT):
+        needed = max(own.support() + CLEARLY_BETTER, MIN_SUPPORT)
+    else:
+        needed = max(own.support() + 3 * CLEARLY_BETTER, CONVINCING_SUPPORT)
     if own.support() < MIN_SUPPORT and best < CONVINCING_SUPPORT:
         for mistake, pose in _mistakes(supplied.camera.pose).items():
             meant = replace(supplied, camera=supplied.camera.posed(pose))
             is_seen = solver.judge(meant, solver.few_outlines).shows()
-            if is_seen and solver.settle(meant)[1] >= max(needed, best):
+            if is_seen and solver.settle(meant)[1] >= max(own.support() + CLEARLY_BETTER, best, MIN_SUPPORT):
                 raise ArmsightError(f"The camera file's pose {mistake}. {_OR_FIND}")
         if moves_enough(solver):
             nearby, best = solver.settle(solver.search([nearby]))
     where = names(solver.survey.recordings)
-    if best >= needed and (moves_enough(solver) or best >= CONVINCING_SUPPORT):
-        shift, angle = distance(supplied, nearby)
+    if best >= needed and (not own.shows() or np.abs(own.misses(nearby) - own.misses(supplied)).mean() > WOBBLE_PX / 2):
+        shift, angle = _distance(supplied, nearby)
         raise ArmsightError(
             f"The camera file's pose does not fit {where}: the pictures put the arm {1000 * shift:.0f} mm and "
             f"{np.degrees(angle):.1f} degrees from there. Has the camera moved? Run `armsight calibrate` to find it "
@@ -47,7 +51,14 @@ def check_pose(solver: Solver, supplied: Estimate) -> Estimate:
     return nearby
 
 
-def distance(one: Estimate, other: Estimate) -> tuple[float, float]:
+def verdict(solver: Solver, supplied: Estimate, nearby: Estimate) -> str:
+    if not moves_enough(solver, AMPLE_EXTENT):
+        return "The supplied camera pose is kept, though the arm moves too little for a close check"
+    shift_mm = max(1000 * _distance(supplied, nearby)[0], 1)
+    return f"The supplied camera pose agrees with the pictures to {shift_mm:.0f} mm at the arm"
+
+
+def _distance(one: Estimate, other: Estimate) -> tuple[float, float]:
     """How far two cameras disagree on where the arm is, and by what angle."""
     shift = apply(one.camera.pose, one.pivot) - apply(other.camera.pose, one.pivot)
     return float(np.linalg.norm(shift)), float(

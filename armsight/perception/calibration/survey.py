@@ -1,10 +1,11 @@
 """Read from recordings, in bounded time, all that calibration needs: a few dozen views, and tracks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.perception.calibration.moments import Moments
 from armsight.perception.calibration.motion import coarse_delay, logged_speed
-from armsight.perception.calibration.tracks import TRACK_POINTS, Follower
+from armsight.perception.calibration.tracks import Follower
 from armsight.recordings.joint_log import JointLog
 from armsight.recordings.recording import Recording
 from armsight.values import Array, Progress
@@ -39,50 +40,45 @@ class Survey:
     """To within about a frame."""
 
 
+class _Reading(NamedTuple):
+    times: list[float]
+    images: list[Array]
+    tracks: Array
+    delay: float
+
+
 def take_survey(arm: Arm, recordings: Sequence[Recording], seconds: float, progress: Progress) -> Survey:
     """Read about so many seconds of video in all, and less of a very large one."""
     chosen = [recordings[index] for index in spread(len(recordings), MAX_RECORDINGS)]
-    first = chosen[0].footage
+    first, count = chosen[0].footage, len(chosen)
     side = STILLS_SIDE_PX if all(recording.footage.is_stills for recording in chosen) else VIDEO_SIDE_PX
     shrink = min(1, side / max(first.width, first.height))
     size = round(first.width * shrink), round(first.height * shrink)
-    rate = (first.count or 30) / (first.duration or 1) * first.width * first.height
-    seconds = min(seconds, max(MAX_DECODED_PIXELS / rate, 3 * SPAN_S))
-    plans = [_spans(arm, recording, seconds / len(chosen)) for recording in chosen]
-    images, views, tracks, delays = [], [], [], []
-    for owner, (recording, spans) in enumerate(zip(chosen, plans, strict=True)):
-        length = sum(end - start for start, end in spans) + 1e-6
-        stills, own_tracks, changes, done = recording.footage.is_stills, [], [], 0.0
-        view_step, own_views, due = length * len(chosen) / VIEWS, [], 0.0
-        for start, end in spans:
-            follower = Follower()
-            for time, image in _frames(recording, start, end, view_step if stills else FRAME_STEP_S, size):
-                if not stills:
-                    follower.add(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), time)
-                if (stills or done + time - start >= due) and np.isfinite(recording.log.at(time)).all():
-                    own_views.append((time, image))
-                    due = max(due + view_step, done + time - start)
-                progress("Following the arm's motion", (owner + (done + time - start) / length) / len(chosen))
-            done += end - start
-            own_tracks.append(follower.finish())
-            changes += follower.changes
-        delays.append(delay := coarse_delay(arm, recording.log, np.reshape(changes, (-1, 3))))
-        for time, image in own_views:
-            if np.isfinite(recording.log.at(time + delay)).all():
-                images.append(image)
-                views.append((owner, time))
-        found = np.concatenate(own_tracks)
-        tracks.append(found[np.isfinite(recording.log.at(found[..., 0] + delay)).all(axis=(1, 2))])
-    if not images:
-        raise ArmsightError(f"{names(chosen)}: the log has all joints for no frame. Log every joint throughout.")
+    pixel_rate = (first.count or 30) / (first.duration or 1) * first.width * first.height
+    seconds = min(seconds, max(MAX_DECODED_PIXELS / pixel_rate, 3 * SPAN_S))
+    readings: list[_Reading] = []
 
-    logs = [partial(_without_gaps, _filled(recording.log)) for recording in chosen]
-    tracks = [part[spread(len(part), MAX_TRACKS // len(chosen))] for part in tracks]
-    owners = np.repeat(np.arange(len(chosen)), [len(part) for part in tracks])
-    rows = np.concatenate(tracks).reshape(-1, TRACK_POINTS, 3)
-    moments = Moments(logs, *map(np.array, zip(*views, strict=True)))
+    def tell(share: float) -> None:
+        progress("Following the arm's motion", (len(readings) + share) / count)
+
+    for recording in chosen:
+        readings.append(_read(arm, recording, _spans(arm, recording, seconds / count), size, VIEWS / count, tell))
+    tell(0)
+    if not (images := [image for reading in readings for image in reading.images]):
+        raise ArmsightError(f"{names(chosen)}: the log has all joints for no frame. Log every joint throughout.")
+    logs = [partial(_without_gaps, _table(arm, recording.log)) for recording in chosen]
+
+    def moments(times: Sequence[Any]) -> Moments:
+        return Moments(logs, np.repeat(np.arange(count), [len(part) for part in times]), np.concatenate(times))
+
+    tracks = [reading.tracks[spread(len(reading.tracks), MAX_TRACKS // count)] for reading in readings]
     return Survey(
-        chosen, _same_exposure(images), moments, rows[..., 1:], Moments(logs, owners, rows[..., 0]), np.array(delays)
+        chosen,
+        _same_exposure(images),
+        moments([reading.times for reading in readings]),
+        np.concatenate(tracks)[..., 1:],
+        moments([part[..., 0] for part in tracks]),
+        np.array([reading.delay for reading in readings]),
     )
 
 
@@ -100,21 +96,50 @@ def names(recordings: Sequence[Recording]) -> str:
 
 def _spans(arm: Arm, recording: Recording, seconds: float) -> list[tuple[float, float]]:
     """The busiest stretch of each part of a recording, and the stillest of all, where a frozen log would show."""
-    footage = recording.footage
+    footage, span = recording.footage, float(np.clip(seconds, SPAN_S / 2, SPAN_S))
     duration = float(footage.times()[-1] if footage.duration is None else footage.duration)
-    if footage.is_stills or duration <= max(seconds, SPAN_S) + SPAN_S / 2:
+    if footage.is_stills or duration <= max(seconds, span) + span / 2:
         return [(0.0, duration)]
     times = np.linspace(0, duration, min(int(duration * 2), 20_000))
     travel = np.cumsum(np.nan_to_num(logged_speed(arm, recording.log, times, times + 0.5)))
-    busy = np.interp(times + SPAN_S, times, travel) - travel
+    busy = np.interp(times + span, times, travel) - travel
     starts = []
-    for part in np.array_split(np.arange(len(times)), max(int(seconds / SPAN_S), 1)):
-        fitting = part[times[part] <= max(times[part[-1]] - SPAN_S, times[part[0]])]
+    for part in np.array_split(np.arange(len(times)), max(int(seconds / span), 1)):
+        fitting = part[times[part] <= max(times[part[-1]] - span, times[part[0]])]
         starts.append(times[fitting[busy[fitting].argmax()]])
-    quiet = busy[times <= duration - SPAN_S]
-    if quiet.min() < 0.01 * quiet.max() and np.abs(np.subtract(starts, times[quiet.argmin()])).min() > SPAN_S:
+    quiet = busy[times <= duration - span]
+    if quiet.min() < 0.01 * quiet.max():
         starts.append(times[quiet.argmin()])
-    return [(start, start + SPAN_S) for start in sorted(starts)]
+    return [(start, start + span) for start in sorted(starts)]
+
+
+def _read(
+    arm: Arm,
+    recording: Recording,
+    spans: list[tuple[float, float]],
+    size: tuple[int, int],
+    view_count: float,
+    tell: Callable[[float], None],
+) -> _Reading:
+    """Views and tracks of the moments that the log covers."""
+    length, stills = sum(end - start for start, end in spans) + 1e-6, recording.footage.is_stills
+    view_step, due, done = length / view_count, 0.0, 0.0
+    views, tracks, changes = {}, [], []
+    for start, end in spans:
+        follower = Follower()
+        for time, image in _frames(recording, start, end, view_step if stills else FRAME_STEP_S, size):
+            if not stills:
+                follower.add(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), time)
+            if (read := done + time - start) >= due or stills:
+                views[time], due = image, max(due + view_step, read)
+            tell(min(read / length, 1))
+        done += end - start
+        tracks.append(follower.finish())
+        changes += follower.changes
+    delay, found = coarse_delay(arm, recording.log, np.reshape(changes, (-1, 3))), np.concatenate(tracks)
+    times = [time for time in sorted(views) if np.isfinite(recording.log.at(time + delay)).all()]
+    logged = np.isfinite(recording.log.at(found[..., 0] + delay)).all(axis=(1, 2))
+    return _Reading(times, [views[time] for time in times], found[logged], delay)
 
 
 def _frames(
@@ -125,10 +150,11 @@ def _frames(
             yield time, cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
-def _filled(log: JointLog) -> tuple[Array, Array]:
+def _table(arm: Arm, log: JointLog) -> tuple[Array, Array]:
     assert log.times is not None
     known = np.isfinite(log.joints).all(axis=1)
-    return log.times[known], np.ascontiguousarray(np.unwrap(log.joints[known], axis=0).T)
+    joints = np.where(arm.slides, log.joints[known], np.unwrap(log.joints[known], axis=0))
+    return log.times[known], np.ascontiguousarray(joints.T)
 
 
 def _without_gaps(table: tuple[Array, Array], times: Array) -> Array:

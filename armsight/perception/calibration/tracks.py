@@ -61,7 +61,7 @@ class Follower:
         tracks, self._live = self._live, []
         for track, end, goes_on in zip(tracks, ends.tolist(), sound, strict=True):
             if goes_on:
-                track.append((time, *end))
+                track.append((time, end[0], end[1]))
                 travel = np.hypot(end[0] - track[0][1], end[1] - track[0][2])
                 ripe = len(track) >= TRACK_POINTS and not 1 < travel < ENOUGH_TRAVEL_PX
                 goes_on = len(track) < MAX_FRAMES and not ripe
