@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from armsight.agent.faults.monitor import FaultMonitor
 from armsight.description.arsom import Arsom
 from armsight.description.describer import Describer, Description
 from armsight.errors import ArmsightError
@@ -18,7 +19,18 @@ class Agent:
     def __init__(self, senses: Senses, arsom: Arsom | None, withheld: tuple[int, ...] = ()) -> None:
         self._senses, self._tracker = senses, Tracker(senses, stills=arsom is None, withheld=withheld)
         self._describer = None if arsom is None else Describer(arsom, senses.arm)
+        self._monitor = FaultMonitor(senses.arm, self.wobble_px, stills=arsom is None)
         self._time = -np.inf
+
+    @property
+    def camera_shift_px(self) -> float:
+        """How far the background lies from where it was taught, in the camera's pixels."""
+        return self._tracker.camera_shift_px
+
+    @property
+    def wobble_px(self) -> float:
+        """The largest such shift during teaching."""
+        return self._senses.norms.wobble_px / self._senses.view.scale
 
     def interpret(self, image: Array, time: float, encoders: Array | None = None) -> Interpretation:
         """`image` is RGB, `time` is in seconds, and `encoders` are only ever compared with what is seen."""
@@ -31,6 +43,9 @@ class Agent:
             description = describer.observe(time, belief)
             prediction = belief and describer.predict(time + (step if step < 1 else _USUAL_FRAME_S))
         posture = belief and Posture(belief.joints, self._senses.uncertainty.widen(belief.covariance))
+        faults, unchecked = self._monitor.observe(
+            time, posture, encoders, self.camera_shift_px, self._tracker.is_knocked
+        )
         return Interpretation(
             time,
             "tracking" if posture else "lost",
@@ -39,12 +54,14 @@ class Agent:
             links,
             prediction.joints if prediction else None,
             *description,
-            encoders=encoders,
+            encoders,
+            unchecked,
+            faults,
         )
 
     def finish(self) -> Ending:
         """Close what is still open."""
-        return Ending(self._describer.finish() if self._describer else ())
+        return Ending(self._describer.finish() if self._describer else (), self._monitor.finish())
 
     def _check(self, image: Array, time: float, encoders: Array | None) -> None:
         camera, names = self._senses.view.camera, self._senses.arm.joint_names

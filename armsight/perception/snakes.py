@@ -17,7 +17,7 @@ from armsight.perception.outline import Outline, trace
 from armsight.perception.profiles import SPAN, TAPS, Profiles, sample
 from armsight.values import Array
 
-REDRAW_PX = 2.5
+REUSE_PX, REDRAW_PX = 2.5, 4.0
 SLACK_PX = 0.4
 
 
@@ -39,17 +39,31 @@ class Prior(NamedTuple):
         )
 
 
+class Drawing(NamedTuple):
+    rendering: Rendering
+    outline: Outline
+
+    def drift_px(self, pixels: Array) -> float:
+        """How far its points have moved since; an empty drawing is always out of date."""
+        moves = pixels - self.rendering.surface.corner - self.outline.pixels
+        return _most(moves, 0.98) if len(moves) else np.inf
+
+
 @dataclass(frozen=True)
 class Fit:
     joints: Array
     information: Array
     """What the picture alone says of the joints."""
-    outline: Outline
+    drawing: Drawing
     pixels: Array
     """Where the snakes' points came to rest."""
     support: Array
     moved_px: float
     """How far the outline moved from the start, at its most active part."""
+
+    @property
+    def outline(self) -> Outline:
+        return self.drawing.outline
 
     @property
     def mean_support(self) -> float:
@@ -71,29 +85,33 @@ class Snakes:
     withheld: tuple[int, ...] = ()
     """Links whose evidence is thrown away, to study what depends on them."""
 
-    def settle(self, picture: Picture, start: Array, prior: Prior, levels: Sequence[int]) -> Fit:
-        joints = start
-        rendering, outline = self.draw(joints)
+    def settle(
+        self, picture: Picture, start: Array, prior: Prior, levels: Sequence[int], drawing: Drawing | None = None
+    ) -> Fit:
+        """An earlier `drawing` serves for as long as the arm stays near it."""
+        joints, redraw_px = start, REUSE_PX
         for level in levels:
-            pixels, jacobian = project(self.arm, self.camera, outline, joints)
-            if _most(pixels - rendering.surface.corner - outline.pixels) > REDRAW_PX * 2**level:
-                rendering, outline = self.draw(joints)
-                pixels, jacobian = project(self.arm, self.camera, outline, joints)
-            mixture = self.evidence.weigh(read_profiles(picture, self.background, rendering, outline, pixels, level))
+            if drawing:
+                pixels, jacobian = project(self.arm, self.camera, drawing.outline, joints)
+            if not drawing or drawing.drift_px(pixels) > redraw_px:
+                drawing = self.draw(joints)
+                pixels, jacobian = project(self.arm, self.camera, drawing.outline, joints)
+            mixture = self.evidence.weigh(read_profiles(picture, self.background, *drawing, pixels, level))
             mixture.shares[~self.camera.contains(pixels)] = 0
-            slack = np.hypot(SLACK_PX / 2**level, 0.1 * bool(level))
-            pull = prior.joints - joints
-            solution = chain_fit.solve(mixture, jacobian / 2**level, outline, slack, prior.precision, pull)
+            slack, pull = np.hypot(SLACK_PX / 2**level, 0.1 * bool(level)), prior.joints - joints
+            solution = chain_fit.solve(mixture, jacobian / 2**level, drawing.outline, slack, prior.precision, pull)
             joints = np.clip(joints + solution.step, self.arm.lower, self.arm.upper)
-            pixels += outline.normals * solution.offsets[:, None] * 2**level
-        return Fit(joints, solution.information, outline, pixels, solution.support, _most(jacobian @ (joints - start)))
+            redraw_px = REDRAW_PX * 2 ** max(level - 1, 0)
+        assert drawing
+        rest = pixels + drawing.outline.normals * solution.offsets[:, None] * 2**level
+        return Fit(joints, solution.information, drawing, rest, solution.support, _most(jacobian @ (joints - start)))
 
-    def draw(self, joints: Array) -> tuple[Rendering, Outline]:
+    def draw(self, joints: Array) -> Drawing:
         rendering = self.appearance.render(self.arm, self.camera, joints)
         outline = trace(rendering, len(self.arm.links))
         if self.withheld:
             outline = Outline(*(field[~np.isin(outline.links, self.withheld)] for field in outline))
-        return rendering, outline
+        return Drawing(rendering, outline)
 
 
 def project(arm: Arm, camera: Camera, outline: Outline, joints: Array) -> tuple[Array, Array]:
@@ -119,7 +137,7 @@ def read_profiles(
     )
 
 
-def _most(moves: Array) -> float:
-    """The size that nine in ten of the moves stay under."""
-    rank = 9 * moves.size // 10
+def _most(moves: Array, share: float = 0.9) -> float:
+    """The size that this share of the moves stay under."""
+    rank = int(share * moves.size)
     return float(np.partition(np.abs(moves), rank, axis=None)[rank]) if moves.size else 0.0

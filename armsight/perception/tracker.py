@@ -9,7 +9,7 @@ from armsight.perception.freeze import Freeze
 from armsight.perception.link_estimates import link_estimates
 from armsight.perception.lookout import KNOCKED, Lookout
 from armsight.perception.senses import Senses
-from armsight.perception.snakes import Fit, Picture, Prior
+from armsight.perception.snakes import Drawing, Fit, Picture, Prior
 from armsight.values import Array, LinkEstimate, Posture
 
 SUPPORTED, DOUBTFUL, DOUBTFUL_LINK = 0.55, 0.85, 0.6
@@ -53,6 +53,7 @@ class Tracker:
         self._search_pause = SEARCH_EVERY_S[0]
         self._surprise_px, self._speed, self._is_knocked = np.inf, 0.0, False
         self._last_tool: Array | None = None
+        self._drawing: Drawing | None = None
 
     @property
     def camera_shift_px(self) -> float:
@@ -103,7 +104,8 @@ class Tracker:
     def _follow(self, picture: Picture, start: Array, prior: Prior) -> _Guess:
         """Begin as coarsely as the last predictions were wrong."""
         coarsest = int(np.searchsorted((1.0, 2.5, 6.0), self._surprise_px))
-        fit = self._snakes.settle(picture, start, prior, range(max(coarsest, 1), -1, -1))
+        fit = self._snakes.settle(picture, start, prior, range(max(coarsest, 1), -1, -1), self._drawing)
+        self._drawing = fit.drawing
         self._surprise_px = max(fit.moved_px, 0.8 * min(self._surprise_px, 10.0))
         return _Guess.under(prior, fit)
 
