@@ -54,11 +54,12 @@ def _mcap(path: Path) -> Iterator[Storage]:
         reader = make_reader(file, validate_crcs=True)
         if (summary := reader.get_summary()) is None or summary.statistics is None:
             raise ArmsightError(f"{path} has no index. Give it one with `mcap recover`.")
-        counts, topics = summary.statistics.channel_message_counts, {}
+        counts = summary.statistics.channel_message_counts
+        topics: dict[str, Topic] = {}
         for channel in summary.channels.values():
             if channel.message_encoding in ("ros1", "cdr") and channel.schema_id in summary.schemas:
-                earlier = topics[channel.topic].messages if channel.topic in topics else 0
-                count = earlier + counts.get(channel.id, 0) if counts else None
+                same = (other.id for other in summary.channels.values() if other.topic == channel.topic)
+                count = sum(counts.get(other, 0) for other in same) if counts else None
                 kind = _kind(summary.schemas[channel.schema_id].name)
                 topics[channel.topic] = Topic(kind, count, channel.message_encoding == "ros1")
 

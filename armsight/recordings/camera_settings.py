@@ -44,7 +44,8 @@ class CameraSettings:
         if min(focal[:2]) <= 0:
             raise self._error("its focal length is not above 0, so it is not calibrated. Leave --camera out")
         model, distortion = ("plumb_bob", ()) if rectified else self._lens(lens)
-        camera = Camera(*self._size(size, focal), *focal, model, distortion, self._pose())  # type: ignore[arg-type]
+        fx, fy, cx, cy = focal
+        camera = Camera(*self._size(size, focal), fx, fy, cx, cy, model, distortion, self._pose())
         return self._cropped_and_binned(camera)
 
     def _error(self, cause: str) -> ArmsightError:
@@ -100,7 +101,8 @@ class CameraSettings:
             keys = ("k1", "k2", "k3", "k4") if fisheye else ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
             numbers = np.array([self._number(key) or 0.0 for key in keys[: 8 if "k4" in self.settings else 5]])
         coefficients = () if numbers is None else tuple(numbers.tolist())
-        flag = {None: "", 0: "plumb_bob"}.get(self._number("fisheyemodel"), "fisheye")
+        is_fisheye = self._number("fisheyemodel")
+        flag = "" if is_fisheye is None else "fisheye" if is_fisheye else "plumb_bob"
         name = chosen or str(self.settings.get("distortionmodel") or flag)
         if not name and len(coefficients) == 4 and any(coefficients):
             raise self._error(

@@ -37,6 +37,7 @@ class Footage(ABC):
     """A member sets these attributes and yields its pictures. It holds no open file, so it can go to a process."""
 
     path: Path
+    """What `open_footage` was given."""
     name: str
     width: int
     height: int

@@ -15,6 +15,7 @@ from armsight.recordings.tables import Row, Table, is_number, number, read_table
 from armsight.recordings.units import plain, split_unit
 from armsight.values import Array
 
+TIME_NAMES: tuple[str, ...]
 TIME_NAMES = ("time", "timestamp", "t", "stamp", "headerstamp", "rostime", "unixtime", "epoch", "elapsed")
 TIME_NAMES += ("elapsedtime", "timefromstart", "datetime", "seconds", "sec", "secs", "s", "ms", "millis", "ns")
 _NANOSECOND_NAMES = ("nanosec", "nsec", "nsecs")

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
@@ -20,6 +21,7 @@ _COLUMNS = {
     "end": ("end", "endtime", "stop", "to"),
     "predicate": ("predicate", "label", "action", "movement", "name"),
 }
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _ROUNDING_S = 0.011
 
 
@@ -43,8 +45,10 @@ def read_labels(path: Path) -> tuple[Movement, ...]:
                 "Give seconds from the video's first frame, with the start before the end."
             )
         predicate = from_text(" ".join(cells[word].split()))
-        if not 0 < len(predicate) <= MAX_PREDICATE_LENGTH:
-            raise ArmsightError(f"{path}, line {line}: give a predicate of 1 to {MAX_PREDICATE_LENGTH} characters.")
+        if not 0 < len(predicate) <= MAX_PREDICATE_LENGTH or _CONTROL.search(predicate):
+            raise ArmsightError(
+                f"{path}, line {line}: give a predicate of 1 to {MAX_PREDICATE_LENGTH} printable characters."
+            )
         if span[0] < span[1]:
             found.append((line, Movement(spellings.setdefault(plain(predicate), predicate), *span)))
     if not found:

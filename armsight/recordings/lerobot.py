@@ -83,7 +83,7 @@ class DataSet:
                 ends = [about.get(f"videos/{key}/{end}_timestamp") for end in ("from", "to")]
                 span = None if ends[0] is None or ends[1] is None else (float(ends[0]), float(ends[1]))
                 footage = VideoFile(self._file("video_path", f"videos/{key}", episode, key), span)
-            footage.name = f"episode_{episode:06d}"
+            footage.path, footage.name = self.path, f"episode_{episode:06d}"
             return footage
 
     def joints(self, episode: int, feature: str | None = None) -> RawLog:

@@ -29,10 +29,9 @@ def synchronise(log: JointLog, source: Path, footage: Footage, arm: Arm, offset:
     if offset is not None and not np.isfinite(offset):
         raise ArmsightError(f"--time-offset is {offset}. Give a number of seconds.")
     duration = footage.times()[-1] if footage.duration is None else footage.duration
-    if footage.clock_start is not None and log.clock_start is not None and (
-        abs(log.clock_start - footage.clock_start) < _SAME_CLOCK_WITHIN_S
-    ):  # fmt: skip
-        log = log.shifted(log.clock_start - footage.clock_start)
+    lead = np.inf if log.clock_start is None or footage.clock_start is None else footage.clock_start - log.clock_start
+    if abs(lead) < _SAME_CLOCK_WITHIN_S:
+        log = log.shifted(-lead)
     elif log.clock_start is not None and offset is None and log.times[-1] > duration + SLACK_S:
         offset = -_start_by_motion(log, source, footage, arm, duration)
     log = log.shifted(offset or 0)

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ _SEPARATORS = "\t;|, "
 _SAMPLE_LINES = 60
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 _FORMULA = r"(?='*[=+\-@\t\r])"
+_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)\s*([ap]m)?", re.IGNORECASE)
 
 Row = tuple[int, list[str]]
@@ -27,7 +29,7 @@ Row = tuple[int, list[str]]
 
 def number(cell: str) -> float:
     """A cell's value; NaN where it says that there is none. Raises ValueError for other text."""
-    cell = cell.strip()
+    cell = unicodedata.normalize("NFKC", cell).strip()
     return math.nan if cell.lower() in _MISSING else float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
 
 
@@ -101,7 +103,7 @@ def _split(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
 
 
 def _comment(row: Row) -> bool:
-    return row[1][0].startswith("#") and row[1][0].lower() not in _MISSING
+    return row[1][0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(row[1][0])
 
 
 def _fit(sample: list[str], separator: str, path: Path) -> tuple[int, bool]:

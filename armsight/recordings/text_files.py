@@ -50,7 +50,9 @@ class _TextLoader(yaml.BaseLoader):
 def parse_yaml(text: str, path: Path) -> dict[str, Any]:
     """The first document of YAML or JSON, with every value as text."""
     try:
-        content = next(filter(None, yaml.load_all(text.expandtabs(2), _TextLoader)), None)
+        content = next(
+            filter(None, yaml.load_all(text.expandtabs(2).replace("\N{NO-BREAK SPACE}", " "), _TextLoader)), None
+        )
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else str(error).splitlines()[0]

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import Literal, NamedTuple
 
 
@@ -30,7 +31,7 @@ _WITH_UNIT = re.compile(r"(.+?)[\s_/\[(]+(?:in )?([a-zµ°]+)[\])]?")
 
 def plain(name: str) -> str:
     """A name without what people vary: case, spaces, hyphens and underscores."""
-    return re.sub(r"[\s_\-]+", "", name).casefold()
+    return re.sub(r"[\s_\-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def split_unit(column: str) -> tuple[str, Unit | None]:

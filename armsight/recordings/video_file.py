@@ -27,7 +27,7 @@ class VideoFile(Footage):
 
     def __init__(self, path: Path, span: tuple[float, float] | None = None) -> None:
         kinds.check_file(path)
-        self.path, self.name, self.span = path, path.stem, span
+        self.path, self.file, self.name, self.span = path, path, path.stem, span
         with self._open() as (container, stream):
             self._set_size(stream.width, stream.height)
             period, length = _period(stream), span[1] - span[0] if span else _length(container, stream)
@@ -46,19 +46,19 @@ class VideoFile(Footage):
     @contextmanager
     def _open(self) -> Iterator[tuple[Any, Any]]:
         try:
-            container = av.open(f"file:{self.path.resolve()}", metadata_errors="replace")
+            container: Any = av.open(f"file:{self.file.resolve()}", metadata_errors="replace")
         except av.FFmpegError as error:
             raise ArmsightError(
-                f"{self.path} is not a video, or was cut off before its end ({error.strerror}). "
+                f"{self.file} is not a video, or was cut off before its end ({error.strerror}). "
                 "Copy or record it again."
             ) from error
         with container:
             streams = [s for s in container.streams.video if not s.disposition & s.disposition.attached_pic]
             if not streams or container.format.name in _TEXT_FORMATS or streams[0].codec_context is None:
-                raise ArmsightError(f"{self.path} holds no video that can be decoded. Name a video, such as an MP4.")
+                raise ArmsightError(f"{self.file} holds no video that can be decoded. Name a video, such as an MP4.")
             if container.format.flags & av.format.Flags.no_timestamps.value or container.format.name.endswith("_pipe"):
                 raise ArmsightError(
-                    f"{self.path} is a bare stream with no timestamps. Give it its rate: "
+                    f"{self.file} is a bare stream with no timestamps. Give it its rate: "
                     "ffmpeg -r FPS -i FILE -c copy out.mkv"
                 )
             yield container, streams[0]
@@ -98,7 +98,7 @@ class VideoFile(Footage):
 
     def _damaged(self, reached: float | None) -> ArmsightError:
         where = "at its start" if reached is None else f"after {reached:.2f} s"
-        return ArmsightError(f"{self.path} is damaged or cut off {where}. Copy or record it again.")
+        return ArmsightError(f"{self.file} is damaged or cut off {where}. Copy or record it again.")
 
 
 def _upright_rgb(frame: Any, reformatter: VideoReformatter, to_rgb: ToRgb) -> Array:

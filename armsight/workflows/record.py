@@ -59,7 +59,8 @@ def record(
 ) -> Tally:
     """Write `video` and the joint log beside it, until `stop` is set, `seconds` have passed or either input ends."""
     with source:
-        first = frame = last = _await_both(source, joints, arm, mapping, stop)
+        first = last = _await_both(source, joints, arm, mapping, stop)
+        frame: LiveFrame | None = first
         height, width = first.image.shape[:2]
         shown, trouble = -math.inf, ""
         with VideoWriter(video, width, height, 30, preset="ultrafast") as writer:

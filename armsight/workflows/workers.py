@@ -53,16 +53,20 @@ def run_jobs(work: Work, jobs: Sequence[Any], workers: int) -> Generator[tuple[i
                     process.start()
                 processes.append(process)
                 hand_out(ours, process)
-            for pipe in wait(list(busy)):
+            answered: list[Any] = wait(list(busy))
+            for pipe in answered:
                 process, index = busy[pipe]
                 try:
-                    news = pipe.recv()  # type: ignore[union-attr]
+                    news = pipe.recv()
                 except (EOFError, OSError):
                     process.join()
                     news = Crash(process.exitcode)
                 if not isinstance(news, float):
                     del busy[pipe]
-                    pipe.close() if isinstance(news, Crash) else hand_out(pipe, process)  # type: ignore[union-attr]
+                if isinstance(news, Crash):
+                    pipe.close()
+                elif pipe not in busy:
+                    hand_out(pipe, process)
                 yield index, news
     finally:
         for process, _ in busy.values():

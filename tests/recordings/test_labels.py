@@ -28,6 +28,8 @@ def test_labels_as_people_type_them(tmp_path, text):
         ("0,2,a\n1,3,b", "lines 2 and 3 overlap"),
         ("0,1,a\n3,2,b", "line 3.*no span"),
         ("0,soon,a", "line 2.*no span"),
+        ("#DIV/0!,1,a\n1,2,b", "line 2.*no span"),
+        ("0,1,\x1b[32ma", "printable"),
         ("0,1,", "line 2: give a predicate"),
         ("0,1,a\n1,2,pick, then place", "line 3, has more cells"),
     ],

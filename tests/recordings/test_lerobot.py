@@ -30,7 +30,8 @@ def test_cameras_and_episodes_are_chosen(tmp_path):
     write_lerobot(tmp_path, "v3.0", EPISODES, cameras=("front", "wrist"))
     chosen = load_recordings([tmp_path], arm(), ReadOptions(image="front", episodes="2, 0-0"))
     assert [recording.footage.count for recording in chosen] == [13, 9]
-    assert "wrist" in str(open_footage(tmp_path, ReadOptions(image="wrist", episodes="1")).path)
+    wrist = open_footage(tmp_path, ReadOptions(image="wrist", episodes="1"))
+    assert wrist.path == tmp_path and "images.wrist" in str(wrist.file)
     for options, cause in [
         (ReadOptions(episodes="0"), "several cameras.*--image among: observation.images.front"),
         (ReadOptions(episodes="0", image="top"), "no camera 'top'"),

@@ -82,7 +82,7 @@ def test_a_log_that_started_long_before_its_video_is_placed_by_the_motion(tmp_pa
         images.append(cv2.polylines(np.zeros((120, 160, 3), np.uint8), [points], False, (255, 255, 255), 9))
     write_csv(tmp_path / "a.csv", TIMED, 1.7e9 + logged, fitful(logged))
     assert load(write_video(tmp_path / "a.mp4", times, images)).log.times[0] == pytest.approx(-4.3, abs=0.06)
-    with pytest.raises(ArmsightError, match="does not show where the video starts. Pass --time-offset"):
+    with pytest.raises(ArmsightError, match=r"does not show where the video starts\. Pass --time-offset"):
         load(write_video(tmp_path / "a.mp4", times, images[::-1]))
     assert_allclose(load(tmp_path / "a.mp4", time_offset=-4.3).log.at(times), fitful(times), atol=0.02)
 
