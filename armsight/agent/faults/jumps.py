@@ -23,7 +23,8 @@ CHANCE = (5.0, 1.5)
 """The log-likelihood ratios that count for nothing, after a dull and after a sharp jump."""
 CONVINCING = 3.0
 """So much more counts in full."""
-PROOF_S, PATIENCE_S, MOST_AT_ONCE = 0.7, 6.0, 2
+PROOF_S = (1.4, 0.7)
+PATIENCE_S, MOST_AT_ONCE = 6.0, 2
 _SIDE = 2
 
 
@@ -92,9 +93,9 @@ class Jumps:
         due = [jump for jump in self.pending if jump.time <= now.time and np.isfinite(now.errors[jump.joint])]
         for jump in due:
             ratio = _ratio(heeding((jump.joint,)), jump, [other for other in due if other.joint != jump.joint])
-            chance = float(np.interp(jump.sharpness, (DULL, SHARP), CHANCE))
+            chance, proof_s = (float(np.interp(jump.sharpness, (DULL, SHARP), ends)) for ends in (CHANCE, PROOF_S))
             gain = (max(ratio - chance, 0.0) if ratio > 0 else ratio) / CONVINCING
-            jump.proof += step / PROOF_S * min(max(gain, -1.0), 1.0)
+            jump.proof += step / proof_s * min(max(gain, -1.0), 1.0)
             jump.tried_s += step
         proven = [jump for jump in due if jump.proof >= 1]
         self.pending = [jump for jump in self.pending if -0.7 < jump.proof < 1 and jump.tried_s < PATIENCE_S]

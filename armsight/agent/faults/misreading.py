@@ -47,7 +47,12 @@ def explain(arm: Arm, stretch: Stretch) -> Finding | None:
     is_gripper = np.arange(len(names)) == arm.gripper
 
     def is_better(reading: Array) -> bool:
-        return (misfit := misfits(arm, stretch, reading)[0]) < min(FITS, single + 1) and plain > max(4 * misfit, FITS)
+        """Where one faulty encoder explains as much, the reading must follow a movement, or it may fit by chance."""
+        misfit = misfits(arm, stretch, reading)[0]
+        changed = np.abs(reading - logs).max(axis=0) > 0
+        deviations = np.sqrt(np.median(stretch.covariances.diagonal(axis1=1, axis2=2), axis=0))
+        follows = (stretch.postures.std(axis=0) > 2 * deviations)[changed].any() and misfit < single + 1
+        return misfit < FITS and plain > max(4 * misfit, FITS) and (single > 2 * misfit + 2 or bool(follows))
 
     def finding(nature: str, joints: Array, message: str) -> Finding:
         return Finding(nature, tuple(names[joints].tolist()), joints.sum(), "joints", message)

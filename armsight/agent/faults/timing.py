@@ -23,7 +23,9 @@ NOTABLE_S, NOTABLE_JITTER_S = 0.05, 0.02
 LEAST_JITTER_S, MOST_JITTER_S, FRAME_SHARE = 0.008, 0.15, 0.1
 ONE_JOINT = 9.0
 """The most misfit that one joint can add: it may be its encoder, or the tracker, that is wrong."""
-INDEPENDENT_S, CHANGES_EVERY_S, JITTER_MEMORY_S, LASTING_S = 0.25, 120.0, 3.0, 1.0
+MOVING = 10.0
+"""How much delays must differ, for each joint, to be told apart. A still arm says nothing about time."""
+INDEPENDENT_S, CHANGES_EVERY_S, FORGETTING_S, JITTER_MEMORY_S, LASTING_S = 0.25, 120.0, 5.0, 3.0, 1.0
 
 _SPACING = np.gradient(DELAYS)
 _PRIOR = _SPACING / (1 + (DELAYS / 0.1) ** 2)
@@ -70,16 +72,18 @@ class Timing:
         blur = LEAST_JITTER_S**2 + (FRAME_SHARE * frame) ** 2 + _SPACING[best] ** 2 / 4 + 2 * self._jitter_variance
         covariance = covariance + blur * speeds * speeds[:, None]
         heeded = known & ~doubted & self._in_chain
-        precision = np.linalg.inv(covariance + np.diag(FREE * ~heeded))
-        pulls = differences @ precision
-        excused = ((pulls**2 / precision.diagonal()).max(axis=1) - ONE_JOINT).clip(0)
-        misfits = (pulls * differences).sum(axis=1) - excused
-        self._update(surprise(misfits, int(heeded.sum())), usable, step)
-        self._measure_jitter(differences[best], speeds, precision, blur, step)
-        if misfits[best] < FITS * heeded.sum():
-            self._report(float(time), step)
-        weights = self._belief * usable / (self._belief @ usable)
+        precision, count = np.linalg.inv(covariance + np.diag(FREE * ~heeded)), int(heeded.sum())
         away = self._arm.difference(differences, differences[best])
+        moved = squared_lengths(away, precision) > MOVING * max(count, 1)
+        if moved.any():
+            misfits = _misfits(differences, precision)
+            self._update(surprise(misfits, count), usable, step)
+            self._measure_jitter(differences[best], speeds, precision, blur, step)
+            if misfits[best] < FITS * count and moved[:_ZERO].any() and moved[_ZERO:].any():
+                self._report(float(time), step)
+        else:
+            self._believe(self._belief + (_PRIOR - self._belief) * step / FORGETTING_S)
+        weights = self._belief * usable / (self._belief @ usable)
         mean = weights @ away
         spread = (away.T * weights) @ away - mean * mean[:, None]
         difference = np.where(known, differences[best] + mean, np.nan)
@@ -94,8 +98,10 @@ class Timing:
         """Delays that cannot be tried now keep their share."""
         belief = self._belief + (_PRIOR - self._belief) * step / CHANGES_EVERY_S
         tried = belief * usable * np.exp((surprises.min() - surprises) * min(step / INDEPENDENT_S, 1.0))
-        self._belief = np.where(usable, tried * (belief @ usable) / tried.sum(), belief)
-        self._best = int((self._belief / _SPACING).argmax())
+        self._believe(np.where(usable, tried * (belief @ usable) / tried.sum(), belief))
+
+    def _believe(self, belief: Array) -> None:
+        self._belief, self._best = belief, int((belief / _SPACING).argmax())
 
     def _measure_jitter(self, difference: Array, speeds: Array, precision: Array, blur: float, step: float) -> None:
         """From the roughness of the lag, where the arm is fast and the lag explains all. Other errors are smooth."""
@@ -125,6 +131,12 @@ class Timing:
             self.finish(self._since)
         elif self._lasted >= LASTING_S:
             self._fault = self._ledger.open("delay", self._finding, self._since, time)
+
+
+def _misfits(differences: Array, precision: Array) -> Array:
+    pulls = differences @ precision
+    excused = ((pulls**2 / precision.diagonal()).max(axis=1) - ONE_JOINT).clip(0)
+    return (pulls * differences).sum(axis=1) - excused
 
 
 def _finding(delay: float, jitter: float) -> Finding:

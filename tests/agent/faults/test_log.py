@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.agent.faults.simulated import ARM, NAMES, episode, summary
+from tests.agent.faults.simulated import ARM, NAMES, episode, offset, summary
 
 
 def test_wraps_and_gaps_are_nothing():
@@ -56,3 +56,10 @@ def test_a_mended_log_is_checked_again():
     log = np.where(run.during(0, 8)[:, None] & ~ARM.slides, np.degrees(run.truth), run.truth)
     (fault,) = run.replay(log)
     assert fault.end == pytest.approx(8, abs=1.2) and run.unchecked[-1] == ()
+
+
+def test_an_offset_on_an_arm_at_zero_is_taken_for_neither_degrees_nor_another_order():
+    covariance = episode().covariance
+    covariance[6, 6] = 0.1
+    run = episode(covariance=covariance, truth=lambda times, joints: 0 * joints)
+    assert summary(run.replay(run.log(0, offset(10), onset=0))) == [("encoder", "offset", NAMES[0])]

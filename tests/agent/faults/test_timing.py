@@ -45,3 +45,9 @@ def test_a_jittery_log_is_a_delay_and_nothing_else():
 def test_a_log_that_holds_each_reading_blames_no_encoder():
     run = episode(fps=30)
     assert {fault.kind for fault in run.replay(run.truth[np.arange(len(run.times)) // 8 * 8])} == {"delay"}
+
+
+def test_a_still_arm_says_nothing_about_time_even_if_the_tracker_stumbles():
+    run = episode(seconds=48, truth=lambda times, joints: joints[0] + 0 * joints)
+    run.seen[run.during(10, 11.5)] += 0.1
+    assert run.replay(run.truth) == []
