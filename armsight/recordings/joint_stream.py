@@ -83,6 +83,7 @@ class JointStream:
         self.ended = False
         self._readings, self._sent, self._arrived = Readings(SOURCE), array("d"), array("d")
         self._extremes: dict[str, tuple[float, float]] = {}
+        self._latest: dict[str, float] = {}
         self._lock = threading.Lock()
         threading.Thread(target=self._read, args=(lines,), name="joints", daemon=True).start()
 
@@ -109,7 +110,13 @@ class JointStream:
                 if math.isfinite(position):
                     low, high = self._extremes.get(name, (position, position))
                     self._extremes[name] = min(low, position), max(high, position)
+                    self._latest[name] = position
             self.count, self.last_arrival = self.count + 1, arrival
+
+    def restart_tally(self) -> None:
+        """`count` and `extremes` start again from now."""
+        with self._lock:
+            self.count, self._extremes = 0, {name: (position, position) for name, position in self._latest.items()}
 
     def extremes(self) -> RawLog:
         """Two rows: the least and the greatest of each name so far."""

@@ -126,9 +126,11 @@ def _whole_rows(table: Table) -> Iterator[Row]:
     width = len(table.header)
     named = max(index + 1 for index, name in enumerate(table.header) if name or not index)
     for line, cells in table.rows:
-        if not any(map(is_number, cells)):
+        if not cells[0][:1].isdigit() and not any(map(is_number, cells)):
             continue
-        if len(cells) >= named and not any(map(str.strip, cells[width:])):
+        if len(cells) == width:
+            yield line, cells
+        elif len(cells) >= named and not any(map(str.strip, cells[width:])):
             yield line, cells[:width] + [""] * (width - len(cells))
         elif len(cells) > width or next(table.rows, None) is not None:  # A logger that is stopped cuts its last line.
             raise ArmsightError(

@@ -29,10 +29,11 @@ def synchronise(log: JointLog, source: Path, footage: Footage, arm: Arm, offset:
     if offset is not None and not np.isfinite(offset):
         raise ArmsightError(f"--time-offset is {offset}. Give a number of seconds.")
     duration = footage.times()[-1] if footage.duration is None else footage.duration
+    logged_s = log.times[-1] - log.times[0]
     lead = np.inf if log.clock_start is None or footage.clock_start is None else footage.clock_start - log.clock_start
     if abs(lead) < _SAME_CLOCK_WITHIN_S:
         log = log.shifted(-lead)
-    elif log.clock_start is not None and offset is None and log.times[-1] > duration + SLACK_S:
+    elif log.clock_start is not None and offset is None and logged_s > duration + SLACK_S:
         offset = -_start_by_motion(log, source, footage, arm, duration)
     log = log.shifted(offset or 0)
     _check_span(log, source, footage, duration)

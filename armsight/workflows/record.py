@@ -61,6 +61,7 @@ def record(
     with source:
         first = last = _await_both(source, joints, arm, mapping, stop)
         frame: LiveFrame | None = first
+        joints.restart_tally()
         height, width = first.image.shape[:2]
         shown, trouble = -math.inf, ""
         with VideoWriter(video, width, height, 30, preset="ultrafast") as writer:

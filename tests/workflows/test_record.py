@@ -95,7 +95,8 @@ def test_frames_and_mapped_joints_share_one_clock(film, tmp_path):
     errors = np.abs(recording.log.at(times) - motion(taken)).max(axis=1)
     assert np.nanmedian(errors) < 0.05
     waist = tally.coverage[0]
-    assert waist.low == pytest.approx(0.5, abs=0.05) and waist.high == pytest.approx(4 / 6, abs=0.02)
+    seen = (motion(np.linspace(taken[0], taken[-1], 99))[:, 0] + 3) / 6
+    assert_allclose((waist.low, waist.high), (seen.min(), seen.max()), atol=0.08)
     assert "noisy words" in tally.warnings[0]
 
 
