@@ -1,11 +1,10 @@
 """Frames as they happen: from a local camera, an RTSP or HTTP stream, or a video file played at its own pace."""
 
-import errno
-import math
 import re
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections import deque
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -13,23 +12,23 @@ from pathlib import Path
 from typing import Self
 
 import av
-import cv2
-import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from armsight.errors import ArmsightError
-from armsight.recordings.footage import Footage, open_footage
+from armsight.recordings.footage import open_footage
+from armsight.recordings.live_pictures import (
+    READ_TIMEOUT_S,
+    STALE_AFTER_S,
+    camera_pictures,
+    file_pictures,
+    stream_pictures,
+    without_secrets,
+)
 from armsight.values import Array
 
-STALE_AFTER_S = 1.5
 RETRY_S = 0.5
-SCHEMES = ("rtsp", "rtsps", "http", "https")
-_OPEN_TIMEOUT_S, _READ_TIMEOUT_S = 5.0, 2.0
+STRIDE_S = 0.15
+_MAX_TRAIL = 24
 _REFUSED_RETRY_S = 30.0  # Cameras lock an account that is tried too often.
-_LOW_LATENCY = {"fflags": "nobuffer", "analyzeduration": "500000", "rtsp_flags": "prefer_tcp"}
-
-_Pictures = Generator[tuple[Callable[[], Array], float | None], None, None]
-"""Each picture's conversion to RGB, which a dropped one may be spared, and its position where it is from a file."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class LiveFrame:
 
 
 class LiveSource:
-    """Reads on a thread of its own within a `with` block, keeps only the newest frame, and reconnects by itself.
+    """Reads on a thread of its own within a `with` block, offers the newest frame, and reconnects by itself.
 
     `source` is a camera's number or device, a URL, or a file. `size` is the (width, height) to ask of a local camera.
     """
@@ -58,13 +57,13 @@ class LiveSource:
         self._is_file = False
         if re.fullmatch(r"[0-9]{1,3}|/dev/.+", source):
             self.name = f"camera {source}"
-            self._pictures = partial(_camera_pictures, source, size)
+            self._pictures = partial(camera_pictures, source, size)
         elif "://" in source:
-            self.name = _without_secrets(source)
-            self._pictures = partial(_stream_pictures, source)
+            self.name = without_secrets(source)
+            self._pictures = partial(stream_pictures, source)
         elif Path(source).exists():
             self.name, self._is_file = source, True
-            self._pictures = partial(_file_pictures, open_footage(Path(source)))
+            self._pictures = partial(file_pictures, open_footage(Path(source)))
         else:
             raise ArmsightError(
                 f"{source.rpartition('@')[2]} is not a file. "
@@ -76,7 +75,8 @@ class LiveSource:
         self._loop = loop
         self._news, self._stop = threading.Condition(), threading.Event()
         self._newest: LiveFrame | None = None
-        self._stretch, self._arrived = 0, 0.0
+        self._trail: deque[LiveFrame] = deque()
+        self._stretch, self._arrived, self._kept = 0, 0.0, 0.0
         self._failure = f"Waiting for the first frame of {self.name}."
         self._thread = threading.Thread(target=self._run, name="source", daemon=True)
 
@@ -86,7 +86,7 @@ class LiveSource:
 
     def __exit__(self, *exception: object) -> None:
         self._stop.set()
-        self._thread.join(_READ_TIMEOUT_S)
+        self._thread.join(READ_TIMEOUT_S)
 
     @property
     def problem(self) -> str:
@@ -99,7 +99,15 @@ class LiveSource:
         with self._news:
             self._news.wait_for(lambda: self._newest, timeout)
             frame, self._newest = self._newest, None
+            self.dropped += len(self._trail)
+            self._trail.clear()
+            self._kept = frame.time if frame else self._kept
         return frame
+
+    def catch_up(self) -> LiveFrame | None:
+        """For a reader that was away for long and cannot bear the jump: the frames it missed, `STRIDE_S` apart."""
+        with self._news:
+            return self._trail.popleft() if self._trail else None
 
     def _run(self) -> None:
         while not self._stop.is_set():
@@ -148,58 +156,10 @@ class LiveSource:
         with self._news:
             self._stretch += due - self._arrived > STALE_AFTER_S
             self._arrived = max(due, self._arrived + 1e-4)  # Times rise even on a coarse clock.
-            self.dropped += self._newest is not None
+            if (passed := self._newest) and passed.time - self._kept >= STRIDE_S and len(self._trail) < _MAX_TRAIL:
+                self._trail.append(passed)
+                self._kept = passed.time
+            elif passed:
+                self.dropped += 1
             self._newest, self._failure = LiveFrame(self._arrived, self._stretch, position, convert), ""
             self._news.notify()
-
-
-def _without_secrets(url: str) -> str:
-    """The scheme and the host alone, for cameras also take passwords in paths and queries."""
-    scheme, _, rest = url.partition("://")
-    if scheme not in SCHEMES:
-        raise ArmsightError(f"A stream's URL must begin with one of {', '.join(f'{s}://' for s in SCHEMES)}.")
-    authority = re.split("[/?#]", rest)[0]
-    if "@" in rest[len(authority) :]:  # Where the password ends is anyone's guess.
-        return f"the {scheme} stream"
-    return f"{scheme}://{authority.rpartition('@')[2]}"
-
-
-def _camera_pictures(device: str, size: tuple[int, int] | None) -> _Pictures:
-    capture = cv2.VideoCapture(int(device) if device.isdigit() else device)
-    try:
-        if size:
-            capture.set(cv2.CAP_PROP_FRAME_WIDTH, size[0])
-            capture.set(cv2.CAP_PROP_FRAME_HEIGHT, size[1])
-        while (picture := capture.read()[1]) is not None:
-            yield partial(cv2.cvtColor, picture, cv2.COLOR_BGR2RGB), None
-    finally:
-        capture.release()
-    raise ArmsightError(f"Cannot read camera {device}. Check that it is plugged in, and that nothing else uses it.")
-
-
-def _stream_pictures(url: str) -> _Pictures:
-    def to_rgb(frame: av.VideoFrame) -> Array:
-        return reformatter.reformat(frame, format="rgb24").to_ndarray()
-
-    reformatter, timeouts = VideoReformatter(), (_OPEN_TIMEOUT_S, _READ_TIMEOUT_S)
-    with av.open(url, options=_LOW_LATENCY, timeout=timeouts, metadata_errors="replace") as container:
-        if not container.streams.video:
-            raise ArmsightError(f"There is no video in {_without_secrets(url)}. Check the URL's path.")
-        asked = math.inf
-        for packet in container.demux(video=0):
-            # After a stall comes the past: a backlog, or the frame that the parser gives up when its read times out.
-            if time.monotonic() - asked > STALE_AFTER_S:
-                raise TimeoutError(errno.ETIMEDOUT, "no data")
-            try:
-                frames = packet.decode()
-            except av.InvalidDataError:  # A stream is joined between key frames, and a network loses packets.
-                frames = []
-            for frame in frames:
-                yield partial(to_rgb, frame), frame.time if container.duration else None
-            asked = time.monotonic()
-
-
-def _file_pictures(footage: Footage) -> _Pictures:
-    with closing(footage.frames()) as frames:
-        for position, image in frames:
-            yield partial(np.asarray, image), position

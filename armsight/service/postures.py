@@ -6,7 +6,8 @@ from collections.abc import AsyncIterator, Callable
 from functools import cached_property
 
 from armsight.geometry.arm import Arm
-from armsight.recordings.live import STALE_AFTER_S, LiveFrame, LiveSource
+from armsight.recordings.live import LiveFrame, LiveSource
+from armsight.recordings.live_pictures import STALE_AFTER_S
 from armsight.service.changes import Changes
 from armsight.service.messages.clock import duration, timestamp
 from armsight.service.messages.images import encode_jpeg

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from armsight.errors import ArmsightError
-from armsight.recordings.live import LiveSource
+from armsight.recordings.live import STRIDE_S, LiveSource
 from armsight.service.encoders import Encoders
 from armsight.service.log.journal import Journal
 from armsight.service.messages.images import fit
@@ -49,7 +49,7 @@ class Witness(threading.Thread):
         self._postures, self._latency, self._on_failure = postures, latency, on_failure
         self._stretch: _Stretch | None = None
         self._stopping = threading.Event()
-        self._has_worked = False
+        self._has_worked = self._may_catch_up = False
 
     def stop(self) -> None:
         self._stopping.set()
@@ -78,7 +78,10 @@ class Witness(threading.Thread):
                 self._journal.append(stretch.tracker.last, interrupt=True)
 
     def _step(self) -> None:
-        if (frame := self._source.next(timeout=0.1)) is None:
+        # Finding the arm can take so long that it has gone by the newest frame, and would be sought for ever.
+        missed = self._source.catch_up() if self._may_catch_up else None
+        self._may_catch_up, begun = False, time.monotonic()
+        if (frame := missed or self._source.next(timeout=0.1)) is None:
             if self._source.problem:
                 self._finish()
             return
@@ -90,6 +93,7 @@ class Witness(threading.Thread):
         taken = frame.time + stretch.wall_offset - self._latency
         seen = stretch.tracker.interpret(image, taken, self._encoders.at(taken))
         self._has_worked = True
+        self._may_catch_up = seen.status == "tracking" and (not missed or time.monotonic() - begun < STRIDE_S)
         if seen.movements or seen.faults or taken - stretch.logged > HEARTBEAT_S:
             self._journal.append(seen.settled_until, seen.movements, seen.faults)
             stretch.logged = taken

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from armsight.errors import ArmsightError
-from armsight.recordings import live
 from armsight.recordings.live import LiveSource
 from armsight.recordings.video_writer import VideoWriter
 from tests.recordings.network_cameras import MjpegCamera, RtspCamera
@@ -97,7 +96,7 @@ def test_a_local_camera_gives_rgb_and_is_opened_again_when_it_fails(monkeypatch)
             pass
 
     devices = []
-    monkeypatch.setattr(live.cv2, "VideoCapture", Capture)
+    monkeypatch.setattr("cv2.VideoCapture", Capture)
     with LiveSource("2") as source:
         first, second = source.next(30), source.next(30)
         eventually(lambda: "Cannot read camera 2" in source.problem)

@@ -95,6 +95,18 @@ def test_a_tracker_that_hangs_makes_the_posture_stale_and_frames_are_dropped(ser
     eventually(lambda: client.posture().status == "tracking")
 
 
+def test_a_tracker_that_finds_the_arm_slowly_is_led_back_to_the_present(serve, red_video, monkeypatch):
+    def slow_after_a_jump(agent, image, moment, encoders):
+        if not agent.count or moment - agent.time > 0.6:
+            time.sleep(0.8)
+        return interpret(agent, image, moment, encoders)
+
+    interpret = scripted.Agent.interpret
+    monkeypatch.setattr(scripted.Agent, "interpret", slow_after_a_jump)
+    client = serve(red_video)
+    eventually(lambda: (reading := client.posture()).status == "tracking" and reading.age < 0.5)
+
+
 def test_a_tracker_that_crashes_is_replaced_and_its_movement_interrupted(live, monkeypatch, caplog):
     events = live.subscribe_predicates(after=0)
     with monkeypatch.context() as patch:
