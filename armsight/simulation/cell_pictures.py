@@ -37,7 +37,9 @@ class CellPictures:
         self._cell, self._random = cell, np.random.default_rng(seed)
         self._room = _room(0)
         self._room_colours = _lit(*self._room)
-        self._camera_body = apply(cell.tool_from_camera, box((0.06, 0.03, 0.03), (0, 0, -0.015)))
+        x, y, _ = cell.tool_from_camera[:3, 3]
+        bracket = box((abs(x) + 0.02, abs(y) + 0.02, 0.008), (x / 2, y / 2, 0.005))
+        self._camera_body = np.vstack([bracket, apply(cell.tool_from_camera, box((0.06, 0.03, 0.03), (0, 0, -0.015)))])
         self._labels = [label]
         while min(self._labels[-1].shape[:2]) > 32:
             self._labels.append(cv2.resize(self._labels[-1], None, fx=0.7, fy=0.7, interpolation=cv2.INTER_AREA))
