@@ -11,7 +11,7 @@ import numpy as np
 from armsight.values import Array
 
 LAG_TICKS = 3
-SWITCH_CHANCE, LEAST_CHANCE = 0.02, 0.01
+SWITCH_CHANCE, LEAST_CHANCE = 0.05, 0.15
 
 
 class Decoder:

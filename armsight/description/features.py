@@ -21,7 +21,7 @@ OFFSETS_S = (np.arange(28) - 13.5) * SAMPLE_S
 ASPECTS = ("heading", "reach", "place", "pace", "turn")
 """What a user's words may depend on, though the default predicates do not."""
 
-_SLOW_GRIP, _HALF_CLOSED = 0.35, 0.25
+_SLOW_GRIP, _HALF_CLOSED = 0.5, 0.25
 _BRIEF_WEIGHT, _GRIP_WEIGHT, _CLOSURE_WEIGHT, _ASPECT_WEIGHT = 0.4, 1.2, 0.4, 0.8
 _LEAST_LIMITS = (0.4, 0.008, 0.2, 0.4)
 """Of the tool's speed, its shaking, the hand's flutter and each joint's twisting."""

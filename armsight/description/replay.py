@@ -1,7 +1,7 @@
 """Teaching data is scarce, so the tape is replayed: at other speeds, with other grips and with a tracker's noise.
 
 A user's own word is only known to survive small changes. Where the words are the default predicates, the rule can name
-any variation, so most replays are also reversed, stilled, tilted or given another moment's hand, and named anew.
+any variation, so most replays are also reversed, stilled, tilted or given an idle hand, and named anew.
 """
 
 from typing import NamedTuple
@@ -15,8 +15,9 @@ from armsight.description.tape import UNLABELLED, Tape, cut
 from armsight.values import DEFAULT_PREDICATES, Array
 
 SPEED_FACTOR, VARIED_SPEED_FACTOR = 1.35, 1.9
-GRIP_FACTORS, NOISE_FACTORS = (0.5, 1.15), (0.5, 2.5)
-VARIED_SHARE, LEAST_AGREEMENT = 0.7, 0.7
+GRIP_FACTORS, NOISE_FACTORS = (0.5, 1.15), (0.2, 2.0)
+VARIED_SHARE = 0.7
+LEAST_AGREEMENT, LEAST_FOR_A_WORD = 0.7, 0.4
 _TOOL_NOISE, _CLOSURE_NOISE, _JOINT_NOISE = 0.0005, 0.025, 0.003
 _STEP_BOUNDS_S = OFFSETS_S[-1] + TICK_S * np.arange(-2, 2)
 
@@ -60,14 +61,16 @@ def _follows_default_rule(tape: Tape, labelled: Array) -> bool:
     words = tape.words[labelled]
     if not len(words) or not set(words) <= set(DEFAULT_PREDICATES):
         return False
-    return bool(np.mean(default_predicates(cut(tape.signals[:, : JOINTS.start], labelled)) == words) > LEAST_AGREEMENT)
+    agree = default_predicates(cut(tape.signals[:, : JOINTS.start], labelled)) == words
+    return agree.mean() > LEAST_AGREEMENT and all(agree[words == word].mean() > LEAST_FOR_A_WORD for word in set(words))
 
 
 def _vary(windows: Array, random: np.random.Generator) -> Array:
+    """Make each path steeper or flatter, and give half of them a hand that stays as it was at some other moment."""
     middles = windows[..., HEIGHT].mean(axis=1, keepdims=True)
     windows[..., HEIGHT] = middles + (windows[..., HEIGHT] - middles) * random.lognormal(0, 0.5, middles.shape)
     swapped = np.flatnonzero(random.random(len(windows)) < 0.5)
-    windows[swapped, :, CLOSURE] = windows[random.permutation(swapped), :, CLOSURE]
+    windows[swapped, :, CLOSURE] = windows[random.permutation(swapped), :1, CLOSURE]
     return windows
 
 

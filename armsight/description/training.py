@@ -40,7 +40,7 @@ def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Pro
         errors.append(float(mismatch.mean()) ** 0.5)
         progress("Organising the ARSOM", (epoch + 1) / EPOCHS)
 
-    innovations = _innovations(som, steps, winners)
+    innovations = _innovations(som, steps, winners, np.isin(range(len(arm.joints)), arm.chain_joints))
     names = _names(responses(mismatches(shown, som.weights)), words, predicates)
     familiar = max(LEAST_FAMILIAR, 2 * float(np.percentile(mismatch, 99)))
     return Arsom(SHAPE, tape.gauge, features, som.weights, innovations, predicates, names, familiar, tuple(errors))
@@ -70,10 +70,14 @@ def _names(shares: Array, words: Array, predicates: tuple[str, ...]) -> Array:
     return votes / votes.sum(axis=1, keepdims=True)
 
 
-def _innovations(som: AutoregressiveMap, steps: Array, winners: Array) -> Array:
-    """Half each unit's own and half the whole map's, because any movement can give way to any other."""
+def _innovations(som: AutoregressiveMap, steps: Array, winners: Array, in_chain: Array) -> Array:
+    """Half each unit's own and half the whole map's, because any movement can give way to any other.
+
+    The hand is kept apart from the chain, or an arm that stops would be presumed to grasp.
+    """
     errors = steps[:, 2] - np.einsum("nk,nkj->nj", som.weights[winners, -2:], steps[:, :2])
     count = errors.shape[1]
     own = som.pool((errors[:, :, None] * errors[:, None]).reshape(-1, count**2), winners, 1.0).reshape(-1, count, count)
     whole = errors.T @ errors / len(errors)
-    return (own + whole) / 2 + (0.05 * np.trace(whole) / count + 1e-6) * np.eye(count)
+    related = np.equal.outer(in_chain, in_chain)
+    return related * (own + whole) / 2 + (0.05 * np.trace(whole) / count + 1e-6) * np.eye(count)

@@ -73,10 +73,11 @@ def test_lost_frames_alone_are_unknown(arsom, unseen, frames):
     assert recognised([label for label in unseen.labels if label.start >= found or label.end <= TIMES[100]], told) == 1
 
 
-def test_the_guess_is_the_winning_units_name(arsom, unseen):
+def test_the_guess_is_the_name_of_a_recent_winner(arsom, unseen):
     describer = Describer(arsom, spider())
     guesses = [describer.observe(*frame) for frame in zip(TIMES, postures(unseen.joints(TIMES)), strict=True)]
-    assert np.mean([guess.predicate == arsom.unit_predicates[guess.unit] for guess in guesses]) > 0.85
+    names = [arsom.unit_predicates[guess.unit] for guess in guesses]
+    assert all(guess.predicate in names[max(0, i - 5) : i + 1] for i, guess in enumerate(guesses))
     assert describer.observe(24.0, None)[:3] == (UNKNOWN, 0.0, None)
 
 
