@@ -1,6 +1,7 @@
 """What a reconstruction is made of, whatever draws it: the floor, the frustum, viewpoints and each link's look."""
 
 from enum import Enum
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ VIEWS = ("Overview", "Camera", "Front", "Side", "Top")
 SURE_CONFIDENCE = 0.4
 SURE_RADIANS = np.radians(5)
 SURE_METRES = 0.005
+_OVERVIEW_ELEVATION = np.radians(22)
 _DIRECTIONS = np.array(list(product((-1, 1), repeat=3))).T
 
 
@@ -91,6 +93,7 @@ class Stage:
         self.grid_m = min((m * 10.0**e for e in range(-3, 2) for m in (1, 2, 5)), key=self._misfit_of_grid)
         self.floor = self._floor()
         self.frustum = self._pyramid(0.07 * self.arm.length)
+        self._everything = np.concatenate([self._extent, self.frustum.reshape(-1, 3)])
         self.sight_lines = np.stack([self.frustum[:4, 1], self._pyramid(0.6 * self._distance)[:4, 1]], axis=1)
 
     def viewpoint(self, name: str, aspect: float) -> Viewpoint:
@@ -101,15 +104,26 @@ class Stage:
             half_width = max(camera.cx, camera.width - camera.cx) / camera.fx
             _, down, forward = self._base_from_camera[:3, :3].T
             return Viewpoint(eye, eye + self._distance * forward, -down, 1.02 * max(half_height, half_width / aspect))
-        x, y, _ = (eye - self._centre) @ self._base_from_floor
-        if name != "Overview":
-            azimuth, elevation = np.radians({"Front": (0, 8), "Side": (-90, 8), "Top": (-90, 88)}[name])
-            return self._fit(self._extent, azimuth, elevation, aspect)
-        points = np.concatenate([self._extent, self.frustum.reshape(-1, 3)])
+        if name == "Overview":
+            return self._fit(self._everything, self._best_azimuth, _OVERVIEW_ELEVATION, aspect)
+        azimuth, elevation = np.radians({"Front": (0, 8), "Side": (-90, 8), "Top": (-90, 88)}[name])
+        return self._fit(self._extent, azimuth, elevation, aspect)
+
+    @cached_property
+    def _best_azimuth(self) -> float:
+        """On the camera's side, where the arm is large, is seen side on, and is not behind the frustum."""
         ahead, aside, _ = self._extent.mean(axis=0) @ self._base_from_floor
-        beside_camera = np.arctan2(y, x) + np.radians([22, -22])
-        broadside = beside_camera[np.abs(np.sin(beside_camera - np.arctan2(aside, ahead))).argmax()]
-        return self._fit(points, broadside, np.radians(22), aspect)
+        x, y, _ = (self._base_from_camera[:3, 3] - self._centre) @ self._base_from_floor
+
+        def cost(azimuth: float) -> float:
+            eye, target, up, _ = self._fit(self._everything, azimuth, _OVERVIEW_ELEVATION, 1.6)
+            seen = apply(look_at(eye, target, up), self._everything)
+            arm, frustum = np.split(seen[:, :2] / seen[:, 2:], [len(self._extent)])
+            covered = ((arm > frustum.min(axis=0)) & (arm < frustum.max(axis=0))).all(axis=1).mean()
+            side_on = abs(np.sin(azimuth - np.arctan2(aside, ahead)))
+            return float(np.linalg.norm(eye - self._centre) * (1 + 10 * covered) / (1 + side_on))
+
+        return min(np.arctan2(y, x) + np.radians(np.arange(-50, 51, 10)), key=cost)
 
     @property
     def _distance(self) -> float:

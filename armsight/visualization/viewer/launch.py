@@ -1,5 +1,6 @@
 """Open the window, or take its picture."""
 
+import gc
 import os
 import signal
 import time
@@ -69,6 +70,7 @@ def start_qt() -> "QApplication":
 
 
 def _open(feed: Feed, display: Display, size: tuple[int, int] | None) -> tuple["QApplication", "Window"]:
+    gc.disable()  # Searching the libraries' fresh objects for garbage would take a third of the start.
     application = start_qt()
     from armsight.visualization.viewer.window import Window
 
@@ -76,4 +78,6 @@ def _open(feed: Feed, display: Display, size: tuple[int, int] | None) -> tuple["
     room = application.primaryScreen().availableSize() * 0.9
     window.resize(*(size or (min(room.width(), 1760), min(room.height(), 990))))
     window.show()
+    gc.freeze()
+    gc.enable()
     return application, window
