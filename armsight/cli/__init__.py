@@ -1,5 +1,6 @@
 """The `armsight` command: parse, call, print. Each command imports its work only when it runs."""
 
+import os
 import sys
 
 import typer
@@ -20,6 +21,7 @@ app.add_typer(servo.app, name="servo")
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are small, and the other core is decoding.
     try:
         app()
     except ArmsightError as error:

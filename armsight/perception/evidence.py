@@ -28,13 +28,17 @@ class Mixture(NamedTuple):
 class Evidence:
     weights: list[Array]
     biases: list[Array]
+    link_biases: Array
+    """Added to the first layer, so that a thin finger can be judged otherwise than a broad forearm."""
     edge_weight: float
 
-    def weigh(self, profiles: Profiles) -> Mixture:
+    def weigh(self, profiles: Profiles, links: Array) -> Mixture:
         features = compare(*profiles).reshape(-1, FEATURES)
-        values = features
-        for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
-            values = (np.maximum(values, 0, out=values) if layer else values) @ weights
+        first = (features @ self.weights[0]).reshape(len(links), OFFSETS, len(self.biases[0]))
+        first += (self.link_biases + self.biases[0])[links, None]
+        values = first.reshape(-1, first.shape[2])
+        for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
+            values = np.maximum(values, 0, out=values) @ weights
             values += biases
         region, nudge, spread = values.T.reshape(3, -1, OFFSETS)
         odds = np.exp(np.minimum(region + self.edge_weight * features[:, 0].reshape(-1, OFFSETS), 30))

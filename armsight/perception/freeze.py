@@ -5,46 +5,49 @@ import numpy as np
 
 from armsight.values import Array
 
-SAME = 0.03
-"""Frames whose mean difference in grey levels is under this are one picture, encoded twice."""
-NOISY = 0.1
-DEAD_STOP_S, NOISELESS_S = 0.25, 1.5
+SAME = 0.06
+"""Frames whose mean difference in grey levels is under this may be one picture, encoded twice."""
+DEAD_STOP_S, NOISELESS_S = 0.25, 1.0
 _MOVING_SHARE = 0.001
 _CLEAR_CHANGE = 25
 
 
-def change(image: Array, other: Array) -> float:
-    return float(cv2.norm(image, other, cv2.NORM_L1)) / image.size
+def glimpse(image: Array) -> Array:
+    return image[:: max(2, len(image) // 240)].copy()
+
+
+def change(one: Array, other: Array) -> float:
+    """Between two glimpses."""
+    return float(cv2.norm(one, other, cv2.NORM_L1)) / one.size
 
 
 class Freeze:
-    """No arm goes from full speed to a dead stop within a frame, and no noisy camera ever repeats itself.
+    """No arm goes from full speed to a dead stop within a frame, and no noisy camera repeats itself.
 
-    Behind a clean camera or a strong encoder, a stream that freezes while the arm rests cannot be told from the rest.
+    `least_change` is the least that the camera showed in teaching. Where that is zero, as behind a strong encoder,
+    a stream that freezes while the arm rests cannot be told from the rest.
     """
 
-    def __init__(self, has_noise: bool) -> None:
-        self._patience = NOISELESS_S if has_noise else np.inf
+    def __init__(self, least_change: float) -> None:
+        self._noiseless = min(SAME, least_change / 4)
         self._last: Array | None = None
-        self._held: Array | None = None
-        self._since, self._limit, self._frozen = 0.0, np.inf, False
-        self._alive_since = np.inf
+        self._frozen_on: Array | None = None
+        self._stopped_since = self._noiseless_since = self._alive_since = np.inf
 
-    def is_frozen(self, image: Array, time: float, arm_was_fast: bool) -> bool:
-        last, self._last = self._last, image
-        if last is None:
-            self._held, self._since, self._limit = image, time, self._patience
-            return False
-        is_same = change(image, last) < SAME
-        self._alive_since = np.inf if is_same else min(self._alive_since, time)
-        if self._held is not None and not is_same and not self._only_encoded_again(image, time):
-            self._held = None
-        if self._held is None and is_same:
-            self._held, self._since, self._limit = image, time, DEAD_STOP_S if arm_was_fast else self._patience
-        self._frozen = self._held is not None and time - self._since >= self._limit
-        return self._frozen
+    def is_frozen(self, image: Array, time: float, at_full_speed: bool) -> bool:
+        last, self._last = self._last, glimpse(image)
+        changed = np.inf if last is None else change(self._last, last)
+        stopped = changed < SAME and (at_full_speed or self._stopped_since < time)
+        self._stopped_since = min(self._stopped_since, time) if stopped else np.inf
+        self._noiseless_since = min(self._noiseless_since, time) if changed < self._noiseless else np.inf
+        self._alive_since = np.inf if stopped or changed < self._noiseless else min(self._alive_since, time)
+        if time - self._stopped_since >= DEAD_STOP_S or time - self._noiseless_since >= NOISELESS_S - 1e-6:
+            self._frozen_on = self._last
+        elif self._frozen_on is not None and not self._is_encoded_anew(time):
+            self._frozen_on = None
+        return self._frozen_on is not None
 
-    def _only_encoded_again(self, image: Array, time: float) -> bool:
+    def _is_encoded_anew(self, time: float) -> bool:
         """A key frame changes every pixel a little, for a moment."""
-        changed = np.count_nonzero(cv2.absdiff(image, self._held) > _CLEAR_CHANGE) / image.size
-        return self._frozen and changed < _MOVING_SHARE and time - self._alive_since < 0.5
+        clearly = cv2.absdiff(self._last, self._frozen_on) > _CLEAR_CHANGE
+        return clearly.mean() < _MOVING_SHARE and time - self._alive_since < 0.5

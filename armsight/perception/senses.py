@@ -23,8 +23,8 @@ class Norms:
     link_support: Array
     likeness: float
     wobble_px: float
-    has_noise: bool
-    """Whether every frame differed from the one before, even while the arm rested."""
+    least_change: float
+    """The least that a frame differed from the one before, even while the arm rested."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -96,7 +96,8 @@ class Snakes:
             if not drawing or drawing.drift_px(pixels) > redraw_px:
                 drawing = self.draw(joints)
                 pixels, jacobian = project(self.arm, self.camera, drawing.outline, joints)
-            mixture = self.evidence.weigh(read_profiles(picture, self.background, *drawing, pixels, level))
+            profiles = read_profiles(picture, self.background, *drawing, pixels, level)
+            mixture = self.evidence.weigh(profiles, drawing.outline.links)
             mixture.shares[~self.camera.contains(pixels)] = 0
             slack, pull = np.hypot(SLACK_PX / 2**level, 0.1 * bool(level)), prior.joints - joints
             solution = chain_fit.solve(mixture, jacobian / 2**level, drawing.outline, slack, prior.precision, pull)

@@ -1,5 +1,6 @@
 """Follow the arm from frame to frame, find it when there is nothing to follow, and say when it cannot be seen."""
 
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,8 @@ from armsight.perception.senses import Senses
 from armsight.perception.snakes import Drawing, Fit, Picture, Prior
 from armsight.values import Array, LinkEstimate, Posture
 
-SUPPORTED, DOUBTFUL, DOUBTFUL_LINK = 0.55, 0.85, 0.6
-"""Shares of the support that was usual in teaching."""
+FOUND, SUPPORTED, DOUBTFUL, DOUBTFUL_LINK = 0.72, 0.55, 0.85, 0.6
+"""Shares of the support that was usual in teaching. It takes more to begin a track than to keep one."""
 BETTER = 0.03
 """The gain in support for which a track is given up for another."""
 FEWEST_POINTS = 20
@@ -22,7 +23,8 @@ WIDEST_ERROR = 0.02
 SEARCH_EVERY_S = (0.2, 0.6)
 HABIT_S = 0.5
 """Habit counts once in so long, however many frames there are."""
-FAST = 0.04
+FAST = 0.07
+"""In arm lengths a second."""
 
 FROZEN = "The picture has stopped changing. Is the stream frozen?"
 NOT_FOUND = "The arm is not to be seen. Is it hidden, or out of view?"
@@ -48,11 +50,11 @@ class _Guess(NamedTuple):
 class Tracker:
     def __init__(self, senses: Senses, *, stills: bool = False, withheld: tuple[int, ...] = ()) -> None:
         self.senses, self._stills, self._snakes = senses, stills, senses.snakes(withheld)
-        self._lookout, self._freeze = Lookout(senses), Freeze(senses.norms.has_noise)
+        self._lookout, self._freeze = Lookout(senses), Freeze(senses.norms.least_change)
         self._time = self._next_search = -np.inf
         self._search_pause = SEARCH_EVERY_S[0]
-        self._surprise_px, self._speed, self._is_knocked = np.inf, 0.0, False
-        self._last_tool: Array | None = None
+        self._surprise_px, self._is_knocked = np.inf, False
+        self._path: deque[tuple[float, ...]] = deque(maxlen=3)
         self._drawing: Drawing | None = None
 
     @property
@@ -64,17 +66,25 @@ class Tracker:
         return self._is_knocked
 
     def see(self, image: Array, time: float, expected: Posture | None) -> Sight:
-        image, step, self._time = self.senses.view.rectify(image), time - self._time, time
+        step, self._time = time - self._time, time
         if self._stills:
             self._next_search, expected = -np.inf, None
-        elif self._freeze.is_frozen(image[::2].copy(), time, self._speed > FAST * self.senses.arm.length):
+        elif self._freeze.is_frozen(image, time, self._is_at_full_speed()):
             return Sight(None, trouble=FROZEN)
-        sight = self._see(image, step, expected)
-        tool = None if sight.belief is None else self.senses.arm.tool_pose(sight.belief.joints)[:3, 3]
-        is_followed = tool is not None and self._last_tool is not None
-        self._speed = float(np.linalg.norm(tool - self._last_tool)) / step if is_followed else 0.0  # type: ignore[operator]
-        self._last_tool = tool
+        sight = self._see(self.senses.view.rectify(image), step, expected)
+        if sight.belief is None:
+            self._path.clear()
+        else:
+            self._path.append((time, *self.senses.arm.tool_pose(sight.belief.joints)[:3, 3]))
         return sight
+
+    def _is_at_full_speed(self) -> bool:
+        """Whether the tool was last moving fast, with no sign of slowing down."""
+        if len(self._path) < 3:
+            return False
+        steps = np.diff(self._path, axis=0)
+        before, last = np.linalg.norm(steps[:, 1:], axis=1) / steps[:, 0]
+        return bool(last > max(FAST * self.senses.arm.length, 0.75 * before))
 
     def _see(self, image: Array, step: float, expected: Posture | None) -> Sight:
         picture, trouble = self._lookout.look(image, self._time, closely=self._stills)
@@ -114,12 +124,14 @@ class Tracker:
         other = self._snakes.settle(picture, prior.joints, loose, (3, 2, 2, 1, 0))
         return _Guess.under(loose, other) if other.mean_support > guess.fit.mean_support + BETTER else guess
 
-    def _search(self, picture: Picture, guess: _Guess | None) -> _Guess:
+    def _search(self, picture: Picture, guess: _Guess | None) -> _Guess | None:
         self._next_search = self._time + self._search_pause - 1e-3
         self._search_pause = min(1.5 * self._search_pause, SEARCH_EVERY_S[1])
         acquisition = Acquisition(self.senses, self._snakes, picture, thorough=self._stills)
         found = acquisition.find()
-        if guess and acquisition.merit(found) < acquisition.merit(guess.fit) + BETTER:
+        if self._standing(found) < FOUND or (
+            guess and acquisition.merit(found) < acquisition.merit(guess.fit) + BETTER
+        ):
             return guess
         self._surprise_px = np.inf
         covariance = _Guess.under(self.senses.habits.prior(found.joints), found).covariance

@@ -31,7 +31,7 @@ def learn_senses(
     view: View,
     samples: Sequence[Sample],
     postures: Array,
-    has_noise: bool,
+    least_change: float,
     resnet: dict[str, Tensor],
     effort: float,
     progress: Progress,
@@ -54,7 +54,7 @@ def learn_senses(
 
     evidence = learn_evidence(arm, camera, lessons, looks, effort, progress)
     likeness = float(np.median([backgrounds[s.fold].likeness(s.image) for s in spread(samples, 30)]))
-    norms = Norms(_link_support(arm, view, samples, looks, evidence), likeness, max(wobbles), has_noise)
+    norms = Norms(_link_support(arm, view, samples, looks, evidence), likeness, max(wobbles), least_change)
     detector = learn_detector(arm, camera, scale, lessons, looks, resnet, effort, progress)
     habits, unmeasured = Habits.of(arm, postures), Uncertainty.unmeasured(len(arm.joints))
     senses = Senses(arm, view, background, appearance, evidence, detector, habits, norms, unmeasured)

@@ -24,6 +24,7 @@ PICTURES, STEPS, BATCH = 700, 3000, 512
 WIDTHS = (FEATURES, 48, 24, 3)
 _LINES_AT_LEVEL = (260, 160, 110, 70)
 _ASTRAY_SHARE = 0.2
+_FINGER_EMPHASIS = 3
 
 
 def learn_evidence(
@@ -40,17 +41,17 @@ def learn_evidence(
         sample = samples[n * len(samples) // pictures]
         lessons += _lessons(arm, camera, sample, *looks[sample.fold], rng)
         progress("Learning the outline", 0.3 * n / pictures)
-    *profiles, offsets = (np.concatenate(column) for column in zip(*lessons, strict=True))
+    *profiles, links, offsets = (np.concatenate(column) for column in zip(*lessons, strict=True))
 
     torch.manual_seed(0)
-    network, steps = LineNetwork(), int(STEPS * effort)
+    network, steps = LineNetwork(len(arm.links)), int(STEPS * effort)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=steps, pct_start=0.1)
     for step in range(steps):
         batch = rng.integers(len(offsets), size=BATCH)
         features = torch.from_numpy(compare(*(column[batch] for column in profiles)))
         optimiser.zero_grad()
-        network.surprise(features, torch.from_numpy(offsets[batch])).backward()
+        network.surprise(features, torch.from_numpy(links[batch]), torch.from_numpy(offsets[batch])).backward()
         optimiser.step()
         schedule.step()
         progress("Learning the outline", 0.3 + 0.7 * (step + 1) / steps)
@@ -60,23 +61,25 @@ def learn_evidence(
 class LineNetwork(nn.Module):
     """`Evidence`, in a form that can be trained."""
 
-    def __init__(self) -> None:
+    def __init__(self, link_count: int) -> None:
         super().__init__()
         self.layers = nn.ModuleList(nn.Linear(inputs, outputs) for inputs, outputs in pairwise(WIDTHS))
+        self.link_biases = nn.Parameter(torch.zeros(link_count, WIDTHS[1]))
         self.log_edge_weight = nn.Parameter(torch.tensor(-1.0))
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, features: Tensor, links: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Log shares with "not here" last, offsets and deviations."""
-        values = features
-        for index, layer in enumerate(self.layers):
-            values = layer(values.relu() if index else values)
+        first, *others = self.layers
+        values = first(features) + nn.functional.embedding(links, self.link_biases)[:, None]
+        for layer in others:
+            values = layer(values.relu())
         region, nudge, spread = values.permute(2, 0, 1).contiguous()
         odds = nn.functional.pad(region + self.log_edge_weight.exp() * features[..., 0], (0, 1))
         return odds.log_softmax(1), torch.arange(-REACH, REACH + 1) + nudge.tanh(), SHARPEST + 0.5 + 0.5 * spread.tanh()
 
-    def surprise(self, features: Tensor, truth: Tensor) -> Tensor:
+    def surprise(self, features: Tensor, links: Tensor, truth: Tensor) -> Tensor:
         """The mean negative log likelihood of the true offsets; NaN stands for "not here"."""
-        shares, offsets, deviations = self(features)
+        shares, offsets, deviations = self(features, links)
         misses = (offsets - truth.nan_to_num()[:, None]) / deviations
         found = shares[:, :OFFSETS] - 0.5 * misses.square().clamp(max=60) - deviations.log()
         return -torch.where(truth.isnan(), shares[:, OFFSETS], found.logsumexp(1)).mean()
@@ -84,7 +87,7 @@ class LineNetwork(nn.Module):
     def export(self) -> Evidence:
         values = [parameter.detach().numpy() for parameter in self.layers.parameters()]
         weights = [np.ascontiguousarray(matrix.T) for matrix in values[::2]]
-        return Evidence(weights, values[1::2], self.log_edge_weight.exp().item())
+        return Evidence(weights, values[1::2], self.link_biases.detach().numpy(), self.log_edge_weight.exp().item())
 
 
 def _lessons(
@@ -105,7 +108,8 @@ def _lessons(
 
     shown, lessons = np.flatnonzero(camera.contains(true_pixels)), []
     for level in range(LEVELS if len(shown) else 0):
-        chosen = rng.choice(shown, _LINES_AT_LEVEL[level])
+        chances = np.where(np.isin(outline.links[shown], arm.chain) | (level > 0), 1, _FINGER_EMPHASIS)
+        chosen = rng.choice(shown, _LINES_AT_LEVEL[level], p=chances / chances.sum())
         lines, pixels = Outline(*(field[chosen] for field in outline)), true_pixels[chosen]
         offsets = rng.uniform(-REACH - 0.5, REACH + 0.5, len(chosen))
         astray = rng.random(len(chosen)) < _ASTRAY_SHARE
@@ -115,5 +119,5 @@ def _lessons(
         x, y = pixels.round().astype(int).clip(0, (camera.width - 1, camera.height - 1)).T
         offsets[astray | (hidden[y, x] > 0)] = np.nan
         profiles: Profiles = read_profiles(picture, background, rendering, lines, centres, level)
-        lessons.append((*profiles, offsets.astype(np.float32)))
+        lessons.append((*profiles, lines.links, offsets.astype(np.float32)))
     return lessons

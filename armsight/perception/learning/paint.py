@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
+from armsight.geometry.fingers import finger_gap
 from armsight.perception.appearance import Appearance, Voxels, light_terms, look_up, visible_surface
 from armsight.perception.learning.samples import FOLDS, Sample, spread
 from armsight.values import Array
@@ -23,13 +24,17 @@ def learn_appearance(
 ) -> tuple[Appearance, list[Appearance]]:
     """The appearance from all samples, and for each fold the one from the others."""
     voxels, parts = _voxels(arm, 1.1 / pixels_per_metre), []
-    for sample in spread(samples, MOST_FRAMES):
+    samples = spread(samples, MOST_FRAMES)
+    gaps = finger_gap(arm, np.array([sample.joints for sample in samples]))
+    is_finger = np.array([link > 0 and link not in arm.chain for link in range(len(arm.links))])
+    for sample, openness in zip(samples, (gaps - gaps.min() + 1e-6) / (np.ptp(gaps) + 1e-6), strict=True):
         surface = visible_surface(arm, camera, sample.joints)
         links, cells, normals = look_up(arm, voxels, surface)
         (left, top), (height, width), shown = surface.corner, links.shape, links != 255
         inner = cv2.erode(shown.view(np.uint8), np.ones((3, 3), np.uint8))[shown]
         colours = sample.image[top : top + height, left : left + width][shown]
         weights = np.where(inner, -normals[:, 2].clip(max=-0.3), _RIM_WEIGHT).astype(np.float32)
+        weights[is_finger[links[shown]]] *= 0.003 + openness**4  # A closed hand would take the colour of what it holds.
         parts.append((cells, normals.copy(), colours, weights, np.full(len(cells), sample.fold, np.uint8)))
     cells, normals, colours, weights, folds = (np.concatenate(column) for column in zip(*parts, strict=True))
     terms = np.column_stack(light_terms.py_func(*normals.T))

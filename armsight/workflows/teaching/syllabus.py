@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from armsight.errors import ArmsightError
-from armsight.perception.freeze import NOISY, change
+from armsight.perception.freeze import change, glimpse
 from armsight.perception.learning.samples import FOLDS, Sample
 from armsight.perception.view import View
 from armsight.recordings.recording import Recording
@@ -59,8 +59,8 @@ class Syllabus:
         """Of a few photographs none can be spared."""
         return block in HELD_BACK and sum(len(lesson.times) for lesson in self.lessons) >= BLOCKS
 
-    def samples(self, view: View, progress: Progress) -> tuple[list[Sample], bool]:
-        """Frames spread evenly, and whether the camera's noise shows in every pair of frames that follow each other."""
+    def samples(self, view: View, progress: Progress) -> tuple[list[Sample], float]:
+        """Frames spread evenly, and the least change from any frame of a video to the next."""
         most = min(MOST_SAMPLES, MOST_SAMPLE_BYTES / (3 * view.pinhole.width * view.pinhole.height))
         total = sum(len(lesson.times) for lesson in self.lessons)
         every, samples, changes, done = int(np.ceil(len(self.postures) / most)), [], [], 0
@@ -68,11 +68,11 @@ class Syllabus:
             logged = np.isfinite(lesson.joints).all(axis=1)
             wanted, last = logged & (np.cumsum(logged) % every == 1 % every), None
             for index, frame in enumerate(lesson.recording.footage.frames()):
-                if last is not None and lesson.is_video:
-                    changes.append(change(view.rectify(frame.image), last))
-                last = view.rectify(frame.image) if wanted[index] else None
-                if last is not None:
-                    block = int(lesson.blocks[index])
-                    samples.append(Sample(last, lesson.joints[index], block % FOLDS, self.is_held_back(block)))
+                before, last = last, glimpse(frame.image)
+                if before is not None and lesson.is_video:
+                    changes.append(change(last, before))
+                if wanted[index]:
+                    block, image = int(lesson.blocks[index]), view.rectify(frame.image)
+                    samples.append(Sample(image, lesson.joints[index], block % FOLDS, self.is_held_back(block)))
                 progress("Reading the recordings", (done := done + 1) / total)
-        return samples, bool(changes) and min(changes) > NOISY
+        return samples, min(changes, default=0.0)
