@@ -22,6 +22,8 @@ from armsight.values import Array
 SUSPECT, GLARING = 4.5, 9.0
 """Deviations at which suspicion begins to grow, and grows fastest."""
 PROOF_S, SMALL_PART_PROOF_S = 2.5, 8.0
+BIAS = np.radians(0.4)
+"""The least deviation of an error that lasts: links sag, and a calibration is less true far from where it was made."""
 WIDEST = np.radians(4)
 """A joint whose deviation is larger cannot be checked."""
 WIDEST_OF_TRAVEL = 0.15
@@ -50,6 +52,7 @@ class EncoderCheck:
         self._widest = np.where(
             indices == arm.gripper, WIDEST_OF_TRAVEL * np.minimum(arm.upper - arm.lower, 1), WIDEST * scales(arm)
         )
+        self._bias = BIAS * scales(arm)
         self._suspicion, self._since = np.zeros(len(indices)), np.zeros(len(indices))
         self._past: deque[Comparison] = deque(maxlen=REMEMBERED)
         self._cases: list[Case] = []
@@ -76,7 +79,8 @@ class EncoderCheck:
             if not self._faulty[jump.joint]:
                 self._open((jump.joint,), (jump.time, jump.time), time)
         deviations = now.tempered_deviations
-        scores, is_blurred = np.nan_to_num(np.abs(now.errors) / deviations), deviations > self._widest
+        scores = np.nan_to_num(np.abs(now.errors) / np.maximum(deviations, self._bias))
+        is_blurred = deviations > self._widest
         self._suspect(time, now, scores, np.isfinite(now.errors) & (~is_blurred | (scores > SUSPECT)), step)
         disagrees = ~self._faulty & ((scores > SUSPECT) | (np.abs(now.difference) > 3 * self._widest))
         tolerated = FITS * max(now.count, 1)

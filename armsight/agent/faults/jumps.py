@@ -14,7 +14,7 @@ from armsight.agent.faults.trace import Trace
 from armsight.geometry.arm import Arm
 from armsight.values import Array
 
-SMALLEST = np.radians(0.7)
+SMALLEST = np.radians(0.9)
 DULL, SHARP = 0.8, 2.5
 """A jump's size against the roughness about it. A smooth movement gives about 0.3, and a sudden stop 1."""
 WIDEST_S = 0.11
@@ -24,7 +24,7 @@ CHANCE = (5.0, 1.5)
 CONVINCING = 3.0
 """So much more counts in full."""
 PROOF_S = (1.4, 0.7)
-PATIENCE_S, MOST_AT_ONCE = 6.0, 2
+PATIENCE_S, HABIT_S, MOST_AT_ONCE = 6.0, 60.0, 2
 _SIDE = 2
 
 
@@ -45,7 +45,9 @@ class Jump:
 class Jumps:
     def __init__(self, arm: Arm) -> None:
         self._arm, self._smallest = arm, SMALLEST * scales(arm)
-        self.pending: list[Jump] = []
+        self._pending: list[Jump] = []
+        self._habit = 0.0
+        """The largest of the recent jumps that were no faults, in units of the smallest. Some logs are rough."""
 
     def find(self, log: Trace) -> list[Jump]:
         """Those that ended two frames before the last. To be called on every frame."""
@@ -69,28 +71,29 @@ class Jumps:
 
     def propose(self, jump: Jump, error_before: float) -> None:
         """A jump that is soon undone was a stray reading, and a dull one does not explain an older error."""
+        jump.roughness = max(jump.roughness, self._habit * self._smallest[jump.joint] / 2)
         if jump.sharpness < SHARP and error_before / jump.size > 0.5:
             return
-        for other in self.pending:
+        for other in self._pending:
             if (
                 other.joint == jump.joint
                 and jump.sharpness > SHARP
                 and abs(other.size + jump.size) < abs(jump.size) / 4
             ):
-                self.pending.remove(other)
+                self._pending.remove(other)
                 return
-        self.pending = [*self.pending[-15:], jump]
+        self._pending = [*self._pending[-15:], jump]
 
     def suspects(self) -> Array:
         suspects = np.zeros(len(self._smallest), bool)
         suspects[
-            [jump.joint for jump in self.pending if jump.proof > 0 or (jump.proof == 0 and jump.sharpness > SHARP)]
+            [jump.joint for jump in self._pending if jump.proof > 0 or (jump.proof == 0 and jump.sharpness > SHARP)]
         ] = True
         return suspects
 
     def weigh(self, now: Comparison, heeding: Callable[[tuple[int, ...]], Comparison], step: float) -> list[Jump]:
         """Those of which the picture has now shown that the arm did not make them."""
-        due = [jump for jump in self.pending if jump.time <= now.time and np.isfinite(now.errors[jump.joint])]
+        due = [jump for jump in self._pending if jump.time <= now.time and np.isfinite(now.errors[jump.joint])]
         for jump in due:
             ratio = _ratio(heeding((jump.joint,)), jump, [other for other in due if other.joint != jump.joint])
             chance, proof_s = (float(np.interp(jump.sharpness, (DULL, SHARP), ends)) for ends in (CHANCE, PROOF_S))
@@ -98,7 +101,9 @@ class Jumps:
             jump.proof += step / proof_s * min(max(gain, -1.0), 1.0)
             jump.tried_s += step
         proven = [jump for jump in due if jump.proof >= 1]
-        self.pending = [jump for jump in self.pending if -0.7 < jump.proof < 1 and jump.tried_s < PATIENCE_S]
+        refuted = [abs(jump.size) / self._smallest[jump.joint] for jump in due if jump.proof <= -0.7]
+        self._habit = max([self._habit * (1 - step / HABIT_S), *refuted])
+        self._pending = [jump for jump in self._pending if -0.7 < jump.proof < 1 and jump.tried_s < PATIENCE_S]
         return proven
 
 

@@ -124,9 +124,9 @@ class Timing:
         if is_sure and (is_off or is_jittery) and (off > 0.97 or not is_off) and (is_off or jitter > NOTABLE_JITTER_S):
             self._finding = _finding(float(near @ DELAYS / near.sum()) if is_off else 0.0, jitter * is_jittery)
         if not is_sure or (is_off or is_jittery) == bool(self._fault):
-            self._lasted, self._since = 0.0, time
+            self._lasted = 0.0
             return
-        self._lasted += step
+        self._lasted, self._since = self._lasted + step, self._since if self._lasted else time
         if self._lasted >= LASTING_S and self._fault:
             self.finish(self._since)
         elif self._lasted >= LASTING_S:
