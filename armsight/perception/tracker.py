@@ -20,7 +20,7 @@ BETTER = 0.03
 FEWEST_POINTS = 20
 WIDEST_ERROR = 0.02
 """The most uncertain posture that is still reported: its links' mean deviation, as a share of the arm's length."""
-SEARCH_EVERY_S = (0.2, 0.6)
+SEARCH_EVERY_S = (0.1, 0.6)
 HABIT_S = 0.5
 """Habit counts once in so long, however many frames there are."""
 FAST = 0.07
@@ -67,6 +67,9 @@ class Tracker:
 
     def see(self, image: Array, time: float, expected: Posture | None) -> Sight:
         step, self._time = time - self._time, time
+        if self._next_search == np.inf:  # The pause starts now: a live camera has run on during the search.
+            self._next_search = time + self._search_pause - min(step, 0.1) - 1e-3
+            self._search_pause = min(1.5 * self._search_pause, SEARCH_EVERY_S[1])
         if self._stills:
             self._next_search, expected = -np.inf, None
         elif self._freeze.is_frozen(image, time, self._is_at_full_speed()):
@@ -125,8 +128,7 @@ class Tracker:
         return _Guess.under(loose, other) if other.mean_support > guess.fit.mean_support + BETTER else guess
 
     def _search(self, picture: Picture, guess: _Guess | None) -> _Guess | None:
-        self._next_search = self._time + self._search_pause - 1e-3
-        self._search_pause = min(1.5 * self._search_pause, SEARCH_EVERY_S[1])
+        self._next_search = np.inf
         acquisition = Acquisition(self.senses, self._snakes, picture, thorough=self._stills)
         found = acquisition.find()
         if self._standing(found) < FOUND or (
