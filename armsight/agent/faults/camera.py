@@ -4,7 +4,7 @@ from armsight.agent.faults.ledger import Finding, Ledger
 from armsight.values import Fault
 
 LASTING_S = 1.0
-CLEAR_SHIFT_PX = 3.0
+CLEAR_SHIFT_PX = 4.0
 """Beyond the wobble that was seen in teaching."""
 
 
@@ -22,8 +22,9 @@ class CameraCheck:
     def observe(self, time: float, shift_px: float, is_knocked: bool) -> None:
         is_shifted = shift_px > (self._back_px if self._fault else self._limit_px)
         state = "knocked" if is_knocked else "shifted" if is_shifted else ""
-        if state != self._state:
-            self._state, self._since = state, time
+        if state != self._state and (self._fault or not self._state):
+            self._since = time
+        self._state = state
         if state != (self._fault.nature if self._fault else ""):
             if time - self._since < LASTING_S:
                 return

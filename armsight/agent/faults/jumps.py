@@ -17,8 +17,8 @@ from armsight.values import Array
 SMALLEST = np.radians(0.9)
 DULL, SHARP = 0.8, 2.5
 """A jump's size against the roughness about it. A smooth movement gives about 0.3, and a sudden stop 1."""
-WIDEST_S = 0.11
-"""A log that is slower than the camera spreads a jump over several frames."""
+WIDEST_S = 0.14
+"""Interpolation can spread a jump over two frames, and over this long if the log is slower than the camera."""
 CHANCE = (5.0, 1.5)
 """The log-likelihood ratios that count for nothing, after a dull and after a sharp jump."""
 CONVINCING = 3.0
@@ -51,7 +51,7 @@ class Jumps:
 
     def find(self, log: Trace) -> list[Jump]:
         """Those that ended two frames before the last. To be called on every frame."""
-        times, values = log.times[-2 * _SIDE - 4 :], log.values[-2 * _SIDE - 4 :]
+        times, values = log.times[-2 * _SIDE - 5 :], log.values[-2 * _SIDE - 5 :]
         if len(times) < 2 * _SIDE + 2:
             return []
         moves, steps = self._arm.difference(values[1:], values[:-1]), times[1:] - times[:-1]
@@ -59,12 +59,14 @@ class Jumps:
             return []
         found: dict[int, Jump] = {}
         for width in range(1, len(times) - 2 * _SIDE):
-            if width > 1 and steps[-_SIDE - width : -_SIDE].sum() > WIDEST_S:
+            if width > 2 and steps[-_SIDE - width : -_SIDE].sum() > WIDEST_S:
                 break
             sizes, roughness = _step(moves[-2 * _SIDE - width :], steps[-2 * _SIDE - width :])
             least = DULL if width == 1 else SHARP
             for joint in np.flatnonzero(np.abs(sizes) > np.maximum(self._smallest, least * roughness)).tolist():
-                found.setdefault(joint, Jump(joint, times[-_SIDE - width], sizes[joint], roughness[joint]))
+                jump = Jump(joint, times[-_SIDE - width], sizes[joint], width * roughness[joint])
+                if joint not in found or abs(jump.size) > 1.2 * abs(found[joint].size):
+                    found[joint] = jump
         heights = {jump: abs(jump.size) / self._smallest[jump.joint] for jump in found.values()}
         notable = [jump for jump, height in heights.items() if height > max(heights.values()) / 2]
         return notable if len(notable) <= MOST_AT_ONCE else []  # More at once are a hiccup of the whole log.

@@ -24,3 +24,9 @@ def test_a_knock_after_a_shift_is_told_afresh_and_asks_for_calibration():
     shifted, knocked = run.replay(None, 6.0 * (run.times >= 4) + 30 * (run.times >= 12), knocked=run.times >= 12)
     assert (shifted.size, shifted.end) == (6, knocked.start)
     assert (knocked.nature, knocked.size) == ("knocked", 36) and "recalibrate" in knocked.message
+
+
+def test_a_shift_at_the_limit_of_what_is_followed_is_one_fault():
+    run = episode()
+    (fault,) = run.replay(None, 12.0 * (run.times >= 4), knocked=(run.times >= 4) & (run.times % 0.6 < 0.3))
+    assert (fault.kind, fault.start, fault.raised) == ("camera", 4, 5)

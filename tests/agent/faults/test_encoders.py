@@ -21,6 +21,14 @@ def test_a_sudden_offset_is_named_once_and_soon_at_any_frame_rate(joint, fps):
     assert NAMES[joint] in fault.message and "less" in fault.message
 
 
+@pytest.mark.parametrize(("fps", "log_hz"), [(5, 5), (30, 10)])
+def test_a_jump_that_interpolation_has_spread_is_as_soon_named(fps, log_hz):
+    run = episode(fps=fps)
+    spread = 0.17 * np.interp(run.times, 8 + np.array([-0.5, 0.5]) / log_hz, [0, 1])
+    (fault,) = run.replay(run.log(1, lambda values, since: values + spread, onset=0))
+    assert summary([fault]) == [("encoder", "offset", NAMES[1])] and fault.raised < 10
+
+
 def test_a_fault_is_told_when_raised_and_again_when_it_ends():
     run = episode()
     run.replay(run.log(1, offset(5), end=14))
