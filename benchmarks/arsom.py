@@ -5,24 +5,15 @@ import time
 from pathlib import Path
 
 import numpy as np
+from trial import point_errors_mm
 
 from armsight.agent.station import Station
 from armsight.description.describer import Describer
 from armsight.geometry.arm import Arm
 from armsight.recordings.recording import Recording, load_recordings
-from armsight.values import Array, Interpretation
+from armsight.values import Interpretation
 
 RATES = (15, 10, 5)
-
-
-def point_errors_mm(arm: Arm, joints: Array, truth: Array) -> Array:
-    """Shaped (frames, points): the origins of the chain's links beyond the second, and last the tool."""
-
-    def points(postures: Array) -> Array:
-        origins = arm.link_poses(postures)[..., :3, 3][:, arm.chain[2:]]
-        return np.concatenate([origins, arm.tool_pose(postures)[:, None, :3, 3]], axis=1)
-
-    return 1000 * np.linalg.norm(points(joints) - points(truth), axis=2)
 
 
 def prediction_errors(arm: Arm, recording: Recording, frames: list[Interpretation]) -> list[str]:
@@ -63,7 +54,7 @@ def main() -> None:
         fps = (len(frames) - 1) / frames[-1].time
         words, cost_ms = describe(station, frames)
         strides = sorted({round(fps / rate) for rate in RATES if round(fps / rate) > 1})
-        same = [f"{fps / n:.0f} fps: {'yes' if describe(station, frames[::n])[0] == words else 'no'}" for n in strides]
+        same = [f"{fps / n:.3g} fps: {'yes' if describe(station, frames[::n])[0] == words else 'no'}" for n in strides]
         cells = [recording.name, f"{fps:.0f}", *prediction_errors(station.arm, recording, frames), f"{cost_ms:.2f}"]
         print("| " + " | ".join([*cells, ", ".join(same) or "-"]) + " |")
 

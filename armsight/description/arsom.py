@@ -64,6 +64,8 @@ class Arsom:
     """A stimulus that even the winner mismatches by more than this is unlike any taught."""
     training_errors: tuple[float, ...]
     """The root of the winners' mean mismatch, after each epoch."""
+    roughness: float = 0.0
+    """The share of a prediction's variance that comes from jerks which do not carry on."""
 
     @cached_property
     def words(self) -> tuple[str, ...]:

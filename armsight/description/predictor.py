@@ -3,7 +3,8 @@
 Two taps on the joints' steps amount to `jerk = -stiffness * velocity - damping * acceleration + noise`. With both
 constants kept above zero, a joint that is not seen coasts to a halt. The state is each joint's value, velocity and
 acceleration, with one covariance. A posture already holds the last prediction as its prior, so it is taken as it is,
-and the rates follow by conditioning on it: a joint that only got the prediction back teaches nothing.
+and the rates follow by conditioning on it: a joint that only got the prediction back teaches nothing. For a
+jerky arm, a share of the noise is a random walk of the values alone.
 """
 
 import numpy as np
@@ -16,6 +17,7 @@ from armsight.values import Array, Posture
 LEAST_DAMPING, STIFFNESS_RANGE = 2.0, (1.0, 40.0)
 JERK_FACTOR = 2.0
 """The steps are averages of the motion, so their errors show only about half of the jerk's power."""
+_ROUGH_S = 0.2
 _DOUBLINGS = 7
 _FIRST_RATES = (0.5, 1.0)
 """The deviations of velocity and acceleration before any is seen, in the gauge's scales."""
@@ -34,6 +36,9 @@ class Predictor:
         self._dampings = 2 * half_damping / TICK_S
         self._stiffnesses = ((1 - before - last) * (1 + half_damping) / TICK_S**2).clip(*STIFFNESS_RANGE)
         self._jerks = JERK_FACTOR * arsom.innovations * ((1 + half_damping) ** 2 / TICK_S**5)[:, None, None]
+        self._roughness = arsom.roughness
+        # A walk that strays in `_ROUGH_S` about as far as the smooth motion does, its unknown velocity included.
+        self._walks = 2.5 * _ROUGH_S**4 / (20 + 11 * self._dampings * _ROUGH_S + 3 * (self._dampings * _ROUGH_S) ** 2)
         self.time = time
         self._state = np.outer((1, 0, 0), posture.joints / self._scales)
         self._covariance = np.diag(np.repeat((0, *_FIRST_RATES), self._count) ** 2)
@@ -63,6 +68,8 @@ class Predictor:
         step = round(time - self.time, 5)
         if self._asked != (step, unit):
             transition, spread = transition_over(step, self._stiffnesses[unit], self._dampings[unit])
+            spread *= 1 - self._roughness
+            spread[0, 0] += self._roughness * self._walks[unit] * max(step, 0.0)
             state, whole = transition @ self._state, _kron(transition, np.eye(self._count))
             covariance = whole @ self._covariance @ whole.T + _kron(spread, self._jerks[unit])
             lower, upper = self._arm.lower / self._scales, self._arm.upper / self._scales

@@ -44,15 +44,15 @@ class Tape(NamedTuple):
 
 
 def record(arm: Arm, demonstrations: Sequence[Demonstration]) -> Tape:
-    runs = [(shown, run) for shown in demonstrations for run in _runs(shown.times, shown.joints)]
-    if not runs:
+    unbroken = [(shown, run) for shown in demonstrations for run in runs(shown.times, shown.joints)]
+    if not unbroken:
         raise ArmsightError(
             f"No recording has logged joints for two frames within {LONGEST_STEP_S:.0f} s, so no movement can be "
             "learned. Teach from a video and its joint log."
         )
-    gauge = Gauge.from_log(arm, np.concatenate([shown.joints[run] for shown, run in runs]))
+    gauge = Gauge.from_log(arm, np.concatenate([shown.joints[run] for shown, run in unbroken]))
     derived, parts = all(shown.labels is None for shown in demonstrations), []
-    for shown, run in runs:
+    for shown, run in unbroken:
         times, joints = shown.times[run], shown.joints[run]
         unwrapped = np.cumsum([joints[0], *arm.difference(joints[1:], joints[:-1])], axis=0)
         grid = np.arange(times[0] - _MARGIN_S, times[-1] + _MARGIN_S, SAMPLE_S)
@@ -87,13 +87,13 @@ def _errors(arm: Arm, gauge: Gauge, demonstrations: Sequence[Demonstration]) -> 
     for shown in demonstrations:
         if shown.seen is not None:
             seen = shown.joints + arm.difference(shown.seen, shown.joints)
-            for run in _runs(shown.times, seen):
+            for run in runs(shown.times, seen):
                 times, error = shown.times[run], gauge.read(arm, seen[run]) - gauge.read(arm, shown.joints[run])
                 errors.append(resample(times, error, np.arange(times[0], times[-1], SAMPLE_S)))
     return np.concatenate(errors).astype(np.float32)
 
 
-def _runs(times: Array, values: Array) -> list[Array]:
+def runs(times: Array, values: Array) -> list[Array]:
     """The indices of each stretch of two or more complete rows, at rising times and with no long pause."""
     complete = np.flatnonzero(np.isfinite(values).all(axis=1) & np.isfinite(times))
     steps = np.diff(times[complete])

@@ -9,6 +9,7 @@ from armsight.description.aspects import with_needed_aspects
 from armsight.description.features import Features
 from armsight.description.organising import AutoregressiveMap
 from armsight.description.replay import replay
+from armsight.description.roughness import with_fitted_roughness
 from armsight.description.tape import UNLABELLED, Demonstration, record
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
@@ -43,7 +44,8 @@ def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Pro
     innovations = _innovations(som, steps, winners, np.isin(range(len(arm.joints)), arm.chain_joints))
     names = _names(responses(mismatches(shown, som.weights)), words, predicates)
     familiar = max(LEAST_FAMILIAR, 2 * float(np.percentile(mismatch, 99)))
-    return Arsom(SHAPE, tape.gauge, features, som.weights, innovations, predicates, names, familiar, tuple(errors))
+    arsom = Arsom(SHAPE, tape.gauge, features, som.weights, innovations, predicates, names, familiar, tuple(errors))
+    return with_fitted_roughness(arsom, arm, demonstrations)
 
 
 def _vocabulary(words: Array) -> tuple[str, ...]:

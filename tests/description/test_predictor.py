@@ -4,6 +4,7 @@ from scipy.linalg import expm
 
 from armsight.description.describer import Describer
 from armsight.description.predictor import transition_over
+from armsight.description.training import Demonstration, train_arsom
 from armsight.simulation.spider import HOME, spider
 from armsight.values import Posture
 from tests.description.episodes import NOISE, noisy, programme
@@ -35,6 +36,17 @@ def test_the_prediction_beats_the_last_posture_and_knows_its_error(arsom, fps):
     predicted, deviations, found = follow(arsom, times, truth)
     assert tool_error(predicted[1:], truth[1:]) < 0.5 * tool_error(found[:-1], truth[1:])
     assert 0.93 < np.mean(np.abs(predicted - truth) < 2 * deviations) < 0.999
+
+
+def test_the_jerks_of_a_teleoperated_arm_are_not_carried_forward(arsom):
+    times = np.arange(0, 60, 0.2)
+    pace = np.random.default_rng(0).uniform(0.1, 1.9, len(times))
+    truth = programme(7, 24).joints(np.cumsum(pace) * 0.06)
+    taught = train_arsom(spider(), [Demonstration(times[:180], truth[:180])])
+    predicted, deviations, found = follow(taught, times[180:], truth[180:])
+    assert taught.roughness > arsom.roughness
+    assert tool_error(predicted[1:], truth[181:]) < 0.9 * tool_error(found[:-1], truth[181:])
+    assert np.mean(np.abs(predicted - truth[180:]) < 2 * deviations) > 0.9
 
 
 def test_a_hidden_elbow_is_carried_by_the_other_joints(arsom):
