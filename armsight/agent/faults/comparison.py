@@ -11,7 +11,6 @@ from typing import Self
 
 import numpy as np
 
-from armsight.geometry.arm import Arm
 from armsight.values import Array
 
 FREE = 1e3
@@ -20,11 +19,6 @@ FITS = 5.0
 """The misfit for each joint up to which a log fits the pictures."""
 TAIL = 4.0
 """The degrees of freedom of the tracker's errors."""
-
-
-def scales(arm: Arm) -> Array:
-    """For each joint, the move that counts as a radian does for a joint that turns."""
-    return np.where(arm.slides, np.minimum(arm.upper - arm.lower, arm.length / 3), 1.0)
 
 
 def squared_lengths(differences: Array, precision: Array) -> Array:

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.agent.faults.case import Case
-from armsight.agent.faults.comparison import FITS, Comparison, scales
+from armsight.agent.faults.comparison import FITS, Comparison
 from armsight.agent.faults.jumps import Jumps
 from armsight.agent.faults.ledger import Ledger
 from armsight.agent.faults.timing import Aligned
 from armsight.agent.faults.trace import Trace
 from armsight.geometry.arm import Arm
+from armsight.perception.habits import joint_units
 from armsight.values import Array
 
 SUSPECT, GLARING = 4.5, 9.0
@@ -50,9 +51,9 @@ class EncoderCheck:
         self._small_parts = ~np.isin(indices, arm.chain_joints[:-1] or arm.chain_joints)
         self._proof_s = np.where(self._small_parts, SMALL_PART_PROOF_S, PROOF_S)
         self._widest = np.where(
-            indices == arm.gripper, WIDEST_OF_TRAVEL * np.minimum(arm.upper - arm.lower, 1), WIDEST * scales(arm)
+            indices == arm.gripper, WIDEST_OF_TRAVEL * np.minimum(arm.upper - arm.lower, 1), WIDEST * joint_units(arm)
         )
-        self._bias = BIAS * scales(arm)
+        self._bias = BIAS * joint_units(arm)
         self._suspicion, self._since = np.zeros(len(indices)), np.zeros(len(indices))
         self._past: deque[Comparison] = deque(maxlen=REMEMBERED)
         self._cases: list[Case] = []

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armsight.agent.faults.comparison import Comparison, scales, squared_lengths, surprise
+from armsight.agent.faults.comparison import Comparison, squared_lengths, surprise
 from armsight.agent.faults.trace import Trace
 from armsight.geometry.arm import Arm
+from armsight.perception.habits import joint_units
 from armsight.values import Array
 
 SMALLEST = np.radians(0.9)
@@ -24,6 +25,8 @@ CHANCE = (5.0, 1.5)
 CONVINCING = 3.0
 """So much more counts in full."""
 PROOF_S = (1.4, 0.7)
+REFUTED = -0.7
+"""A jump's proof starts at 0, and is complete at 1."""
 PATIENCE_S, HABIT_S, MOST_AT_ONCE = 6.0, 60.0, 2
 _SIDE = 2
 
@@ -44,7 +47,7 @@ class Jump:
 
 class Jumps:
     def __init__(self, arm: Arm) -> None:
-        self._arm, self._smallest = arm, SMALLEST * scales(arm)
+        self._arm, self._smallest = arm, SMALLEST * joint_units(arm)
         self._pending: list[Jump] = []
         self._habit = 0.0
         """The largest of the recent jumps that were no faults, in units of the smallest. Some logs are rough."""
@@ -77,20 +80,16 @@ class Jumps:
         if jump.sharpness < SHARP and error_before / jump.size > 0.5:
             return
         for other in self._pending:
-            if (
-                other.joint == jump.joint
-                and jump.sharpness > SHARP
-                and abs(other.size + jump.size) < abs(jump.size) / 4
-            ):
+            undoes = other.joint == jump.joint and abs(other.size + jump.size) < abs(jump.size) / 4
+            if undoes and jump.sharpness > SHARP:
                 self._pending.remove(other)
                 return
         self._pending = [*self._pending[-15:], jump]
 
     def suspects(self) -> Array:
         suspects = np.zeros(len(self._smallest), bool)
-        suspects[
-            [jump.joint for jump in self._pending if jump.proof > 0 or (jump.proof == 0 and jump.sharpness > SHARP)]
-        ] = True
+        for jump in self._pending:
+            suspects[jump.joint] |= jump.proof > 0 or (jump.proof == 0 and jump.sharpness > SHARP)
         return suspects
 
     def weigh(self, now: Comparison, heeding: Callable[[tuple[int, ...]], Comparison], step: float) -> list[Jump]:
@@ -103,9 +102,9 @@ class Jumps:
             jump.proof += step / proof_s * min(max(gain, -1.0), 1.0)
             jump.tried_s += step
         proven = [jump for jump in due if jump.proof >= 1]
-        refuted = [abs(jump.size) / self._smallest[jump.joint] for jump in due if jump.proof <= -0.7]
+        refuted = [abs(jump.size) / self._smallest[jump.joint] for jump in due if jump.proof <= REFUTED]
         self._habit = max([self._habit * (1 - step / HABIT_S), *refuted])
-        self._pending = [jump for jump in self._pending if -0.7 < jump.proof < 1 and jump.tried_s < PATIENCE_S]
+        self._pending = [jump for jump in self._pending if REFUTED < jump.proof < 1 and jump.tried_s < PATIENCE_S]
         return proven
 
 

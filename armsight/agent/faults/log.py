@@ -10,7 +10,7 @@ from armsight.agent.faults.misreading import Stretch, explain, impossible, is_fr
 from armsight.geometry.arm import Arm
 from armsight.values import Array, Fault, Posture
 
-EVERY_S, MISMATCH_S = 1.0, 8.0
+EVERY_S, FROZEN_S, MISMATCH_S = 1.0, 2.5, 8.0
 TIMING_DOUBT_S = 0.1
 GROSS = 20.0
 """The misfit for each joint that, when no single joint explains it for long, means another log or another arm."""
@@ -53,6 +53,8 @@ class LogCheck:
     def _judge(self, time: float) -> None:
         stretch = self._stretch(len(self._rows))
         finding = explain(self._arm, stretch) or (None if self._fault else self._mismatch(stretch))
+        if finding and finding.nature == "frozen" and self._troubled_s < FROZEN_S:
+            return  # It may yet turn out to be late, or the tracker to have strayed.
         if finding and len(finding.joints) >= self.condemned.sum() * (self._finding.nature != "mismatch"):
             self._finding, self.condemned = finding, np.isin(self._arm.joint_names, finding.joints)
             self._fault = self._fault or self._ledger.open("log", finding, self._since, time)

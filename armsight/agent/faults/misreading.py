@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armsight.agent.faults.comparison import FITS, FREE, scales
+from armsight.agent.faults.comparison import FITS, FREE
 from armsight.agent.faults.ledger import Finding
 from armsight.geometry.arm import Arm
+from armsight.perception.habits import joint_units
 from armsight.values import Array
 
 TURN = 2 * np.pi
@@ -90,7 +91,7 @@ def is_moving(arm: Arm, stretch: Stretch) -> bool:
 
 def _best_columns(arm: Arm, stretch: Stretch) -> Array:
     """For each joint the column that follows it best: cheapest pairs first, then swaps while they help."""
-    tolerances = np.sqrt(stretch.covariances.diagonal(axis1=1, axis2=2)) + 0.005 * scales(arm)
+    tolerances = np.sqrt(stretch.covariances.diagonal(axis1=1, axis2=2)) + 0.005 * joint_units(arm)
     gaps = arm.difference(stretch.logs[:, :, None], stretch.postures[:, None]) / tolerances[:, None]
     count = len(arm.joints)
     costs = np.log1p(np.where(np.isnan(gaps), 1e3 * (1 - np.eye(count)), gaps) ** 2 / 4).mean(axis=0).T - 0.3 * np.eye(

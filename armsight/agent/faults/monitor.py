@@ -5,13 +5,13 @@ from collections import deque
 import numpy as np
 
 from armsight.agent.faults.camera import CameraCheck
-from armsight.agent.faults.comparison import scales
 from armsight.agent.faults.encoders import EncoderCheck
 from armsight.agent.faults.ledger import Ledger
 from armsight.agent.faults.log import LogCheck
 from armsight.agent.faults.timing import Aligned, Timing
 from armsight.agent.faults.trace import CLOSEST_S, KEPT, Trace
 from armsight.geometry.arm import Arm
+from armsight.perception.habits import joint_units
 from armsight.values import Array, Fault, Posture
 
 LOOK_EVERY_S = 0.095
@@ -34,7 +34,7 @@ class FaultMonitor:
         self._encoders, self._log_check = EncoderCheck(arm, self._ledger), LogCheck(arm, self._ledger, stills)
         self._log, self._seen = Trace(arm), Trace(arm)
         self._postures: deque[Posture | None] = deque(maxlen=KEPT)
-        self._floor = np.diag((FINEST * scales(arm)) ** 2)
+        self._floor = np.diag((FINEST * joint_units(arm)) ** 2)
         self._time = self._kept_at = self._looked_at = -np.inf
         self._unchecked = np.ones(len(arm.joints), bool)
         self._has_log = False
