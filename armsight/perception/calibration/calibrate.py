@@ -9,6 +9,7 @@ from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.perception.calibration import refusals, supplied_pose
 from armsight.perception.calibration.estimate import FIRST_DELAY, Estimate
+from armsight.perception.calibration.joint_mistakes import check_joints
 from armsight.perception.calibration.solver import Solver
 from armsight.perception.calibration.steadiness import check_steady
 from armsight.perception.calibration.survey import Survey, take_survey
@@ -64,13 +65,16 @@ def calibrate(
     solver = Solver(arm, survey, lens, find_focal=camera is None)
     if is_supplied:
         estimate = _without_slight_delays(*solver.fit_delays(solver.start_at(lens.pose)))
+        check_joints(solver, estimate, may_search=False)
         nearby = supplied_pose.check_pose(solver, estimate)
         refusals.check_logs(solver, estimate, matches := solver.judge(estimate), is_supplied)
         posed, uncertainty, verdict = lens, None, supplied_pose.verdict(solver, estimate, nearby)
     else:
         refusals.check_motion(solver)
         rough = solver.search([] if near is None else [solver.start_at(near)])
-        progress(stage, 0.5)
+        progress(stage, 0.4)
+        check_joints(solver, rough, may_search=True)
+        progress(stage, 0.6)
         estimate, deviations = solver.polish(rough)
         estimate = _without_slight_delays(estimate, deviations)
         refusals.check_logs(solver, estimate, matches := solver.judge(estimate), is_supplied)

@@ -58,10 +58,13 @@ class Matches:
             return self.misses(estimate, points if np.array_equal(estimate.delays, at.delays) else None)
 
         equations = linearise(misses, at, free, self.outline.links, self.moments[self.views])
-        typical = np.median(np.abs(equations.residuals[self.edges.found])) if self.edges.found.any() else np.inf
+        return equations.weighted(self.weights(equations.residuals))
+
+    def weights(self, misses: Array) -> Array:
+        typical = np.median(np.abs(misses[self.edges.found])) if self.edges.found.any() else np.inf
         scale = np.clip(2 * typical, 0.5 * self.step_px, 2 * self.step_px)
         repeats = np.where(self.outline.links == 0, len(self.moments), 1)  # The base is the same in every view.
-        return equations.weighted(cauchy_weights(equations.residuals, scale) / self.edges.variances / repeats)
+        return cauchy_weights(misses, scale) / self.edges.variances / repeats
 
     def support(self, views: Array | slice = slice(None)) -> float:
         """The share of the outline in these views that has a clear edge within a step and a half.

@@ -9,7 +9,7 @@ from armsight.errors import ArmsightError
 from armsight.perception.calibration.estimate import Estimate
 from armsight.perception.calibration.motion import MAX_DELAY_S, link_places, logged_extent
 from armsight.perception.calibration.outline_fit import Matches
-from armsight.perception.calibration.solver import CONVINCING_SUPPORT, MIN_TRACKS, Solver
+from armsight.perception.calibration.solver import MIN_TRACKS, Solver
 from armsight.perception.calibration.survey import names
 from armsight.perception.calibration.uncertainty import Uncertainty
 from armsight.values import Array
@@ -21,6 +21,8 @@ CHANCE_SUPPORT = 0.3
 """A wrong log stays below this under a camera that was not fitted to it."""
 MIN_EXPLAINED = 0.2
 """The share of tracks that are points on the arm: 0.7 to 0.85 with a right log, and under 0.01 with a wrong one."""
+MIN_TOGETHER, CERTAIN_SUPPORT = 0.95, 0.7
+"""A log that is partly right leaves both shares middling. A good outline is enough, as other things may move too."""
 MIN_PICTURES = 3
 STILL_EXTENT, MIN_EXTENT, AMPLE_EXTENT = 0.001, 0.015, 0.035
 """Of `logged_extent`. Short of ample motion the background behind the arm is unknown, and a misfit proves little."""
@@ -63,10 +65,10 @@ def check_logs(solver: Solver, estimate: Estimate, matches: Matches, is_supplied
         _check_not_frozen(solver, matches, views, names([recording]))
         support, share = matches.support(views), tracks.mean() if len(tracks) >= MIN_TRACKS else 0.0
         if len(tracks) >= MIN_TRACKS:
-            agrees = share >= MIN_EXPLAINED
+            agrees = share >= MIN_EXPLAINED and (share + support >= MIN_TOGETHER or not is_ample)
         else:
             agrees = support >= CHANCE_SUPPORT or not is_ample or not matches.shows(views)
-        if support < CONVINCING_SUPPORT and not (is_posed and agrees):
+        if support < CERTAIN_SUPPORT and not (is_posed and agrees):
             misfits.append((recording, support, share, agrees))
     if not misfits:
         return

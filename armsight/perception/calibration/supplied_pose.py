@@ -54,8 +54,11 @@ def check_pose(solver: Solver, supplied: Estimate) -> Estimate:
 def verdict(solver: Solver, supplied: Estimate, nearby: Estimate) -> str:
     if not moves_enough(solver, AMPLE_EXTENT):
         return "The supplied camera pose is kept, though the arm moves too little for a close check"
-    shift_mm = max(1000 * _distance(supplied, nearby)[0], 1)
-    return f"The supplied camera pose agrees with the pictures to {shift_mm:.0f} mm at the arm"
+    shift = supplied.camera.project_from_base(supplied.pivot) - nearby.camera.project_from_base(supplied.pivot)
+    if (shift_px := np.linalg.norm(shift)) > WOBBLE_PX:
+        shift_px *= solver.survey.recordings[0].footage.width / supplied.camera.width
+        return f"The supplied camera pose is about {shift_px:.0f} px off, which `armsight calibrate` would mend"
+    return "The supplied camera pose agrees with the pictures"
 
 
 def _distance(one: Estimate, other: Estimate) -> tuple[float, float]:

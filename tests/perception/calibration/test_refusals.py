@@ -60,6 +60,22 @@ def test_a_log_that_freezes_is_refused(camera, after):
         calibrate(ARM, [frozen(video(), after)], camera)
 
 
+@pytest.mark.parametrize(
+    ("recording", "camera", "sign", "offset_deg", "message"),
+    [
+        (video, LENS, -1, 0, "joint1 moves the other way"),
+        (photographs, CAMERA, -1, 0, "joint1 moves the other way"),
+        (video, CAMERA, 1, 10, r"joint4 is about -(9|10|11) degrees"),
+    ],
+)
+def test_a_joint_with_a_wrong_sign_or_zero_is_named(recording, camera, sign, offset_deg, message):
+    joints = recording().log.joints.copy()
+    joints[:, 0] *= sign
+    joints[:, 3] += np.radians(offset_deg)
+    with pytest.raises(ArmsightError, match=message):
+        calibrate(ARM, [with_joints(recording(), joints)], camera)
+
+
 def test_a_frozen_picture_is_refused():
     with pytest.raises(ArmsightError, match="nothing moves in the pictures"):
         calibrate(ARM, [with_images(video(), [video().footage.images[0]] * 8 * FPS)], LENS)
