@@ -1,0 +1,184 @@
+"""Speed, side by side in one run: decoding, each stage of the loop, the whole command, free snakes, the controllers."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from time import perf_counter, sleep
+from unittest.mock import patch
+
+import av
+import cv2
+import numpy as np
+from skimage.filters import gaussian
+from skimage.segmentation import active_contour
+from trial import load
+
+from armsight.agent.faults.monitor import FaultMonitor
+from armsight.description.describer import Describer
+from armsight.geometry.raster import link_image
+from armsight.perception import chain_fit, snakes, tracker
+from armsight.perception.appearance import Appearance
+from armsight.perception.evidence import Evidence
+from armsight.perception.lookout import Lookout
+from armsight.perception.view import View
+
+STAGES = {
+    "Light, framing and scale space": [(View, "rectify"), (Lookout, "look")],
+    "Drawing the arm": [(Appearance, "render")],
+    "Tracing its outline": [(snakes, "trace"), (snakes, "project")],
+    "Evidence along the search lines": [(snakes, "read_profiles"), (Evidence, "weigh")],
+    "Snakes and chain fit": [(chain_fit, "solve")],
+    "Link estimates": [(tracker, "link_estimates")],
+    "ARSOM": [(Describer, "predict"), (Describer, "observe")],
+    "Fault monitor": [(FaultMonitor, "observe")],
+}
+
+
+def row(name, text):
+    print(f"| {name} | {text} |", flush=True)
+
+
+def decoding_s(video):
+    began = perf_counter()
+    with av.open(str(video)) as container:
+        count = sum(1 for frame in container.decode(video=0) if frame.to_ndarray(format="rgb24") is not None)
+    return perf_counter() - began, count
+
+
+def command(*words):
+    """The seconds and the megabytes that the whole process took."""
+    began = perf_counter()
+    process = subprocess.Popen(["armsight", *map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    peak_kb, status = 0, Path(f"/proc/{process.pid}/status")
+    while process.poll() is None:  # getrusage would count this process's own memory, from before the exec.
+        lines = [line for line in status.read_text().splitlines() if line.startswith("VmHWM")]
+        peak_kb = int(lines[0].split()[1]) if lines else peak_kb
+        sleep(0.02)
+    assert process.returncode == 0, words
+    return perf_counter() - began, peak_kb / 1024
+
+
+def frame_times_ms(station, frames):
+    agent, times = station.agent(), []
+    for time, image in frames:
+        began = perf_counter()
+        agent.interpret(image, time)
+        times.append(1000 * (perf_counter() - began))
+    return np.array(times)
+
+
+def stage_times_ms(station, frames):
+    spent = Counter()
+
+    def timed(stage, function):
+        def call(*args, **options):
+            began = perf_counter()
+            result = function(*args, **options)
+            spent[stage] += 1000 * (perf_counter() - began)
+            return result
+
+        return call
+
+    with ExitStack() as stack:
+        for stage, places in STAGES.items():
+            for owner, name in places:
+                stack.enter_context(patch.object(owner, name, timed(stage, getattr(owner, name))))
+        times = frame_times_ms(station, frames)
+    spent["The rest"] = times.sum() - sum(spent.values())
+    return {stage: spent[stage] / len(times) for stage in (*STAGES, "The rest")}
+
+
+def enlarged(station, factor):
+    """The station that teach makes of the same scene at a larger size: it shrinks each frame to the same view."""
+    view = station.senses.view
+    camera = view.camera.resized(factor * view.camera.width, factor * view.camera.height)
+    return replace(station, senses=replace(station.senses, view=View(camera, view.scale / factor)))
+
+
+def free_snakes_ms(station, image, joints, crop, points, **settings):
+    """One `active_contour` a link, each started on its link's true outline."""
+    links, starts = link_image(station.arm, station.camera, joints), []
+    for link in station.arm.chain:
+        contours = cv2.findContours((links == link).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+        contour = max(contours, key=len)[:, 0, ::-1]
+        starts.append(contour[np.linspace(0, len(contour) - 1, points).astype(int)].astype(float))
+    began, grey = perf_counter(), cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) / 255
+    smooth = None if crop else gaussian(grey, 2)
+    for start in starts:
+        (top, left), (bottom, right) = (start.min(axis=0) - 12).clip(0).astype(int), start.max(axis=0).astype(int) + 12
+        window = gaussian(grey[top:bottom, left:right], 2) if crop else smooth
+        active_contour(window, start - crop * np.array([top, left]), **settings)
+    return 1000 * (perf_counter() - began)
+
+
+def repeated(video, times, out):
+    """The same packets over and over, so the arm leaps back to its start each time."""
+    with av.open(str(out), "w") as target:
+        for turn in range(times):
+            with av.open(str(video)) as source:
+                stream = source.streams.video[0]
+                copy = target.streams[0] if turn else target.add_stream_from_template(stream)
+                for packet in (packet for packet in source.demux(stream) if packet.dts is not None):
+                    packet.pts, packet.dts = packet.pts + turn * stream.duration, packet.dts + turn * stream.duration
+                    packet.stream = copy
+                    target.mux(packet)
+    return out
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("station", type=Path)
+    parser.add_argument("video", type=Path, help="with its true joint log beside it")
+    parser.add_argument("--long", action="store_true", help="also watch a video ten times as long")
+    parser.add_argument("--toolbox", metavar="PYTHON", help="as for controllers.py")
+    args = parser.parse_args()
+    station, recording = load(args.station, args.video)
+    frames, first = recording.footage.frames, next(recording.footage.frames())
+    frame_times_ms(station, islice(frames(), 10))
+
+    print("| What | Measured |\n|---|---|")
+    decoding, count = min(decoding_s(args.video) for _ in range(3))
+    row("Decoding alone", f"{1000 * decoding / count:.2f} ms a frame ({count / decoding:.0f} fps)")
+    for stage, cost in stage_times_ms(station, frames()).items():
+        row(f"Stage: {stage}", f"{cost:.2f} ms")
+    times = frame_times_ms(station, frames())[1:]
+    row(
+        "The whole loop",
+        f"{times.mean():.1f} ms ({1000 / times.mean():.0f} fps); 99th percentile {np.quantile(times, 0.99):.1f} ms",
+    )
+    finding = [frame_times_ms(station, [frame])[0] for frame in frames(min_interval=4)]
+    row("Finding the arm from nothing", f"{np.mean(finding):.0f} ms; at most {max(finding):.0f} ms")
+    large, some = enlarged(station, 3), list(islice(frames(), 300))
+    size = large.camera.width, large.camera.height
+    ratio = (
+        frame_times_ms(large, ((t, cv2.resize(image, size)) for t, image in some))[1:].mean()
+        / frame_times_ms(station, some)[1:].mean()
+    )
+    row(f"The loop at {size[0]}x{size[1]}", f"{ratio:.2f} times as long")
+    with tempfile.TemporaryDirectory() as folder:
+        for turns in (1, 10) if args.long else (1,):
+            video = repeated(args.video, turns, Path(folder) / "long.mp4") if turns > 1 else args.video
+            seconds, megabytes = command("watch", video, "--station", args.station, "--out", Path(folder) / str(turns))
+            speed = f"{turns * count / seconds:.0f} fps, {seconds / turns / decoding:.1f} times decoding, {megabytes:.0f} MB"
+            row(f"`armsight watch`, whole process, {turns * count} frames", speed)
+    row("`armsight --help`", f"{min(command('--help')[0] for _ in range(5)):.2f} s")
+    truth = recording.log.at(first.time)
+    row(
+        "`active_contour`, defaults, 100 points a link",
+        f"{free_snakes_ms(station, first.image, truth, False, 100):.0f} ms",
+    )
+    tuned = min(free_snakes_ms(station, first.image, truth, True, 30, max_num_iter=20) for _ in range(3))
+    row("`active_contour` on crops, 30 points, 20 steps", f"{tuned:.0f} ms")
+    print(flush=True)
+    toolbox = ["--toolbox", args.toolbox] if args.toolbox else []
+    sys.exit(subprocess.run([sys.executable, Path(__file__).with_name("controllers.py"), *toolbox]).returncode)
+
+
+if __name__ == "__main__":
+    main()
