@@ -72,6 +72,11 @@ class Fault:
     unit: str
     message: str
 
+    @property
+    def is_alarm(self) -> bool:
+        """Whether it calls for action. A late log does not, for it is allowed for."""
+        return self.kind != "delay"
+
 
 @dataclass(frozen=True)
 class Interpretation:

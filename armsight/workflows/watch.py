@@ -31,8 +31,7 @@ class Summary:
 
     @property
     def alarms(self) -> list[Fault]:
-        """The faults that call for action: a late log does not."""
-        return [fault for fault in self.faults if fault.kind != "delay"]
+        return [fault for fault in self.faults if fault.is_alarm]
 
     def __str__(self) -> str:
         lines = [f"{m.start:8.1f} s {m.end:8.1f} s  {m.predicate:<18} {m.confidence:4.0%}" for m in self.movements]

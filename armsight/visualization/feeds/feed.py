@@ -39,7 +39,7 @@ class Moment:
     @property
     def alarms(self) -> list[Fault]:
         """A late joint log is worth telling, but is no cause for alarm."""
-        return [fault for fault in self.faults if fault.kind != "delay"]
+        return [fault for fault in self.faults if fault.is_alarm]
 
 
 class Feed(ABC):

@@ -47,8 +47,8 @@ class Timeline(TimePlot):
         for index in np.flatnonzero((feed.ends >= left) & (feed.starts <= left + span)):
             word = feed.movements[index].predicate
             self._paint_span(painter, PREDICATES, feed.starts[index], feed.ends[index], feed.colours[word], word)
-        for fault in sorted(feed.faults, key=lambda fault: fault.kind != "delay"):
-            text, colour = theme.fault_title(fault), _DELAY if fault.kind == "delay" else ALARM_RED
+        for fault in sorted(feed.faults, key=lambda fault: fault.is_alarm):
+            text, colour = theme.fault_title(fault), ALARM_RED if fault.is_alarm else _DELAY
             self._paint_span(painter, FAULTS, fault.start, np.inf if fault.end is None else fault.end, colour, text)
         for start, end in self._stretches(~feed.frames["tracking"]):
             self._paint_span(painter, FAULTS, start, end, _LOST, "lost")
@@ -144,7 +144,7 @@ class Timeline(TimePlot):
         paints = np.array([*(feed.colours[each.predicate] for each in feed.movements), theme.WELL], np.uint8)
         strip = paints[np.where(times <= feed.duration, np.searchsorted(feed.starts, times, "right") - 1, -1)]
         strip[(times < playhead.left) | (times > playhead.left + playhead.span)] //= 3
-        for fault in (fault for fault in feed.faults if fault.kind != "delay"):
+        for fault in (fault for fault in feed.faults if fault.is_alarm):
             strip[(times >= fault.start - width) & (times <= (fault.end or feed.duration) + width)] = ALARM_RED
         painter.drawImage(QRectF(NAMES_PX, WHOLE[0], self.columns, WHOLE[1]), theme.as_image(strip[None]))
         scale = self.columns / (last - first)
