@@ -15,8 +15,8 @@ from armsight.values import Array
 MAX_GAP_S = 0.5
 MAX_LEAD_S = 0.1
 SLOPE_OVER_S = 0.03
-KEPT = 8192
-"""Readings of each joint: 8 s of them at 1 kHz."""
+KEPT, KEPT_S = 10_000, 10.0
+"""The most readings of each joint, and the oldest."""
 
 
 def in_joint_order(positions: Mapping[str, float], arm: Arm) -> Array:
@@ -47,7 +47,7 @@ class Encoders:
                     place = bisect_left(readings, (time,))
                     repeated = place < len(readings) and readings[place][0] == time
                     readings[place : place + repeated] = [(time, value)]
-                    del readings[:-KEPT]
+                    del readings[: max(len(readings) - KEPT, bisect_left(readings, (time - KEPT_S,)))]
 
     def at(self, time: float) -> Array | None:
         """NaN for a joint with no readings near that time; None if no joint has any."""
