@@ -165,8 +165,8 @@ def main() -> None:
         for turns in (1, 10) if args.long else (1,):
             video = repeated(args.video, turns, Path(folder) / "long.mp4") if turns > 1 else args.video
             seconds, megabytes = command("watch", video, "--station", args.station, "--out", Path(folder) / str(turns))
-            speed = f"{turns * count / seconds:.0f} fps, {seconds / turns / decoding:.1f} times decoding, {megabytes:.0f} MB"
-            row(f"`armsight watch`, whole process, {turns * count} frames", speed)
+            speed = f"{turns * count / seconds:.0f} fps, {seconds / turns / decoding:.1f} times decoding"
+            row(f"`armsight watch`, whole process, {turns * count} frames", f"{speed}, {megabytes:.0f} MB")
     row("`armsight --help`", f"{min(command('--help')[0] for _ in range(5)):.2f} s")
     truth = recording.log.at(first.time)
     row(

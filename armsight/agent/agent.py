@@ -37,7 +37,7 @@ class Agent:
         self._check(image, time, encoders)
         step, self._time = time - self._time, time
         describer, prediction = self._describer, None
-        belief, links, trouble = self._tracker.see(image, time, describer and describer.predict(time))
+        belief, links, trouble = self._tracker.see(image, time, describer.predict(time) if describer else None)
         description = Description(UNKNOWN, 0.0, None, (), time)
         if describer:
             description = describer.observe(time, belief)

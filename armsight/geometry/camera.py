@@ -74,7 +74,8 @@ class Camera:
         return np.concatenate([plane, np.ones_like(plane[..., :1])], axis=-1)
 
     def contains(self, pixels: Array) -> Array:
-        return ((pixels >= -0.5) & (pixels <= (self.width - 0.5, self.height - 0.5))).all(axis=-1)
+        x, y = pixels[..., 0], pixels[..., 1]
+        return (x >= -0.5) & (x <= self.width - 0.5) & (y >= -0.5) & (y <= self.height - 0.5)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

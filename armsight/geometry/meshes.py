@@ -55,7 +55,9 @@ def lighten(parts: list[trimesh.Trimesh], face_budget: int, detail: float) -> tu
     """Merge a link's parts into about so many faces, none finer than `detail`: vertices, faces and their colours."""
     if not parts:
         return np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32), np.zeros((0, 3), np.uint8)
-    whole = trimesh.util.concatenate([trimesh.Trimesh(part.vertices, part.faces, process=False) for part in parts])
+    whole = trimesh.Trimesh(
+        *trimesh.util.append_faces([p.vertices for p in parts], [p.faces for p in parts]), process=False
+    )
     colours = np.repeat([part.metadata["colour"] for part in parts], [len(part.faces) for part in parts], axis=0)
     whole.merge_vertices(digits_vertex=5)
     vertices, faces = np.asarray(whole.vertices), np.asarray(whole.faces)

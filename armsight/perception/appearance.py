@@ -144,7 +144,7 @@ def _paint(links: Array, cells: Array, normals: Array, colours: Array, light: Ar
         for column in range(links.shape[1]):
             if links[row, column] == 255:
                 continue
-            terms = light_terms(float(normals[count, 0]) + 0.0, normals[count, 1] + 0.0, normals[count, 2] + 0.0)
+            terms = light_terms(normals[count, 0] + 0.0, normals[count, 1] + 0.0, normals[count, 2] + 0.0)
             brightness = 0.0
             for term in range(9):
                 brightness += light[term] * terms[term]

@@ -50,7 +50,7 @@ class Detector:
 
 def network_input(frame: Array, background: Array) -> Array:
     """Five planes: the colours as ImageNet's networks expect them, and the change from the background in two ways."""
-    colours = (frame.astype(np.float32) - np.float32([124, 116, 104])) / 58
+    colours = (frame.astype(np.float32) - np.array([124, 116, 104], np.float32)) / 58
     change = np.sqrt(frame + np.float32(4)) - np.sqrt(background + np.float32(4))
     lighter = (change[..., 0] + change[..., 1] + change[..., 2]) / 3
     tinted = np.abs(change[..., 0] - lighter) + np.abs(change[..., 2] - lighter)

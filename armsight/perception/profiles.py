@@ -84,7 +84,7 @@ def compare(frame: Array, background: Array, arm: Array, levels: Array) -> Array
                 features[n, k, 6 + 3 * size + tap] = clear[3 * tap]
             features[n, k, 0] = np.sqrt(edge)
             features[n, k, 1] = 2 * shared / np.sqrt((seen_power + 20 * tiny) * (drawn_power + 20 * tiny))
-            features[n, k, 2] = np.sqrt(np.sqrt(max(seen_power + drawn_power - 2 * shared, 0) + tiny))
+            features[n, k, 2] = np.sqrt(np.sqrt(abs(seen_power + drawn_power - 2 * shared) + tiny))
             features[n, k, 3] = np.sqrt(np.sqrt(seen_power))
             features[n, k, 4] = np.sqrt(np.sqrt(drawn_power))
             features[n, k, 5] = brightness / 6 - 2

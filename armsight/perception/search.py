@@ -87,7 +87,8 @@ class Search:
     def _distinct(self, postures: Array, scores: Array, sighting: Sighting, count: int) -> Array:
         order = np.argsort(-scores, kind="stable")
         cells = self._cells(sighting, postures[order], slice(None))[0].clip(-1, sighting.chances.shape[:0:-1])
-        chosen, left = [], np.ones(len(order), bool)
+        chosen: list[int] = []
+        left = np.ones(len(order), bool)
         while left.any() and len(chosen) < count:
             chosen.append(int(left.argmax()))
             left &= np.abs(cells - cells[chosen[-1]]).max(axis=(1, 2)) > 1.5

@@ -43,7 +43,7 @@ class Crops:
         return [np.array(column, np.float32) for column in zip(*(self._one() for _ in range(size)), strict=True)]
 
     def _one(self) -> tuple[Array, Array, Array]:
-        rng, index, is_real = self.rng, self.rng.integers(len(self.samples)), self.rng.random() < self.real_share
+        rng, index, is_real = self.rng, int(self.rng.integers(len(self.samples))), self.rng.random() < self.real_share
         joints = self.samples[index].joints if is_real else self._new_posture(self.samples[index].joints)
         points = kinematics.place(
             self.camera.pose @ self.arm.link_poses(joints), self.detector.links, self.detector.landmarks

@@ -106,7 +106,8 @@ def _lessons(
         clutter(changed, rng, 25, size_px)
         background = replace(background, image=changed)
 
-    shown, lessons = np.flatnonzero(camera.contains(true_pixels)), []
+    shown = np.flatnonzero(camera.contains(true_pixels))
+    lessons: list[tuple[Array, ...]] = []
     for level in range(LEVELS if len(shown) else 0):
         chances = np.where(np.isin(outline.links[shown], arm.chain) | (level > 0), 1, _FINGER_EMPHASIS)
         chosen = rng.choice(shown, _LINES_AT_LEVEL[level], p=chances / chances.sum())

@@ -43,7 +43,7 @@ def write_report(folder: Path, station: Station, rehearsed: Sequence[Rehearsed],
         teach_page.joint_table(arm, taught, {name: joints for name, (joints, _) in errors.items()}),
         teach_page.outlines(station.scene, shown),
         teach_page.error_plot(_errors(arm, rehearsed)[1], np.array([frame.held_back for frame in rehearsed])),
-        station.arsom and teach_page.map_plot(station.scene, station.arsom.training_errors),
+        teach_page.map_plot(station.scene, station.arsom.training_errors) if station.arsom else None,
     )
     write_atomically(folder / REPORT, page)
     return findings

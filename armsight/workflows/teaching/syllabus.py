@@ -66,7 +66,8 @@ class Syllabus:
         every, samples, changes, done = int(np.ceil(len(self.postures) / most)), [], [], 0
         for lesson in self.lessons:
             logged = np.isfinite(lesson.joints).all(axis=1)
-            wanted, last = logged & (np.cumsum(logged) % every == 1 % every), None
+            wanted = logged & (np.cumsum(logged) % every == 1 % every)
+            last: Array | None = None
             for index, frame in enumerate(lesson.recording.footage.frames()):
                 before, last = last, glimpse(frame.image)
                 if before is not None and lesson.is_video:
