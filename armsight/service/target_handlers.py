@@ -63,7 +63,7 @@ class TargetHandlers:
 
     def _learn(self) -> None:
         try:
-            from armsight.servo.reach.practice import learned_planner  # Needs the extra `reach`.
+            from armsight.servo.reach.practice import learned_planner
 
             if (cell := self._reach_cell) is None and not self._may_be_built_in:
                 raise ArmsightError("PlanReach needs to know the arm. Start the server with --cell FILE.")

@@ -94,7 +94,7 @@ class Picker:
         if approach == "handoff":
             self._handoff, self._approach = train_handoff(self.cell, progress=progress), self._hand_off
         else:
-            from armsight.servo.reach.practice import learned_planner  # Needs the extra `reach`.
+            from armsight.servo.reach.practice import learned_planner
 
             self._planner, self._approach = learned_planner(cell_workspace(self.cell), progress=progress), self._reach
 

@@ -3,16 +3,12 @@
 import math
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.servo.reach.workspace import MAX_STEPS, Workspace
 from armsight.values import Array
-
-try:
-    import gymnasium
-except ImportError as error:
-    raise ArmsightError("Learning to reach needs Gymnasium: pip install 'armsight[reach]'.") from error
 
 STEP_COST = 0.05
 REFUSAL_COST = 0.5
