@@ -25,8 +25,8 @@ def client(spawn, taught, log, resources):
 
 def example(number, client, *arguments):
     (path,) = EXAMPLES.glob(f"{number:02}_*.py")
-    command = [sys.executable, path, "--connect", str(client.address), *map(str, arguments)]
-    return subprocess.check_output(command, text=True, timeout=300)
+    watchdog = ["timeout", "--signal=ABRT", "180", sys.executable, "-X", "faulthandler"]  # A hang shows its stacks.
+    return subprocess.check_output([*watchdog, path, "--connect", str(client.address), *map(str, arguments)], text=True)
 
 
 def test_live_postures_are_true_and_remote_interpretation_equals_local(client, taught):
