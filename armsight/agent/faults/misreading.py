@@ -48,11 +48,11 @@ def explain(arm: Arm, stretch: Stretch) -> Finding | None:
     is_gripper = np.arange(len(names)) == arm.gripper
 
     def is_better(reading: Array) -> bool:
-        """Where one faulty encoder explains as much, the reading must follow a movement, or it may fit by chance."""
+        """Where one faulty encoder explains as much, the reading must follow two joints' moves: one may be chance."""
         misfit = misfits(arm, stretch, reading)[0]
         changed = np.abs(reading - logs).max(axis=0) > 0
         deviations = np.sqrt(np.median(stretch.covariances.diagonal(axis1=1, axis2=2), axis=0))
-        follows = (stretch.postures.std(axis=0) > 2 * deviations)[changed].any() and misfit < single + 1
+        follows = (stretch.postures.std(axis=0) > 2 * deviations)[changed].sum() > 1 and misfit < single + 1
         return misfit < FITS and plain > max(4 * misfit, FITS) and (single > 2 * misfit + 2 or bool(follows))
 
     def finding(nature: str, joints: Array, message: str) -> Finding:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from armsight.agent.faults.misreading import Stretch, explain
 from tests.agent.faults.simulated import ARM, NAMES, episode, offset, summary
 
 
@@ -56,6 +57,15 @@ def test_a_mended_log_is_checked_again():
     log = np.where(run.during(0, 8)[:, None] & ~ARM.slides, np.degrees(run.truth), run.truth)
     (fault,) = run.replay(log)
     assert fault.end == pytest.approx(8, abs=1.2) and run.unchecked[-1] == ()
+
+
+def test_a_stuck_joint_is_not_taken_for_a_swap_with_a_blurred_one_that_it_comes_to_equal():
+    covariance, postures = episode().covariance, np.zeros((30, len(NAMES)))
+    covariance[6, 6] = 0.1
+    postures[:, 0], postures[:, 6] = np.linspace(0.05, 0.5, 30).clip(0, 0.2), 0.2
+    logs = postures.copy()
+    logs[:, 0] = 0.0
+    assert explain(ARM, Stretch(logs, postures, np.array([covariance] * 30))) is None
 
 
 def test_an_offset_on_an_arm_at_zero_is_taken_for_neither_degrees_nor_another_order():
