@@ -52,7 +52,8 @@ class Lookout:
             framing = framing or self._jolt(image)
             if self._is_taught_scene(framing.steady(image)):
                 self.framing = framing
-                return KNOCKED if framing.shift_px > self._followed_px else ""
+                limit = self._followed_px * (0.7 if self._trouble == KNOCKED else 1)
+                return KNOCKED if framing.shift_px > limit else ""
         return STRANGE
 
     def _is_taught_scene(self, steadied: Array) -> bool:

@@ -48,7 +48,8 @@ class _Pump:
         self._failure: Refusal | None = None
         self._stopped = False
         self._call = connection.open(method, request)
-        threading.Thread(target=self._run, name="postures", daemon=True).start()
+        self._thread = threading.Thread(target=self._run, name="postures", daemon=True)
+        self._thread.start()
 
     def take(self, timeout: float) -> tuple[Any, float]:
         with self._news:
@@ -59,8 +60,11 @@ class _Pump:
         return newest or (None, 0.0)
 
     def stop(self) -> None:
+        """Wait for the thread: if Python's exit cut it off, it could be holding one of gRPC's locks."""
         self._stopped = True
         self._call.cancel()
+        if self._thread is not threading.current_thread():
+            self._thread.join(timeout=1)
 
     def _offer(self, message: Any, sent: float = 0.0) -> None:
         with self._news:

@@ -1,0 +1,68 @@
+import cv2
+import numpy as np
+import pytest
+
+from armsight.geometry.camera import Camera
+from armsight.geometry.transforms import transform
+from armsight.perception.background import UNMOVED, Background
+from armsight.perception.freeze import Freeze
+from armsight.perception.uncertainty import MARGIN, Uncertainty
+from armsight.perception.view import View
+
+CAMERA = Camera(320, 240, 300, 300, 159.5, 119.5)
+
+
+def scene(seed=0):
+    blocks = np.random.default_rng(seed).integers(30, 220, (15, 20, 3), np.uint8)
+    return cv2.GaussianBlur(cv2.resize(blocks, (320, 240), interpolation=cv2.INTER_NEAREST), (0, 0), 1)
+
+
+BACKGROUND = Background(scene(), np.ones((240, 320), bool), CAMERA.matrix)
+
+
+def test_a_turn_of_the_camera_is_recovered_in_other_light_and_past_an_obstacle():
+    turn = CAMERA.matrix @ transform((0.008, -0.012, 0.005))[:3, :3] @ np.linalg.inv(CAMERA.matrix)
+    frame = (cv2.warpPerspective(scene(), turn, (320, 240), borderMode=cv2.BORDER_REPLICATE) * (0.6, 0.5, 0.4)).astype(
+        "u1"
+    )
+    frame[:, 200:250] = 20
+    framing, points = BACKGROUND.framing(frame), np.array([[20.0, 20], [300, 220]])
+    assert framing.unsteady(points) == pytest.approx(cv2.perspectiveTransform(points[None], turn)[0], abs=0.4)
+    assert BACKGROUND.gain(framing.steady(frame)) == pytest.approx((1 / 0.6, 1 / 0.5, 1 / 0.4), rel=0.08)
+    assert BACKGROUND.likeness(framing.steady(frame)) > 0.7
+
+
+def test_the_same_view_is_unmoved_and_another_scene_is_unlike():
+    assert BACKGROUND.framing(scene()) is UNMOVED
+    assert BACKGROUND.likeness(scene(1)) < 0.5
+
+
+@pytest.mark.parametrize(("model", "distortion"), [("plumb_bob", (-0.3, 0.1)), ("fisheye", (0.05, 0.01))])
+def test_a_spot_is_where_a_pinhole_would_see_it_and_maps_back(model, distortion):
+    view, point = View(Camera(640, 480, 500, 500, 320, 240, model, distortion), 0.5), np.array([0.45, -0.3, 1])
+    spot = view.camera.project(point)
+    away = np.dstack(np.meshgrid(np.arange(640), np.arange(480))) - spot
+    image = np.repeat(255 * np.exp(-(away**2).sum(axis=2, keepdims=True) / 30), 3, axis=2).astype(np.uint8)
+    moments = cv2.moments(view.rectify(image)[..., 0])
+    found = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    assert found == pytest.approx(view.pinhole.project(point), abs=0.1)
+    assert view.to_camera(found) == pytest.approx(spot, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("least_change", "was_fast", "frozen_from"), [(0, True, 0.9), (0.5, False, 1.6), (0, False, None)]
+)
+def test_a_repeated_frame_is_a_freeze_only_where_no_resting_arm_explains_it(least_change, was_fast, frozen_from):
+    freeze = Freeze(least_change)
+    frames = [scene(n) for n in range(5)] + [scene(5)] * 30 + [scene(6)]
+    frozen = [n / 10 for n, frame in enumerate(frames) if freeze.is_frozen(frame, n / 10, was_fast)]
+    assert frozen == ([n / 10 for n in range(round(10 * frozen_from), 35)] if frozen_from else [])
+
+
+def test_measured_uncertainty_covers_new_errors_of_the_same_kind():
+    rng, claimed = np.random.default_rng(0), np.diag([1e-6, 1e-6, 4e-6])
+    errors = rng.multivariate_normal(np.zeros(3), [[9e-6, 0, 0], [0, 1e-4, -9e-5], [0, -9e-5, 1e-4]], 4000)
+    widened = Uncertainty.measured(errors[:2000], np.tile(claimed, (2000, 1, 1))).widen(claimed)
+    covered = np.abs(errors[2000:]) < 2 * np.sqrt(widened.diagonal()) / MARGIN
+    assert (covered.mean(axis=0) > 0.93).all() and covered[:, 1].mean() < 0.97
+    assert widened[1, 2] < 0
