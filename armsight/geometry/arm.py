@@ -141,6 +141,12 @@ class Arm:
         """`base_from_tool`, shaped (..., 4, 4)."""
         return self.link_poses(joints)[..., self.tool_link, :, :] @ self.link_from_tool
 
+    def skeleton(self, joints: Array) -> Array:
+        """The origins of the chain's links after the first, and last the tool point: (..., len(chain), 3)."""
+        poses = self.link_poses(joints)
+        tool = poses[..., self.tool_link, :, :] @ self.link_from_tool
+        return np.concatenate([poses[..., :3, 3][..., self.chain[1:], :], tool[..., None, :3, 3]], axis=-2)
+
     def vertices(self, joints: Array) -> Array:
         """The vertices of `mesh` in the base frame."""
         return kinematics.place(self.link_poses(joints), self.mesh.vertex_links, self.mesh.vertices)

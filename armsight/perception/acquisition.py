@@ -1,6 +1,7 @@
 """Find the arm with no posture to start from: the detector proposes, and the snakes decide."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,12 @@ QUICK, THOROUGH = 4, 24
 """How many of the detector's candidates the snakes try, in a video and in a photograph."""
 _LANDMARK_WEIGHT = 0.03
 _CLOSE_CALL = 0.008
+
+
+class Ambiguity(NamedTuple):
+    covariance: Array | float = 0.0
+    spread: float = 0.0
+    """Of the links' places. A mirrored shoulder is far off in its joints, but not in this."""
 
 
 class Acquisition:
@@ -33,12 +40,14 @@ class Acquisition:
             self._try(self._turned(self._best.joints, joint), (2, 1, 1))
         return self._settle(self._best.joints, (1, 0, 0))
 
-    def ambiguity(self, joints: Array) -> Array:
-        """The covariance about `joints` of the postures that were tried, weighted by their merit."""
+    def ambiguity(self, joints: Array) -> Ambiguity:
+        """How the other postures that were tried differ from `joints`, each weighted by how nearly it won."""
+        arm, others = self._arm, np.array([fit.joints for _, fit in self._tried])
         weights = np.exp([(merit - self._tried[0][0]) / _CLOSE_CALL for merit, _ in self._tried])
-        others = self._arm.difference(np.array([fit.joints for _, fit in self._tried]), joints)
-        others *= (np.abs(others) > 0.15 * joint_units(self._arm)).any(axis=1, keepdims=True)
-        return (others.T * weights) @ others / weights.sum()
+        turns = arm.difference(others, joints)
+        weights *= (np.abs(turns) > 0.15 * joint_units(arm)).any(axis=1) / weights.sum()
+        moves = np.linalg.norm(arm.skeleton(others) - arm.skeleton(joints), axis=2).mean(axis=1)
+        return Ambiguity((turns.T * weights) @ turns, float(np.sqrt(weights @ moves**2)))
 
     def merit(self, fit: Fit) -> float:
         """The snakes' support, with a say for the landmarks, which also know of parts that a posture leaves out."""

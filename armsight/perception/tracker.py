@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armsight.perception.acquisition import Acquisition
+from armsight.perception.acquisition import Acquisition, Ambiguity
 from armsight.perception.freeze import Freeze
 from armsight.perception.link_estimates import link_estimates
 from armsight.perception.lookout import KNOCKED, Lookout
@@ -41,6 +41,7 @@ class Sight(NamedTuple):
 class _Guess(NamedTuple):
     fit: Fit
     covariance: Array
+    ambiguity: Ambiguity = Ambiguity()
 
     @classmethod
     def under(cls, prior: Prior, fit: Fit) -> "_Guess":
@@ -109,9 +110,11 @@ class Tracker:
             guess = self._search(picture, guess)
         if guess is None or self._standing(guess.fit) < SUPPORTED:
             return Sight(None, trouble=NOT_FOUND)
-        belief = Posture(guess.fit.joints, guess.covariance)
-        if self._spread(belief) > WIDEST_ERROR * self.senses.arm.length:
+        if self._spread(guess) > WIDEST_ERROR * self.senses.arm.length:
             return Sight(None, trouble=UNSURE)
+        belief = Posture(
+            guess.fit.joints, guess.covariance + guess.ambiguity.covariance / self.senses.uncertainty.scale
+        )
         return Sight(belief, link_estimates(self.senses, guess.fit, self._lookout.framing))
 
     def _follow(self, picture: Picture, start: Array, prior: Prior) -> _Guess:
@@ -136,8 +139,8 @@ class Tracker:
         ):
             return guess
         self._surprise_px = np.inf
-        covariance = _Guess.under(self.senses.habits.prior(found.joints), found).covariance
-        return _Guess(found, covariance + acquisition.ambiguity(found.joints) / self.senses.uncertainty.scale)
+        guess = _Guess.under(self.senses.habits.prior(found.joints), found)
+        return guess._replace(ambiguity=acquisition.ambiguity(found.joints))
 
     def _standing(self, fit: Fit) -> float:
         """The snakes' support as a share of what is usual for these links."""
@@ -150,11 +153,10 @@ class Tracker:
         weak = (support < DOUBTFUL_LINK * self.senses.norms.link_support) & (counts >= 10)
         return self._standing(fit) < DOUBTFUL or bool(weak[list(self.senses.arm.chain)].any())
 
-    def _spread(self, belief: Posture) -> float:
-        arm, poses = self.senses.arm, self.senses.arm.link_poses(belief.joints)
+    def _spread(self, guess: _Guess) -> float:
+        """The mean deviation of the links' places."""
+        arm, joints = self.senses.arm, guess.fit.joints
         links = np.array([*arm.chain[1:], arm.tool_link])
-        points = poses[links, :3, 3]
-        points[-1] = (poses[arm.tool_link] @ arm.link_from_tool)[:3, 3]
-        moves = arm.point_jacobians(poses, links, points)
-        covariance = self.senses.uncertainty.widen(belief.covariance)
-        return float(np.sqrt(((moves @ covariance) * moves).sum(axis=(1, 2)).clip(0)).mean())
+        moves = arm.point_jacobians(arm.link_poses(joints), links, np.ascontiguousarray(arm.skeleton(joints)))
+        variances = ((moves @ self.senses.uncertainty.widen(guess.covariance)) * moves).sum(axis=(1, 2))
+        return float(np.sqrt(variances.clip(0)).mean()) + guess.ambiguity.spread

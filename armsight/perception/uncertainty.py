@@ -9,7 +9,7 @@ from armsight.values import Array
 
 MARGIN = 1.15
 """New footage is a little harder than any that was rehearsed."""
-_ENOUGH_FRAMES = 30
+_ENOUGH_FRAMES, _FEW_FRAMES_MARGIN = 30, 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +31,12 @@ class Uncertainty:
         if count < 3:
             return cls.unmeasured(joint_count)
         variances = covariances.diagonal(axis1=1, axis2=2)
+        if count < _ENOUGH_FRAMES:
+            scale = max(_FEW_FRAMES_MARGIN**2 * float(np.median(errors**2 / variances)), 4.0)
+            worst = (np.abs(errors) / np.sqrt(scale * variances)).max(axis=0)
+            return cls(scale, np.zeros((joint_count, joint_count)), (MARGIN * worst / 2).clip(1))
         ratios = (errors**2 / variances).mean(axis=1)
         usual = errors[ratios <= np.quantile(ratios, 0.97)]
-        if count < _ENOUGH_FRAMES:
-            scale = float(np.quantile(errors**2 / variances, 0.95)) / 4 * (2 * MARGIN) ** 2
-            return cls(max(scale, 1.0), np.zeros((joint_count, joint_count)), np.ones(joint_count))
         scale, floor = max(0.5 * float(np.median(ratios)), 0.5), 0.5 * usual.T @ usual / len(usual)
         reach = np.quantile(np.abs(errors) / np.sqrt(scale * variances + floor.diagonal()), 0.95, axis=0)
         return cls(scale, floor, MARGIN * (reach / 2).clip(0.5))
