@@ -31,12 +31,7 @@ def load(station: Path, video: Path) -> tuple[Station, Recording]:
 
 def point_errors_mm(arm: Arm, joints: Array, truth: Array) -> Array:
     """Shaped (frames, points): the origins of the chain's links beyond the second, and last the tool."""
-
-    def points(postures: Array) -> Array:
-        origins = arm.link_poses(postures)[..., :3, 3][:, arm.chain[2:]]
-        return np.concatenate([origins, arm.tool_pose(postures)[:, None, :3, 3]], axis=1)
-
-    return 1000 * np.linalg.norm(points(joints) - points(truth), axis=2)
+    return 1000 * np.linalg.norm(arm.skeleton(joints) - arm.skeleton(truth), axis=2)[:, 1:]
 
 
 def trial(station: Station, frames: Iterable[tuple[float, Array, Array]], labels=(), **options) -> Outcome:

@@ -83,10 +83,14 @@ def test_the_prediction_is_nearer_the_next_posture_than_the_last_posture_is(stat
 
 @pytest.mark.parametrize("trouble", ["covered", "another scene", "no arm", "knocked"])
 def test_a_picture_without_the_arm_is_lost_at_once_and_found_again_within_a_second(station, frames, truth, trouble):
+    def without_the_arm(image):
+        return cv2.resize(station.senses.background.image, image.shape[1::-1]) ^ noise.integers(0, 4, image.shape, "u1")
+
+    noise = np.random.default_rng(0)
     spoil, reason = {
         "covered": (lambda image: image // 40, lookout.DARK),
         "another scene": (lambda image: image[::-1].copy(), lookout.STRANGE),
-        "no arm": (lambda image: cv2.resize(station.senses.background.image, image.shape[1::-1]), tracker.NOT_FOUND),
+        "no arm": (without_the_arm, tracker.NOT_FOUND),
         "knocked": (shifted(30), lookout.KNOCKED),
     }[trouble]
     results = watched(station, frames[:60], spoil)
