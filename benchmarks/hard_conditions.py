@@ -1,6 +1,7 @@
 """Where tracking breaks: each hardship at rising strength, put into a recording whose joint log is true."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 from trial import load, logged_frames, trial
 
 from armsight.recordings.footage import open_footage
+from armsight.simulation.pictures import Studio
 
 
 def noisy(image, rng):
@@ -69,8 +71,6 @@ HARDSHIPS = {
 
 def far_postures(station, spread, count=40):
     """Simulated photographs, each joint drawn about its taught mean. Only for a station of the demo's room."""
-    from armsight.simulation.pictures import Studio
-
     arm, rng = station.arm, np.random.default_rng(0)
     studio, time = Studio(arm, station.camera), 0
     while time < count:
@@ -79,6 +79,19 @@ def far_postures(station, spread, count=40):
         tool = arm.tool_pose(joints)[:3, 3]
         if arm.vertices(joints)[:, 2].min() > -0.01 and station.camera.contains(station.camera.project_from_base(tool)):
             yield 2.0 * (time := time + 1), studio.picture(joints), joints
+
+
+def look_alikes(arm):
+    """The same design at other sizes, and in other colours."""
+    for scale in (0.8, 0.9, 1.1):
+        grow = np.diag([scale] * 3 + [1])
+        links = [replace(link, vertices=scale * link.vertices) for link in arm.links]
+        links = [replace(link, parent_from_link=grow @ link.parent_from_link @ np.linalg.inv(grow)) for link in links]
+        yield f"{scale} times the size", replace(arm, links=tuple(links))
+    yield (
+        "other colours",
+        replace(arm, links=tuple(replace(link, face_colours=255 - link.face_colours) for link in arm.links)),
+    )
 
 
 def row(name, outcome):
@@ -92,7 +105,7 @@ def main() -> None:
     parser.add_argument("video", type=Path, help="with its true joint log beside it")
     parser.add_argument("--seconds", type=float, default=12)
     parser.add_argument("--foreign", type=Path, nargs="*", default=[], help="videos of other cells")
-    parser.add_argument("--only", choices=["coverage", "far"], help="coverage of the whole video; or far postures")
+    parser.add_argument("--only", choices=["coverage", "far"], help="far: far postures and look-alikes, on the demo")
     args = parser.parse_args()
     station, recording = load(args.station, args.video)
     if args.only == "coverage":
@@ -103,6 +116,12 @@ def main() -> None:
     if args.only == "far":
         for spread in (15, 30, 60):
             row(f"Found anew, {spread} degrees from the taught mean", trial(station, far_postures(station, spread)))
+        for name, other in look_alikes(station.arm):
+            studio, path = Studio(other, station.camera), logged_frames(recording, 5, args.seconds)
+            row(
+                f"A look-alike arm: {name}",
+                trial(station, ((t, studio.picture(joints), joints) for t, _, joints in path)),
+            )
         return
     frames = list(logged_frames(recording, until=args.seconds))
     row("None", trial(station, frames))

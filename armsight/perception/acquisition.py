@@ -1,6 +1,7 @@
 """Find the arm with no posture to start from: the detector proposes, and the snakes decide."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,12 +29,15 @@ class Acquisition:
         self._arm, self._habits, self._snakes, self._picture = senses.arm, senses.habits, snakes, picture
         self._search = Search(senses.arm, snakes.camera, senses.detector, senses.habits)
         self._sighting = senses.detector.sight(picture.levels[0], picture.gain, senses.background)
-        self._thorough = thorough
+        self._norms, self._thorough = senses.norms, thorough
         self._tried: list[tuple[float, Fit]] = []
 
-    def find(self) -> Fit:
+    def find(self, seed: int = 0, far: bool = True) -> Fit:
+        """With `far`, links that are not borne out are sought far from the habits too, in places that `seed` varies."""
         self._try(self._search.candidates(self._sighting, THOROUGH if self._thorough else QUICK), (3, 2, 2, 1))
         self._try([fit.joints for _, fit in self._tried[: 4 if self._thorough else 1]], (1, 1))
+        for attempt in range(far * (6 if self._thorough else 2)):
+            self._complete(seed, attempt)
         self._try(self._mirrored(self._best.joints), (2, 2, 1, 1))
         chain = self._arm.chain_joints
         for joint in (*chain[-3 if self._thorough else -1 :], *range(len(chain), len(self._arm.joints))):
@@ -57,6 +61,16 @@ class Acquisition:
     @property
     def _best(self) -> Fit:
         return self._tried[0][1]
+
+    def _complete(self, seed: int, attempt: int) -> None:
+        """Keep the joints that come well before the first missing link, and search for the rest again."""
+        arm, best = self._arm, self._best
+        missing = [link for link, is_shown in self._norms.borne_out(best, arm.chain).items() if not is_shown]
+        if missing:
+            trusted = max(0, arm.links[missing[0]].joint - 1 - (seed + attempt) % 3)
+            search, count = replace(self._search, habits=self._habits.loosened(arm)), 12 if self._thorough else 5
+            starts = search.completions(self._sighting, best.joints, trusted, count, 10 * seed + attempt + 1)
+            self._try(starts, (3, 2, 2, 1))
 
     def _try(self, starts: Iterable[Array], levels: tuple[int, ...]) -> None:
         fits = [self._settle(start, levels) for start in starts]

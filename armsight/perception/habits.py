@@ -1,6 +1,6 @@
 """The postures that the arm was taught in: a weak prior, which decides only what the picture leaves open."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -31,6 +31,10 @@ class Habits:
         doubt = (0.03 + 3 / len(postures)) * joint_units(arm)
         spread = np.atleast_2d(np.cov(postures.T, bias=True))
         return cls(postures[:: len(postures) // MOST_EXAMPLES + 1], spread + np.diag(doubt**2))
+
+    def loosened(self, arm: Arm) -> Self:
+        """For an arm that has left its habits."""
+        return replace(self, covariance=self.covariance + np.diag((0.7 * joint_units(arm)) ** 2))
 
     @cached_property
     def mean(self) -> Array:

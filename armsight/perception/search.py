@@ -26,10 +26,15 @@ class Search:
         """Distinct postures, the likeliest first: from taught ones, and from a search joint by joint."""
         examples = self.habits.examples
         taught = self._distinct(examples, self.score(sighting, examples), sighting, 2 * count)
-        built = self._beam(sighting, 10 * count)
-        starts = np.concatenate([taught, self._distinct(built, self.score(sighting, built), sighting, 4 * count)])
-        refined = self._refine(sighting, starts)
-        return self._distinct(refined, self.score(sighting, refined), sighting, count)
+        built = self._beam(sighting, count, self.habits.mean, 0, seed=0)
+        return self._best(sighting, np.concatenate([taught, built]), count)
+
+    def completions(self, sighting: Sighting, joints: Array, trusted: int, count: int, seed: int) -> Array:
+        """Postures that begin with the first `trusted` of these joints, and go on as the landmarks suggest."""
+        built = self._beam(sighting, count, joints, trusted, seed)
+        found = self._best(sighting, built, count)
+        found[:, :trusted] = joints[:trusted]
+        return found
 
     def score(self, sighting: Sighting, postures: Array, which: Array | slice = slice(None)) -> Array:
         """The log chance of postures, by the landmarks in `which` and by habit."""
@@ -39,10 +44,14 @@ class Search:
         chances = np.where(inside, chances, 0.1 * sighting.absent[which])
         return np.log(chances + _FLOOR).sum(axis=1) - self.habits.strangeness(postures)
 
-    def _beam(self, sighting: Sighting, width: int) -> Array:
-        arm, habits, rng = self.arm, self.habits, np.random.default_rng(0)
-        beam, drivers = habits.mean[None], arm.tree.drivers[self.detector.links]
-        for joint in arm.chain_joints:
+    def _best(self, sighting: Sighting, starts: Array, count: int) -> Array:
+        refined = self._refine(sighting, starts)
+        return self._distinct(refined, self.score(sighting, refined), sighting, count)
+
+    def _beam(self, sighting: Sighting, count: int, start: Array, first: int, seed: int) -> Array:
+        arm, habits, rng, width = self.arm, self.habits, np.random.default_rng(seed), 10 * count
+        beam, drivers = start[None], arm.tree.drivers[self.detector.links]
+        for joint in arm.chain_joints[first:]:
             reach = np.inf if arm.slides[joint] else np.pi
             low, high = np.clip(habits.mean[joint] + np.array([-reach, reach]), arm.lower[joint], arm.upper[joint])
             low, high = np.nan_to_num([low, high], neginf=-arm.length, posinf=arm.length)
@@ -55,7 +64,7 @@ class Search:
             beam = beam[
                 np.argsort(-self.score(sighting, beam, np.flatnonzero(drivers <= joint)), kind="stable")[:width]
             ]
-        return beam
+        return self._distinct(beam, self.score(sighting, beam), sighting, 4 * count)
 
     def _refine(self, sighting: Sighting, postures: Array) -> Array:
         """Gauss-Newton steps that draw each landmark to the middle of the chances near it."""

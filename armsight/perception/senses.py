@@ -1,5 +1,6 @@
 """All that perception has learned of one cell."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -10,10 +11,13 @@ from armsight.perception.background import Background
 from armsight.perception.detector import Detector
 from armsight.perception.evidence import Evidence
 from armsight.perception.habits import Habits
-from armsight.perception.snakes import Snakes
+from armsight.perception.snakes import Fit, Snakes
 from armsight.perception.uncertainty import Uncertainty
 from armsight.perception.view import View
 from armsight.values import Array
+
+FEWEST_POINTS = 20
+WEAK_LINK = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +29,18 @@ class Norms:
     wobble_px: float
     least_change: float
     """The least that a frame differed from the one before, even while the arm rested."""
+
+    def standing(self, fit: Fit) -> float:
+        """The snakes' support as a share of what is usual for these links."""
+        if len(fit.support) < FEWEST_POINTS:
+            return 0.0
+        return float(fit.support.sum() / self.link_support[fit.outline.links].sum())
+
+    def borne_out(self, fit: Fit, links: Iterable[int]) -> dict[int, bool]:
+        """For those of the links that should be in plain view, whether the picture shows them there."""
+        support, counts = fit.link_support(len(self.link_support))
+        is_shown = support >= WEAK_LINK * self.link_support
+        return {link: bool(is_shown[link]) for link in links if counts[link] >= FEWEST_POINTS / 2}
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,14 +13,14 @@ from armsight.perception.senses import Senses
 from armsight.perception.snakes import Drawing, Fit, Picture, Prior
 from armsight.values import Array, LinkEstimate, Posture
 
-FOUND, SUPPORTED, DOUBTFUL, DOUBTFUL_LINK = 0.72, 0.55, 0.85, 0.6
+FOUND, SUPPORTED, DOUBTFUL = 0.72, 0.55, 0.85
 """Shares of the support that was usual in teaching. It takes more to begin a track than to keep one."""
 BETTER = 0.03
 """The gain in support for which a track is given up for another."""
-FEWEST_POINTS = 20
 WIDEST_ERROR = 0.02
 """The most uncertain posture that is still reported: its links' mean deviation, as a share of the arm's length."""
 SEARCH_EVERY_S = (0.1, 0.6)
+LONG_GAP_S = 0.9
 HABIT_S = 0.5
 """Habit counts once in so long, however many frames there are."""
 FAST = 0.07
@@ -51,6 +51,7 @@ class _Guess(NamedTuple):
 class Tracker:
     def __init__(self, senses: Senses, *, stills: bool = False, withheld: tuple[int, ...] = ()) -> None:
         self.senses, self._stills, self._snakes = senses, stills, senses.snakes(withheld)
+        self._norms, self._failed_searches = senses.norms, 0
         self._lookout, self._freeze = Lookout(senses), Freeze(senses.norms.least_change)
         self._time = self._next_search = -np.inf
         self._search_pause = SEARCH_EVERY_S[0]
@@ -69,7 +70,7 @@ class Tracker:
     def see(self, image: Array, time: float, expected: Posture | None) -> Sight:
         step, self._time = time - self._time, time
         if self._next_search == np.inf:  # The pause starts now: a live camera has run on during the search.
-            self._next_search = time + self._search_pause - min(step, 0.1) - 1e-3
+            self._next_search = time + self._search_pause - (step if step > LONG_GAP_S else min(step, 0.1)) - 1e-3
             self._search_pause = min(1.5 * self._search_pause, SEARCH_EVERY_S[1])
         if self._stills:
             self._next_search, expected = -np.inf, None
@@ -97,7 +98,7 @@ class Tracker:
             habit = self.senses.habits.prior(expected.joints, min(1.0, step / HABIT_S))
             prior = Prior(expected.joints, np.linalg.inv(expected.covariance)).with_(habit)
             guess = self._follow(picture, expected.joints, prior)
-            if self._standing(guess.fit) < DOUBTFUL:
+            if self._norms.standing(guess.fit) < DOUBTFUL:
                 picture, trouble = self._lookout.look(image, self._time, closely=True)
                 guess = picture and self._second_look(picture, guess, prior)
         self._is_knocked = trouble == KNOCKED or (self._is_knocked and picture is None)
@@ -108,7 +109,7 @@ class Tracker:
             self._search_pause = SEARCH_EVERY_S[0]
         elif self._time >= self._next_search:
             guess = self._search(picture, guess)
-        if guess is None or self._standing(guess.fit) < SUPPORTED:
+        if guess is None or self._norms.standing(guess.fit) < SUPPORTED:
             return Sight(None, trouble=NOT_FOUND)
         if self._spread(guess) > WIDEST_ERROR * self.senses.arm.length:
             return Sight(None, trouble=UNSURE)
@@ -133,8 +134,9 @@ class Tracker:
     def _search(self, picture: Picture, guess: _Guess | None) -> _Guess | None:
         self._next_search = np.inf
         acquisition = Acquisition(self.senses, self._snakes, picture, thorough=self._stills)
-        found = acquisition.find()
-        if self._standing(found) < FOUND or (
+        found = acquisition.find(seed=self._failed_searches, far=guess is None)
+        self._failed_searches = 0 if self._stills or self._is_convincing(found) else self._failed_searches + 1
+        if not self._is_convincing(found) or (
             guess and acquisition.merit(found) < acquisition.merit(guess.fit) + BETTER
         ):
             return guess
@@ -142,16 +144,15 @@ class Tracker:
         guess = _Guess.under(self.senses.habits.prior(found.joints), found)
         return guess._replace(ambiguity=acquisition.ambiguity(found.joints))
 
-    def _standing(self, fit: Fit) -> float:
-        """The snakes' support as a share of what is usual for these links."""
-        if len(fit.support) < FEWEST_POINTS:
-            return 0.0
-        return float(fit.support.sum() / self.senses.norms.link_support[fit.outline.links].sum())
-
     def _is_doubtful(self, fit: Fit) -> bool:
-        support, counts = fit.link_support(len(self.senses.arm.links))
-        weak = (support < DOUBTFUL_LINK * self.senses.norms.link_support) & (counts >= 10)
-        return self._standing(fit) < DOUBTFUL or bool(weak[list(self.senses.arm.chain)].any())
+        return self._norms.standing(fit) < DOUBTFUL or not all(
+            self._norms.borne_out(fit, self.senses.arm.chain).values()
+        )
+
+    def _is_convincing(self, fit: Fit) -> bool:
+        """With no track behind it, nothing else vouches for the last link in view."""
+        links = list(self._norms.borne_out(fit, self.senses.arm.chain).values())
+        return self._norms.standing(fit) >= FOUND and all(links[-1:])
 
     def _spread(self, guess: _Guess) -> float:
         """The mean deviation of the links' places."""

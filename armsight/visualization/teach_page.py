@@ -56,10 +56,11 @@ def outlines(scene: Scene, frames: Sequence[tuple[Array, Interpretation, Array]]
     camera = scene.camera.resized(_TILE_PX, round(_TILE_PX * scene.camera.height / scene.camera.width))
     colours, tiles = predicate_colours(scene.predicates), []
     for image, seen, truth in frames:
-        tile = resized(image, (camera.width, camera.height)).copy()
+        tile, zoom = resized(image, (camera.width, camera.height)), _TILE_PX / scene.camera.width
+        tile = draw_interpretation(tile, seen, colours, not seen.posture, zoom=zoom)
         mask = (link_image(scene.arm, camera, truth) >= 0).view(np.uint8)
         tile[cv2.dilate(mask, np.ones((3, 3), np.uint8)) > mask] = (255, 0, 255)
-        tiles.append(draw_interpretation(tile, seen, colours, not seen.posture, zoom=_TILE_PX / scene.camera.width))
+        tiles.append(tile)
     tiles += [np.full((camera.height, camera.width, 3), 255, np.uint8)] * (-len(tiles) % 3 if tiles else 3)
     sheet = np.vstack([np.hstack(tiles[start : start + 3]) for start in range(0, len(tiles), 3)])
     return _image(cv2.imencode(".jpg", sheet[..., ::-1])[1].tobytes(), "jpeg")

@@ -68,7 +68,8 @@ def _warnings(station: Station, joints: Array, tool: Array) -> list[str]:
     if tracked.mean() < 0.9:
         warnings.append("The arm was often lost. Show more of it, nearer and better lit, or teach from more video.")
     taught = np.ptp(station.senses.habits.examples, axis=0)
-    for index, name in enumerate(arm.joint_names):
+    for index in arm.chain_joints if arm.gripper is None else (*arm.chain_joints, arm.gripper):
+        name = arm.joint_names[index]
         if taught[index] < (0.002 if arm.slides[index] else 0.03):
             warnings.append(f"{name} hardly moved, so it is expected to stay still. Move it while recording.")
         elif tracked.any() and not arm.slides[index] and joints[tracked, index].mean() > np.radians(8):
