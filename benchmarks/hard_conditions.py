@@ -65,7 +65,7 @@ HARDSHIPS = {
     "A ball hides the hand: share of the arm's length": (holding, (0.05, 0.1, 0.2)),
     "Dropped frames: share": (dropped, (0.5, 0.8, 0.95)),
     "Faster moves, without blur: factor": (hurried, (2, 4, 8, 16)),
-    "Camera turned: share of the width": (knocked, (0.01, 0.019, 0.05)),
+    "Picture shifted: share of the width": (knocked, (0.01, 0.019, 0.05)),
 }
 
 

@@ -30,6 +30,7 @@ class Tracker:
         self._begun = False
 
     def interpret(self, image: Array, time: float, encoders: Array | None) -> Interpretation:
+        time = round(time, 6)  # Once, here, so that the log and the messages cannot round it differently.
         if not self._begun:
             self._origin, self._begun = time, True
         elif time <= self.last:
