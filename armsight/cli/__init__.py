@@ -1,5 +1,7 @@
 """The `armsight` command: parse, call, print. Each command imports its work only when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -22,6 +24,8 @@ app.add_typer(servo.app, name="servo")
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are small, and the other core is decoding.
+    gc.set_threshold(50_000)  # Importing makes many objects and no garbage.
+    atexit.register(gc.freeze)  # Nor is any worth seeking on the way out.
     try:
         app()
     except ArmsightError as error:

@@ -7,6 +7,8 @@ and the rates follow by conditioning on it: a joint that only got the prediction
 jerky arm, a share of the noise is a random walk of the values alone.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from armsight.description.arsom import Arsom
@@ -68,7 +70,7 @@ class Predictor:
         step = round(time - self.time, 5)
         if self._asked != (step, unit):
             transition, spread = transition_over(step, self._stiffnesses[unit], self._dampings[unit])
-            spread *= 1 - self._roughness
+            spread = spread * (1 - self._roughness)
             spread[0, 0] += self._roughness * self._walks[unit] * max(step, 0.0)
             state, whole = transition @ self._state, _kron(transition, np.eye(self._count))
             covariance = whole @ self._covariance @ whole.T + _kron(spread, self._jerks[unit])
@@ -80,6 +82,7 @@ class Predictor:
         return self._answer
 
 
+@lru_cache(1024)
 def transition_over(seconds: float, stiffness: float, damping: float) -> tuple[Array, Array]:
     """One joint's transition matrix, and the covariance that unit noise adds: a very short step, doubled repeatedly."""
     short = max(seconds, 0.0) / 2**_DOUBLINGS

@@ -11,7 +11,7 @@ from armsight.geometry import kinematics
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.raster import NEAR, fill
-from armsight.perception.background import pyramid
+from armsight.perception.background import Pyramid
 from armsight.values import Array
 
 _MARGIN_PX = 24
@@ -49,8 +49,8 @@ class Rendering:
     """RGBA, black where transparent."""
 
     @cached_property
-    def levels(self) -> list[Array]:
-        return pyramid(self.image)
+    def levels(self) -> Pyramid:
+        return Pyramid(self.image)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,14 +11,19 @@ from armsight.values import Array
 LEVELS = 4
 STILL_PX = 0.25
 _LIKENESS_WIDTH = 160
+_PROBES = 401
 
 
-def pyramid(image: Array) -> list[Array]:
-    """Kass's scale space: each level is smoothed more, at half the size."""
-    levels = [image]
-    for _ in range(LEVELS - 1):
-        levels.append(cv2.pyrDown(levels[-1]))
-    return levels
+class Pyramid:
+    """Kass's scale space: each level is smoothed more, at half the size. Most frames need only the first."""
+
+    def __init__(self, image: Array) -> None:
+        self._levels = {0: image}
+
+    def __getitem__(self, level: int) -> Array:
+        if level not in self._levels:
+            self._levels[level] = cv2.pyrDown(self[level - 1])
+        return self._levels[level]
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class Framing:
 
     def unsteady(self, pixels: Array) -> Array:
         """Where points of the steadied picture lie in the frame."""
+        if self is UNMOVED:
+            return pixels
         moved = pixels @ self.frame_from_background[:, :2].T + self.frame_from_background[:, 2]
         return moved[:, :2] / moved[:, 2:]
 
@@ -54,20 +61,19 @@ class Background:
     """The working view's camera matrix."""
 
     @cached_property
-    def levels(self) -> list[Array]:
-        return pyramid(self.image)
+    def levels(self) -> Pyramid:
+        return Pyramid(self.image)
 
     def gain(self, image: Array) -> Array:
         """The factor on each channel that brings a frame's light back to the background's."""
-        rows, columns = self._probes
-        return np.median((self.image[rows, columns] + 2.0) / (image[rows, columns] + 2.0), axis=0)
+        ratios = np.sort(self._taught_light / (image.take(self._probes) + 2.0))
+        return ratios[:, _PROBES // 2]
 
     def likeness(self, image: Array) -> float:
         """The share of the background's detail that a steadied frame still shows, in any light."""
-        (x, y), (taught_x, taught_y) = self._slopes(image), self._taught_slopes
-        strength, taught_strength = np.hypot(x, y), np.hypot(taught_x, taught_y)
-        detailed = taught_strength >= np.quantile(taught_strength, 0.8)
-        return float((x * taught_x + y * taught_y > 0.9 * strength * taught_strength)[detailed].mean())
+        places, taught = self._detail
+        turns = _slopes(image).take(places) * taught.conj()
+        return float(np.mean(turns.real > 0.9 * np.abs(turns)))
 
     def framing(self, image: Array) -> Framing | None:
         """Follow the background's corners into a frame, and fit a turn of the camera. None if too few agree."""
@@ -108,18 +114,30 @@ class Background:
         return np.zeros((0, 1, 2), np.float32) if corners is None else corners
 
     @cached_property
-    def _probes(self) -> tuple[Array, Array]:
+    def _probes(self) -> Array:
+        """Flat indices into a picture, (RGB, probes)."""
         usable = self.clear & (self.image.min(axis=2) > 15) & (self.image.max(axis=2) < 245)
-        rows, columns = np.nonzero(usable if usable.sum() > 400 else np.ones_like(usable))
-        chosen = np.random.default_rng(0).integers(len(rows), size=400)
-        return rows[chosen], columns[chosen]
+        pixels = np.flatnonzero(usable if usable.sum() > _PROBES else np.ones_like(usable))
+        return 3 * np.sort(np.random.default_rng(0).choice(pixels, _PROBES)) + np.arange(3)[:, None]
 
     @cached_property
-    def _taught_slopes(self) -> tuple[Array, Array]:
-        return self._slopes(self.image)
+    def _taught_light(self) -> Array:
+        return self.image.take(self._probes) + 2.0
 
-    def _slopes(self, image: Array) -> tuple[Array, Array]:
-        grey, clear = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), self.clear
-        while grey.shape[1] > 1.5 * _LIKENESS_WIDTH:
-            grey, clear = cv2.pyrDown(grey), clear[::2, ::2]
-        return cv2.Sobel(grey, cv2.CV_32F, 1, 0)[clear], cv2.Sobel(grey, cv2.CV_32F, 0, 1)[clear]
+    @cached_property
+    def _detail(self) -> tuple[Array, Array]:
+        """Where the clear background has its steepest fifth of slopes, and those slopes."""
+        slopes = _slopes(self.image)
+        step = 2 ** round(np.log2(self.image.shape[1] / slopes.shape[1]))
+        clear = np.flatnonzero(self.clear[::step, ::step])
+        strengths = np.abs(slopes.take(clear))
+        steepest = clear[strengths >= np.quantile(strengths, 0.8)]
+        return steepest, slopes.take(steepest)
+
+
+def _slopes(image: Array) -> Array:
+    """Of a small grey copy, as complex numbers."""
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    while grey.shape[1] > 1.5 * _LIKENESS_WIDTH:
+        grey = cv2.pyrDown(grey)
+    return cv2.Sobel(grey, cv2.CV_32F, 1, 0) + 1j * cv2.Sobel(grey, cv2.CV_32F, 0, 1)

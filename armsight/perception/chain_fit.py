@@ -11,7 +11,7 @@ K is banded, so d is eliminated exactly; what remains is the information that th
 The pulls come from each line's mixture, judged ever more narrowly about the snake.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -38,39 +38,52 @@ class Solution(NamedTuple):
 def solve(mixture: Mixture, jacobian: Array, outline: Outline, slack: float, precision: Array, pull: Array) -> Solution:
     """`jacobian` is in steps; `slack` is the usual departure, in steps; `pull` is p."""
     offsets, step, information = np.zeros(len(jacobian)), pull, 0 * precision
+    columns = np.column_stack([jacobian, offsets])
     stiffness, prior_pull = _stiffness(outline.joined) / slack**2, precision @ pull
     for tolerance in TOLERANCES:
-        weights, targets, support = _pulls(*mixture, offsets, tolerance)
+        weights, columns[:, -1], support = _pulls(*mixture, offsets, tolerance)
         weights *= _trust(outline.links, support)
-        columns = np.column_stack([jacobian, targets])
         weighted = columns * weights[:, None]
         departures = _solve_banded(stiffness, weights, weighted)
-        normal = weighted.T @ (columns - departures)
+        rigid = columns - departures
+        normal = weighted.T @ rigid
         information = normal[:-1, :-1]
         step = np.linalg.solve(information + precision, normal[:-1, -1] + prior_pull)
-        offsets = (jacobian - departures[:, :-1]) @ step + departures[:, -1]
+        offsets = rigid[:, :-1] @ step + departures[:, -1]
     return Solution(step, information, offsets, _pulls(*mixture, jacobian @ step, 0.5)[2])
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _pulls(shares: Array, offsets: Array, deviations: Array, around: Array, tolerance: float) -> tuple[Array, ...]:
     """Each line's weight and target, by matching moments near `around`, and the chance that it has a match there."""
-    weights, targets, support = np.zeros(len(shares)), np.zeros(len(shares)), np.zeros(len(shares))
-    for n in range(len(shares)):
-        mass, mean, square, absent = 1e-12, 0.0, 0.0, 1.0
-        for k in range(OFFSETS):
-            absent -= shares[n, k]
-            variance = deviations[n, k] ** 2 + tolerance**2
-            miss = (offsets[n, k] - around[n]) ** 2 / variance
-            if miss < 30 and shares[n, k] > 1e-4:
-                share = shares[n, k] * np.exp(-0.5 * miss) / np.sqrt(2 * np.pi * variance)
-                mass, mean = mass + share, mean + share * offsets[n, k]
-                square += share * (offsets[n, k] ** 2 + deviations[n, k] ** 2)
-        targets[n] = mean / mass
-        support[n] = mass / (mass + (0.1 + 2 * max(absent, 0.0)) / OFFSETS)
-        precision = 1 / max(square / mass - targets[n] ** 2, 0.01)
-        weights[n] = support[n] * max(precision - 0.5 / (tolerance**2 + 0.4), 0.02 * precision)
+    count, one, loose = len(shares), np.float32(1), np.float32(tolerance**2)
+    mass, mean, square = np.full(count, 1e-12, np.float32), np.zeros(count, np.float32), np.zeros(count, np.float32)
+    absent, centres = np.ones(count, np.float32), around.astype(np.float32)
+    for k in range(OFFSETS):
+        for n in range(count):
+            offset, own = offsets[n, k], deviations[n, k] * deviations[n, k]
+            miss, precision = offset - centres[n], one / (own + loose)
+            share = shares[n, k] * _bell(miss * miss * precision) * np.sqrt(precision * np.float32(0.5 / np.pi))
+            absent[n] -= shares[n, k]
+            mass[n] += share
+            mean[n] += share * offset
+            square[n] += share * (offset * offset + own)
+    weights, targets, support = np.empty(count), np.empty(count), np.empty(count)
+    for n in range(count):
+        targets[n] = mean[n] / mass[n]
+        support[n] = mass[n] / (mass[n] + (0.1 + 2 * max(absent[n], 0.0)) / OFFSETS)
+        sharpness = 1 / max(square[n] / mass[n] - targets[n] ** 2, 0.01)
+        weights[n] = support[n] * max(sharpness - 0.5 / (tolerance**2 + 0.4), 0.02 * sharpness)
     return weights, targets, support
+
+
+@njit(cache=True, inline="always")
+def _bell(square: Any) -> Any:
+    """Nearly `exp(-square / 2)`, as `(1 - square / 512) ** 256`: exp itself has no vector instruction."""
+    value = np.float32(1) - min(square, np.float32(60)) / np.float32(512)
+    for _ in range(8):
+        value *= value
+    return value
 
 
 @njit(cache=True, nogil=True)

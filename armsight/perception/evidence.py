@@ -6,9 +6,11 @@ the point between offsets and says how surely, so a line yields a mixture of Gau
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from armsight.perception.profiles import FEATURES, OFFSETS, REACH, Profiles, compare
 from armsight.values import Array
@@ -33,15 +35,31 @@ class Evidence:
     edge_weight: float
 
     def weigh(self, profiles: Profiles, links: Array) -> Mixture:
-        features = compare(*profiles).reshape(-1, FEATURES)
-        first = (features @ self.weights[0]).reshape(len(links), OFFSETS, len(self.biases[0]))
-        first += (self.link_biases + self.biases[0])[links, None]
-        values = first.reshape(-1, first.shape[2])
-        for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
-            values = np.maximum(values, 0, out=values) @ weights
-            values += biases
-        region, nudge, spread = values.T.reshape(3, -1, OFFSETS)
-        odds = np.exp(np.minimum(region + self.edge_weight * features[:, 0].reshape(-1, OFFSETS), 30))
-        offsets = np.arange(-REACH, REACH + 1, dtype=np.float32) + np.tanh(nudge)
+        features = compare(*profiles)
+        values = features.reshape(FEATURES, -1)
+        for weights, biases in zip(self.weights[:-1], self._hidden_biases, strict=True):
+            values = _activate(weights.T @ values, biases, links)
+        region, nudge, spread = (self.weights[-1].T @ values + self.biases[-1][:, None]).reshape(3, OFFSETS, -1)
+        odds = np.exp(np.minimum(region + self.edge_weight * features[0], 30))
+        offsets = np.arange(-REACH, REACH + 1, dtype=np.float32) + np.tanh(nudge).T
         deviations = SHARPEST + 0.5 + 0.5 * np.tanh(spread)
-        return Mixture(odds / (1 + odds.sum(axis=1, keepdims=True)), offsets, deviations)
+        return Mixture((odds / (1 + odds.sum(axis=0))).T, offsets, deviations.T)
+
+    @cached_property
+    def _hidden_biases(self) -> list[Array]:
+        """Each (links, units)."""
+        first, *others, _ = self.biases
+        return [self.link_biases + first, *(np.tile(biases, (len(self.link_biases), 1)) for biases in others)]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _activate(values: Array, biases: Array, links: Array) -> Array:
+    """Add each line's biases to (units, OFFSETS * lines) and rectify, in place and in one pass."""
+    layers, own = values.reshape(len(values), OFFSETS, len(links)), np.empty(len(links), np.float32)
+    for unit in range(len(values)):
+        for n in range(len(links)):
+            own[n] = biases[links[n], unit]
+        for k in range(OFFSETS):
+            for n in range(len(links)):
+                layers[unit, k, n] = max(layers[unit, k, n] + own[n], np.float32(0))
+    return values

@@ -20,10 +20,14 @@ def link_estimates(senses: Senses, fit: Fit, framing: Framing) -> tuple[LinkEsti
     pixels = senses.view.to_camera(framing.unsteady(np.concatenate([camera.project(centres), fit.pixels])))
 
     on_snake = ~outline.marking
-    breaks = np.flatnonzero(~outline.joined[on_snake])
-    links = np.insert(outline.links[on_snake], breaks, outline.links[on_snake][breaks])
-    contours = np.insert(pixels[len(centres) :][on_snake].astype(np.float32), breaks, np.nan, axis=0)
+    rows = np.append(0, np.cumsum(2 - outline.joined[on_snake]))
+    contours = np.full((rows[-1], 2), np.nan, np.float32)  # A row stays NaN before each snake.
+    contours[rows[1:] - 1] = pixels[len(centres) :][on_snake]
+    ends = rows[np.searchsorted(outline.links[on_snake], np.arange(len(arm.links) + 1))].tolist()
+    places, confidences = pixels[: len(centres)].tolist(), support.tolist()
     return tuple(
-        LinkEstimate(arm.links[link].name, tuple(pixels[link].tolist()), float(support[link]), contours[links == link])
-        for link in np.flatnonzero((support >= SEEN_SUPPORT) & (counts >= FEWEST_POINTS))
+        LinkEstimate(
+            arm.links[link].name, tuple(places[link]), confidences[link], contours[ends[link] : ends[link + 1]]
+        )
+        for link in np.flatnonzero((support >= SEEN_SUPPORT) & (counts >= FEWEST_POINTS)).tolist()
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from armsight.perception.background import UNMOVED, Framing, pyramid
+from armsight.perception.background import UNMOVED, Framing, Pyramid
 from armsight.perception.senses import Senses
 from armsight.perception.snakes import Picture
 from armsight.values import Array
@@ -45,7 +45,7 @@ class Lookout:
             self._next_check = time + CHECK_EVERY_S * is_calm / (3 if self._trouble or before else 1)
         if self._trouble:
             return Outlook(None, self._trouble)
-        return Outlook(Picture(pyramid(self.framing.steady(image)), gain))
+        return Outlook(Picture(Pyramid(self.framing.steady(image)), gain))
 
     def _check(self, image: Array) -> str:
         for framing in (self._background.framing(image) or self.framing, None):

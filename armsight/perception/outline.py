@@ -101,15 +101,17 @@ def _markings(image: Array, links: Array) -> Array:
                 continue
             if links[y - 2, x] != link or links[y + 2, x] != link or links[y, x - 2] != link or links[y, x + 2] != link:
                 continue
-            dx, dy = 0.0, 0.0
+            dx = dy = np.int32(0)
             for side in range(-1, 2):
-                weight = 0.5 if side == 0 else 0.25
+                weight = 2 if side == 0 else 1
                 dx += weight * (np.int32(image[y + side, x + 1, 1]) - np.int32(image[y + side, x - 1, 1]))
                 dy += weight * (np.int32(image[y + 1, x + side, 1]) - np.int32(image[y - 1, x + side, 1]))
-            contrast, i, j = np.sqrt(dx * dx + dy * dy), y // cell, x // cell
-            if contrast > max(best[i, j, 4], _MARKING_CONTRAST):
-                best[i, j, 0], best[i, j, 1], best[i, j, 4], best[i, j, 5] = x, y, contrast, link
-                best[i, j, 2], best[i, j, 3] = dx / contrast, dy / contrast
+            if dx * dx + dy * dy <= (4 * _MARKING_CONTRAST) ** 2:
+                continue
+            length, i, j = np.sqrt(dx * dx + dy * dy), y // cell, x // cell
+            if length / 4 > best[i, j, 4]:
+                best[i, j, 0], best[i, j, 1], best[i, j, 4], best[i, j, 5] = x, y, length / 4, link
+                best[i, j, 2], best[i, j, 3] = dx / length, dy / length
     rows, kept = best.reshape(-1, 6), 0
     for n in range(len(rows)):
         if rows[n, 4] > 0:

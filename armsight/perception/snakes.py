@@ -11,20 +11,22 @@ from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.perception import chain_fit
 from armsight.perception.appearance import Appearance, Rendering
-from armsight.perception.background import Background
+from armsight.perception.background import Background, Pyramid
 from armsight.perception.evidence import Evidence
 from armsight.perception.outline import Outline, trace
 from armsight.perception.profiles import SPAN, TAPS, Profiles, sample
 from armsight.values import Array
 
 REUSE_PX, REDRAW_PX = 2.5, 4.0
+LEAD_PX = 2.0
+"""A slow arm is drawn this far along its way, so that the drawing serves twice as long."""
 SLACK_PX = 0.4
 
 
 class Picture(NamedTuple):
     """A steadied frame of the working view, in scale space, with the gain that restores the taught light."""
 
-    levels: list[Array]
+    levels: Pyramid
     gain: Array
 
 
@@ -42,6 +44,7 @@ class Prior(NamedTuple):
 class Drawing(NamedTuple):
     rendering: Rendering
     outline: Outline
+    joints: Array
 
     def drift_px(self, pixels: Array) -> float:
         """How far its points have moved since; an empty drawing is always out of date."""
@@ -93,10 +96,12 @@ class Snakes:
         for level in levels:
             if drawing:
                 pixels, jacobian = project(self.arm, self.camera, drawing.outline, joints)
-            if not drawing or drawing.drift_px(pixels) > redraw_px:
-                drawing = self.draw(joints)
+            drift = drawing.drift_px(pixels) if drawing else np.inf
+            if not drawing or drift > redraw_px:
+                lead = (joints - drawing.joints) * LEAD_PX / drift if drawing and drift < REDRAW_PX else 0
+                drawing = self.draw(joints + lead)
                 pixels, jacobian = project(self.arm, self.camera, drawing.outline, joints)
-            profiles = read_profiles(picture, self.background, *drawing, pixels, level)
+            profiles = read_profiles(picture, self.background, drawing.rendering, drawing.outline, pixels, level)
             mixture = self.evidence.weigh(profiles, drawing.outline.links)
             mixture.shares[~self.camera.contains(pixels)] = 0
             slack, pull = np.hypot(SLACK_PX / 2**level, 0.1 * bool(level)), prior.joints - joints
@@ -112,7 +117,7 @@ class Snakes:
         outline = trace(rendering, len(self.arm.links))
         if self.withheld:
             outline = Outline(*(field[~np.isin(outline.links, self.withheld)] for field in outline))
-        return Drawing(rendering, outline)
+        return Drawing(rendering, outline, joints)
 
 
 def project(arm: Arm, camera: Camera, outline: Outline, joints: Array) -> tuple[Array, Array]:

@@ -19,6 +19,8 @@ BETTER = 0.03
 """The gain in support for which a track is given up for another."""
 WIDEST_ERROR = 0.02
 """The most uncertain posture that is still reported: its links' mean deviation, as a share of the arm's length."""
+REACH_PX = (1.0, 2.5, 6.0)
+"""The largest error of a prediction that is left to each level of the scale space."""
 SEARCH_EVERY_S = (0.1, 0.6)
 LONG_GAP_S = 0.9
 HABIT_S = 0.5
@@ -119,9 +121,11 @@ class Tracker:
         return Sight(belief, link_estimates(self.senses, guess.fit, self._lookout.framing))
 
     def _follow(self, picture: Picture, start: Array, prior: Prior) -> _Guess:
-        """Begin as coarsely as the last predictions were wrong."""
-        coarsest = int(np.searchsorted((1.0, 2.5, 6.0), self._surprise_px))
-        fit = self._snakes.settle(picture, start, prior, range(max(coarsest, 1), -1, -1), self._drawing)
+        """Begin as coarsely as the last predictions were wrong. The finest level alone serves if it barely moves."""
+        coarsest = int(np.searchsorted(REACH_PX, self._surprise_px))
+        fit = self._snakes.settle(picture, start, prior, range(coarsest, -1, -1), self._drawing)
+        if coarsest == 0 and (fit.moved_px > REACH_PX[0] or self._is_doubtful(fit)):
+            fit = self._snakes.settle(picture, start, prior, (1, 0), fit.drawing)
         self._drawing = fit.drawing
         self._surprise_px = max(fit.moved_px, 0.8 * min(self._surprise_px, 10.0))
         return _Guess.under(prior, fit)

@@ -41,6 +41,8 @@ class View:
 
     def to_camera(self, pixels: Array) -> Array:
         """Where points of the working view lie in the camera's own picture."""
+        if self.camera.is_pinhole and self.scale == 1:
+            return pixels
         return self.camera.project(self.pinhole.rays(pixels))
 
     @cached_property

@@ -4,7 +4,7 @@ import torch
 
 from armsight.agent.station import Station
 from armsight.perception.acquisition import Acquisition
-from armsight.perception.background import pyramid
+from armsight.perception.background import Pyramid
 from armsight.perception.learning.lines import LineNetwork
 from armsight.perception.profiles import SPAN, TAPS, Profiles, compare
 from armsight.perception.snakes import Picture, Prior, project
@@ -19,7 +19,7 @@ def senses(taught):
 
 def picture(senses, joints):
     image = senses.view.rectify(Studio(senses.arm, senses.view.camera).picture(joints))
-    return Picture(pyramid(image), senses.background.gain(image))
+    return Picture(Pyramid(image), senses.background.gain(image))
 
 
 def tool_error(senses, joints, truth):
@@ -31,7 +31,7 @@ POSTURES = pick_and_place(7, 30).joints(np.linspace(2, 28, 4))
 
 def test_points_move_along_their_normals_as_finite_differences_say(senses):
     arm, camera, joints = senses.arm, senses.view.pinhole, POSTURES[0]
-    rendering, outline = senses.snakes().draw(joints)
+    rendering, outline, _ = senses.snakes().draw(joints)
     pixels, jacobian = project(arm, camera, outline, joints)
     assert pixels == pytest.approx(outline.pixels + rendering.surface.corner, abs=1e-3)
     for index, step in enumerate(1e-6 * np.eye(len(joints))):
@@ -59,7 +59,7 @@ def test_the_evidence_is_the_network_that_was_trained():
     colours = (rng.uniform(0, 255, (20, taps, depth)).astype("f4") for taps, depth in ((SPAN, 3), (SPAN, 3), (TAPS, 4)))
     profiles = Profiles(*colours, rng.integers(0, 4, 20))
     with torch.no_grad():
-        shares, offsets, deviations = network(torch.from_numpy(compare(*profiles)), torch.from_numpy(links))
+        shares, offsets, deviations = network(torch.from_numpy(compare(*profiles).T), torch.from_numpy(links))
     for ours, theirs in zip(
         network.export().weigh(profiles, links), (shares[:, :-1].exp(), offsets, deviations), strict=True
     ):

@@ -9,7 +9,7 @@ from torch import Tensor
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.perception.appearance import Appearance
-from armsight.perception.background import UNMOVED, Background, pyramid
+from armsight.perception.background import UNMOVED, Background, Pyramid
 from armsight.perception.evidence import Evidence
 from armsight.perception.habits import Habits, joint_units
 from armsight.perception.learning.backdrop import learn_background, steadied
@@ -68,7 +68,7 @@ def _link_support(
     for sample in spread(samples, 60):
         prior = Prior(sample.joints, np.diag((0.03 * joint_units(arm)) ** -2))
         snakes = Snakes(arm, view.pinhole, *looks[sample.fold], evidence)
-        fit = snakes.settle(Picture(pyramid(sample.image), np.ones(3)), sample.joints, prior, (1, 0))
+        fit = snakes.settle(Picture(Pyramid(sample.image), np.ones(3)), sample.joints, prior, (1, 0))
         support, points = fit.link_support(len(arm.links))
         sums, counts = sums + support * points, counts + points
     if (overall := sums.sum() / max(counts.sum(), 1)) < LEAST_SUPPORT:

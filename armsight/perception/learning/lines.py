@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.perception.appearance import Appearance
-from armsight.perception.background import LEVELS, Background, pyramid
+from armsight.perception.background import LEVELS, Background, Pyramid
 from armsight.perception.evidence import SHARPEST, Evidence
 from armsight.perception.learning.hardship import clutter, degrade, relight
 from armsight.perception.learning.samples import Sample
@@ -49,7 +49,7 @@ def learn_evidence(
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=steps, pct_start=0.1)
     for step in range(steps):
         batch = rng.integers(len(offsets), size=BATCH)
-        features = torch.from_numpy(compare(*(column[batch] for column in profiles)))
+        features = torch.from_numpy(compare(*(column[batch] for column in profiles)).T)
         optimiser.zero_grad()
         network.surprise(features, torch.from_numpy(links[batch]), torch.from_numpy(offsets[batch])).backward()
         optimiser.step()
@@ -100,7 +100,7 @@ def _lessons(
     true_pixels = project(arm, camera, outline, sample.joints)[0]
     image, size_px = sample.image.copy(), camera.width / 10
     hidden = clutter(image, rng, rng.choice([0, 0, 8]), size_px)
-    picture = Picture(pyramid(degrade(relight(image, rng), rng)), np.ones(3))
+    picture = Picture(Pyramid(degrade(relight(image, rng), rng)), np.ones(3))
     if rng.random() < 0.5:
         changed = background.image.copy()
         clutter(changed, rng, 25, size_px)
