@@ -6,6 +6,7 @@ from typing import Self
 
 import cv2
 import numpy as np
+from numba import njit
 
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
@@ -33,8 +34,11 @@ class View:
         return replace(self._shrunk, model="plumb_bob", distortion=())
 
     def rectify(self, image: Array) -> Array:
-        if self.scale < 1:
-            image = cv2.resize(image, (self.pinhole.width, self.pinhole.height), interpolation=cv2.INTER_AREA)
+        width, height, factor = self.pinhole.width, self.pinhole.height, round(1 / self.scale)
+        if factor > 2 and image.shape[:2] == (factor * height, factor * width):
+            image = _block_means(np.ascontiguousarray(image), factor)
+        elif self.scale < 1:
+            image = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
         if not self.camera.is_pinhole:
             image = cv2.remap(image, *self._sources, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return np.ascontiguousarray(image)
@@ -61,3 +65,24 @@ def pixels_per_metre(camera: Camera, arm: Arm, postures: Array) -> float:
     centres = centres[centres[:, 2] > 0.05]
     shown = centres[camera.contains(camera.project(centres))]
     return float(np.sqrt(camera.fx * camera.fy) / (np.median(shown[:, 2]) if len(shown) else arm.length))
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _block_means(image: Array, factor: int) -> Array:
+    """OpenCV's INTER_AREA, which is quick only for a factor of two."""
+    rows, share = image.reshape(len(image), -1), np.float32(1 / factor**2)
+    result = np.empty((len(image) // factor, image.shape[1] // factor, 3), np.uint8)
+    sums = np.empty(rows.shape[1], np.uint16)
+    for y in range(len(result)):
+        sums[:] = 0
+        for row in range(factor * y, factor * (y + 1)):
+            for n in range(len(sums)):
+                sums[n] += rows[row, n]
+        for x in range(result.shape[1]):
+            red = green = blue = 0
+            for column in range(factor * x, factor * (x + 1)):
+                at = np.uint32(3 * column)
+                red, green, blue = red + sums[at], green + sums[at + np.uint32(1)], blue + sums[at + np.uint32(2)]
+            for channel, total in enumerate((red, green, blue)):
+                result[y, x, channel] = np.float32(total) * share + np.float32(0.5)
+    return result

@@ -66,3 +66,12 @@ def test_measured_uncertainty_covers_new_errors_of_the_same_kind():
     covered = np.abs(errors[2000:]) < 2 * np.sqrt(widened.diagonal()) / MARGIN
     assert (covered.mean(axis=0) > 0.93).all() and covered[:, 1].mean() < 0.97
     assert widened[1, 2] < 0
+
+
+@pytest.mark.parametrize("factor", [2, 3, 4, 6])
+@pytest.mark.parametrize("spare", [0, 1])
+def test_a_large_picture_shrinks_as_opencv_has_it(factor, spare):
+    width, height = 40 * factor + spare, 30 * factor
+    image = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)[::-1]
+    shrunk = View(CAMERA.resized(width, height), 1 / factor).rectify(image)
+    assert shrunk.astype(int) == pytest.approx(1.0 * cv2.resize(image, (40, 30), interpolation=cv2.INTER_AREA), abs=1)
