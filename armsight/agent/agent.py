@@ -1,6 +1,7 @@
 """The causal loop: one frame in, one interpretation out."""
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from armsight.agent.faults.monitor import FaultMonitor
 from armsight.description.arsom import Arsom
@@ -20,7 +21,7 @@ class Agent:
         self._senses, self._tracker = senses, Tracker(senses, stills=arsom is None, withheld=withheld)
         self._describer = None if arsom is None else Describer(arsom, senses.arm)
         self._monitor = FaultMonitor(senses.arm, self.wobble_px, stills=arsom is None)
-        self._time = -np.inf
+        self._time, self._threads = -np.inf, ThreadpoolController()
 
     @property
     def camera_shift_px(self) -> float:
@@ -35,6 +36,15 @@ class Agent:
     def interpret(self, image: Array, time: float, encoders: Array | None = None) -> Interpretation:
         """`image` is RGB, `time` is in seconds, and `encoders` are only ever compared with what is seen."""
         self._check(image, time, encoders)
+        # More threads gain nothing on matrices this small, and round differently, which the tracker amplifies.
+        with self._threads.limit(limits=1, user_api="blas"):
+            return self._interpret(image, time, encoders)
+
+    def finish(self) -> Ending:
+        """Close what is still open."""
+        return Ending(self._describer.finish() if self._describer else (), self._monitor.finish())
+
+    def _interpret(self, image: Array, time: float, encoders: Array | None) -> Interpretation:
         step, self._time = time - self._time, time
         describer, prediction = self._describer, None
         belief, links, trouble = self._tracker.see(image, time, describer.predict(time) if describer else None)
@@ -58,10 +68,6 @@ class Agent:
             unchecked,
             faults,
         )
-
-    def finish(self) -> Ending:
-        """Close what is still open."""
-        return Ending(self._describer.finish() if self._describer else (), self._monitor.finish())
 
     def _check(self, image: Array, time: float, encoders: Array | None) -> None:
         camera, names = self._senses.view.camera, self._senses.arm.joint_names

@@ -6,6 +6,7 @@ from itertools import groupby
 import cv2
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from armsight.agent.station import Station
 from armsight.errors import ArmsightError
@@ -159,3 +160,11 @@ def test_a_damaged_or_newer_station_is_refused(taught, tmp_path, name, damage, c
     (copy / name).write_bytes(damage((copy / name).read_bytes()))
     with pytest.raises(ArmsightError, match=cause):
         Station.open(copy)
+
+
+def test_postures_do_not_depend_on_the_number_of_blas_threads(station, frames):
+    def joints(threads):
+        with threadpool_limits(threads, "blas"):
+            return [seen.posture.joints for seen in watched(station, frames[:30])]
+
+    assert np.array_equal(joints(1), joints(2))
