@@ -9,6 +9,7 @@ import typer
 
 from armsight.cli import calibrate, demo, pick, query, record, serve, servo, teach, view, watch
 from armsight.errors import ArmsightError
+from armsight.interrupts import quiet_exit_on_ctrl_c
 
 app = typer.Typer(
     help="An independent witness for a robot arm: posture, predicates and encoder checks from one fixed camera.",
@@ -27,7 +28,8 @@ def main() -> None:
     gc.set_threshold(50_000)  # Importing makes many objects and no garbage.
     atexit.register(gc.freeze)  # Nor is any worth seeking on the way out.
     try:
-        app()
+        with quiet_exit_on_ctrl_c():
+            app()
     except ArmsightError as error:
         sys.exit(f"error: {error}")
     except OSError as error:

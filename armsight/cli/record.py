@@ -1,8 +1,6 @@
 import math
 import re
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +10,7 @@ import typer
 
 from armsight.cli.recording_options import Mapping
 from armsight.errors import ArmsightError
+from armsight.interrupts import stop_requests
 
 if TYPE_CHECKING:
     from armsight.workflows.record import Tally
@@ -55,24 +54,12 @@ def record(
     width, _, height = (size or "").lower().partition("x")
     camera = LiveSource(source, size=(int(width), int(height)) if size else None)
     print(f"Waiting for {camera.name} and the joints. Ctrl-C ends the recording and saves it.", file=sys.stderr)
-    with _stop_on_signals() as stop, _display() as show:
+    with stop_requests() as stop, _display() as show:
         tally = workflow.record(
             camera, joints, arm, video, mapping=rules, seconds=seconds or math.inf, stop=stop, show=show
         )
     print(_describe(tally))
     print(f"Saved {video} and {video.with_suffix('.csv')}.")
-
-
-@contextmanager
-def _stop_on_signals() -> Iterator[threading.Event]:
-    stop = threading.Event()
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    earlier = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
-    try:
-        yield stop
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
 
 
 @contextmanager

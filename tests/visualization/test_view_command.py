@@ -1,5 +1,4 @@
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -105,13 +104,37 @@ def test_a_screenshot_of_a_server_that_is_not_there_fails_clearly(qt, tmp_path):
     assert done.returncode == 1 and "does not answer" in done.stderr and not list(tmp_path.iterdir())
 
 
-def test_ctrl_c_closes_the_window_quietly(run, display):
-    announce = (
-        "from PySide6.QtWidgets import QApplication as A; run = A.exec; A.exec = lambda _: [print(flush=True), run()]"
-    )
-    code = f"{announce}; from armsight.cli import main; main()"
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", code, "view", run], **pipes) as viewer:
-        viewer.stdout.readline()
-        viewer.send_signal(signal.SIGINT)
-        assert (viewer.communicate(timeout=120)[1], viewer.returncode) == (b"", 0)
+PRESS_CTRL_C = """
+import os, signal, sys
+os.environ["QT_API"] = "pyside6"
+from armsight.cli import main
+from armsight.visualization.viewer.scene_3d import Scene3D
+
+method, calls = sys.argv.pop(1), []
+original = getattr(Scene3D, method)
+
+def interrupted(*arguments):
+    if not calls:
+        calls.append(print("pressed"))
+        signal.raise_signal(signal.SIGINT)
+    return original(*arguments)
+
+setattr(Scene3D, method, interrupted)
+main()
+"""
+
+
+def interrupted_in(method, *words):
+    words = [sys.executable, "-c", PRESS_CTRL_C, method, "view", *words]
+    done = subprocess.run(words, capture_output=True, text=True, timeout=120)
+    return done.returncode, done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("method", ["initializeGL", "_cb_frame"], ids=["while it opens", "while VTK draws"])
+def test_ctrl_c_closes_the_window_quietly(run, display, method):
+    assert interrupted_in(method, run) == (0, "pressed\n", "")
+
+
+def test_ctrl_c_during_a_screenshot_saves_none(run, display, tmp_path):
+    assert interrupted_in("_cb_frame", run, "--screenshot", tmp_path / "a.png") == (130, "pressed\n", "")
+    assert not list(tmp_path.iterdir())

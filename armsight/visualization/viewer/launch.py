@@ -2,13 +2,14 @@
 
 import gc
 import os
-import signal
+import threading
 import time
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from armsight.errors import ArmsightError
+from armsight.interrupts import stop_requests
 from armsight.storage import write_atomically
 from armsight.visualization.feeds.feed import Feed
 from armsight.visualization.viewer.display import Display, probe_display
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 SCREENSHOT_SIZE = (1280, 720)
 PATIENCE_S = 30.0
+_HEED_MS = 50
 
 
 def view(feed: Feed, at: float | None = None, size: tuple[int, int] | None = None) -> None:
@@ -27,13 +29,13 @@ def view(feed: Feed, at: float | None = None, size: tuple[int, int] | None = Non
     with closing(feed):
         if not (display := probe_display()).window:
             raise ArmsightError(f"{display.problem} --screenshot and --export work without one.")
-        application, window = _open(feed, display, size)
-        if not feed.live:
-            window.playhead.seek(at or 0.0)
-            window.playhead.playing = at is None and not feed.stills
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: window.close())
-        application.exec()
+        with stop_requests() as stop:
+            application, window = _open(feed, display, size)
+            if not feed.live:
+                window.playhead.seek(at or 0.0)
+                window.playhead.playing = at is None and not feed.stills
+            _close_on(stop, window)
+            application.exec()
 
 
 def screenshot(feed: Feed, png: Path, at: float | None = None, size: tuple[int, int] | None = None) -> Display:
@@ -41,19 +43,18 @@ def screenshot(feed: Feed, png: Path, at: float | None = None, size: tuple[int, 
     with closing(feed):
         if not (display := probe_display()).window:
             os.environ.update(QT_QPA_PLATFORM="offscreen", QT_LOGGING_RULES="default.warning=false")
-        application, window = _open(feed, display, size or SCREENSHOT_SIZE)
-        with closing(window):
-            if not feed.live:
-                window.playhead.seek(feed.duration / 2 if at is None else at)
-            give_up = time.monotonic() + PATIENCE_S
-            while not window.is_up_to_date and time.monotonic() < give_up:
-                application.processEvents()
-                time.sleep(0.01)
-            if feed.live and not len(feed.times) and (alarm := window.header.alarm):
-                raise ArmsightError(f"There is no frame to show. {alarm.detail.removesuffix(' Trying again.')}")
-            for _ in range(3):
-                application.processEvents()
-            write_atomically(png, window.png())
+        with stop_requests() as stop:
+            application, window = _open(feed, display, size or SCREENSHOT_SIZE)
+            with closing(window):
+                if not feed.live:
+                    window.playhead.seek(feed.duration / 2 if at is None else at)
+                _let_settle(application, window, stop)
+                picture = window.png()
+        if stop.is_set():
+            raise KeyboardInterrupt
+        if feed.live and not len(feed.times) and (alarm := window.header.alarm):
+            raise ArmsightError(f"There is no frame to show. {alarm.detail.removesuffix(' Trying again.')}")
+        write_atomically(png, picture)
     return display
 
 
@@ -81,3 +82,26 @@ def _open(feed: Feed, display: Display, size: tuple[int, int] | None) -> tuple["
     gc.freeze()
     gc.enable()
     return application, window
+
+
+def _close_on(stop: threading.Event, window: "Window") -> None:
+    """From the event loop. A signal handler can run in mid-drawing, where closing frees what VTK is using."""
+    from PySide6.QtCore import QTimer
+
+    def heed() -> None:
+        if stop.is_set():
+            window.close()
+            stop.clear()  # The operator may have chosen to stay.
+
+    timer = QTimer(window, interval=_HEED_MS)
+    timer.timeout.connect(heed)
+    timer.start()
+
+
+def _let_settle(application: "QApplication", window: "Window", stop: threading.Event) -> None:
+    give_up = time.monotonic() + PATIENCE_S
+    while not (window.is_up_to_date or stop.is_set()) and time.monotonic() < give_up:
+        application.processEvents()
+        time.sleep(0.01)
+    for _ in range(3):
+        application.processEvents()
