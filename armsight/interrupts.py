@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from armsight.errors import ArmsightError
 
@@ -31,21 +31,19 @@ def stop_requests() -> Iterator[threading.Event]:
 
 @contextmanager
 def quiet_exit_on_ctrl_c() -> Iterator[None]:
-    """For a whole program. Compiled loops and imports turn the interrupt into other errors, and finalisers drop it."""
-    pressed = False
+    """For a whole program. Compiled loops and imports turn the interrupt into other errors, or drop it."""
+    pressed, running = False, True
+
+    class Interrupt(KeyboardInterrupt):
+        def __del__(self) -> None:
+            if running:  # Something dropped it.
+                threading.Timer(_AGAIN_S, _thread.interrupt_main).start()
 
     def interrupt(*_: object) -> NoReturn:
         nonlocal pressed
-        pressed = True
-        raise KeyboardInterrupt
+        pressed, sys.unraisablehook = True, lambda _: None
+        raise Interrupt
 
-    def raise_again(dropped: Any) -> None:
-        if dropped.exc_type is KeyboardInterrupt:
-            threading.Timer(_AGAIN_S, _thread.interrupt_main).start()
-        elif not pressed:
-            sys.__unraisablehook__(dropped)
-
-    sys.unraisablehook = raise_again
     if heeded := signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
         signal.signal(signal.SIGINT, interrupt)
     try:
@@ -57,5 +55,6 @@ def quiet_exit_on_ctrl_c() -> Iterator[None]:
             raise
         sys.exit(INTERRUPTED)
     finally:
+        running = False
         if heeded:
             signal.signal(signal.SIGINT, signal.SIG_DFL)

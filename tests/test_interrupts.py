@@ -8,9 +8,8 @@ import pytest
 from armsight.interrupts import stop_requests
 
 PRELUDE = """
-import signal, threading, time, os
+import contextlib, os, signal, threading, time
 import armsight.cli
-from armsight.errors import ArmsightError
 def press(): signal.raise_signal(signal.SIGINT)
 def app():
 {}
@@ -45,16 +44,24 @@ def test_ctrl_c_inside_a_compiled_loop_is_quiet():
     assert program(body) == (130, "tidied\n", "")
 
 
-def test_ctrl_c_inside_a_finaliser_is_not_lost():
+@pytest.mark.parametrize(
+    "dropping",
+    ["type('Litter', (), {'__del__': lambda _: press()})()", "with contextlib.suppress(BaseException): press()"],
+    ids=["a finaliser", "a catch-all"],
+)
+def test_ctrl_c_that_is_dropped_comes_again(dropping):
+    assert program(f"{dropping}\nfor _ in range(3000): time.sleep(0.01)") == (130, "", "")
+
+
+def test_slow_tidying_after_ctrl_c_is_left_to_finish():
     body = """
-        class Litter:
-            def __del__(self):
-                press()
-        Litter()
-        for _ in range(3000):
-            time.sleep(0.01)
+        try:
+            press()
+        finally:
+            time.sleep(0.3)
+            print("tidied")
     """
-    assert program(body) == (130, "", "")
+    assert program(body) == (130, "tidied\n", "")
 
 
 def test_a_failure_to_save_after_ctrl_c_is_told():
