@@ -64,6 +64,20 @@ def command(*words):
     return perf_counter() - began, peak_kb / 1024
 
 
+def watch_beside_decoding(station, video, rounds):
+    """In turns, so that both meet the same load on the machine. Medians, with the ranges."""
+    results = []
+    for _ in range(rounds):
+        decoding, count = decoding_s(video)
+        with tempfile.TemporaryDirectory() as folder:
+            seconds, megabytes = command("watch", video, "--station", station, "--out", Path(folder) / "run")
+        results.append((count / seconds, seconds / decoding, megabytes))
+    fps, ratio, megabytes = np.quantile(results, (0.5, 0, 1), axis=0).T
+    return "{:.0f} fps ({:.0f} to {:.0f}), {:.1f} times decoding ({:.1f} to {:.1f}), {:.0f} MB".format(
+        *fps, *ratio, megabytes.max()
+    )
+
+
 def frame_times_ms(station, frames):
     agent, times = station.agent(), []
     for time, image in frames:
@@ -161,12 +175,11 @@ def main() -> None:
         / frame_times_ms(station, some)[1:].mean()
     )
     row(f"The loop at {size[0]}x{size[1]}", f"{ratio:.2f} times as long")
-    with tempfile.TemporaryDirectory() as folder:
-        for turns in (1, 10) if args.long else (1,):
-            video = repeated(args.video, turns, Path(folder) / "long.mp4") if turns > 1 else args.video
-            seconds, megabytes = command("watch", video, "--station", args.station, "--out", Path(folder) / str(turns))
-            speed = f"{turns * count / seconds:.0f} fps, {seconds / turns / decoding:.1f} times decoding"
-            row(f"`armsight watch`, whole process, {turns * count} frames", f"{speed}, {megabytes:.0f} MB")
+    row(f"`armsight watch`, whole process, {count} frames", watch_beside_decoding(args.station, args.video, 9))
+    if args.long:
+        with tempfile.TemporaryDirectory() as folder:
+            video = repeated(args.video, 10, Path(folder) / "long.mp4")
+            row("The same, ten times as long", watch_beside_decoding(args.station, video, 3))
     row("`armsight --help`", f"{min(command('--help')[0] for _ in range(5)):.2f} s")
     truth = recording.log.at(first.time)
     row(
