@@ -69,8 +69,9 @@ def run_jobs(work: Work, jobs: Sequence[Any], workers: int) -> Generator[tuple[i
                     hand_out(pipe, process)
                 yield index, news
     finally:
-        for process, _ in busy.values():
+        for pipe, (process, _) in busy.items():
             process.terminate()
+            pipe.close()  # A library may swallow the signal. The worker then stops when it next reports.
         for process in processes:
             process.join(_CLEAN_UP_S)
             process.kill()

@@ -1,5 +1,7 @@
 import os
 import time
+from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -22,6 +24,18 @@ def wait_for_ever(path, tell):
         Path(path).write_text("cleaned up")
 
 
+def miss_the_signal(path, tell):
+    with suppress(SystemExit):
+        tell(0.5)
+        time.sleep(600)
+    try:
+        for share in cycle((0, 1)):
+            time.sleep(0.01)
+            tell(share)
+    finally:
+        Path(path).write_text("cleaned up")
+
+
 def test_a_crash_costs_only_its_own_job():
     news = list(run_jobs(square, range(7), 2))
     results = {index: result for index, result in news if not isinstance(result, float)}
@@ -31,8 +45,9 @@ def test_a_crash_costs_only_its_own_job():
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without a signal")
-def test_workers_clean_up_and_end_with_their_caller(tmp_path):
-    reports = run_jobs(wait_for_ever, [tmp_path / "note"], 1)
+@pytest.mark.parametrize("work", [wait_for_ever, miss_the_signal])
+def test_workers_clean_up_and_end_with_their_caller(work, tmp_path):
+    reports = run_jobs(work, [tmp_path / "note"], 1)
     next(reports)
     reports.close()
     assert (tmp_path / "note").read_text() == "cleaned up"
