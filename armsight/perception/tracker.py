@@ -21,6 +21,8 @@ WIDEST_ERROR = 0.02
 """The most uncertain posture that is still reported: its links' mean deviation, as a share of the arm's length."""
 REACH_PX = (1.0, 2.5, 6.0)
 """The largest error of a prediction that is left to each level of the scale space."""
+LEAP_PX = 2 * REACH_PX[-1]
+"""A doubtful fit this far from its prediction has no track to vouch for it, and waits for a search."""
 SEARCH_EVERY_S = (0.1, 0.6)
 LONG_GAP_S = 0.9
 HABIT_S = 0.5
@@ -111,6 +113,8 @@ class Tracker:
             self._search_pause = SEARCH_EVERY_S[0]
         elif self._time >= self._next_search:
             guess = self._search(picture, guess)
+        elif guess and guess.fit.moved_px > LEAP_PX:
+            guess = None
         if guess is None or self._norms.standing(guess.fit) < SUPPORTED:
             return Sight(None, trouble=NOT_FOUND)
         if self._spread(guess) > WIDEST_ERROR * self.senses.arm.length:

@@ -10,11 +10,12 @@ from threadpoolctl import threadpool_limits
 
 from armsight.agent.station import Station
 from armsight.errors import ArmsightError
+from armsight.geometry.raster import link_image
 from armsight.perception import lookout, tracker
 from armsight.recordings.footage import open_footage
 from armsight.recordings.joint_log import read_joint_log
 from armsight.simulation.pictures import Studio
-from armsight.values import UNKNOWN
+from armsight.values import UNKNOWN, Posture
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +98,24 @@ def test_a_picture_without_the_arm_is_lost_at_once_and_found_again_within_a_seco
     results = watched(station, frames[:60], spoil)
     assert {(s.status, s.predicate, s.posture, s.reason) for s in results[20:40]} == {("lost", UNKNOWN, None, reason)}
     assert tool_errors(station, truth, results[50:]).max() < 0.02
+
+
+def test_between_searches_a_partly_hidden_arm_is_followed_but_not_across_a_leap(station, frames, truth):
+    (time, image), arm, camera = frames[50], station.arm, station.camera
+    joints = truth.at(time)
+    hidden = cv2.dilate((link_image(arm, camera, joints) == arm.chain[2]).astype("u1"), np.ones((9, 9))) > 0
+    spoiled = np.where(hidden[..., None], np.uint8((90, 60, 40)), image)
+    turn = np.eye(len(joints))[0]
+    ends = camera.project_from_base(arm.tool_pose(np.array([joints, joints + 0.01 * turn]))[:, :3, 3])
+    per_pixel = 0.01 * turn / np.linalg.norm(ends[1] - ends[0])
+
+    def is_followed(off_px):
+        eye = tracker.Tracker(station.senses)
+        eye.see(image, 0.0, None)
+        expected = Posture(joints + off_px * per_pixel, np.diag(0.01**2 + 0.2**2 * turn))
+        return eye.see(spoiled, 0.01, expected).belief is not None
+
+    assert is_followed(4) and not is_followed(24)
 
 
 def test_a_stream_that_freezes_in_mid_movement_is_lost(station, frames, truth):
