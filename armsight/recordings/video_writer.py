@@ -22,7 +22,8 @@ class VideoWriter:
         self, path: Path, width: int, height: int, fps: float, *, crf: int = 18, preset: str = "veryfast"
     ) -> None:
         self.path, self.width, self.height, self.fps, self.count = Path(path), width, height, fps, 0
-        self._options = {"crf": str(crf), "preset": preset, "bf": "0"}
+        # Unless it is told to be independent of the processor, x264 gives the same pictures other bytes on each run.
+        self._options = {"crf": str(crf), "preset": preset, "bf": "0", "x264-params": "cpu-independent=1"}
         self._draft = self.path.with_name(f".{self.path.name}.draft-{uuid.uuid4().hex[:8]}")
         self._reformatter, self._last_tick = VideoReformatter(), -1
 
