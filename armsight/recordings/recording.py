@@ -11,6 +11,7 @@ from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.recordings import kinds
 from armsight.recordings.camera_file import fit_to_pictures, read_camera
+from armsight.recordings.correction import Convention
 from armsight.recordings.episodes import Episode, find_episodes
 from armsight.recordings.footage import Footage
 from armsight.recordings.joint_log import JointLog, read_joint_log
@@ -35,6 +36,8 @@ class Recording:
     labels: tuple[Movement, ...] | None = None
     camera: Camera | None = None
     """From `--camera`, or else from a bag's CameraInfo. It has the footage's size."""
+    conventions: tuple[Convention, ...] = ()
+    """The ways in which the log may be meant, the likeliest first. Without any, it is in the URDF's units."""
 
 
 def load_recordings(paths: Sequence[Path], arm: Arm, options: ReadOptions = DEFAULTS) -> list[Recording]:
