@@ -1,4 +1,6 @@
+import os
 import signal
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,26 +14,38 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.fixture(scope="session")
 def taught(tmp_path_factory):
-    """A small real station of the built-in arm, and an episode that it was not taught from."""
+    """A small real station of the built-in arm, and an episode that it was not taught from.
+
+    Set ARMSIGHT_TEST_STATION to a folder to keep them there from one test run to the next.
+    """
+    from armsight.simulation.spider import write_spider
+
+    folder = Path(os.environ.get("ARMSIGHT_TEST_STATION") or tmp_path_factory.mktemp("taught"))
+    folder.mkdir(parents=True, exist_ok=True)
+    files = SimpleNamespace(
+        station=folder / "station",
+        video=folder / "unseen.mp4",
+        log=folder / "unseen.csv",
+        urdf=write_spider(folder),
+        camera=folder / "camera.yaml",
+        teaching=folder / "teaching.mp4",
+    )
+    if not files.station.exists():
+        film_and_teach(folder, files)
+    return files
+
+
+def film_and_teach(folder, files):
     from armsight.geometry.urdf import load_arm
     from armsight.recordings.camera_file import write_camera
     from armsight.recordings.recording import ReadOptions, load_recordings
-    from armsight.simulation.spider import demo_camera, write_spider
+    from armsight.simulation.spider import demo_camera
     from armsight.workflows.film import film_episode
     from armsight.workflows.teaching.teach import teach
 
-    folder, size = tmp_path_factory.mktemp("taught"), (400, 300)
-    urdf, camera = write_spider(folder), folder / "camera.yaml"
-    write_camera(camera, demo_camera(size))
-    teaching = film_episode(folder, "teaching", 0, 45, 10, size)
-    video = film_episode(folder, "unseen", 1, 14, 10, size)
-    arm = load_arm(urdf)
-    teach(load_recordings([teaching], arm, ReadOptions(camera=camera)), arm, folder / "station", effort=0.25)
-    return SimpleNamespace(
-        station=folder / "station",
-        video=video,
-        log=video.with_suffix(".csv"),
-        urdf=urdf,
-        camera=camera,
-        teaching=teaching,
-    )
+    size = 400, 300
+    write_camera(files.camera, demo_camera(size))
+    film_episode(folder, files.teaching.stem, 0, 45, 10, size)
+    film_episode(folder, files.video.stem, 1, 14, 10, size)
+    arm = load_arm(files.urdf)
+    teach(load_recordings([files.teaching], arm, ReadOptions(camera=files.camera)), arm, files.station, effort=0.25)
