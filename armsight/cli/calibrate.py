@@ -48,6 +48,7 @@ def calibrate(
     )
     if station is not None:
         from armsight.agent.station import Station
+        from armsight.workflows.renew import STATION_OVERLAY, renew_station
 
         if urdf or out or camera or check or tool or gripper:
             raise ArmsightError(
@@ -56,8 +57,8 @@ def calibrate(
             )
         loaded = load_recordings(recordings, Station.open(station).arm, options)
         with progress_bars() as progress:
-            found = work.renew_station(station, loaded, progress)
-        print(f"{found.summary}\nRenewed {station}. Look at {station / work.STATION_OVERLAY}.")
+            found = renew_station(station, loaded, progress)
+        print(f"{found.summary}\nRenewed {station}. Look at {station / STATION_OVERLAY}.")
         return
     if urdf is None or out is None:
         raise ArmsightError("Give --robot and --out to write a camera file, or --station to renew a station.")

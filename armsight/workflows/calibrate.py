@@ -1,6 +1,6 @@
-"""Calibrate a camera by itself: into a camera file with an overlay, or into a station whose camera was knocked."""
+"""Calibrate a camera by itself, into a camera file with an overlay."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,8 +19,6 @@ from armsight.recordings.recording import Recording
 from armsight.storage import write_atomically
 from armsight.values import Array, Progress, no_progress
 
-STATION_OVERLAY = "calibration.png"
-RENEWAL_FRAMES, RENEWAL_S = 60, 180.0
 _TILE_PX, _OUTLINE_GREEN = 800, (40, 255, 90)
 
 
@@ -43,25 +41,8 @@ def calibrate_to_file(
     if check and (camera is None or camera.camera_from_base is None):
         raise ArmsightError("There is no pose to check. Give --camera a file with camera_from_base, or drop --check.")
     found = calibrate(arm, recordings, camera, progress) if check else _find_anew(arm, recordings, camera, progress)
-    _write_overlay(overlay_path(out), arm, found)
+    write_overlay(overlay_path(out), arm, found)
     write_camera(out, found.camera, **_notes(arm, recordings, found))
-    return found
-
-
-def renew_station(folder: Path, recordings: Sequence[Recording], progress: Progress = no_progress) -> Calibration:
-    """Find the pose of a station's camera anew, through the lens that it was taught with."""
-    from armsight.agent.renewal import renew
-    from armsight.agent.station import Station
-
-    station, footage = Station.open(folder), recordings[0].footage
-    if (footage.width, footage.height) != (station.camera.width, station.camera.height):
-        raise ArmsightError(
-            f"{footage.path} is {footage.width}x{footage.height}, but {folder} was taught at "
-            f"{station.camera.width}x{station.camera.height}. Record at that size, or teach again."
-        )
-    found = _find_anew(station.arm, recordings, station.camera, progress)
-    renew(folder, found.camera, _samples(recordings, found.delays, progress))
-    _write_overlay(folder / STATION_OVERLAY, station.arm, found)
     return found
 
 
@@ -88,7 +69,7 @@ def _find_anew(arm: Arm, recordings: Sequence[Recording], camera: Camera | None,
     return calibrate(arm, recordings, camera and replace(camera, camera_from_base=None), progress, near=near)
 
 
-def _write_overlay(path: Path, arm: Arm, found: Calibration) -> None:
+def write_overlay(path: Path, arm: Arm, found: Calibration) -> None:
     write_atomically(path, cv2.imencode(".png", draw_overlay(arm, found)[..., ::-1])[1].tobytes())
 
 
@@ -111,19 +92,3 @@ def _notes(arm: Arm, recordings: Sequence[Recording], found: Calibration) -> dic
             "focal_pct": round(100 * found.uncertainty.focal_share, 2),
         }
     return notes
-
-
-def _samples(
-    recordings: Sequence[Recording], delays: Sequence[float], progress: Progress
-) -> Iterator[tuple[Array, Array]]:
-    """Whole frames with their joints, from the first minutes of the recordings."""
-    chosen = spread(len(recordings), RENEWAL_FRAMES // 10)
-    for done, index in enumerate(chosen):
-        recording, delay = recordings[index], delays[index]
-        seconds = min(recording.footage.duration or RENEWAL_S, RENEWAL_S)
-        for time, image in recording.footage.frames(0, seconds * len(chosen) / RENEWAL_FRAMES):
-            if time > seconds:
-                break
-            progress("Learning the background", (done + time / seconds) / len(chosen))
-            if np.isfinite(joints := recording.log.at(time + delay)).all():
-                yield image, joints
