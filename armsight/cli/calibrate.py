@@ -23,6 +23,7 @@ def calibrate(
         Path | None, Option(metavar="FOLDER", help="Renew this station's camera pose, in place of --robot and --out.")
     ] = None,
     check: Annotated[bool, Option("--check", help="Keep the pose in --camera, if it fits the pictures.")] = False,
+    robot_args: robot.RobotArgs = None,
     tool: robot.Tool = None,
     gripper: robot.Gripper = None,
     up: robot.Up = (0, 0, 1),
@@ -50,10 +51,10 @@ def calibrate(
         from armsight.agent.station import Station
         from armsight.workflows.renew import STATION_OVERLAY, renew_station
 
-        if urdf or out or camera or check or tool or gripper:
+        if urdf or robot_args or out or camera or check or tool or gripper:
             raise ArmsightError(
                 "A station has its own arm and lens, and is renewed in place. With --station, leave out --robot, "
-                "--tool, --gripper, --camera, --check and --out."
+                "--robot-arg, --tool, --gripper, --camera, --check and --out."
             )
         loaded = load_recordings(recordings, Station.open(station).arm, options)
         with progress_bars() as progress:
@@ -65,7 +66,7 @@ def calibrate(
 
     from armsight.geometry.urdf import load_arm
 
-    arm = load_arm(urdf, tool, gripper, up=up)
+    arm = load_arm(urdf, tool, gripper, up=up, arguments=robot.xacro_arguments(robot_args))
     loaded = load_recordings(recordings, arm, options)
     with progress_bars() as progress:
         found = work.calibrate_to_file(arm, loaded, out, check=check, overwrite=replace, progress=progress)

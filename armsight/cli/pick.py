@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from armsight.cli.console import progress_bars
+from armsight.cli.robot_options import RobotArgs, xacro_arguments
 
 app = typer.Typer()
 NOT_FOUND_STATUS = 3
@@ -53,6 +54,7 @@ def learn_reach(
     learner: Annotated[str, typer.Option(help="q-learning, sarsa or monte-carlo.")] = "q-learning",
     episodes: Annotated[int | None, typer.Option(min=1, help="In all, with those stored. [default: 12000]")] = None,
     robot: Annotated[Path | None, typer.Option(help="A URDF. [default: the built-in IRB 1200]")] = None,
+    robot_args: RobotArgs = None,
     tool: Annotated[str | None, typer.Option(help="The link that must reach the target.")] = None,
     home: Annotated[
         str | None, typer.Option(metavar="Q1,Q2,...", help="Joints with the tool in the box, tilted as it shall stay.")
@@ -68,7 +70,9 @@ def learn_reach(
     from armsight.servo.reach.learners import DEFAULT_EPISODES
     from armsight.workflows import learn_reach as workflow
 
-    workspace = workflow.describe_workspace(robot, tool, _numbers(home), _numbers(box), table, tolerance)
+    workspace = workflow.describe_workspace(
+        robot, tool, _numbers(home), _numbers(box), table, tolerance, xacro_arguments(robot_args)
+    )
     with progress_bars() as progress:
         learned = workflow.learn_reach(memory, workspace, learner, episodes or DEFAULT_EPISODES, seed, progress)
     trials = learned.trials

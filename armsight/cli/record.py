@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from armsight.cli.recording_options import Mapping
+from armsight.cli.robot_options import RobotArgs, xacro_arguments
 from armsight.errors import ArmsightError
 from armsight.interrupts import stop_requests
 
@@ -24,6 +25,7 @@ def record(
     source: Annotated[str, typer.Option(metavar="CAMERA|URL", help="A camera's number or device, or a stream's URL.")],
     robot: Annotated[Path, typer.Option(metavar="URDF", help="The arm's URDF or xacro file.")],
     out: Annotated[Path, typer.Option(metavar="NAME.mp4", help="The video. The joint log goes beside it.")],
+    robot_args: RobotArgs = None,
     tool: Annotated[str | None, typer.Option(metavar="LINK", help="The tool link, if not deduced.")] = None,
     gripper: Annotated[str | None, typer.Option(metavar="JOINT", help="The gripper joint, if not deduced.")] = None,
     mapping: Mapping = None,
@@ -50,7 +52,9 @@ def record(
     from armsight.recordings.mapping import read_mapping
     from armsight.workflows import record as workflow
 
-    video, rules, arm = workflow.vacant_video_path(out, replace), read_mapping(mapping), load_arm(robot, tool, gripper)
+    video = workflow.vacant_video_path(out, replace)
+    rules = read_mapping(mapping)
+    arm = load_arm(robot, tool, gripper, arguments=xacro_arguments(robot_args))
     width, _, height = (size or "").lower().partition("x")
     camera = LiveSource(source, size=(int(width), int(height)) if size else None)
     print(f"Waiting for {camera.name} and the joints. Ctrl-C ends the recording and saves it.", file=sys.stderr)

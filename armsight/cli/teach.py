@@ -16,6 +16,7 @@ def teach(
     recordings: Annotated[list[Path], Argument(help="Videos, folders of pictures, ROS bags or a LeRobot data set.")],
     urdf: robot.Robot,
     out: Annotated[Path, Option(metavar="STATION", help="The folder to make.")],
+    robot_args: robot.RobotArgs = None,
     tool: robot.Tool = None,
     gripper: robot.Gripper = None,
     tool_offset: robot.ToolOffset = (0, 0, 0),
@@ -47,7 +48,7 @@ def teach(
     options = ReadOptions(
         joints, labels, mapping, image, joint_topic, episodes, time_offset, fps, camera, camera_name, lens, scale_camera
     )
-    arm = load_arm(urdf, tool, gripper, tool_offset=tool_offset, up=up)
+    arm = load_arm(urdf, tool, gripper, tool_offset=tool_offset, up=up, arguments=robot.xacro_arguments(robot_args))
     loaded = load_recordings(recordings, arm, options)
 
     from armsight.workflows.teaching.report import REPORT

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -41,12 +41,13 @@ def load_arm(
     *,
     tool_offset: Sequence[float] = (0, 0, 0),
     up: Sequence[float] = (0, 0, 1),
+    arguments: Mapping[str, str] | None = None,
     face_budget: int = FACE_BUDGET,
 ) -> Arm:
     """Load an arm. `tool_offset` moves the tool point within the tool link's frame; `up` is in the base frame."""
     if not (np.isfinite([*tool_offset, *up]).all() and any(up)):
         raise ArmsightError("--tool-offset and --up each take three numbers, and those of --up cannot all be zero.")
-    robot = _parse(path)
+    robot = _parse(path, arguments or {})
     bodies = _rigid_bodies(robot, path)
     tool = tool or _deduce_tool(bodies, gripper)
     hand = next((i for i, body in enumerate(bodies) if tool in body.frames), None)
@@ -83,11 +84,11 @@ def load_arm(
     )
 
 
-def _parse(path: Path) -> Any:
+def _parse(path: Path, arguments: Mapping[str, str]) -> Any:
     if not path.is_file():
         raise ArmsightError(f"{path} is not a file. Give the path of the arm's URDF or xacro file.")
     try:
-        text = _expand_xacro(path) if path.suffix.lower() == ".xacro" else path.read_bytes()
+        text = _expand_xacro(path, arguments) if path.suffix.lower() == ".xacro" else path.read_bytes()
         ElementTree.fromstring(text)  # yourdfpy would silently keep the first half of a broken file.
         robot = yourdfpy.URDF.load(io.BytesIO(text), load_meshes=False, build_scene_graph=False).robot
     except Exception as error:  # yourdfpy and xacro let all kinds through.
@@ -97,12 +98,12 @@ def _parse(path: Path) -> Any:
     return robot
 
 
-def _expand_xacro(path: Path) -> bytes:
+def _expand_xacro(path: Path, arguments: Mapping[str, str]) -> bytes:
     import xacrodoc
 
     packages = [folder for folder in path.resolve().parents if (folder / "package.xml").exists()]
     xacrodoc.packages.look_in([str(folder.parent) for folder in packages[:1]] or [str(path.resolve().parent)])
-    return xacrodoc.XacroDoc.from_file(str(path)).to_urdf_string().encode()
+    return xacrodoc.XacroDoc.from_file(str(path), subargs=dict(arguments)).to_urdf_string().encode()
 
 
 def _rigid_bodies(robot: Any, path: Path) -> list[_Body]:

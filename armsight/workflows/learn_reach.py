@@ -1,6 +1,6 @@
 """Learn to reach into a memory file, or go on learning in one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -35,14 +35,17 @@ def describe_workspace(
     box: Sequence[float] | None = None,
     table: float | None = None,
     tolerance: float | None = None,
+    arguments: Mapping[str, str] | None = None,
 ) -> Workspace | None:
     """The paper's workspace with these changes; None if there are none. `home` may leave out the fingers."""
+    if arguments and robot is None:
+        raise ArmsightError("--robot-arg belongs to a xacro file. Name that with --robot.")
     if all(value is None for value in (robot, tool, home, box, table, tolerance)):
         return None
     if (robot is None and tool is not None) or (robot is not None and (home is None or box is None)):
         raise ArmsightError("For an arm of your own give --robot, --home and --box together.")
     paper = paper_workspace()
-    arm = paper.arm if robot is None else load_arm(robot, tool)
+    arm = paper.arm if robot is None else load_arm(robot, tool, arguments=arguments)
     joints = paper.home if home is None else np.array(home, float)
     if len(joints) == len(arm.chain_joints):
         joints = np.r_[joints, np.clip(0, arm.lower, arm.upper)[len(joints) :]]
