@@ -20,8 +20,8 @@ _CLOSE_CALL = 0.008
 
 class Ambiguity(NamedTuple):
     covariance: Array | float = 0.0
-    spread: float = 0.0
-    """Of the links' places. A mirrored shoulder is far off in its joints, but not in this."""
+    spreads: Array | float = 0.0
+    """Of each place in the arm's skeleton. A mirrored shoulder is far off in its joints, but not in these."""
 
 
 class Acquisition:
@@ -50,8 +50,8 @@ class Acquisition:
         weights = np.exp([(merit - self._tried[0][0]) / _CLOSE_CALL for merit, _ in self._tried])
         turns = arm.difference(others, joints)
         weights *= (np.abs(turns) > 0.15 * joint_units(arm)).any(axis=1) / weights.sum()
-        moves = np.linalg.norm(arm.skeleton(others) - arm.skeleton(joints), axis=2).mean(axis=1)
-        return Ambiguity((turns.T * weights) @ turns, float(np.sqrt(weights @ moves**2)))
+        moves = np.linalg.norm(arm.skeleton(others) - arm.skeleton(joints), axis=2)
+        return Ambiguity((turns.T * weights) @ turns, np.sqrt(weights @ moves**2))
 
     def merit(self, fit: Fit) -> float:
         """The snakes' support, with a say for the landmarks, which also know of parts that a posture leaves out."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.perception.acquisition import Acquisition, Ambiguity
+from armsight.perception.conditions import Conditions
 from armsight.perception.freeze import Freeze
 from armsight.perception.link_estimates import link_estimates
 from armsight.perception.lookout import KNOCKED, Lookout
@@ -18,7 +19,7 @@ FOUND, SUPPORTED, DOUBTFUL = 0.72, 0.55, 0.85
 BETTER = 0.03
 """The gain in support for which a track is given up for another."""
 WIDEST_ERROR = 0.02
-"""The most uncertain posture that is still reported: its links' mean deviation, as a share of the arm's length."""
+"""A posture is reported if its tool, or its links on average, are known to within this share of the arm's length."""
 REACH_PX = (1.0, 2.5, 6.0)
 """The largest error of a prediction that is left to each level of the scale space."""
 LEAP_PX = 2 * REACH_PX[-1]
@@ -70,6 +71,11 @@ class Tracker:
     @property
     def is_knocked(self) -> bool:
         return self._is_knocked
+
+    @property
+    def conditions(self) -> Conditions:
+        """Those of the last frame."""
+        return Conditions(camera_shift_px=self.camera_shift_px, is_knocked=self._is_knocked)
 
     def see(self, image: Array, time: float, expected: Posture | None) -> Sight:
         step, self._time = time - self._time, time
@@ -163,9 +169,10 @@ class Tracker:
         return self._norms.standing(fit) >= FOUND and all(links[-1:])
 
     def _spread(self, guess: _Guess) -> float:
-        """The mean deviation of the links' places."""
+        """The deviation of the tool's place, or the mean one of the links' places if that is smaller."""
         arm, joints = self.senses.arm, guess.fit.joints
         links = np.array([*arm.chain[1:], arm.tool_link])
         moves = arm.point_jacobians(arm.link_poses(joints), links, np.ascontiguousarray(arm.skeleton(joints)))
         variances = ((moves @ self.senses.uncertainty.widen(guess.covariance)) * moves).sum(axis=(1, 2))
-        return float(np.sqrt(variances.clip(0)).mean()) + guess.ambiguity.spread
+        deviations = np.sqrt(variances.clip(0)) + guess.ambiguity.spreads
+        return float(min(deviations.mean(), deviations[-1]))
