@@ -45,6 +45,12 @@ class Run:
     def __len__(self) -> int:
         return len(self.frames)
 
+    @property
+    def checked_share(self) -> float:
+        """The share of the joints that were checked, over all frames. With no log, the share of frames tracked."""
+        is_checked = ~self.frames["unchecked"] & self.frames["tracking"][:, None]
+        return float(is_checked.mean())
+
     def interpretation(self, index: int) -> Interpretation:
         """What the agent made of a frame at the time. `movements` and `faults` belong to the run, not to it."""
         record = self.frames[index]

@@ -9,6 +9,9 @@ from armsight.cli.console import progress_bars
 
 app = typer.Typer()
 FAULT_STATUS = 3
+UNCHECKED_STATUS = 4
+ENOUGH_CHECKED = 0.5
+"""A run passes only if more than this share of it was checked. One joint that cannot be seen takes far less."""
 
 
 @app.command()
@@ -21,7 +24,12 @@ def watch(
     joints: read.Joints = None,
     check_joints: Annotated[bool, Option("--check-joints", help="Check each recording's own joint log.")] = False,
     fail_on_fault: Annotated[
-        bool, Option("--fail-on-fault", help=f"End with status {FAULT_STATUS} if a fault other than a delay is found.")
+        bool,
+        Option(
+            "--fail-on-fault",
+            help=f"End with status {FAULT_STATUS} if a fault other than a delay is found, "
+            f"or else with {UNCHECKED_STATUS} if a run went mostly unchecked.",
+        ),
     ] = False,
     mapping: read.Mapping = None,
     image: read.Image = None,
@@ -33,6 +41,7 @@ def watch(
     replace: Annotated[bool, Option("--replace", help="Replace the run at --out, once the new one is made.")] = False,
 ) -> None:
     """Tell an arm's postures and movements from recordings, and check its encoders."""
+    from armsight.agent.run_reader import Run
     from armsight.agent.station import Station
     from armsight.recordings.episodes import find_episodes
     from armsight.recordings.recording import ReadOptions, load_log
@@ -60,6 +69,7 @@ def watch(
         if any(outcome.result == "failed" for outcome in outcomes):
             raise typer.Exit(1)
         has_fault = any(outcome.faults for outcome in outcomes)
+        checked = {outcome.recording: outcome.checked_share or 0.0 for outcome in outcomes}
     else:
         opened, footage = Station.open(station), found[0].footage(options)
         log = load_log(found[0], footage, opened.arm, options, strict=False) if joints or check_joints else None
@@ -77,5 +87,22 @@ def watch(
             )
         print(summary, f"The run is {out}.", sep="\n")
         has_fault = bool(summary.alarms)
-    if fail_on_fault and has_fault:
+        checked = {found[0].name: Run(out).checked_share}
+    if fail_on_fault:
+        if not (joints or check_joints):
+            print("No encoder was checked, only the camera. Pass --joints or --check-joints to check them.")
+        _give_verdict(has_fault, checked)
+
+
+def _give_verdict(has_fault: bool, checked: dict[str, float]) -> None:
+    """End with the status that `--fail-on-fault` promises. `checked` is each recording's checked share."""
+    unchecked = {name: share for name, share in checked.items() if share <= ENOUGH_CHECKED}
+    if has_fault:
         raise typer.Exit(FAULT_STATUS)
+    for name, share in unchecked.items():
+        print(
+            f"No fault was found in {name}, but only {share:.0%} of it could be checked. "
+            "See that the arm is in view, and that the log has every joint for the whole recording."
+        )
+    if unchecked:
+        raise typer.Exit(UNCHECKED_STATUS)

@@ -14,6 +14,7 @@ from typing import Literal
 import numpy as np
 
 from armsight.agent import run_format
+from armsight.agent.run_reader import Run
 from armsight.agent.station import MODELS, Station
 from armsight.errors import ArmsightError
 from armsight.recordings.episodes import Episode
@@ -47,6 +48,8 @@ class Outcome:
     faults: int | None = None
     """Those that call for action. None if no log was compared and the camera has not moved."""
     error: str = ""
+    checked_share: float | None = None
+    """That of the run: 0 faults mean little where this is low."""
 
 
 def watch_many(
@@ -124,7 +127,8 @@ class _Watcher:
 
     def __call__(self, episode: Episode, tell: Callable[[float], None]) -> Outcome:
         try:
-            return self._watch(episode, tell)
+            outcome = self._watch(episode, tell)
+            return replace(outcome, checked_share=round(Run(self.out / episode.name).checked_share, 3))
         except Exception as error:  # Whatever one episode does, the rest go on.
             cause = str(error) if isinstance(error, ArmsightError) else f"{type(error).__name__}: {error}"
             return Outcome(episode.name, "failed", error=cause)
