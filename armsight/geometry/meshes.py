@@ -12,43 +12,25 @@ from armsight.errors import ArmsightError
 from armsight.values import Array
 
 GREY = (190, 190, 190)
-
-
-def find_mesh(filename: str, urdf: Path) -> Path:
-    """Resolve a path relative to the URDF, or a `package://` path to a package at, in or above the URDF's folder."""
-    folder = urdf.resolve().parent
-    if filename.startswith("package://"):
-        package, _, inner = filename.removeprefix("package://").partition("/")
-        places = [root / middle / inner for root in (folder, *folder.parents) for middle in (package, "")]
-    else:
-        places = [folder / filename.removeprefix("file://")]
-    for place in places:
-        if place.is_file():
-            return place
-    raise ArmsightError(
-        f"{urdf} needs the mesh {filename}, which is not at {places[0]}. "
-        "Put the meshes, or the package that holds them, beside the URDF."
-    )
+_Z_UP_FROM_Y_UP = np.array([[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1.0]])
+_EMPTY_STL_BYTES = (80, 84)
+"""A header alone, which CAD exporters write for a link that is only a frame."""
 
 
 def load_shape(element: Any, colour: Any, urdf: Path) -> list[trimesh.Trimesh]:
-    """The parts of one <visual> or <collision>, in its link's frame, each with one colour in its metadata."""
+    """Load the parts of one <visual>, in its link's frame. Each has its colour and its mesh file in its metadata."""
     shape = element.geometry
-    if shape.box is not None:
-        parts = [trimesh.creation.box(shape.box.size)]
-    elif shape.cylinder is not None:
-        parts = [trimesh.creation.cylinder(shape.cylinder.radius, shape.cylinder.length, sections=24)]
-    elif shape.sphere is not None:
-        parts = [trimesh.creation.icosphere(2, shape.sphere.radius)]
-    else:
-        parts = _read(find_mesh(shape.mesh.filename, urdf))
+    try:
+        parts = _parts(shape)
         for part in parts:
-            part.apply_scale(1.0 if shape.mesh.scale is None else shape.mesh.scale)
+            part.apply_transform(np.eye(4) if element.origin is None else element.origin)
+    except (ValueError, IndexError) as error:
+        raise ArmsightError(f"{urdf} has a shape with a bad size or scale ({error}). Correct it.") from error
     for part in parts:
-        part.apply_transform(np.eye(4) if element.origin is None else element.origin)
         own = getattr(getattr(part.visual, "material", None), "main_color", GREY)
-        part.metadata["colour"] = np.array(own[:3] if colour is None else 255 * np.array(colour[:3]), np.uint8)
-    return parts
+        part.metadata["colour"] = np.array(own[:3] if colour is None else 255 * np.clip(colour[:3], 0, 1), np.uint8)
+        part.metadata["mesh"] = None if shape.mesh is None else shape.mesh.filename
+    return [part for part in parts if len(part.faces)]
 
 
 def lighten(parts: list[trimesh.Trimesh], face_budget: int, detail: float) -> tuple[Array, Array, Array]:
@@ -92,10 +74,29 @@ def _cluster(vertices: Array, faces: Array, cell: float) -> tuple[Array, Array]:
     return middles + np.linalg.solve(quadrics, pulls)[..., 0], merged[distinct]
 
 
+def _parts(shape: Any) -> list[trimesh.Trimesh]:
+    if shape.box is not None:
+        return [trimesh.creation.box(shape.box.size)]
+    if shape.cylinder is not None:
+        return [trimesh.creation.cylinder(shape.cylinder.radius, shape.cylinder.length, sections=24)]
+    if shape.sphere is not None:
+        return [trimesh.creation.icosphere(2, shape.sphere.radius)]
+    scale = 1.0 if shape.mesh.scale is None else shape.mesh.scale
+    return [part.apply_scale(scale) for part in _read(Path(shape.mesh.filename))]
+
+
 def _read(path: Path) -> list[trimesh.Trimesh]:
+    """A file's parts as RViz places them: in the unit that the file states, and glTF turned from y up to z up."""
+    suffix = path.suffix.lower()
+    if suffix == ".stl" and path.stat().st_size in _EMPTY_STL_BYTES:
+        return []
     try:
         scene = trimesh.load_scene(path)
         parts = [part for part in scene.dump() if isinstance(part, trimesh.Trimesh) and len(part.faces)]
+        for part in parts:
+            part.apply_scale(trimesh.units.unit_conversion(part.units or scene.units or "meters", "meters"))
+            if suffix in (".gltf", ".glb"):
+                part.apply_transform(_Z_UP_FROM_Y_UP)
     except Exception as error:  # Each format's parser raises its own kinds.
         raise ArmsightError(f"{path} cannot be read as a mesh ({error}). Export it as STL, DAE or OBJ.") from error
     if not parts:

@@ -1,12 +1,10 @@
 """Read an arm from a URDF or xacro file."""
 
-import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import yourdfpy
@@ -15,11 +13,13 @@ from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm, Joint, Link
 from armsight.geometry.fingers import deduce_gripper
 from armsight.geometry.meshes import lighten, load_shape
+from armsight.geometry.proportions import check_proportions
 from armsight.geometry.transforms import transform
+from armsight.geometry.urdf_file import read_robot
 from armsight.values import Array
 
 FACE_BUDGET = 14_000
-MAX_LINKS = 500
+_LONGEST_TRAVEL_M = 10.0
 _TOOL_NAME = re.compile(r"tcp|tool|grasp|gripper|(^|_)(ee|eef)(_|$)", re.IGNORECASE)
 _JAW_NAME = re.compile(r"grip|finger|jaw|claw", re.IGNORECASE)
 
@@ -44,10 +44,15 @@ def load_arm(
     arguments: Mapping[str, str] | None = None,
     face_budget: int = FACE_BUDGET,
 ) -> Arm:
-    """Load an arm. `tool_offset` moves the tool point within the tool link's frame; `up` is in the base frame."""
+    """Load an arm from a URDF or xacro file.
+
+    `tool_offset` moves the tool point within the tool link's frame, `up` is in the base frame, and `arguments` are
+    those of a xacro file.
+    """
     if not (np.isfinite([*tool_offset, *up]).all() and any(up)):
         raise ArmsightError("--tool-offset and --up each take three numbers, and those of --up cannot all be zero.")
-    robot = _parse(path, arguments or {})
+    path = Path(path)
+    robot = read_robot(path, arguments or {})
     bodies = _rigid_bodies(robot, path)
     tool = tool or _deduce_tool(bodies, gripper)
     hand = next((i for i, body in enumerate(bodies) if tool in body.frames), None)
@@ -68,7 +73,7 @@ def load_arm(
     for index, (body, mesh) in enumerate(zip(bodies, _meshes(bodies, robot, path, face_budget), strict=True)):
         driver, gain, offset = drives[index - 1] if index else (None, 0.0, 0.0)
         axis = np.array((1, 0, 0) if driver is None or body.joint.axis is None else body.joint.axis, float)
-        if not np.linalg.norm(axis) > 0:
+        if axis.shape != (3,) or not 0 < np.linalg.norm(axis) < np.inf:
             raise ArmsightError(f'{path}: joint {body.joint.name!r} has no axis. Give it one, such as xyz="0 0 1".')
         slides = driver is not None and body.joint.type == "prismatic"
         motion = (axis / np.linalg.norm(axis), slides, names.index(driver.name) if driver else -1, gain, offset)
@@ -84,28 +89,6 @@ def load_arm(
     )
 
 
-def _parse(path: Path, arguments: Mapping[str, str]) -> Any:
-    if not path.is_file():
-        raise ArmsightError(f"{path} is not a file. Give the path of the arm's URDF or xacro file.")
-    try:
-        text = _expand_xacro(path, arguments) if path.suffix.lower() == ".xacro" else path.read_bytes()
-        ElementTree.fromstring(text)  # yourdfpy would silently keep the first half of a broken file.
-        robot = yourdfpy.URDF.load(io.BytesIO(text), load_meshes=False, build_scene_graph=False).robot
-    except Exception as error:  # yourdfpy and xacro let all kinds through.
-        raise ArmsightError(f"{path} cannot be read as a URDF ({error}). Check it with `check_urdf`.") from error
-    if not 0 < len(robot.links) <= MAX_LINKS:
-        raise ArmsightError(f"{path} has {len(robot.links)} links; an arm's URDF must have 2 to {MAX_LINKS}.")
-    return robot
-
-
-def _expand_xacro(path: Path, arguments: Mapping[str, str]) -> bytes:
-    import xacrodoc
-
-    packages = [folder for folder in path.resolve().parents if (folder / "package.xml").exists()]
-    xacrodoc.packages.look_in([str(folder.parent) for folder in packages[:1]] or [str(path.resolve().parent)])
-    return xacrodoc.XacroDoc.from_file(str(path), subargs=dict(arguments)).to_urdf_string().encode()
-
-
 def _rigid_bodies(robot: Any, path: Path) -> list[_Body]:
     names, children = {link.name for link in robot.links}, [joint.child for joint in robot.joints]
     if unknown := {name for joint in robot.joints for name in (joint.parent, joint.child)} - names:
@@ -117,6 +100,10 @@ def _rigid_bodies(robot: Any, path: Path) -> list[_Body]:
     for link, index in waiting:
         for joint in (joint for joint in robot.joints if joint.parent == link):
             origin = bodies[index].frames[link] @ (np.eye(4) if joint.origin is None else joint.origin)
+            if not np.isfinite(origin).all():
+                raise ArmsightError(f"{path}: the origin of joint {joint.name!r} is no number. Correct it.")
+            if index == 0 and joint.type in ("floating", "planar"):  # It places the base, which stands still.
+                joint.type = "fixed"
             if joint.type == "fixed":
                 bodies[index].frames[joint.child] = origin
             elif joint.type in ("revolute", "continuous", "prismatic"):
@@ -171,7 +158,6 @@ def _joint(joint: Any) -> Joint:
 def _meshes(bodies: list[_Body], robot: Any, path: Path, face_budget: int) -> list[tuple[Array, Array, Array]]:
     links = {link.name: link for link in robot.links}
     palette = {material.name: material.color for material in robot.materials}
-    has_visuals = any(link.visuals for link in robot.links)
 
     def colour(element: Any) -> Any:
         material = getattr(element, "material", None)
@@ -181,7 +167,7 @@ def _meshes(bodies: list[_Body], robot: Any, path: Path, face_budget: int) -> li
         [
             part.apply_transform(body_from_link)
             for name, body_from_link in body.frames.items()
-            for element in (links[name].visuals if has_visuals else links[name].collisions)
+            for element in links[name].visuals
             for part in load_shape(element, colour(element), path)
         ]
         for body in bodies
@@ -189,9 +175,20 @@ def _meshes(bodies: list[_Body], robot: Any, path: Path, face_budget: int) -> li
     sizes = np.sqrt([sum(part.area for part in body) for body in parts])
     if not sizes[1:].any():
         raise ArmsightError(f"{path} gives its moving links no shape. Add <visual> or <collision> geometry.")
+    moving = [body.joint for body in bodies[1:]]
+    check_proportions(
+        path,
+        {next(iter(body.frames)): body_parts for body, body_parts in zip(bodies, parts, strict=True)},
+        span=sum(float(np.linalg.norm(body.parent_from_body[:3, 3])) for body in bodies if body.parent > 0),
+        travel=sum(_travel(_joint(joint)) for joint in moving if joint.type == "prismatic"),
+    )
     reach = sum(max(part.extents.max() for part in body) for body in parts if body)
     budgets = (face_budget * sizes / sizes.sum()).astype(int)
     return [lighten(body, budget, reach / 700) for body, budget in zip(parts, budgets, strict=True)]
+
+
+def _travel(joint: Joint) -> float:
+    return min(joint.upper - joint.lower, _LONGEST_TRAVEL_M)
 
 
 def _names(things: Sequence[Any]) -> str:

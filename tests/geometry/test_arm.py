@@ -124,7 +124,7 @@ def test_a_stored_arm_moves_like_the_original(arm):
         (urdf_text()[:-200], {}, "cannot be read"),
         (urdf_text('<geometry><mesh filename="gone.stl"/></geometry>'), {}, "needs the mesh gone.stl"),
         (urdf_text().replace('joint="j9"', 'joint="nobody"'), {}, "mimics no actuated joint"),
-        (urdf_text().replace('"continuous"', '"floating"'), {}, "floating"),
+        (urdf_text().replace('"revolute"', '"floating"'), {}, "floating"),
         (urdf_text().replace('<parent link="base"', '<parent link="c"'), {}, "loop"),
         (urdf_text().replace("</robot>", '<link name="stray"/></robot>'), {}, "not one tree"),
         (urdf_text(), {"tool": "hand"}, "choose among: base, a"),
