@@ -18,15 +18,17 @@ TIMES = np.arange(20) / 10
 
 @pytest.fixture(scope="module")
 def record(taught):
-    """Write two seconds of video and their log, with the lens covered or with joints that drop out."""
+    """Write two seconds of video and their log, with the lens covered for the last frames, or one joint in doubt."""
     arm = Station.open(taught.station).arm
     images = [frame.image for frame in islice(open_footage(taught.video).frames(), len(TIMES))]
 
-    def write(video, *, covered=False, missing=()):
+    def write(video, *, covered=0, doubtful=()):
         joints = read_joint_log(taught.log, arm).at(TIMES)
-        joints[2:, list(missing)] = np.nan
+        joints[:, list(doubtful)] += 0.5  # For too short a time to raise a fault, so it is never checked.
         write_joint_log(video.with_suffix(".csv"), arm.joint_names, TIMES, joints)
-        write_video(video, TIMES, [image // 40 for image in images] if covered else images)
+        write_video(
+            video, TIMES, [image // 40 if n >= len(images) - covered else image for n, image in enumerate(images)]
+        )
         return video
 
     return write
@@ -38,7 +40,7 @@ def watch(taught, recording, out, *options):
 
 
 @pytest.mark.parametrize(
-    ("flaws", "status"), [({"covered": True}, 4), ({"missing": range(1, 7)}, 4), ({"missing": [6]}, 0)]
+    ("flaws", "status"), [({"covered": 20}, 4), ({"covered": 13}, 4), ({"covered": 4, "doubtful": [6]}, 0)]
 )
 def test_a_run_that_went_mostly_unchecked_has_a_status_of_its_own(taught, record, tmp_path, flaws, status):
     done = watch(taught, record(tmp_path / "take.mp4", **flaws), tmp_path / "run", "--check-joints")
@@ -46,7 +48,7 @@ def test_a_run_that_went_mostly_unchecked_has_a_status_of_its_own(taught, record
     assert ("No fault was found in take, but only" in done.stdout) == (status == 4)
 
 
-@pytest.mark.parametrize(("covered", "status"), [(True, 4), (False, 0)])
+@pytest.mark.parametrize(("covered", "status"), [(20, 4), (0, 0)])
 def test_with_no_log_the_camera_alone_is_checked(taught, record, tmp_path, covered, status):
     done = watch(taught, record(tmp_path / "take.mp4", covered=covered), tmp_path / "run")
     assert done.exit_code == status
@@ -57,7 +59,7 @@ def test_one_unchecked_recording_fails_a_batch_also_when_its_run_is_kept(taught,
     takes = tmp_path / "takes"
     takes.mkdir()
     record(takes / "clear.mp4")
-    record(takes / "dark.mp4", covered=True)
+    record(takes / "dark.mp4", covered=20)
     for result in ("watched", "kept"):
         done = watch(taught, takes, tmp_path / "runs", "--check-joints", "--workers", 1)
         clear, dark = csv.DictReader((tmp_path / "runs/summary.csv").read_text().splitlines())
