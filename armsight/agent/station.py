@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from armsight.agent.agent import Agent
 from armsight.agent.scene import Scene
@@ -14,10 +14,13 @@ from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.perception.senses import Senses
+from armsight.recordings.log_reading import LogReading
+from armsight.recordings.reading_report import mapping_text
 from armsight.storage import pack, unpack, write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER, MODELS = "station.json", "station.npz"
+MAPPING = "mapping.yaml"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,8 @@ class Station:
     senses: Senses
     arsom: Arsom | None
     """None if the station was taught from photographs alone."""
+    reading: LogReading = field(default_factory=LogReading)
+    """How the arm's joint logs are read, with the correction that teaching found."""
 
     @classmethod
     def open(cls, folder: Path | str) -> Self:
@@ -39,15 +44,22 @@ class Station:
                     f"{header} has format version {version}, but this Armsight reads up to {FORMAT_VERSION}. "
                     "Upgrade Armsight."
                 )
-            stored = unpack(models.read_bytes(), "station", FORMAT_VERSION, models)
-            return cls(Senses.from_dict(stored["senses"]), stored["arsom"] and Arsom.from_dict(stored["arsom"]))
+            stored = _upgraded(unpack(models.read_bytes(), "station", FORMAT_VERSION, models))
+            arsom = stored["arsom"] and Arsom.from_dict(stored["arsom"])
+            return cls(Senses.from_dict(stored["senses"]), arsom, LogReading.from_dict(stored["reading"]))
         except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
             raise ArmsightError(
                 f"The station {folder} is damaged ({error}). Restore it from a copy, or teach it again."
             ) from error
 
     def save(self, folder: Path) -> None:
-        content = {"senses": self.senses.to_dict(), "arsom": self.arsom and self.arsom.to_dict()}
+        content = {
+            "senses": self.senses.to_dict(),
+            "arsom": self.arsom and self.arsom.to_dict(),
+            "reading": self.reading.to_dict(),
+        }
+        if self.reading.found:
+            write_atomically(folder / MAPPING, mapping_text(self.reading, self.arm))
         write_atomically(folder / MODELS, pack("station", FORMAT_VERSION, content))
         about = {"arm": self.arm.name, "joints": self.arm.joint_names, "predicates": self.scene.predicates}
         write_atomically(folder / HEADER, json.dumps({"format_version": FORMAT_VERSION, **about}, indent=2) + "\n")
@@ -77,3 +89,8 @@ class Station:
                 "Watch with --stills, or teach it from a video."
             )
         return Agent(self.senses, None if stills else self.arsom, tuple(map(names.index, withheld)))
+
+
+def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    """Bring an older station's content to the current format. Version 1 had no correction for its logs."""
+    return {"reading": LogReading().to_dict()} | stored

@@ -56,7 +56,8 @@ def calibrate(
                 "A station has its own arm and lens, and is renewed in place. With --station, leave out --robot, "
                 "--robot-arg, --tool, --gripper, --camera, --check and --out."
             )
-        loaded = load_recordings(recordings, Station.open(station).arm, options)
+        opened = Station.open(station)
+        loaded = load_recordings(recordings, opened.arm, options, opened.reading)
         with progress_bars() as progress:
             found = renew_station(station, loaded, progress)
         print(f"{found.summary}\nRenewed {station}. Look at {station / STATION_OVERLAY}.")

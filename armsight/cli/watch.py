@@ -72,7 +72,11 @@ def watch(
         checked = {outcome.recording: outcome.checked_share or 0.0 for outcome in outcomes}
     else:
         opened, footage = Station.open(station), found[0].footage(options)
-        log = load_log(found[0], footage, opened.arm, options, strict=False) if joints or check_joints else None
+        log = (
+            load_log(found[0], footage, opened.arm, options, strict=False, reading=opened.reading)
+            if joints or check_joints
+            else None
+        )
         with progress_bars() as progress:
             summary = watch(
                 footage,

@@ -1,150 +1,166 @@
-"""Find each of an arm's joints among a log's columns, and bring it to the URDF's unit, sign and zero."""
+"""Bring a log's columns to an arm's joints, as far as their names and the mapping say how."""
 
-import re
-from fnmatch import fnmatchcase
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm, Joint
-from armsight.recordings.mapping import Mapping, Rule
+from armsight.recordings.column_names import find_columns, is_ignored, listed, names_joint, unknown_columns
+from armsight.recordings.mapping import Mapping
 from armsight.recordings.raw_log import RawLog
-from armsight.recordings.units import Unit, plain, split_unit
+from armsight.recordings.units import split_unit
 from armsight.values import Array
 
-_POSITION = re.compile(r"^(position|pos|q)[._ ]|[._/ ](position|pos|angle)$", re.IGNORECASE)
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_NO_POSITION = re.compile(
-    r"(^|[^a-z])(vel|velocity|speed|acc|accel|acceleration|effort|torque|tau|force|current|temp|temperature|voltage"
-    r"|cmd|command|target|desired|action|time|timestamp|stamp|date|frame|index|idx|id|seq|row|step|sample|episode"
-    r"|status|mode|unnamed|tcp|tool|ee|eef|sigma|confidence|dq|qd|[xyz]|q[xyzw]|r[xyz]|roll|pitch|yaw)s?($|[^a-z])"
-)
+CALIBRATED = ".calibrated"
+"""Ends the name of a column that a station's mapping has corrected already."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """Where one joint comes from. It is at `gain * logged + offset`, with the logged value as the file has it."""
+
+    column: str | None = None
+    gain: float = 1.0
+    offset: float = 0.0
+    """Without a column, the joint's fixed position, or NaN if that is not known."""
+    wrap: tuple[float, float] | None = None
+    """Logged values are first brought between these two, by whole multiples of their distance."""
+    unit: float | None = None
+    """The radians or metres in one logged unit, where that is known."""
+    is_stated: bool = False
+    """The mapping gave a sign, scale, offset or range."""
+    is_renamed: bool = False
+    """The mapping named the column."""
+    is_share: bool = False
+    """The logged value is a share of some range, and has no unit."""
+
+    @property
+    def is_lacking(self) -> bool:
+        """Whether nothing is known of the joint."""
+        return math.isnan(self.offset)
+
+    def apply(self, logged: Array) -> Array:
+        """Bring logged values to radians or metres."""
+        if self.wrap is not None:
+            low, high = sorted(self.wrap)
+            logged = (logged - low) % (high - low) + low
+        return self.gain * logged + self.offset
+
+
+Sources = tuple[Source, ...]
+"""One for each of `Arm.joint_names`."""
+LACKING = Source(offset=math.nan)
 
 
 class Columns(NamedTuple):
     values: Array
     """Shaped (rows, joints), in the order of `Arm.joint_names`."""
-    unit_told: Array
-    """For each joint, whether the file or the mapping named its unit."""
 
 
 def needed_joints(arm: Arm) -> list[int]:
-    """Those that a log must have: the chain to the tool, and the gripper."""
+    """List the joints that a full log has: the chain to the tool, and the gripper."""
     return [*arm.chain_joints, *([] if arm.gripper is None else [arm.gripper])]
 
 
 def joint_columns(raw: RawLog, arm: Arm, mapping: Mapping) -> Columns:
-    if strangers := [name for name in mapping.joints if name not in arm.joint_names]:
-        raise ArmsightError(
-            f"{mapping.source} maps {strangers[0]!r}, which is no actuated joint of the URDF. Write the URDF's name "
-            f"on the left, one of: {_listed(arm.joint_names)}."
-        )
-    sources = find_columns(raw, arm, mapping)
-    _check_names(raw, arm, mapping, sources)
-    rows = len(next(iter(raw.columns.values()), ()))
-    values = np.tile(np.clip(0, arm.lower, arm.upper), (rows, 1))
-    unit_told = np.ones(len(arm.joints), bool)
-    for index, joint in enumerate(arm.joints):
-        rule = mapping.joints.get(joint.name, Rule())
-        if rule.value is not None:
-            values[:, index] = rule.value
-        elif (column := sources.get(joint.name)) is not None:
-            if column in raw.unreadable:
-                raise ArmsightError(raw.unreadable[column])
-            logged = np.where(np.isfinite(raw.columns[column]), raw.columns[column], np.nan)
-            unit = _unit(joint, column, rule, mapping, raw.source)
-            values[:, index] = rule.gain * _in_si(logged, joint, rule, unit, mapping) + rule.offset
-            unit_told[index] = unit is not None or rule.range is not None
-    return Columns(values, unit_told)
+    """Read the joints as the names and the mapping say."""
+    return Columns(at_rest(read_joints(raw, find_sources(raw, arm, mapping)[0]), arm))
 
 
-def find_columns(raw: RawLog, arm: Arm, mapping: Mapping) -> dict[str, str]:
-    """The column of each joint that has one."""
-    free = [column for column in raw.columns if not _ignored(column, mapping)]
+def find_sources(
+    raw: RawLog,
+    arm: Arm,
+    mapping: Mapping,
+    *,
+    taught: Sequence[str | None] = (),
+    guess: bool = False,
+    partial: bool = False,
+) -> tuple[Sources, bool]:
+    """Give each joint's source, and whether their order is known.
+
+    `taught` and `guess` are those of `find_columns`. With `partial`, the log may lack joints of the chain too.
+    """
+    columns, is_ordered = find_columns(raw, arm, mapping, taught, guess)
+    empty = {name for name, values in raw.columns.items() if not np.isfinite(values).any()}
+    columns = {name: column for name, column in columns.items() if column not in empty or column in raw.unreadable}
+    others = [column for column in raw.columns if column not in empty and not is_ignored(column, mapping)]
+    _check_names(raw, arm, mapping, columns, unknown_columns(others, columns.values(), arm), partial)
+    return tuple(_source(joint, columns.get(joint.name), mapping, raw) for joint in arm.joints), is_ordered
+
+
+def read_joints(raw: RawLog, sources: Sources) -> Array:
+    """Give the joints, shaped (rows, joints). They are NaN where the log has no value."""
+    joints = np.empty((len(next(iter(raw.columns.values()), ())), len(sources)))
+    for index, source in enumerate(sources):
+        if source.column is None:
+            joints[:, index] = source.offset
+        else:
+            logged = raw.columns[source.column]
+            joints[:, index] = source.apply(np.where(np.isfinite(logged), logged, np.nan))
+    return joints
+
+
+def at_rest(joints: Array, arm: Arm) -> Array:
+    """Put each joint that is never known at zero, or at its nearest limit."""
+    lacking = np.isnan(joints).all(axis=0)
+    return np.where(lacking, np.clip(0, arm.lower, arm.upper), joints) if lacking.any() else joints
+
+
+def _check_names(
+    raw: RawLog, arm: Arm, mapping: Mapping, columns: dict[str, str], unknown: list[str], partial: bool
+) -> None:
     chain = [arm.joint_names[index] for index in arm.chain_joints]
-    sources = dict(zip(chain, raw.chain, strict=True)) if len(chain) == len(raw.chain) else {}
-    for name in arm.joint_names:
-        wanted = mapping.joints.get(name, Rule()).column
-        if found := _matches(wanted, list(raw.columns)) if wanted else _matches(name, free):
-            if len(found) > 1:
-                raise ArmsightError(
-                    f"{raw.source}: {_listed(found)} could each be joint {name!r}. Choose one in a --mapping file."
-                )
-            sources[name] = found[0]
-        elif wanted:
-            raise ArmsightError(
-                f"{raw.source} has no {wanted!r}, from which {mapping.source} takes {name!r}. "
-                f"It has: {_listed(list(raw.columns))}."
-            )
-    taken = {sources[name] for name, rule in mapping.joints.items() if rule.column}
-    return {n: column for n, column in sources.items() if column not in taken or mapping.joints.get(n, Rule()).column}
-
-
-def _matches(name: str, columns: list[str]) -> list[str]:
-    if name in columns:
-        return [name]
-    same = [column for column in columns if plain(column) == plain(name)]
-    return same or [column for column in columns if plain(name) in _bare_names(column)]
-
-
-def _bare_names(column: str) -> set[str]:
-    """`Elbow [deg]`, `elbow.pos` and `/joint_states/elbow/position` all name `elbow`."""
-    name = split_unit(column)[0]
-    return {plain(name), plain(_POSITION.sub("", name).rpartition("/")[2])}
-
-
-def _ignored(column: str, mapping: Mapping) -> bool:
-    return any(column == pattern or fnmatchcase(column.lower(), pattern.lower()) for pattern in mapping.ignore)
-
-
-def _check_names(raw: RawLog, arm: Arm, mapping: Mapping, sources: dict[str, str]) -> None:
-    needed = [arm.joint_names[index] for index in needed_joints(arm)]
-    rules = {name: mapping.joints.get(name, Rule()) for name in needed}
-    empty = {column for column, values in raw.columns.items() if not np.isfinite(values).any()}
-    logged = {name for name, column in sources.items() if column not in empty or column in raw.unreadable}
-    missing = [name for name in needed if name not in logged and rules[name].value is None]
-    known = {plain(name) for name in (*arm.joint_names, *arm.passive_joints)}
-    unknown = [
-        column
-        for column in raw.columns
-        if column not in (*sources.values(), *empty) and not known & _bare_names(column)
-        if not _ignored(column, mapping) and not _NO_POSITION.search(_HUMP.sub("_", column).lower())
-    ]
-    if missing:
-        others = f", and names {_listed(unknown)}, which the URDF does not" if unknown else ""
+    unmapped = [name for name in chain if not mapping.rule(name).column and mapping.rule(name).value is None]
+    missing = [name for name in chain if name not in columns and mapping.rule(name).value is None]
+    if missing and (unknown or not partial or not columns):
+        others = f", and names {listed(unknown)}, which the URDF does not" if unknown else ""
         remedy = f"{missing[0]}: {unknown[0]}" if unknown else f"{missing[0]}: {{value: 0}}"
         raise ArmsightError(
-            f"{raw.source} lacks the joint{'s' * (len(missing) > 1)} {_listed(missing)}{others}. Log "
+            f"{raw.source} lacks the joint{'s' * (len(missing) > 1)} {listed(missing)}{others}. Log "
             f"{'them' if len(missing) > 1 else 'it'}, or pass a --mapping file with lines such as "
             f"`joints: {{{remedy}}}`."
         )
-    if unknown and not raw.carries_more and not all(rule.column or rule.value is not None for rule in rules.values()):
+    has_own_names = bool(unmapped) and all(names_joint(columns.get(name, name), name) for name in unmapped)
+    if unknown and has_own_names and not raw.carries_more and mapping.arm is None:
         raise ArmsightError(
-            f"{raw.source} names {_listed(unknown)}, unknown to the URDF, whose joints are {_listed(arm.joint_names)}. "
+            f"{raw.source} names {listed(unknown)}, unknown to the URDF, whose joints are {listed(arm.joint_names)}. "
             f"Check --robot, or pass a --mapping file with `ignore: [{unknown[0]}]`."
         )
 
 
-def _unit(joint: Joint, column: str, rule: Rule, mapping: Mapping, source: str) -> Unit | None:
+def _source(joint: Joint, column: str | None, mapping: Mapping, raw: RawLog) -> Source:
+    rule = mapping.rule(joint.name)
+    if rule.value is not None:
+        return Source(offset=rule.value, is_stated=True)
+    if column is None:
+        return LACKING
+    if column in raw.unreadable:
+        raise ArmsightError(raw.unreadable[column])
+    if rule.range is not None:
+        low, high = rule.to or (joint.lower, joint.upper)
+        if not np.isfinite(high - low):
+            raise ArmsightError(f"{mapping.source}: joint {joint.name!r} has no limits, so give its `range` a `to`.")
+        gain = (high - low) / (rule.range[1] - rule.range[0])
+        offset = low - gain * rule.range[0] + rule.offset
+        return Source(column=column, gain=gain, offset=offset, wrap=rule.wrap, is_stated=True, is_share=True)
     measures = "length" if joint.slides else "angle"
     unit = rule.unit or (None if column == joint.name else split_unit(column)[1])
-    if unit and unit.measures != measures and rule.range is None and rule.gain == 1:
+    if unit and unit.measures != measures and rule.gain == 1:
         raise ArmsightError(
-            f"{source}: the unit of {column!r} is no {measures}, but joint {joint.name!r} "
+            f"{raw.source}: the unit of {column!r} is no {measures}, but joint {joint.name!r} "
             f"{'slides' if joint.slides else 'turns'}. Give it a `range` in a --mapping file."
         )
-    return unit or next((unit for unit in mapping.units if unit.measures == measures), None)
-
-
-def _in_si(logged: Array, joint: Joint, rule: Rule, unit: Unit | None, mapping: Mapping) -> Array:
-    if rule.range is None:
-        return logged * (unit.in_si if unit else 1)
-    low, high = rule.to or (joint.lower, joint.upper)
-    if not np.isfinite(high - low):
-        raise ArmsightError(f"{mapping.source}: joint {joint.name!r} has no limits, so give its `range` a `to`.")
-    return low + (high - low) * (logged - rule.range[0]) / (rule.range[1] - rule.range[0])
-
-
-def _listed(names: list[str] | tuple[str, ...], most: int = 12) -> str:
-    return ", ".join(map(repr, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
+    unit = unit or next((unit for unit in mapping.units if unit.measures == measures), None)
+    return Source(
+        column=column,
+        gain=rule.gain * (unit.in_si if unit else 1),
+        offset=rule.offset,
+        wrap=rule.wrap,
+        unit=unit.in_si if unit else None,
+        is_stated=rule.is_stated,
+        is_renamed=rule.column is not None,
+    )

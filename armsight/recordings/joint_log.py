@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.recordings import clocks, kinds
-from armsight.recordings.joint_columns import joint_columns
+from armsight.recordings.joint_columns import Sources, at_rest, read_joints
 from armsight.recordings.joint_table import read_joint_table
+from armsight.recordings.log_reading import LogReading
 from armsight.recordings.mapping import Mapping, read_mapping
-from armsight.recordings.plausibility import TURN, check_plausible, within_limits
+from armsight.recordings.plausibility import TURN, check_plausible, within_limits, without_strays
 from armsight.recordings.raw_log import RawLog
 from armsight.recordings.tables import as_text
 from armsight.storage import write_atomically
@@ -81,17 +82,27 @@ def read_joint_log(
     topic: str | None = None,
     episode: int | None = None,
     duration: float | None = None,
+    reading: LogReading | None = None,
 ) -> JointLog:
     """Read a CSV file, a ROS bag or a LeRobot episode. A log with its own clock starts at time 0.
 
-    With `strict` off, values that the arm cannot have had are kept as they are, for the fault monitor to name.
+    With `strict` off, values that the arm cannot have had are kept as they are, for the fault monitor to name, and a
+    joint that the log lacks is NaN. `reading` is a station's, whose correction is then applied.
     `duration` is the video's length, which tells the unit of stamps that name none.
     """
     mapping = read_mapping(mapping)
-    return from_raw(read_raw(Path(path), mapping, topic, episode), arm, mapping, strict=strict, duration=duration)
+    raw = read_raw(Path(path), mapping, topic, episode, reading)
+    return from_raw(raw, arm, mapping, strict=strict, duration=duration, reading=reading)
 
 
-def read_raw(path: Path, mapping: Mapping, topic: str | None = None, episode: int | None = None) -> RawLog:
+def read_raw(
+    path: Path,
+    mapping: Mapping,
+    topic: str | None = None,
+    episode: int | None = None,
+    reading: LogReading | None = None,
+) -> RawLog:
+    """Read a log's own columns and stamps."""
     if kinds.is_bag(path):
         from armsight.recordings.bag_joints import read_bag_joints
 
@@ -101,31 +112,56 @@ def read_raw(path: Path, mapping: Mapping, topic: str | None = None, episode: in
 
         data_set = DataSet.open(path)
         return data_set.joints(data_set.only(None) if episode is None else episode, topic)
-    return read_joint_table(path, mapping.time)
+    return read_joint_table(path, mapping.time, reading.time if reading else None)
 
 
-def from_raw(raw: RawLog, arm: Arm, mapping: Mapping, *, strict: bool, duration: float | None = None) -> JointLog:
-    joints, unit_told = joint_columns(raw, arm, mapping)
-    log = JointLog(None, joints)
-    if raw.stamps is not None:
-        if not (stamped := clocks.are_set(raw.stamps)).any():
-            raise ArmsightError(f"{raw.source}: its time column is empty. Fill it in, or remove it.")
-        stamps = raw.stamps[stamped]
-        unit = mapping.time_unit.in_si if mapping.time_unit else raw.stamp_unit or clocks.stamp_unit(stamps, duration)
-        clocks.check_order(raw.source, stamps * unit)
-        clocks.check_resolution(raw.source, stamps * unit, joints[stamped])
-        origin = stamps.min() if raw.own_clock or stamps.min() * unit > clocks.OWN_CLOCK_FROM_S else None
-        times = ((stamps - (origin or 0)) * unit).round(6)
-        log = JointLog(*_merged(times, joints[stamped]), None if origin is None else float(origin * unit))
-    if strict:
-        log = replace(log, joints=within_limits(log.joints, arm))
-        check_plausible(raw.source, log.times, log.joints, arm, unit_told)
-    return log
+def from_raw(
+    raw: RawLog,
+    arm: Arm,
+    mapping: Mapping,
+    *,
+    strict: bool,
+    duration: float | None = None,
+    reading: LogReading | None = None,
+) -> JointLog:
+    """Bring a log's columns to the arm's joints. The options are those of `read_joint_log`."""
+    sources, _ = (reading or LogReading()).sources(raw, arm, mapping, partial=not strict)
+    if not strict:
+        return on_clock(raw, read_joints(raw, sources), mapping, duration)
+    log = on_clock(raw, at_rest(without_strays(read_joints(raw, sources), arm), arm), mapping, duration)
+    check_plausible(raw.source, log.times, log.joints, arm, _has_unit(sources))
+    return replace(log, joints=within_limits(log.joints, arm))
+
+
+def on_clock(raw: RawLog, joints: Array, mapping: Mapping, duration: float | None = None) -> JointLog:
+    """Put `joints`, which has a row for each of the raw log's, in order of time."""
+    if raw.stamps is None:
+        return JointLog(None, joints)
+    stamped = clocks.are_set(raw.stamps)
+    if not stamped.any():
+        raise ArmsightError(f"{raw.source}: its time column is empty. Fill it in, or remove it.")
+    stamps = raw.stamps[stamped]
+    if not stamped.all():
+        joints = joints[stamped]
+    unit = mapping.time_unit.in_si if mapping.time_unit else raw.stamp_unit or clocks.stamp_unit(stamps, duration)
+    clocks.check_order(raw.source, stamps * unit)
+    clocks.check_resolution(raw.source, stamps * unit, joints)
+    origin = stamps.min() if raw.own_clock or stamps.min() * unit > clocks.OWN_CLOCK_FROM_S else None
+    times = ((stamps - (origin or 0)) * unit).round(6)
+    return JointLog(*_merged(times, joints), None if origin is None else float(origin * unit))
+
+
+def _has_unit(sources: Sources) -> Array:
+    return np.array([source.unit is not None or source.column is None or source.is_share for source in sources])
 
 
 def _merged(times: Array, joints: Array) -> tuple[Array, Array]:
     """One row for each time, in order. A joint that is logged at times of its own is interpolated to the others'."""
-    merged_times, columns = np.unique(times), []
+    known_rows = np.isfinite(joints)
+    if (np.diff(times) > 0).all() and (known_rows.all(axis=0) | ~known_rows.any(axis=0)).all():
+        return times, joints
+    merged_times = np.unique(times)
+    columns = []
     for values in joints.T:
         known = np.flatnonzero(np.isfinite(values))[::-1]
         own_times, latest = np.unique(times[known], return_index=True)

@@ -24,7 +24,8 @@ _ROWS_AT_ONCE = 10_000
 _DAY_S = 86_400
 
 
-def read_joint_table(path: Path, time_column: str | None = None) -> RawLog:
+def read_joint_table(path: Path, time_column: str | None = None, usual_time_column: str | None = None) -> RawLog:
+    """Read a CSV log. It must have `time_column`, and may have `usual_time_column`."""
     table = read_table(path)
     header, first = [plain(name) for name in table.header], table.header_row[1]
     if "field.name0" in header:
@@ -33,6 +34,8 @@ def read_joint_table(path: Path, time_column: str | None = None) -> RawLog:
         return gather(str(path), _readings(replace(table, rows=chain([table.header_row], table.rows)), ros2_reading))
     if sum(map(is_number, table.header)) >= len(list(filter(None, table.header))) - 1 and len(first) > 1:
         raise ArmsightError(f"{path} has no header. Add a first line: `time`, then the name of each joint.")
+    if time_column is None and usual_time_column and plain(usual_time_column) in header:
+        time_column = usual_time_column
     clock = _time_column(table, time_column)
     name = next((header.index(word) for word in ("joint", "jointname", "name") if word in header), None)
     value = next(

@@ -1,7 +1,7 @@
 """The mapping file, which says how a log's names, units, signs and zeros differ from the URDF's."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,10 @@ from armsight.recordings.text_files import parse_yaml, read_text
 from armsight.recordings.units import UNITS, Unit
 
 FORMAT_VERSION = 1
-_KEYS = ("version", "units", "time", "time_unit", "joints", "ignore")
-_RULE_KEYS = ("from", "units", "sign", "scale", "offset", "offset_deg", "range", "to", "value")
+_KEYS = ("version", "units", "time", "time_unit", "joints", "ignore", "arm", "calibrated")
+_RULE_KEYS = ("from", "units", "sign", "scale", "offset", "offset_deg", "range", "to", "value", "wrap")
+_STEPS_OF_A_TURN = 4095
+"""LeRobot's own divisor, from a motor's steps to degrees."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,15 @@ class Rule:
     """The joint's limits, unless given."""
     value: float | None = None
     """The fixed position of a joint that the log lacks."""
+    wrap: tuple[float, float] | None = None
+    """Logged values are first brought between these two, by whole multiples of their distance."""
+    is_explicit: bool = False
+    """The file gave a sign, scale or offset, even one that changes nothing."""
+
+    @property
+    def is_stated(self) -> bool:
+        """Whether the rule says what the values mean, beyond their name and unit."""
+        return self.is_explicit or self.gain != 1 or self.offset != 0 or self.range is not None
 
 
 @dataclass(frozen=True)
@@ -39,14 +50,35 @@ class Mapping:
     joints: dict[str, Rule] = field(default_factory=dict)
     ignore: tuple[str, ...] = ()
     """Names or shell patterns of columns that are no joints."""
+    arm: str | None = None
+    """In a log of several arms, the word in this one's columns, such as `left`."""
+    calibrated: bool = False
+    """The mapping gives the true angles, so a station adds no correction to it."""
+    spans: dict[str, float] = field(default_factory=dict)
+    """From LeRobot's calibration file: the radians that each motor was swept through, negative if it is reversed."""
+
+    def rule(self, joint: str) -> Rule:
+        """Give a joint's rule. Without one, the joint is read under its own name."""
+        rule = self.joints.get(joint, Rule())
+        return replace(rule, is_explicit=True) if self.calibrated else rule
 
 
-def read_mapping(path: Path | Mapping | None) -> Mapping:
-    """A mapping that is made in Python passes through, and None is the one that changes nothing."""
-    if path is None or isinstance(path, Mapping):
-        return path or Mapping()
-    content = parse_yaml(read_text(path := Path(path)), path)
+def read_mapping(path: Path | Mapping | None, arm: str | None = None) -> Mapping:
+    """Read a mapping file, or LeRobot's calibration file. `arm` takes the place of the file's own.
+
+    A mapping that is made in Python passes through, and None is the one that changes nothing.
+    """
+    mapping = (path or Mapping()) if path is None or isinstance(path, Mapping) else _read_file(Path(path))
+    return replace(mapping, arm=arm or mapping.arm)
+
+
+def _read_file(path: Path) -> Mapping:
+    content = parse_yaml(read_text(path), path)
     try:
+        if all(isinstance(motor, dict) and "range_max" in motor for motor in content.values()):
+            return Mapping(str(path), spans={name: _span(name, motor) for name, motor in content.items()})
+        if {"motor_names", "homing_offset"} <= content.keys():
+            return Mapping(str(path))  # LeRobot's older calibration is in the logged values already.
         given = _settings(content, _KEYS, "the file")
         if _number(given.get("version", "1"), "version") > FORMAT_VERSION:
             raise ValueError(f"its version is newer than {FORMAT_VERSION}, the latest that this Armsight reads")
@@ -59,9 +91,19 @@ def read_mapping(path: Path | Mapping | None) -> Mapping:
             _unit(given["time_unit"], ("time",)) if "time_unit" in given else None,
             {name: _rule(name, rule) for name, rule in joints.items()},
             _words(given.get("ignore", []), "ignore"),
+            _word(given["arm"], "arm") if "arm" in given else None,
+            _truth(given.get("calibrated", "false"), "calibrated"),
         )
     except ValueError as error:
         raise ArmsightError(f"{path}: {error}. Correct the mapping file.") from error
+
+
+def _span(motor: str, content: dict[str, Any]) -> float:
+    low, high = (_number(content.get(key), f"{key} of {motor}") for key in ("range_min", "range_max"))
+    if high <= low:
+        raise ValueError(f"`range_max` of {motor} must be above its `range_min`")
+    is_reversed = _number(content.get("drive_mode", "0"), f"drive_mode of {motor}") != 0
+    return (high - low) * math.tau / _STEPS_OF_A_TURN * (-1 if is_reversed else 1)
 
 
 def _rule(joint: str, content: Any) -> Rule:
@@ -94,6 +136,8 @@ def _rule(joint: str, content: Any) -> Rule:
         pair("range"),
         pair("to"),
         scalar("value", 0) if "value" in given else None,
+        pair("wrap"),
+        bool(given.keys() & {"sign", "scale", "offset", "offset_deg"}),
     )
 
 
@@ -108,6 +152,13 @@ def _word(value: Any, key: str) -> str:
     if not isinstance(value, str) or not value:
         raise ValueError(f"`{key}` must be one name or number")
     return value
+
+
+def _truth(value: Any, key: str) -> bool:
+    word = _word(value, key).lower()
+    if word not in ("true", "false", "yes", "no"):
+        raise ValueError(f"`{key}` must be true or false")
+    return word in ("true", "yes")
 
 
 def _words(value: Any, key: str) -> tuple[str, ...]:

@@ -33,6 +33,8 @@ class ReadOptions:
     lens: str | None = None
     scale_camera: bool = False
     """The pictures are the calibrated ones, scaled to another size."""
+    arm: str | None = None
+    """In a log of several arms, the word in this one's columns, such as `left`."""
 
 
 DEFAULTS = ReadOptions()

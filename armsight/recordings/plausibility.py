@@ -1,4 +1,4 @@
-"""Refuse joint values that this arm cannot have had: the mark of other units, signs or zeros."""
+"""Tell joint values that this arm cannot have had: strays, whole turns, and other units, signs or zeros."""
 
 import numpy as np
 
@@ -11,37 +11,97 @@ _MARGIN_RAD = 0.35
 _MARGIN_OF_TRAVEL = 0.25
 _FASTEST_RAD_S = 15.0
 _SPEED_WINDOW_S = 0.2
+_MOST_TURNS_ON = 3
+"""A motor that counts its turns may have a few to spare. A value that is further out is in degrees."""
+_STRAY_SHARE = 0.01
+_STRAY_ROWS = 3
+"""A stray value has ordinary ones this many rows before and after it."""
+_LEAST_EMPTY_ARC = 0.2
+"""A joint that leaves less of the circle unvisited has no place at which it can be wrapped without a jump."""
+
+
+def margins(arm: Arm) -> Array:
+    """Give how far each joint's log may go beyond its limits, in radians or metres."""
+    return np.where(arm.slides, _MARGIN_OF_TRAVEL * (arm.upper - arm.lower), _MARGIN_RAD)
+
+
+def without_strays(joints: Array, arm: Arm) -> Array:
+    """Blank lone values, in any unit, that lie further from all the others than any joint of the arm travels."""
+    logged = np.isfinite(joints).any(axis=0)
+    if len(joints) < 4 * _STRAY_ROWS or not logged.any():
+        return joints
+    share = max(_STRAY_SHARE, 1.5 / len(joints))
+    low = np.zeros(len(logged))
+    high = np.zeros(len(logged))
+    for index in np.flatnonzero(logged):
+        low[index], high[index] = np.nanquantile(joints[:, index], [share, 1 - share], method="nearest")
+    travel = np.maximum(high - low, max((high - low)[list(arm.chain_joints)].max(), 1.0))
+    is_far = (joints < low - travel) | (joints > high + travel)
+    if not is_far.any():
+        return joints
+    padded = np.pad(is_far, ((_STRAY_ROWS, _STRAY_ROWS), (0, 0)))
+    return np.where(is_far & ~padded[: len(joints)] & ~padded[2 * _STRAY_ROWS :], np.nan, joints)
+
+
+def wrap_centre(angles: Array, lower: float, upper: float) -> float | None:
+    """Find the angle within half a turn of which a joint's values belong, or None if they are best left as they are.
+
+    The circle is cut where the joint has never been, so that wrapping makes no jump, wherever the log's zero lies.
+    """
+    angles = angles[np.isfinite(angles)]
+    if not len(angles) or not np.isfinite(upper - lower):
+        return None
+    is_inside = angles.min() >= lower - _MARGIN_RAD and angles.max() <= upper + _MARGIN_RAD
+    if is_inside and (upper - lower > TURN + _MARGIN_RAD or np.abs(np.diff(angles)).max(initial=0) < TURN - 1):
+        return None
+    around = np.sort(angles % TURN)
+    arcs = np.diff(around, append=around[0] + TURN)
+    if arcs.max() < _LEAST_EMPTY_ARC:
+        return None if is_inside or np.ptp(angles) > TURN else (lower + upper) / 2
+    centre = around[arcs.argmax()] + arcs.max() / 2 + np.pi
+    centre -= TURN * np.round((centre - (lower + upper) / 2) / TURN)
+    return None if np.abs(angles - centre).max() < np.pi else float(centre)
 
 
 def within_limits(joints: Array, arm: Arm) -> Array:
-    """Take off a whole turn where only that puts a joint inside its limits, as for a log from 0 to 2 pi."""
-    result = joints
-    for turn in (-TURN, TURN):
-        outside = (result < arm.lower - _MARGIN_RAD) | (result > arm.upper + _MARGIN_RAD)
-        fits = (joints + turn >= arm.lower - _MARGIN_RAD) & (joints + turn <= arm.upper + _MARGIN_RAD)
-        result = np.where(~arm.slides & outside & fits & (np.abs(joints) <= TURN + 1e-3), joints + turn, result)
-    return result
+    """Take off the whole turns that keep a joint from its limits, as in a log from 0 to 2 pi."""
+    for index in np.flatnonzero(~arm.slides & (np.arange(len(arm.joints)) != arm.gripper)):
+        centre = wrap_centre(joints[:, index], arm.lower[index], arm.upper[index])
+        if centre is not None:
+            joints = joints.copy()
+            joints[:, index] -= TURN * np.round((joints[:, index] - centre) / TURN)
+    return joints
+
+
+def not_radians(times: Array | None, joints: Array, arm: Arm, in_doubt: Array) -> Array:
+    """Tell which of the joints `in_doubt` go too far or too fast for radians. No such column may be only NaN."""
+    values = np.where(in_doubt, joints, 0)
+    reach = np.nanmax(np.abs(values), axis=0)
+    travel = np.nanmax(values, axis=0) - np.nanmin(values, axis=0)
+    bounded = np.isfinite(arm.upper)
+    widest = np.where(bounded, np.maximum(np.maximum(-arm.lower, arm.upper), TURN), TURN)
+    beyond = reach > widest + _MARGIN_RAD
+    # A joint or two may be a turn on, and an endless one many, but hardly most, and none turns this fast.
+    is_common = beyond.sum() > max(1, in_doubt.sum() / 2)
+    is_far = (reach > widest + _MOST_TURNS_ON * TURN) | (travel > arm.upper - arm.lower + TURN)
+    return beyond & (is_common | bounded & is_far) | (_top_speeds(times, values) > _FASTEST_RAD_S)
 
 
 def check_plausible(source: str, times: Array | None, joints: Array, arm: Arm, unit_told: Array) -> None:
-    """`joints` may hold NaN, but no column only NaN."""
-    reach = np.nanmax(np.abs(joints), axis=0)
-    in_doubt = ~arm.slides & ~unit_told
-    in_doubt[[] if arm.gripper is None else [arm.gripper]] = False
-    bounded = np.isfinite(arm.upper)
-    widest = np.where(bounded, np.maximum(np.maximum(-arm.lower, arm.upper), TURN), TURN)
-    beyond = in_doubt & (reach > widest + _MARGIN_RAD)
-    # One endless joint may well have made many turns, but hardly two, and none does so this fast.
-    suspects = beyond & (bounded | (beyond.sum() > 1)) | in_doubt & (_top_speeds(times, joints) > _FASTEST_RAD_S)
+    """Refuse a log that is not in the URDF's units, signs and zeros. No column may be only NaN."""
+    in_doubt = ~arm.slides & ~unit_told & (np.arange(len(arm.joints)) != arm.gripper)
+    suspects = not_radians(times, joints, arm, in_doubt)
     if suspects.any():
+        reach = np.nanmax(np.abs(joints), axis=0)
         worst = int(np.argmax(reach * suspects))
         raise ArmsightError(
             f"{source} seems to be in degrees: {arm.joint_names[worst]!r} reaches {reach[worst]:.4g}, too far or too "
-            "fast for radians. Pass a --mapping file with `units: degrees` (or `radians`, or each joint's `range`)."
+            "fast for radians. Pass the mapping.yaml that `armsight teach` finds, or a mapping file of your own with "
+            "its `units`, signs and offsets."
         )
-    for joint, values in zip(arm.joints, joints.T, strict=True):
-        margin = _MARGIN_OF_TRAVEL * (joint.upper - joint.lower) if joint.slides else _MARGIN_RAD
-        if np.nanmin(values) < joint.lower - margin or np.nanmax(values) > joint.upper + margin:
+    columns = zip(arm.joints, joints.T, within_limits(joints, arm).T, margins(arm), strict=True)
+    for joint, values, wrapped, margin in columns:
+        if np.nanmin(wrapped) < joint.lower - margin or np.nanmax(wrapped) > joint.upper + margin:
             is_gripper = arm.gripper is not None and joint is arm.joints[arm.gripper]
             remedy = "`range`, such as [0, 100]," if is_gripper else "`units`, `sign` or `offset`"
             raise ArmsightError(

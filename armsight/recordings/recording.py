@@ -1,7 +1,7 @@
 """A recording: footage with the joint log, the labels and the camera that belong to it, all on one clock."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +13,14 @@ from armsight.recordings import kinds
 from armsight.recordings.camera_file import fit_to_pictures, read_camera
 from armsight.recordings.correction import Convention
 from armsight.recordings.episodes import Episode, find_episodes
+from armsight.recordings.first_reading import read_first
 from armsight.recordings.footage import Footage
-from armsight.recordings.joint_log import JointLog, read_joint_log
+from armsight.recordings.held_rows import without_holds
+from armsight.recordings.joint_columns import at_rest
+from armsight.recordings.joint_log import JointLog, read_joint_log, read_raw
 from armsight.recordings.labels import read_labels
+from armsight.recordings.log_reading import LogReading
+from armsight.recordings.mapping import read_mapping
 from armsight.recordings.options import DEFAULTS, ReadOptions
 from armsight.recordings.pictures import PictureFolder
 from armsight.recordings.synchronise import synchronise
@@ -38,51 +43,93 @@ class Recording:
     """From `--camera`, or else from a bag's CameraInfo. It has the footage's size."""
     conventions: tuple[Convention, ...] = ()
     """The ways in which the log may be meant, the likeliest first. Without any, it is in the URDF's units."""
+    unlogged: tuple[int, ...] = ()
+    """The joints that the log lacks. `log` has each at a constant, which is only a guess."""
+    reading: LogReading | None = None
+    """How the file's columns became `log`. `LogReading.of` adds the correction to it."""
 
 
-def load_recordings(paths: Sequence[Path], arm: Arm, options: ReadOptions = DEFAULTS) -> list[Recording]:
-    """Open recordings of one camera, to teach or calibrate from."""
-    recordings = [_load(episode, arm, options) for episode in find_episodes(paths, options)]
-    first = recordings[0].footage
-    for other in (recording.footage for recording in recordings):
+def load_recordings(
+    paths: Sequence[Path], arm: Arm, options: ReadOptions = DEFAULTS, taught: LogReading | None = None
+) -> list[Recording]:
+    """Open recordings of one camera, to teach or calibrate from.
+
+    Their logs are all read in the likeliest convention. `taught` is a station's reading, which is applied first.
+    """
+    episodes = find_episodes(paths, options)
+    mapping = read_mapping(options.mapping, options.arm)
+    footages = [episode.footage(options) for episode in episodes]
+    _check_sizes(footages)
+    raws = [read_raw(episode.log_path(), mapping, options.joint_topic, episode.index, taught) for episode in episodes]
+    first = read_first(raws, arm, mapping, [_duration(footage) for footage in footages], taught)
+    return [
+        Recording(
+            episode.name,
+            footage,
+            _on_footage(log, episode, footage, arm, options),
+            _labels(episode, footage),
+            _camera(footage, options),
+            first.conventions,
+            first.unlogged,
+            first.reading,
+        )
+        for episode, footage, log in zip(episodes, footages, first.logs, strict=True)
+    ]
+
+
+def load_log(
+    episode: Episode,
+    footage: Footage,
+    arm: Arm,
+    options: ReadOptions = DEFAULTS,
+    *,
+    strict: bool = True,
+    reading: LogReading | None = None,
+) -> JointLog:
+    """Read an episode's joint log onto its footage's clock. `strict` and `reading` are those of `read_joint_log`."""
+    log = read_joint_log(
+        episode.log_path(),
+        arm,
+        read_mapping(options.mapping, options.arm),
+        strict=strict,
+        topic=options.joint_topic,
+        episode=episode.index,
+        duration=_duration(footage),
+        reading=reading,
+    )
+    lacking = np.isnan(log.joints).all(axis=0)
+    log = replace(log, joints=at_rest(log.joints, arm))
+    log = _synchronised(log, episode, footage, arm, options)
+    return replace(log, joints=np.where(lacking, np.nan, log.joints)) if lacking.any() else log
+
+
+def _duration(footage: Footage) -> float | None:
+    return None if footage.is_stills else footage.duration
+
+
+def _check_sizes(footages: Sequence[Footage]) -> None:
+    first = footages[0]
+    for other in footages:
         if (other.width, other.height) != (first.width, first.height):
             raise ArmsightError(
                 f"{other.path} is {other.width}x{other.height}, but {first.path} is {first.width}x{first.height}. "
                 "Give recordings of one camera at one size."
             )
-    return recordings
 
 
-def load_log(
-    episode: Episode, footage: Footage, arm: Arm, options: ReadOptions = DEFAULTS, *, strict: bool = True
-) -> JointLog:
-    """An episode's joint log on its footage's clock. `strict` is that of `read_joint_log`."""
-    log = _read_log(episode, footage, arm, options, strict)
-    return synchronise(log, episode.log_path(), footage, arm, options.time_offset)
-
-
-def _read_log(episode: Episode, footage: Footage, arm: Arm, options: ReadOptions, strict: bool) -> JointLog:
-    return read_joint_log(
-        episode.log_path(),
-        arm,
-        options.mapping,
-        strict=strict,
-        topic=options.joint_topic,
-        episode=episode.index,
-        duration=None if footage.is_stills else footage.duration,
-    )
-
-
-def _load(episode: Episode, arm: Arm, options: ReadOptions) -> Recording:
-    footage = episode.footage(options)
-    log = _read_log(episode, footage, arm, options, strict=True)
+def _on_footage(log: JointLog, episode: Episode, footage: Footage, arm: Arm, options: ReadOptions) -> JointLog:
+    """Synchronise a log to teach from. Pictures that have a timed row each take their times from it."""
     has_frame_times = log.times is not None and len(log.times) == footage.count and 0 < log.step < _SLOWEST_VIDEO_STEP_S
     if isinstance(footage, PictureFolder) and footage.is_stills and has_frame_times:
         times = np.asarray(log.times)
         footage.set_times(times - times[0])
         log = JointLog(footage.times(), log.joints)
+    return _synchronised(log, episode, footage, arm, options)
+
+
+def _synchronised(log: JointLog, episode: Episode, footage: Footage, arm: Arm, options: ReadOptions) -> JointLog:
     log = synchronise(log, episode.log_path(), footage, arm, options.time_offset)
-    return Recording(episode.name, footage, log, _labels(episode, footage), _camera(footage, options))
+    return log if footage.is_stills else without_holds(log, arm)
 
 
 def _labels(episode: Episode, footage: Footage) -> tuple[Movement, ...] | None:

@@ -26,6 +26,7 @@ UNITS = {
     }.items()
     for name in names.split()
 }
+DEGREE = math.pi / 180
 _WITH_UNIT = re.compile(r"(.+?)[\s_/\[(]+(?:in )?([a-zµ°]+)[\])]?")
 
 

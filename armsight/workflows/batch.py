@@ -136,7 +136,7 @@ class _Watcher:
     def _watch(self, episode: Episode, tell: Callable[[float], None]) -> Outcome:
         run, footage, log = self.out / episode.name, episode.footage(self.options), None
         if self.check_joints or episode.joints:
-            log = load_log(episode, footage, self.station.arm, self.options, strict=False)
+            log = load_log(episode, footage, self.station.arm, self.options, strict=False, reading=self.station.reading)
         made_from = self._digest(footage, log)
         if not self.replace and run_format.is_complete_run(run):
             return _kept(run, made_from)

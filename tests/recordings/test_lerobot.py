@@ -43,9 +43,10 @@ def test_cameras_and_episodes_are_chosen(tmp_path):
             open_footage(tmp_path, options)
 
 
-def test_joints_without_names_are_never_taken_in_order(tmp_path):
-    with pytest.raises(ArmsightError, match=r"names 'state_0', 'state_1'.*--mapping"):
-        load_recordings([write_lerobot(tmp_path, "v2.1", EPISODES, names=None)], arm())
+def test_joints_without_names_are_taken_in_order_until_the_pictures_say_otherwise(tmp_path):
+    first, *_ = load_recordings([write_lerobot(tmp_path, "v2.1", EPISODES, names=None)], arm())
+    assert_allclose(first.log.joints, EPISODES[0][0], atol=1e-6)
+    assert not first.conventions[0].is_ordered
 
 
 @pytest.mark.parametrize(

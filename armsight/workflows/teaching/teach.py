@@ -14,6 +14,8 @@ from armsight.perception.learning.apprentice import learn_senses
 from armsight.perception.learning.backbone import DEFAULT_WEIGHTS, load_resnet
 from armsight.perception.view import View
 from armsight.recordings.camera_file import write_camera
+from armsight.recordings.correction import Correction
+from armsight.recordings.log_reading import LogReading
 from armsight.recordings.recording import Recording
 from armsight.storage import check_vacant, new_folder
 from armsight.values import Progress, no_progress
@@ -43,7 +45,8 @@ def teach(
         senses, folds = learn_senses(arm, view, samples, syllabus.postures, least_change, resnet, effort, progress)
         rehearsed = rehearse(syllabus, folds, _arsom(arm, syllabus, (), no_progress), effort, progress)
         senses = replace(senses, uncertainty=measure_uncertainty(senses, rehearsed))
-        station = Station(senses, _arsom(arm, syllabus, rehearsed, progress))
+        reading = LogReading.of(arm, recordings, Correction.none(len(arm.joints)))
+        station = Station(senses, _arsom(arm, syllabus, rehearsed, progress), reading)
         station.save(draft)
         write_camera(draft / CAMERA, station.camera)
         return write_report(draft, station, rehearsed, calibration.summary)

@@ -1,0 +1,178 @@
+"""How a station's logs are read: what teaching found, and to which columns of a later log it applies.
+
+The correction belongs to the columns that it was found on. A later log gets it where it has those columns, or the
+values that the mapping of teaching makes of them. Other columns are taken as they are, and so is a joint for which
+another mapping states a sign, scale or offset.
+"""
+
+import math
+from collections.abc import Mapping as Lookup
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from armsight.geometry.arm import Arm
+from armsight.recordings.column_names import is_same_column
+from armsight.recordings.correction import Convention, Correction
+from armsight.recordings.joint_columns import CALIBRATED, LACKING, Source, Sources, find_sources
+from armsight.recordings.mapping import Mapping
+from armsight.recordings.raw_log import RawLog
+from armsight.recordings.reading_report import say_findings
+from armsight.recordings.units import UNITS
+from armsight.values import Array
+
+if TYPE_CHECKING:
+    from armsight.recordings.recording import Recording
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogReading:
+    """The empty reading corrects nothing."""
+
+    given: Sources = ()
+    """How the names and the mapping said that each joint is read."""
+    units: tuple[float | None, ...] = ()
+    """The radians or metres in one unit of each of those columns, where it has a unit."""
+    found: Sources = ()
+    """How each joint is read in truth."""
+    time: str | None = None
+    time_unit: float | None = None
+    ignore: tuple[str, ...] = ()
+    """These three are the mapping's."""
+    image: str | None = None
+    """The data set's camera."""
+    sentences: tuple[str, ...] = ()
+    """What was found, for the user."""
+
+    @classmethod
+    def of(
+        cls, arm: Arm, recordings: Sequence["Recording"], correction: Correction, convention: Convention | None = None
+    ) -> "LogReading":
+        """Join the recordings' first reading with the `correction` from their loaded values to the URDF's angles.
+
+        The sentences say how that differs from `convention`, which by default is the likeliest.
+        """
+        first = recordings[0].reading or cls._plain(arm)
+        convention = convention or next(iter(recordings[0].conventions), None)
+        expected = _corrected(first.found, convention.correction) if convention else first.found
+        found = _corrected(first.found, correction)
+        loaded = np.concatenate([recording.log.joints for recording in recordings])
+        ends = np.array([np.fmin.reduce(loaded), np.fmax.reduce(loaded)])
+        logged = (ends - [source.offset for source in first.found]) / [source.gain or 1 for source in first.found]
+        sentences = say_findings(arm, convention, expected, found, correction.sources, logged)
+        units = tuple(_unit(given, source) for given, source in zip(first.given, expected, strict=True))
+        return replace(first, units=units, found=found, sentences=(*first.sentences, *sentences))
+
+    @classmethod
+    def _plain(cls, arm: Arm) -> Self:
+        sources = tuple(Source(column=name) for name in arm.joint_names)
+        return cls(given=sources, found=sources)
+
+    def sources(
+        self, raw: RawLog, arm: Arm, mapping: Mapping, *, guess: bool = False, partial: bool = False
+    ) -> tuple[Sources, bool]:
+        """Do as `find_sources` for a later log, with the correction where it applies."""
+        mapping = replace(mapping, ignore=(*mapping.ignore, *self.ignore))
+        taught = [source.column for source in self.given]
+        later, is_ordered = find_sources(raw, arm, mapping, taught=taught, guess=guess, partial=partial)
+        return self._adapted(later, arm, mapping), is_ordered
+
+    def positions(self, reported: Lookup[str, float], arm: Arm) -> Array:
+        """Bring one reading, under the URDF's names or the taught ones, to the URDF's angles. The rest are NaN."""
+        taught = [source.column for source in self.given] or [None] * len(arm.joints)
+        later = tuple(
+            next((Source(column=name) for name in names if name in reported), LACKING)
+            for names in zip(taught, [None if name in taught else name for name in arm.joint_names], strict=True)
+        )
+        return np.array(
+            [
+                source.apply(np.array(reported[source.column])) if source.column else math.nan
+                for source in self._adapted(later, arm, Mapping())
+            ]
+        )
+
+    def names(self, arm: Arm) -> tuple[str, ...]:
+        """List the names under which `positions` takes readings."""
+        return tuple(dict.fromkeys([*arm.joint_names, *(source.column for source in self.given if source.column)]))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give what a station stores. The fields' names are its format."""
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        """Undo `to_dict`."""
+        fields = {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
+        for key in ("given", "found"):
+            fields[key] = tuple(Source(**one | {"wrap": one["wrap"] and tuple(one["wrap"])}) for one in stored[key])
+        return cls(**fields)
+
+    def _adapted(self, later: Sources, arm: Arm, mapping: Mapping) -> Sources:
+        if not self.given:
+            return later
+        slots = {source.column: index for index, source in enumerate(self.given) if source.column}
+        as_taught = [self._as_taught(index, source, arm, mapping) for index, source in enumerate(later)]
+        sources = list(later)
+        for index, found in enumerate(self.found):
+            if later[index].is_stated and as_taught[index] is None:
+                continue
+            if found.column is None:
+                sources[index] = later[index] if as_taught[index] is None else found
+                continue
+            step = as_taught[slots[found.column]] if found.column != self.given[index].column else as_taught[index]
+            if step is not None:
+                sources[index] = _chained(step, found)
+            elif as_taught[index] is not None:
+                sources[index] = LACKING  # Its column holds another joint, and the one that holds it is missing.
+        return tuple(sources)
+
+    def _as_taught(self, index: int, later: Source, arm: Arm, mapping: Mapping) -> Source | None:
+        """Find how a later column goes to the values that the taught one had. None if it is not that column."""
+        given, joint = self.given[index], arm.joint_names[index]
+        if given.column is None or later.column is None:
+            return None
+        same = Source(column=later.column)
+        is_taught = is_same_column(later.column, given.column)
+        if not is_taught and later.column.endswith(CALIBRATED):
+            return None
+        if later.is_stated:
+            is_anothers = not is_taught and any(later.column == other.column for other in self.given)
+            is_repeated = np.allclose([later.gain, later.offset], [given.gain, given.offset], rtol=1e-6, atol=1e-9)
+            return same if given.is_stated and is_repeated and not is_anothers else None
+        # A mapping that only renames a column gives it the joint's own name.
+        has_own_name = is_same_column(later.column, joint) or (not is_taught and bool(mapping.rule(joint).column))
+        was_own_name = is_same_column(given.column, joint)
+        is_renamed = given.is_renamed and not was_own_name and self.units[index] == 1
+        was_converted = given.is_stated or given.unit is not None or is_renamed
+        if has_own_name and was_converted and given.gain:
+            return replace(same, gain=later.gain / given.gain, offset=-given.offset / given.gain)
+        unit = self.units[index]
+        if is_taught or (has_own_name and was_own_name):
+            if later.unit is not None and unit is not None:
+                return replace(same, gain=later.unit / unit)
+            return None if mapping.rule(joint).unit and later.unit != given.unit else same
+        return None
+
+
+def _corrected(loaded: Sources, correction: Correction) -> Sources:
+    return tuple(
+        replace(loaded[slot], gain=float(gain * loaded[slot].gain), offset=float(gain * loaded[slot].offset + offset))
+        for slot, gain, offset in zip(correction.sources, correction.gains, correction.offsets, strict=True)
+    )
+
+
+def _chained(step: Source, found: Source) -> Source:
+    """Make the source that does `step` and then `found`."""
+    wrap = found.wrap and ((found.wrap[0] - step.offset) / step.gain, (found.wrap[1] - step.offset) / step.gain)
+    offset = found.gain * step.offset + found.offset
+    return Source(column=step.column, gain=found.gain * step.gain, offset=offset, wrap=wrap, unit=1.0, is_stated=True)
+
+
+def _unit(given: Source, expected: Source) -> float | None:
+    """The unit that was named, or else the one that the chosen convention has."""
+    if given.unit is not None and not expected.is_share:
+        return given.unit
+    units = {unit.in_si for unit in UNITS.values()}
+    return next((unit for unit in units if math.isclose(unit, abs(expected.gain), rel_tol=1e-9)), None)
