@@ -1,19 +1,28 @@
 """ROS 1 bags, ROS 2 bags and MCAP files, read without ROS."""
 
+import struct
+from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from armsight.errors import ArmsightError
-from armsight.recordings.bag_storage import Storage, open_storage
+import numpy as np
 
-_OTHER_CLOCK_S = 1.0
+from armsight.errors import ArmsightError
+from armsight.recordings.bag_clock import Stamps, Timing, time_topic
+from armsight.recordings.bag_storage import Storage, open_storage
+from armsight.values import Array
+
+_STAMP_OFFSET = 4
+"""The bytes of ROS 1's sequence number, and of the mark of byte order in ROS 2's CDR."""
 
 
 class Bag:
     def __init__(self, path: Path, storage: Storage) -> None:
-        self.path, self.storage = path, storage
+        self.path = path
+        self.storage = storage
+        self._known: dict[str, tuple[Array, Stamps]] = {}
 
     def topics(self, *kinds: str) -> list[str]:
         """The topics that have messages of these `sensor_msgs` types."""
@@ -28,33 +37,38 @@ class Bag:
         return found[0]
 
     def first(self, topic: str) -> Any:
-        return next(self._decoded(topic, None))[1]
+        return next(self.messages(topic))
 
-    def messages(self, topic: str, start: float | None = None) -> Iterator[tuple[float, Any]]:
-        """Each message with its time on the recorder's clock, from a little before `start` or earlier.
-
-        The time is the header's stamp, which no transport delays. A stamp of zero gives way to the time of reception,
-        and stamps from another clock (a camera's uptime, a simulation) are moved to that of the first reception.
-        """
-        received, message = next(self._decoded(topic, None))
-        lag = received - _stamp(message)
-        shift = lag if abs(lag) > _OTHER_CLOCK_S and _stamp(message) else 0.0
-        seek_ns = None if start is None or shift else max(int((start - _OTHER_CLOCK_S) * 1e9), 0)
-        for received, message in self._decoded(topic, seek_ns):
-            yield _stamp(message) + shift if _stamp(message) else received, message
-
-    def last_time(self, topic: str) -> float:
-        ending = [time for time, _ in self.messages(topic, self.storage.end_ns * 1e-9 - 1)]
-        return max(ending or (time for time, _ in self.messages(topic)))
-
-    def _decoded(self, topic: str, start_ns: int | None) -> Iterator[tuple[float, Any]]:
+    def messages(self, topic: str, start_ns: int | None = None) -> Iterator[Any]:
+        """Decode the topic's messages that were received from `start_ns` on."""
         from rosbags.typesys import Stores, get_typestore
 
         kind, _, is_ros1 = self.storage.topics[topic]
         types = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_HUMBLE)
         decode = types.deserialize_ros1 if is_ros1 else types.deserialize_cdr
-        for received_ns, data in self.storage.read(topic, start_ns):
-            yield received_ns * 1e-9, decode(data, kind.replace("/", "/msg/"))
+        for _, _, data in self.storage.read([topic], start_ns):
+            yield decode(data, kind.replace("/", "/msg/"))
+
+    def timing(self, topic: str) -> tuple[Array, Timing]:
+        """Find when each of the topic's messages was received, in nanoseconds, and its time on the bag's time line."""
+        [(received_ns, stamps)] = self._stamps([topic])
+        timed = self.topics("JointState", "Image", "CompressedImage")
+        return received_ns, time_topic(stamps, lambda: [stamps for _, stamps in self._stamps(timed)])
+
+    def _stamps(self, topics: list[str]) -> list[tuple[Array, Stamps]]:
+        """Read the topics in one pass, and keep them. A message starts with its header, so none is decoded."""
+        unread = [topic for topic in topics if topic not in self._known]
+        received = {topic: array("q") for topic in unread}
+        stamped = {topic: array("d") for topic in unread}
+        for topic, received_ns, data in self.storage.read(unread, None) if unread else ():
+            is_big_endian = not self.storage.topics[topic].is_ros1 and data[1] == 0
+            seconds, nanoseconds = struct.unpack_from(">iI" if is_big_endian else "<iI", data, _STAMP_OFFSET)
+            received[topic].append(received_ns)
+            stamped[topic].append(seconds + 1e-9 * nanoseconds)
+        for topic in unread:
+            times_ns = np.array(received[topic])
+            self._known[topic] = times_ns, Stamps(times_ns * 1e-9, np.array(stamped[topic]))
+        return [self._known[topic] for topic in topics]
 
 
 @contextmanager
@@ -69,7 +83,3 @@ def open_bag(path: Path) -> Iterator[Bag]:
             f"{path} is damaged or cut off, or is no ROS bag ({str(error)[:200] or type(error).__name__}). "
             "Try `rosbag reindex`, `ros2 bag reindex` or `mcap recover`."
         ) from error
-
-
-def _stamp(message: Any) -> float:
-    return message.header.stamp.sec + 1e-9 * message.header.stamp.nanosec

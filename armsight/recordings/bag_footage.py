@@ -40,6 +40,7 @@ _ALIASES = {
     "yuv422": "uyvy",
     "yuv422_yuy2": "yuyv",
 }
+_DISTINCT_S = 1e-3
 
 
 class BagFootage(Footage):
@@ -47,10 +48,16 @@ class BagFootage(Footage):
         self.path, self.name = path, kinds.stem(path)
         with open_bag(path) as bag:
             self.topic = _image_topic(bag, topic)
-            self._first_time, first = next(bag.messages(self.topic))
-            self._set_size(*self._picture(first, ToRgb()).shape[1::-1])
-            self.count, self.clock_start = bag.storage.topics[self.topic].messages, self._first_time
-            self.duration = bag.last_time(self.topic) - self._first_time
+            self._set_size(*self._picture(bag.first(self.topic), ToRgb()).shape[1::-1])
+            self._received_ns, timing = bag.timing(self.topic)
+        self.clock_start = float(timing.times[0])
+        self._times = timing.times - self.clock_start
+        self.count = len(self._times)
+        self.duration = float(self._times.max())
+
+    def times(self) -> Array:
+        """The time of every frame. The bag is read again only if they are out of order."""
+        return self._times.round(6) if (np.diff(self._times) > _DISTINCT_S).all() else super().times()
 
     def camera(self, lens: str | None = None) -> Camera | None:
         """From the CameraInfo in the pictures' own namespace. A topic named `image_rect...` has no distortion."""
@@ -77,9 +84,12 @@ class BagFootage(Footage):
 
     def _pictures(self, start: float) -> Pictures:
         to_rgb = ToRgb()
+        first = min(int(np.searchsorted(np.maximum.accumulate(self._times), start - _DISTINCT_S)), len(self._times) - 1)
+        start_ns = int(self._received_ns[first:].min())
+        times = self._times[self._received_ns >= start_ns].tolist()
         with open_bag(self.path) as bag:
-            for time, message in bag.messages(self.topic, self._first_time + start if start > 0 else None):
-                yield time - self._first_time, partial(self._picture, message, to_rgb)
+            for time, message in zip(times, bag.messages(self.topic, start_ns), strict=True):
+                yield time, partial(self._picture, message, to_rgb)
 
     def _picture(self, message: Any, to_rgb: ToRgb) -> Array:
         if hasattr(message, "encoding"):
@@ -88,8 +98,12 @@ class BagFootage(Footage):
         if re.search("h26|hevc|av1|vp[89]|depth", message.format.lower()):
             raise ArmsightError(f"{self._source} is {message.format!r}. Record JPEG, PNG or raw colour images.")
         picture = decode_picture(message.data, f"A picture in {self._source}")
-        if (mosaic := _BAYER.get(encoding.rstrip("0123456789"))) and "bgr" not in stored.split("compressed")[-1][:4]:
+        mosaic = _BAYER.get(encoding.rstrip("0123456789"))
+        stored_as = stored.partition("compressed")[2].strip()
+        if mosaic and not stored_as.startswith(("bgr", "rgb")):
             picture = cv2.cvtColor(picture[..., 0], mosaic)
+        elif stored_as.startswith("rgb") or (encoding.startswith("rgb") and "compressed" in stored and not stored_as):
+            picture = picture[..., ::-1]  # RGB was handed to OpenCV's encoder, which took it for BGR.
         return to_rgb(picture)
 
     def _unpack(self, message: Any) -> Array:

@@ -24,13 +24,17 @@ def read_bag_joints(path: Path, topic: str | None = None) -> RawLog:
 
 
 def _readings(bag: Bag, topic: str) -> Iterator[Reading]:
-    return ((time, message.name, message.position.tolist()) for time, message in bag.messages(topic))
+    """A stray is left out, since it may tell of another moment."""
+    _, timing = bag.timing(topic)
+    for time, is_stray, message in zip(timing.times, timing.is_stray, bag.messages(topic), strict=True):
+        if not is_stray:
+            yield float(time), message.name, message.position.tolist()
 
 
 def _own(bag: Bag, topics: list[str]) -> list[str]:
     """Where topics repeat a joint, as commands and relays do, the state is taken to be on /joint_states."""
     names = {
-        topic: {name for _, joints, _ in islice(_readings(bag, topic), _MESSAGES_SAMPLED) for name in joints}
+        topic: {name for message in islice(bag.messages(topic), _MESSAGES_SAMPLED) for name in message.name}
         for topic in topics
     }
     usual = next((topic for topic in topics if topic.strip("/") == _USUAL_TOPIC), None)

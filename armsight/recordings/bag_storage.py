@@ -18,9 +18,8 @@ class Topic(NamedTuple):
 
 class Storage(NamedTuple):
     topics: dict[str, Topic]
-    end_ns: int
-    read: Callable[[str, int | None], Iterator[tuple[int, bytes]]]
-    """A topic's messages from a time on, each with the time that it was received, in nanoseconds."""
+    read: Callable[[list[str], int | None], Iterator[tuple[str, int, bytes]]]
+    """Some topics' messages from a time on, each with its topic and the time that it was received, in nanoseconds."""
 
 
 def open_storage(path: Path) -> AbstractContextManager[Storage]:
@@ -37,12 +36,13 @@ def _rosbag(path: Path) -> Iterator[Storage]:
     is_ros1 = path.suffix.lower() == ".bag" and not path.is_dir()
     reader: Any = rosbag1.Reader(path) if is_ros1 else rosbag2.Reader(path)
 
-    def read(topic: str, start_ns: int | None) -> Iterator[tuple[int, bytes]]:
-        return (message[1:] for message in reader.messages(reader.topics[topic].connections, start_ns))
+    def read(topics: list[str], start_ns: int | None) -> Iterator[tuple[str, int, bytes]]:
+        connections = [connection for connection in reader.connections if connection.topic in topics]
+        return ((connection.topic, time, data) for connection, time, data in reader.messages(connections, start_ns))
 
     with reader:
         topics = {name: Topic(_kind(about.msgtype), about.msgcount, is_ros1) for name, about in reader.topics.items()}
-        yield Storage(topics, reader.end_time, read)
+        yield Storage(topics, read)
 
 
 @contextmanager
@@ -63,12 +63,12 @@ def _mcap(path: Path) -> Iterator[Storage]:
                 kind = _kind(summary.schemas[channel.schema_id].name)
                 topics[channel.topic] = Topic(kind, count, channel.message_encoding == "ros1")
 
-        def read(topic: str, start_ns: int | None) -> Iterator[tuple[int, bytes]]:
+        def read(topics: list[str], start_ns: int | None) -> Iterator[tuple[str, int, bytes]]:
             # Without chunks, ordering by time would hold every message in memory.
-            found = reader.iter_messages([topic], starting_at=start_ns, log_time_order=bool(summary.chunk_indexes))
-            return ((message.log_time, message.data) for _, _, message in found)
+            found = reader.iter_messages(topics, starting_at=start_ns, log_time_order=bool(summary.chunk_indexes))
+            return ((channel.topic, message.log_time, message.data) for _, channel, message in found)
 
-        yield Storage(topics, summary.statistics.message_end_time, read)
+        yield Storage(topics, read)
 
 
 def _kind(message_type: str | None) -> str:

@@ -107,9 +107,9 @@ class Ros:
         layout = {"height": pixels.shape[0], "width": pixels.shape[1], "step": rows.shape[1], "data": rows.ravel()}
         self.add(topic, "Image", time, encoding=encoding, is_bigendian=pixels.dtype.byteorder == ">", **layout, **rest)
 
-    def compressed(self, time, rgb, topic="/camera/image_raw/compressed"):
+    def compressed(self, time, rgb, topic="/camera/image_raw/compressed", form="rgb8; png compressed bgr8"):
         data = cv2.imencode(".png", rgb[..., ::-1])[1].ravel()
-        self.add(topic, "CompressedImage", time, format="rgb8; png compressed bgr8", data=data)
+        self.add(topic, "CompressedImage", time, format=form, data=data)
 
     def camera_info(self, focal, topic="/camera/camera_info"):
         k = np.array([focal, 0, 31.5, 0, focal, 23.5, 0, 0, 1.0]) * bool(focal)
