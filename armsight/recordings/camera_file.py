@@ -35,11 +35,12 @@ def read_camera(
     cameras = {key: part for key, part in parts.items() if part.is_camera}
     if not cameras:
         raise ArmsightError(f"{path} has no camera matrix. Give a calibration file of ROS, OpenCV or Kalibr.")
-    chosen = [part for key, part in cameras.items() if name in (None, key, part.settings.get("rostopic", key))]
+    chosen = [key for key, part in cameras.items() if name in (None, key, part.settings.get("rostopic", key))]
     if len(chosen) != 1:
         cause = "describes several cameras" if chosen else f"has no camera {name!r}"
         raise ArmsightError(f"{path} {cause}. Choose with --camera-name among: {', '.join(cameras)}.")
-    return chosen[0].camera(lens, size)
+    around = {key: value for key, value in content.items() if key not in cameras}
+    return CameraSettings(content[chosen[0]], cameras[chosen[0]].source, around).camera(lens, size)
 
 
 def fit_to_pictures(camera: Camera, width: int, height: int, source: object, scale: bool = False) -> Camera:

@@ -26,7 +26,10 @@ def _parse_xml(text: str, path: Path) -> dict[str, Any]:
         root = ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:
         raise ArmsightError(f"{path} is not valid XML ({error}). Correct it.") from error
-    return {entry.tag: {part.tag: part.text for part in entry} or (entry.text or "").strip('" \n') for entry in root}
+    return {
+        entry.tag: {part.tag: part.text for part in entry.iterfind(".//*")} or (entry.text or "").strip('" \n')
+        for entry in root
+    }
 
 
 def _parse_ini(text: str) -> dict[str, Any]:

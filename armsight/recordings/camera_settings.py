@@ -9,6 +9,7 @@ import numpy as np
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera, LensModel
 from armsight.geometry.transforms import invert
+from armsight.recordings.camera_keys import check_lens_was_read
 from armsight.recordings.units import plain
 from armsight.values import Array
 
@@ -25,8 +26,10 @@ _FARTHEST_M = 100.0
 
 
 class CameraSettings:
-    def __init__(self, settings: dict[str, Any], source: str) -> None:
+    def __init__(self, settings: dict[str, Any], source: str, around: dict[str, Any] | None = None) -> None:
+        """`around` is what the file holds outside any camera."""
         self.source = source
+        self._written = [settings, around or {}]
         self.settings = {plain(key): value for key, value in settings.items()}
         if isinstance(inner := self.settings.get("intrinsics"), dict) and "data" not in inner:
             self.settings = {plain(key): value for key, value in (settings | inner).items() if value is not inner}
@@ -44,6 +47,8 @@ class CameraSettings:
         if min(focal[:2]) <= 0:
             raise self._error("its focal length is not above 0, so it is not calibrated. Leave --camera out")
         model, distortion = ("plumb_bob", ()) if rectified else self._lens(lens)
+        if not rectified:
+            check_lens_was_read(self._written, model, distortion, self.source, is_model_chosen=lens is not None)
         fx, fy, cx, cy = focal
         camera = Camera(*self._size(size, focal), fx, fy, cx, cy, model, distortion, self._pose())
         return self._cropped_and_binned(camera)
@@ -103,14 +108,19 @@ class CameraSettings:
         coefficients = () if numbers is None else tuple(numbers.tolist())
         is_fisheye = self._number("fisheyemodel")
         flag = "" if is_fisheye is None else "fisheye" if is_fisheye else "plumb_bob"
-        name = chosen or str(self.settings.get("distortionmodel") or flag)
+        named = (str(self.settings[key]) for key in ("model", "lensmodel") if isinstance(self.settings.get(key), str))
+        known = next((name for name in named if plain(name) in _MODELS), None)
+        name = chosen or str(self.settings.get("distortionmodel") or known or flag)
         if not name and len(coefficients) == 4 and any(coefficients):
             raise self._error(
                 "it has 4 distortion coefficients and names no lens model. Pass --lens fisheye if they are "
                 "k1 k2 k3 k4, or --lens plumb_bob if they are k1 k2 p1 p2"
             )
         if name and plain(name) not in _MODELS and any(coefficients):
-            raise self._error(f"its lens model {name!r:.40} is none of {', '.join(LENSES[:3])}. Calibrate with one")
+            raise self._error(
+                f"its lens model {name!r:.40} is none of {', '.join(LENSES[:3])}. Calibrate with one of those, or, "
+                "if it is one by another name, say which with --lens"
+            )
         model = _MODELS.get(plain(name), "plumb_bob")
         most = 4 if model == "fisheye" else 12
         if any(coefficients[most:]):
@@ -120,7 +130,8 @@ class CameraSettings:
     def _size(self, of_pictures: tuple[int, int] | None, focal: list[float]) -> tuple[int, int]:
         width, height = self._number("imagewidth", "width"), self._number("imageheight", "height")
         if (both := self._numbers("resolution", "imagesize", counts=(2,))) is not None:
-            width, height = both
+            is_rows_first = np.abs(both[::-1] / 2 - focal[2:]).max() < np.abs(both / 2 - focal[2:]).max() / 3
+            width, height = both[::-1] if is_rows_first and "imagesize" in self.settings else both  # MATLAB's order
         if width and height and min(width, height) >= 1:
             return int(width), int(height)
         if of_pictures is None or np.abs(np.divide(focal[2:], of_pictures) - 0.5).max() > 0.1:

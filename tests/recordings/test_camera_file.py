@@ -129,3 +129,60 @@ def test_a_written_camera_reads_back_and_is_ros_yaml(tmp_path, model, count):
     assert (again.model, again.distortion) == (model, camera.distortion)
     assert_allclose(again.project_from_base(POINTS / 9), camera.project_from_base(POINTS / 9))
     assert (stored["residual_px"], stored["base_frame"], stored["camera_matrix"]["data"]) == (0.5, "yes: #1", [*K.flat])
+
+
+PINHOLE = {"width": 640, "height": 480, "fx": 500, "fy": 510, "cx": 321.5, "cy": 238.25}
+
+
+@pytest.mark.parametrize(
+    ("content", "key"),
+    [
+        (PINHOLE | {"dist_coefs": [D]}, "dist_coefs"),
+        (PINHOLE | {"RadialDistortion": D[:2], "TangentialDistortion": [0, 0]}, "RadialDistortion"),
+        (PINHOLE | {"kc": " ".join(map(str, D))}, "kc"),
+        (PINHOLE | {"k2": 0.1}, "k2"),
+        (PINHOLE | {"lens": {"k1": -0.2}}, "k1"),
+        (PINHOLE | {"D": D[:2], "tangential": D[2:4]}, "tangential"),
+        (PINHOLE | {"D": [0] * 5, "distortion_coefficients_fitted": D}, "distortion_coefficients_fitted"),
+        ({"projection": {"fx": 500, "fy": 510, "cx": 321, "cy": 238}, "distortion_parameters": {"k1": -0.2}}, "dist"),
+        (PINHOLE | {"D": [*D[:4], 0], "model_type": "KANNALA_BRANDT"}, "model_type"),
+        (PINHOLE | {"D": [*D[:4], 0], "is_fisheye": True}, "is_fisheye"),
+        (PINHOLE | {"D": D, "model": 5}, "model"),
+        (PINHOLE | {"D": D, "model": "distortion.inverse_brown_conrady"}, "model"),
+        (PINHOLE | {"distortion_model": "OPENCV_FISHEYE"}, "distortion_model"),
+        (PINHOLE | {"projection_type": "omni"}, "projection_type"),
+        (PINHOLE | {"distortion": {"type": "fisheye", "data": [*D[:4], 0]}}, "type"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_key_of_the_lens_that_is_not_read_is_named(read, content, key):
+    with pytest.raises(ArmsightError, match=f"`{key}"):
+        read(content)
+    assert read(content, lens="rectified", size=(640, 480)).is_pinhole
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"model": "Logitech C920", "lens": "6 mm", "working_distance": 1.2, "camera_name": "fisheye_left"},
+        {"dist_coefs": [D], "radial": [0, 0], "is_fisheye": False},
+        {"distortion_std": [0.01] * 5, "undistorted_matrix": K.tolist(), "fix_k3": 1},
+        {"P": [400, 0, 300, -40, 0, 400, 200, 0, 0, 0, 1, 0], "lens_model": "radtan"},
+    ],
+)
+def test_keys_that_say_nothing_else_of_the_lens_are_passed_over(read, extra):
+    assert_projects_as_opencv(read(MESSAGE | extra), D)
+
+
+def test_a_model_under_another_key_is_read_or_chosen(read):
+    coefficients = {"coeffs": [*D[:4], 0]}
+    for camera in (
+        read(PINHOLE | coefficients | {"model": "kannala_brandt4"}),
+        read(PINHOLE | coefficients | {"type": "KB4"}, lens="fisheye"),
+    ):
+        assert_projects_as_opencv(camera, D[:4], cv2.fisheye.projectPoints)
+
+
+def test_matlab_gives_the_rows_first(read):
+    for size in ([480, 640], [640, 480]):
+        assert_projects_as_opencv(read({"K": K.tolist(), "ImageSize": size}), [0] * 5)
