@@ -1,14 +1,17 @@
 """Single pictures, and folders of them."""
 
+import io
+import warnings
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from armsight.errors import ArmsightError
 from armsight.recordings import kinds
-from armsight.recordings.footage import Footage, Pictures
+from armsight.recordings.footage import MAX_PIXELS, Footage, Pictures
 from armsight.values import Array
 
 MAX_FPS = 10_000
@@ -31,8 +34,26 @@ class ToRgb:
         return cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB) if picture.ndim == 2 else np.ascontiguousarray(picture)
 
 
+def check_picture_size(data: bytes | Array, source: object) -> None:
+    """Refuse a picture with too many pixels by its header, before they take any memory."""
+    refusal = f"over {MAX_PIXELS:,} pixels. Scale it down."
+    try:
+        with (
+            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+            Image.open(io.BytesIO(bytes(data))) as picture,
+        ):
+            width, height = picture.size
+    except Image.DecompressionBombError as error:
+        raise ArmsightError(f"{source} has {refusal}") from error
+    except (OSError, ValueError):
+        return  # The decoder has the last word on what is a picture.
+    if width * height > MAX_PIXELS:
+        raise ArmsightError(f"{source} is {width}x{height}, {refusal}")
+
+
 def decode_picture(data: bytes | Array, source: object) -> Array:
     """RGB of 8 or 16 bits, turned upright if its EXIF tag says so."""
+    check_picture_size(data, source)
     try:
         picture = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     except cv2.error:
