@@ -36,6 +36,10 @@ class Health(health_pb2_grpc.HealthServicer):
             raise Refusal(grpc.StatusCode.NOT_FOUND, f"The services here are: {', '.join(self._serving)}.")
         return _Reply(status=status)
 
+    async def List(self, request: Any, context: Context) -> Any:
+        statuses = {service: _Reply(status=self._status(service)) for service in ("", *self._serving)}
+        return health_pb2.HealthListResponse(statuses=statuses)
+
     async def Watch(self, request: Any, context: Context) -> AsyncIterator[Any]:
         told, seen = None, -1
         while True:

@@ -6,7 +6,7 @@ import grpc
 import numpy as np
 import pytest
 from google.protobuf import descriptor_pool, message_factory
-from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse, HealthListRequest
 from grpc_health.v1.health_pb2_grpc import HealthStub
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
@@ -49,6 +49,11 @@ def test_a_client_with_no_proto_files_can_call_by_reflection(serve, scene):
     )
     reply = channel.unary_unary("/armsight.v1.Agent/GetStation")(b"")
     assert message_factory.GetMessageClass(method.output_type).FromString(reply).arm.name == scene.arm.name
+
+
+def test_health_lists_every_service(serve):
+    statuses = HealthStub(serve().channel).List(HealthListRequest()).statuses
+    assert statuses[""].status == statuses["armsight.v1.Agent"].status == HealthCheckResponse.SERVING
 
 
 def test_health_tells_its_watchers_of_the_end(serve):
