@@ -33,6 +33,7 @@ def calibrate(
     scale_camera: read.ScaleCamera = False,
     joints: read.Joints = None,
     mapping: read.Mapping = None,
+    arm_name: read.Arm = None,
     image: read.Image = None,
     joint_topic: read.JointTopic = None,
     episodes: read.Episodes = None,
@@ -45,7 +46,18 @@ def calibrate(
     from armsight.workflows import calibrate as work
 
     options = ReadOptions(
-        joints, None, mapping, image, joint_topic, episodes, time_offset, fps, camera, camera_name, lens, scale_camera
+        joints=joints,
+        mapping=mapping,
+        image=image,
+        joint_topic=joint_topic,
+        episodes=episodes,
+        time_offset=time_offset,
+        fps=fps,
+        camera=camera,
+        camera_name=camera_name,
+        lens=lens,
+        scale_camera=scale_camera,
+        arm=arm_name,
     )
     if station is not None:
         from armsight.agent.station import Station

@@ -15,7 +15,11 @@ Labels = Annotated[
 ]
 Mapping = Annotated[
     Path | None,
-    Option("--mapping", metavar="YAML", help="How the log's names, units, signs and zeros differ from the URDF's."),
+    Option("--mapping", metavar="YAML", help="How the log differs from the URDF, or LeRobot's calibration file."),
+]
+Arm = Annotated[
+    str | None,
+    Option("--arm", metavar="NAME", help="In a log of several arms, the one to take, such as left."),
 ]
 Image = Annotated[
     str | None,

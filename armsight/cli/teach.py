@@ -28,6 +28,7 @@ def teach(
     joints: read.Joints = None,
     labels: read.Labels = None,
     mapping: read.Mapping = None,
+    arm_name: read.Arm = None,
     image: read.Image = None,
     joint_topic: read.JointTopic = None,
     episodes: read.Episodes = None,
@@ -46,7 +47,19 @@ def teach(
     from armsight.recordings.recording import ReadOptions, load_recordings
 
     options = ReadOptions(
-        joints, labels, mapping, image, joint_topic, episodes, time_offset, fps, camera, camera_name, lens, scale_camera
+        joints=joints,
+        labels=labels,
+        mapping=mapping,
+        image=image,
+        joint_topic=joint_topic,
+        episodes=episodes,
+        time_offset=time_offset,
+        fps=fps,
+        camera=camera,
+        camera_name=camera_name,
+        lens=lens,
+        scale_camera=scale_camera,
+        arm=arm_name,
     )
     arm = load_arm(urdf, tool, gripper, tool_offset=tool_offset, up=up, arguments=robot.xacro_arguments(robot_args))
     loaded = load_recordings(recordings, arm, options)

@@ -32,6 +32,7 @@ def watch(
         ),
     ] = False,
     mapping: read.Mapping = None,
+    arm_name: read.Arm = None,
     image: read.Image = None,
     joint_topic: read.JointTopic = None,
     episodes: read.Episodes = None,
@@ -47,7 +48,7 @@ def watch(
     from armsight.recordings.recording import ReadOptions, load_log
     from armsight.workflows.watch import watch
 
-    options = ReadOptions(joints, None, mapping, image, joint_topic, episodes, time_offset, fps)
+    options = ReadOptions(joints, None, mapping, image, joint_topic, episodes, time_offset, fps, arm=arm_name)
     found = find_episodes(recordings, options)
     if len(found) > 1:
         from armsight.workflows.batch import summary_table, watch_many
@@ -71,7 +72,9 @@ def watch(
         has_fault = any(outcome.faults for outcome in outcomes)
         checked = {outcome.recording: outcome.checked_share or 0.0 for outcome in outcomes}
     else:
-        opened, footage = Station.open(station), found[0].footage(options)
+        opened = Station.open(station)
+        options = found[0].with_camera(options, opened.reading.image)
+        footage = found[0].footage(options)
         log = (
             load_log(found[0], footage, opened.arm, options, strict=False, reading=opened.reading)
             if joints or check_joints

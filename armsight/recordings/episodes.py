@@ -29,6 +29,22 @@ class Episode:
         footage.name = self.name
         return footage
 
+    def cameras(self) -> list[str]:
+        """List a data set's cameras that have files for this episode. Other recordings list none."""
+        if self.index is None:
+            return []
+        from armsight.recordings.lerobot import DataSet
+
+        return DataSet.open(self.path).cameras(self.index)
+
+    def with_camera(self, options: ReadOptions, usual: str | None) -> ReadOptions:
+        """Choose the `usual` camera, such as a station's, if this is a data set that has it and `options` name none."""
+        if self.index is None or options.image is not None:
+            return options
+        from armsight.recordings.lerobot import DataSet
+
+        return replace(options, image=usual) if usual in DataSet.open(self.path).cameras() else options
+
     def beside(self, ending: str) -> Path:
         """The file of the same name with this ending, in any letter case; it may not exist."""
         stem = kinds.stem(self.path) + ("" if self.index is None else f".{self.index}")

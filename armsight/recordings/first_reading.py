@@ -54,6 +54,7 @@ def read_first(
         time=mapping.time,
         time_unit=mapping.time_unit.in_si if mapping.time_unit else None,
         ignore=mapping.ignore,
+        sentences=(f"Of the log's arms, this one is {mapping.arm!r}.",) if mapping.arm else (),
     )
     unlogged = tuple(index for index, source in enumerate(first) if source.is_lacking)
     return FirstReading(logs=logs, conventions=conventions, unlogged=unlogged, reading=reading)

@@ -112,7 +112,7 @@ def read_raw(
 
         data_set = DataSet.open(path)
         return data_set.joints(data_set.only(None) if episode is None else episode, topic)
-    return read_joint_table(path, mapping.time, reading.time if reading else None)
+    return read_joint_table(path, mapping.time, (reading.time, reading.time_unit) if reading and reading.time else None)
 
 
 def from_raw(

@@ -2,6 +2,8 @@
 
 import math
 import re
+from array import array
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -10,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from armsight.errors import ArmsightError
-from armsight.recordings.raw_log import RawLog, Reading, gather
+from armsight.recordings.raw_log import MAX_JOINTS, RawLog, Reading, gather
 from armsight.recordings.tables import Row, Table, is_number, number, read_table, seconds
 from armsight.recordings.units import plain, split_unit
 from armsight.values import Array
@@ -18,24 +20,37 @@ from armsight.values import Array
 TIME_NAMES: tuple[str, ...]
 TIME_NAMES = ("time", "timestamp", "t", "stamp", "headerstamp", "rostime", "unixtime", "epoch", "elapsed")
 TIME_NAMES += ("elapsedtime", "timefromstart", "datetime", "seconds", "sec", "secs", "s", "ms", "millis", "ns")
-_NANOSECOND_NAMES = ("nanosec", "nsec", "nsecs")
+TIME_NAMES += ("zeit", "zeitstempel", "temps", "tiempo", "tempo", "tijd", "czas", "время", "时间", "時間", "시간")
+_NANOSECONDS = re.compile(r"(header)?\.?(stamp|time|timestamp)?\.?(nanosec|nanosecs|nanoseconds|nsec|nsecs)")
+_SECONDS = re.compile(r"(header)?\.?(stamp|time|timestamp)?\.?(sec|secs|seconds)")
+_LIST = re.compile(r"\s*(?:array\((?:'d', )?|tensor\()?[\[(](.*?)[\])]\)?\s*", re.DOTALL)
 _RTDE_JOINTS = tuple(f"actual_q_{index}" for index in range(6))
-_ROWS_AT_ONCE = 10_000
+_CELLS_AT_ONCE = 50_000
 _DAY_S = 86_400
 
 
-def read_joint_table(path: Path, time_column: str | None = None, usual_time_column: str | None = None) -> RawLog:
-    """Read a CSV log. It must have `time_column`, and may have `usual_time_column`."""
+def read_joint_table(
+    path: Path, time_column: str | None = None, usual_time: tuple[str, float | None] | None = None
+) -> RawLog:
+    """Read a CSV log. It must have `time_column`, and may have `usual_time`, which is a column with its unit."""
     table = read_table(path)
+    if time_column is None and usual_time and usual_time[0] in table.header:
+        raw = _read(table, usual_time[0])
+        return replace(raw, stamp_unit=usual_time[1] or raw.stamp_unit)
+    return _read(table, time_column)
+
+
+def _read(table: Table, time_column: str | None) -> RawLog:
+    path = table.path
     header, first = [plain(name) for name in table.header], table.header_row[1]
     if "field.name0" in header:
         return gather(str(path), _readings(table, _rostopic_reader(header)))
     if is_ros2_echo(first):
-        return gather(str(path), _readings(replace(table, rows=chain([table.header_row], table.rows)), ros2_reading))
+        # Between its messages, the command prints notes such as "A message was lost!!!".
+        messages = (row for row in table.all_rows() if row[1][0].isdigit())
+        return gather(str(path), _readings(replace(table, rows=messages), ros2_reading))
     if sum(map(is_number, table.header)) >= len(list(filter(None, table.header))) - 1 and len(first) > 1:
         raise ArmsightError(f"{path} has no header. Add a first line: `time`, then the name of each joint.")
-    if time_column is None and usual_time_column and plain(usual_time_column) in header:
-        time_column = usual_time_column
     clock = _time_column(table, time_column)
     name = next((header.index(word) for word in ("joint", "jointname", "name") if word in header), None)
     value = next(
@@ -43,13 +58,19 @@ def read_joint_table(path: Path, time_column: str | None = None, usual_time_colu
     )
     if clock is not None and name is not None and value is not None:
         unit = re.sub(r"(?i)position|value", "", table.header[value])
-        rows = _readings(table, lambda cells: (seconds(cells[clock]), [cells[name] + unit], [number(cells[value])]))
+        rows = _readings(
+            table, lambda cells: (seconds(cells[clock]), [cells[name].strip() + unit], [number(cells[value])])
+        )
         return replace(gather(str(path), rows), stamp_unit=_unit(table.header[clock]), own_clock=False)
-    return _wide(table, clock)
+    return _wide(_with_lists_spread(table), table.header[clock] if clock is not None else None)
 
 
 def _time_column(table: Table, wanted: str | None) -> int | None:
     names = [plain(split_unit(name)[0]).lstrip("%") for name in table.header]
+    if wanted is None and any(_NANOSECONDS.fullmatch(plain(name)) for name in table.header):
+        seconds_column = next((i for i, name in enumerate(table.header) if _SECONDS.fullmatch(plain(name))), None)
+        if seconds_column is not None:
+            return seconds_column
     if wanted is None:
         return next((names.index(name) for name in TIME_NAMES if name in names), None)
     if plain(split_unit(wanted)[0]) not in names:
@@ -92,30 +113,62 @@ def ros2_reading(cells: list[str]) -> Reading:
     return int(cells[0]) + 1e-9 * int(cells[1]), *_names_and_positions(cells[3:])
 
 
-def _wide(table: Table, clock: int | None) -> RawLog:
-    header, source = table.header, str(table.path)
-    if twice := [name for name in header if name and header.count(name) > 1]:
-        raise ArmsightError(f"{source} has two columns named {twice[0]!r}. Keep one.")
-    parts: list[list[Array]] = [[] for _ in header]
-    unreadable: dict[str, str] = {}
-    rows, reads_clock = _whole_rows(table), False
-    while batch := list(islice(rows, _ROWS_AT_ONCE)):
-        for index, cells in enumerate(zip(*(cells for _, cells in batch), strict=True)):
-            values, bad = _numbers(cells, seconds if index == clock else number)
-            parts[index].append(values)
-            reads_clock |= index == clock and ":" in cells[0]
+def _with_lists_spread(table: Table) -> Table:
+    """Make a column that holds lists, as pandas saves arrays, into columns `q[0]`, `q[1]`..."""
+    first = list(islice(table.rows, 1))
+    rows = chain(first, table.rows)
+    lists = {index: _items(cell) for _, cells in first for index, cell in enumerate(cells[: len(table.header)])}
+    counts = {index: len(items) for index, items in lists.items() if 0 < len(items) <= MAX_JOINTS}
+    counts = {index: count for index, count in counts.items() if any(map(is_number, lists[index]))}
+    if not counts:
+        return replace(table, rows=rows)
+
+    def spread(cells: list[str], parts: Callable[[str, int], list[str]]) -> list[str]:
+        return [part for i, cell in enumerate(cells) for part in (parts(cell, counts[i]) if i in counts else [cell])]
+
+    def values(cell: str, count: int) -> list[str]:
+        items = _items(cell)
+        return items if len(items) == count else [cell] * count
+
+    header = spread(table.header, lambda name, count: [f"{name}[{place}]" for place in range(count)])
+    return replace(table, header=header, rows=((line, spread(cells, values)) for line, cells in rows))
+
+
+def _items(cell: str) -> list[str]:
+    match = _LIST.fullmatch(cell)
+    return re.findall(r"[^\s,;]+", match[1]) if match else []
+
+
+def _wide(table: Table, clock: str | None) -> RawLog:
+    header = table.header
+    source = str(table.path)
+    parts = [array("d") for _ in header]
+    unreadable = {
+        name: f"{source} has two columns named {name!r}. Keep one."
+        for name, count in Counter(header).items()
+        if count > 1
+    }
+    rows = _whole_rows(table)
+    reads_clock = False
+    while batch := list(islice(rows, _CELLS_AT_ONCE // len(header) + 1)):
+        for name, part, cells in zip(header, parts, zip(*(cells for _, cells in batch), strict=True), strict=True):
+            values, bad = _numbers(cells, seconds if name == clock else number)
+            part.frombytes(values.tobytes())
+            reads_clock |= name == clock and ":" in cells[0]
             if bad is not None:
-                where = f"{source}, line {batch[bad][0]}: {cells[bad][:40]!r} under {header[index]!r}"
-                unreadable.setdefault(header[index], f"{where} is not a number. Correct it.")
+                where = f"{source}, line {batch[bad][0]}: {cells[bad][:40]!r} under {name!r}"
+                unreadable.setdefault(name, f"{where} is not a number. Correct it.")
     if not parts[0]:
         raise ArmsightError(f"{source} has a header but no rows. Record it again.")
-    columns = {name: np.concatenate(part) for name, part in zip(header, parts, strict=True) if name}
+    columns = {name: np.frombuffer(part) for name, part in zip(header, parts, strict=True) if name}
     if clock is None:
         return RawLog(source, None, columns, unreadable=unreadable)
-    if header[clock] in unreadable:
-        raise ArmsightError(unreadable[header[clock]])
-    stamps, unit = columns.pop(header[clock]), 1.0 if reads_clock else _unit(header[clock])
-    if nanoseconds := next((name for name in columns if plain(name) in _NANOSECOND_NAMES), None):
+    if clock in unreadable:
+        raise ArmsightError(unreadable[clock])
+    stamps = columns.pop(clock)
+    unit = 1.0 if reads_clock else _unit(clock)
+    nanoseconds = next((name for name in columns if _NANOSECONDS.fullmatch(plain(name))), None)
+    if nanoseconds and not np.nanmax(columns[nanoseconds], initial=0) > 1e9 and not (stamps % 1 > 0).any():
         stamps = stamps + 1e-9 * columns.pop(nanoseconds)
     if reads_clock:
         known = np.isfinite(stamps)

@@ -75,7 +75,8 @@ class DataSet:
 
     def footage(self, episode: int, camera: str | None = None) -> Footage:
         with _reading(self.path):
-            key, about = self._camera(camera), self.episodes[episode]
+            key = self.camera(episode, camera)
+            about = self.episodes[episode]
             footage: Footage
             if self.info["features"][key]["dtype"] == "image":
                 footage = _EmbeddedPictures(self.path, self._file("data_path", "data", episode), episode, key)
@@ -103,15 +104,32 @@ class DataSet:
             stamps = np.array(table["timestamp"].to_pylist(), float).ravel()
         return RawLog(f"{self.path} (episode {episode})", stamps - stamps[0], columns, carries_more=True)
 
-    def _camera(self, wanted: str | None) -> str:
-        cameras = [key for key, about in self.info["features"].items() if about["dtype"] in ("video", "image")]
-        chosen = [key for key in cameras if wanted in (None, key) or key.endswith(f".{wanted}")]
+    def cameras(self, episode: int | None = None) -> list[str]:
+        """List the cameras that the data set names, or only those that have files for an episode."""
+        with _reading(self.path):
+            dtypes = {key: about["dtype"] for key, about in self.info["features"].items()}
+            named = [key for key, dtype in dtypes.items() if dtype in ("video", "image")]
+            if episode is None:
+                return named
+            return [
+                key
+                for key in named
+                if dtypes[key] == "image" or self._file("video_path", f"videos/{key}", episode, key).exists()
+            ]
+
+    def camera(self, episode: int, wanted: str | None = None) -> str:
+        """Give the full name of the `wanted` camera, or else of the only one that has files."""
+        cameras = self.cameras()
+        if wanted is None:
+            chosen = self.cameras(episode) or cameras[:1]
+        else:
+            chosen = [key for key in cameras if wanted == key or key.endswith(f".{wanted}")]
         if not cameras:
             raise ArmsightError(f"{self.path} has no camera. Name a video, and the data set with --joints.")
         if len(chosen) != 1:
             cause = "several cameras" if chosen else f"no camera {wanted!r}"
             raise ArmsightError(
-                f"{self.path} has {cause}. Choose a fixed one with --image among: {', '.join(cameras)}."
+                f"{self.path} has {cause}. Choose a fixed one with --image among: {', '.join(chosen or cameras)}."
             )
         return chosen[0]
 

@@ -6,9 +6,10 @@ another mapping states a sign, scale or offset.
 """
 
 import math
+from collections.abc import Collection, Sequence
 from collections.abc import Mapping as Lookup
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -75,23 +76,14 @@ class LogReading:
     ) -> tuple[Sources, bool]:
         """Do as `find_sources` for a later log, with the correction where it applies."""
         mapping = replace(mapping, ignore=(*mapping.ignore, *self.ignore))
-        taught = [source.column for source in self.given]
+        taught = self._columns_among(raw.columns, arm)
         later, is_ordered = find_sources(raw, arm, mapping, taught=taught, guess=guess, partial=partial)
         return self._adapted(later, arm, mapping), is_ordered
 
     def positions(self, reported: Lookup[str, float], arm: Arm) -> Array:
         """Bring one reading, under the URDF's names or the taught ones, to the URDF's angles. The rest are NaN."""
-        taught = [source.column for source in self.given] or [None] * len(arm.joints)
-        later = tuple(
-            next((Source(column=name) for name in names if name in reported), LACKING)
-            for names in zip(taught, [None if name in taught else name for name in arm.joint_names], strict=True)
-        )
-        return np.array(
-            [
-                source.apply(np.array(reported[source.column])) if source.column else math.nan
-                for source in self._adapted(later, arm, Mapping())
-            ]
-        )
+        sources = _sources_of_names(self, frozenset(reported), arm)
+        return np.array([one.apply(np.array(reported[one.column])) if one.column else math.nan for one in sources])
 
     def names(self, arm: Arm) -> tuple[str, ...]:
         """List the names under which `positions` takes readings."""
@@ -109,6 +101,20 @@ class LogReading:
             fields[key] = tuple(Source(**one | {"wrap": one["wrap"] and tuple(one["wrap"])}) for one in stored[key])
         return cls(**fields)
 
+    def _columns_among(self, names: Collection[str], arm: Arm) -> list[str | None]:
+        """Give each joint's taught column, where a later log has it.
+
+        One that has another joint's name means that joint again, unless the whole log is laid out as it was.
+        """
+        columns = [source.column for source in self.given] or [None] * len(arm.joints)
+        is_whole = all(columns[index] in names for index in arm.chain_joints)
+        return [
+            column
+            if column in names and (column not in arm.joint_names or (is_whole and not self.given[index].is_renamed))
+            else None
+            for index, column in enumerate(columns)
+        ]
+
     def _adapted(self, later: Sources, arm: Arm, mapping: Mapping) -> Sources:
         if not self.given:
             return later
@@ -121,7 +127,7 @@ class LogReading:
             if found.column is None:
                 sources[index] = later[index] if as_taught[index] is None else found
                 continue
-            step = as_taught[slots[found.column]] if found.column != self.given[index].column else as_taught[index]
+            step = as_taught[index if found.column == self.given[index].column else slots[found.column]]
             if step is not None:
                 sources[index] = _chained(step, found)
             elif as_taught[index] is not None:
@@ -154,6 +160,15 @@ class LogReading:
                 return replace(same, gain=later.unit / unit)
             return None if mapping.rule(joint).unit and later.unit != given.unit else same
         return None
+
+
+@lru_cache(maxsize=16)
+def _sources_of_names(reading: LogReading, names: frozenset[str], arm: Arm) -> Sources:
+    """Readings arrive up to a thousand times a second, under the same few sets of names."""
+    taught = reading._columns_among(names, arm)
+    own = [name if name in names and name not in taught else None for name in map(str.strip, arm.joint_names)]
+    later = tuple(Source(column=old or new) if old or new else LACKING for old, new in zip(taught, own, strict=True))
+    return reading._adapted(later, arm, Mapping())
 
 
 def _corrected(loaded: Sources, correction: Correction) -> Sources:

@@ -43,7 +43,7 @@ class Readings:
         self._joints: dict[str, tuple[array[int], array[float]]] = {}
 
     def add(self, stamp: float, names: Sequence[str], positions: Sequence[float]) -> None:
-        for name, position in zip(names, positions, strict=False):
+        for name, position in zip(map(str.strip, names), positions, strict=False):
             if name not in self._joints:
                 if len(self._joints) == MAX_JOINTS:
                     raise ArmsightError(f"{self.source} names more than {MAX_JOINTS} joints. Keep only the arm's.")

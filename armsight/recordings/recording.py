@@ -1,5 +1,6 @@
 """A recording: footage with the joint log, the labels and the camera that belong to it, all on one clock."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.recordings import kinds
+from armsight.recordings.camera_choice import COMPARED_EPISODES, choose_camera
 from armsight.recordings.camera_file import fit_to_pictures, read_camera
 from armsight.recordings.correction import Convention
 from armsight.recordings.episodes import Episode, find_episodes
@@ -58,10 +60,17 @@ def load_recordings(
     """
     episodes = find_episodes(paths, options)
     mapping = read_mapping(options.mapping, options.arm)
-    footages = [episode.footage(options) for episode in episodes]
-    _check_sizes(footages)
+    cameras = _usable_cameras(episodes, options, taught)
+    image = next(iter(cameras), None)
+    footages = [episode.footage(episode.with_camera(options, image)) for episode in episodes]
     raws = [read_raw(episode.log_path(), mapping, options.joint_topic, episode.index, taught) for episode in episodes]
     first = read_first(raws, arm, mapping, [_duration(footage) for footage in footages], taught)
+    reading = replace(first.reading, image=image)
+    if len(cameras) > 1:
+        image, sentence = _best_camera(cameras, episodes, first.logs, arm, options)
+        reading = replace(reading, image=image, sentences=(sentence, *reading.sentences))
+        footages = [episode.footage(episode.with_camera(options, image)) for episode in episodes]
+    _check_sizes(footages)
     return [
         Recording(
             episode.name,
@@ -71,7 +80,7 @@ def load_recordings(
             _camera(footage, options),
             first.conventions,
             first.unlogged,
-            first.reading,
+            reading,
         )
         for episode, footage, log in zip(episodes, footages, first.logs, strict=True)
     ]
@@ -101,6 +110,33 @@ def load_log(
     log = replace(log, joints=at_rest(log.joints, arm))
     log = _synchronised(log, episode, footage, arm, options)
     return replace(log, joints=np.where(lacking, np.nan, log.joints)) if lacking.any() else log
+
+
+def _usable_cameras(episodes: Sequence[Episode], options: ReadOptions, taught: LogReading | None) -> list[str]:
+    """The data sets' camera that the user or the station names, or else those that have files for the most episodes."""
+    counts = Counter(camera for episode in episodes for camera in episode.cameras())
+    if options.image is not None:
+        return [camera for camera in counts if options.image == camera or camera.endswith(f".{options.image}")][:1]
+    if taught is not None and taught.image is not None and taught.image in counts:
+        return [taught.image]
+    return [camera for camera, count in counts.items() if count == max(counts.values())]
+
+
+def _best_camera(
+    cameras: Sequence[str], episodes: Sequence[Episode], logs: Sequence[JointLog], arm: Arm, options: ReadOptions
+) -> tuple[str, str]:
+    """Compare the cameras on the episodes in which the arm goes furthest."""
+    whole = [index for index, episode in enumerate(episodes) if set(cameras) <= set(episode.cameras())]
+    if not whole:
+        raise ArmsightError(
+            f"{episodes[0].path} has no camera with files for all these episodes. Choose fewer with --episodes."
+        )
+    whole.sort(key=lambda index: -np.nanstd(logs[index].joints[:, list(arm.chain_joints)], axis=0).sum())
+    compared = whole[:COMPARED_EPISODES]
+    footages: dict[str, Sequence[Footage]] = {
+        camera: [episodes[index].footage(replace(options, image=camera)) for index in compared] for camera in cameras
+    }
+    return choose_camera(footages, [logs[index] for index in compared], arm)
 
 
 def _duration(footage: Footage) -> float | None:

@@ -1,18 +1,17 @@
 """CSV as people save it: any common separator, decimal commas, a title above the header, comments, empty rows."""
 
 import csv
-import io
 import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from armsight.errors import ArmsightError
-from armsight.recordings.text_files import read_text
+from armsight.recordings.text_files import read_lines
 from armsight.recordings.units import UNITS
 
 MAX_TABLE_BYTES = 2**30
@@ -67,14 +66,20 @@ class Table:
     header_row: Row
     """The line that was taken for the header, as it stands."""
     rows: Iterator[Row]
+    all_rows: Callable[[], Iterator[Row]]
+    """Reads the file again from its first line, for a layout that has no header."""
 
 
 def read_table(path: Path) -> Table:
-    lines = io.TextIOWrapper(io.BytesIO(read_text(path, MAX_TABLE_BYTES).encode()), "utf-8")
+    """Find a table's separator and header. Its rows are read from the file as they are asked for."""
+    lines = read_lines(path, MAX_TABLE_BYTES)
     sample = list(islice((line for line in lines if line.strip(_SEPARATORS + '\n"')), _SAMPLE_LINES))
     separator = max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate, path))
-    lines.seek(0)
-    top = list(islice(_split(lines, separator, path), _SAMPLE_LINES))
+
+    def all_rows() -> Iterator[Row]:
+        return _split(read_lines(path, MAX_TABLE_BYTES), separator, path)
+
+    top = list(islice(all_rows(), _SAMPLE_LINES))
     if not top:
         raise ArmsightError(f"{path} is empty. Copy or record it again.")
     line, cells = _find_header(top)
@@ -86,10 +91,9 @@ def read_table(path: Path) -> Table:
     if has_units:
         units += [""] * len(header)
         header = [f"{name} [{unit}]" if unit in UNITS else name for name, unit in zip(header, units, strict=False)]
-    lines.seek(0)
     last = below[0] if has_units else line
-    rows = (row for row in _split(lines, separator, path) if row[0] > last and row[1] != cells and not _comment(row))
-    return Table(path, header, (line, cells), rows)
+    rows = (row for row in all_rows() if row[0] > last and row[1] != cells and not _comment(row))
+    return Table(path, header, (line, cells), rows, all_rows)
 
 
 def _split(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:

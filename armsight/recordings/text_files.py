@@ -1,6 +1,7 @@
 """Small files of settings that people write."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,23 @@ MAX_NESTING = 32
 
 
 def read_text(path: Path, limit: int = MAX_SETTINGS_BYTES) -> str:
+    """Read a whole text file of at most `limit` bytes."""
+    return "".join(read_lines(path, limit))
+
+
+def read_lines(path: Path, limit: int) -> Iterator[str]:
+    """Read a text file of at most `limit` bytes, line by line."""
     kinds.check_file(path)
     if path.stat().st_size > limit:
         raise ArmsightError(
             f"{path} is larger than {limit >> 20} MiB, the most for a file of its kind. Check the path."
         )
-    data = path.read_bytes()
+    with path.open("rb") as file:
+        encoding = json.detect_encoding(file.read(4))
     try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
+        with path.open(encoding=encoding) as lines:
+            yield from lines
+    except UnicodeError as error:
         raise ArmsightError(f"{path} is not UTF-8 text. Check the path, or save the file as UTF-8.") from error
 
 

@@ -41,7 +41,7 @@ class AgentService(Service):
         self._station, self._log, self._source, self._latency = station, log, source, latency
         self._scene = station.scene
         self._scene_message = encode_scene(self._scene).SerializeToString()
-        self._encoders = Encoders(self._scene.arm)
+        self._encoders = Encoders(self._scene.arm, station.reading)
         self._interpret_streams = Quota(MAX_INTERPRET_STREAMS, "Interpret streams")
         # Clients' frames take turns, so that however many there are, the live tracker keeps its share of the CPU.
         self._interpreter = ThreadPoolExecutor(1, "interpret")
@@ -142,7 +142,9 @@ class AgentService(Service):
             raise ArmsightError("A frame needs a time, and either encoded_image or raw_image.")
         raw = request.HasField("raw_image")
         image = images.decode_raw(request.raw_image) if raw else images.decode_file(request.encoded_image)
-        encoders = in_joint_order(request.encoders, self._scene.arm) if request.encoders else None
+        encoders = (
+            in_joint_order(request.encoders, self._scene.arm, self._station.reading) if request.encoders else None
+        )
         seen = tracker.interpret(images.fit(image, self._scene.camera), seconds(request.time), encoders)
         reply = encode_interpretation(seen, self._scene.arm)
         reply.frame_time.CopyFrom(request.time)

@@ -9,6 +9,7 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
+from armsight.recordings.log_reading import LogReading
 from armsight.service.limits import MAX_NAMES
 from armsight.values import Array
 
@@ -19,28 +20,31 @@ KEPT, KEPT_S = 10_000, 10.0
 """The most readings of each joint, and the oldest."""
 
 
-def in_joint_order(positions: Mapping[str, float], arm: Arm) -> Array:
-    """NaN for each joint that is missing."""
-    if len(positions) > MAX_NAMES or not any(name in positions for name in arm.joint_names):
+def in_joint_order(positions: Mapping[str, float], arm: Arm, reading: LogReading) -> Array:
+    """Bring a reading to the URDF's angles, with the station's correction. A joint that is missing is NaN."""
+    names = reading.names(arm)
+    given = {name.strip(): value for name, value in positions.items()} if len(positions) <= MAX_NAMES else {}
+    values = [given[name] for name in map(str.strip, names) if name in given]
+    if not values:
         raise ArmsightError(
-            f"A reading needs a joint of this arm, and at most {MAX_NAMES} names. Use: {', '.join(arm.joint_names)}."
+            f"A reading needs a joint of this arm, and at most {MAX_NAMES} names. Use: {', '.join(names)}."
         )
-    values = np.array([positions.get(name, math.nan) for name in arm.joint_names])
-    if np.isinf(values).any():
+    if any(map(math.isinf, values)):
         raise ArmsightError("A joint's position is infinite. Send radians or metres, or NaN where it is not known.")
-    return values
+    return reading.positions(given, arm)
 
 
 class Encoders:
     """Each joint has its own readings, for an arm and its gripper are often reported by different programs."""
 
-    def __init__(self, arm: Arm) -> None:
+    def __init__(self, arm: Arm, reading: LogReading | None = None) -> None:
         self._arm = arm
+        self._reading = reading or LogReading()
         self._readings: list[list[tuple[float, float]]] = [[] for _ in arm.joints]
         self._lock = threading.Lock()
 
     def report(self, time: float, positions: Mapping[str, float]) -> None:
-        values = in_joint_order(positions, self._arm).tolist()
+        values = in_joint_order(positions, self._arm, self._reading).tolist()
         with self._lock:
             for readings, value in zip(self._readings, values, strict=True):
                 if not math.isnan(value):

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from armsight.agent.scene import Scene
 from armsight.errors import ArmsightError
+from armsight.recordings.log_reading import LogReading
 from armsight.values import Array, Ending, Fault, Interpretation, Movement
 
 
@@ -17,6 +18,9 @@ class Agent(Protocol):
 class Station(Protocol):
     @property
     def scene(self) -> Scene: ...
+
+    @property
+    def reading(self) -> LogReading: ...
 
     def agent(self) -> Agent: ...
 

@@ -134,7 +134,10 @@ class _Watcher:
             return Outcome(episode.name, "failed", error=cause)
 
     def _watch(self, episode: Episode, tell: Callable[[float], None]) -> Outcome:
-        run, footage, log = self.out / episode.name, episode.footage(self.options), None
+        run = self.out / episode.name
+        options = episode.with_camera(self.options, self.station.reading.image)
+        footage = episode.footage(options)
+        log = None
         if self.check_joints or episode.joints:
             log = load_log(episode, footage, self.station.arm, self.options, strict=False, reading=self.station.reading)
         made_from = self._digest(footage, log)
@@ -148,7 +151,7 @@ class _Watcher:
             stills=self.stills,
             replace=self.replace,
             video=self.video,
-            options=replace(self.options, episodes=None if episode.index is None else str(episode.index)),
+            options=replace(options, episodes=None if episode.index is None else str(episode.index)),
             progress=lambda _, share: tell(share),
         )
         faults = len(summary.alarms) if log is not None or summary.alarms else None

@@ -5,12 +5,13 @@
 
 import sys
 import time as clock
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from armsight.agent.scene import Scene
+from armsight.recordings.log_reading import LogReading
 from armsight.values import Ending, Fault, Interpretation, LinkEstimate, Movement, Posture
 
 WORDS = ("Seizing", "Grasping", "Carrying")
@@ -21,6 +22,7 @@ SIZE = (64, 48)
 @dataclass
 class Station:
     scene: Scene
+    reading: LogReading = field(default_factory=LogReading)
 
     @classmethod
     def open(cls, path):

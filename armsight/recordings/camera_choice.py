@@ -1,0 +1,92 @@
+"""Choose, among a data set's cameras, the fixed one that shows the most of the arm's motion."""
+
+import re
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from armsight.geometry.arm import Arm
+from armsight.recordings.footage import Footage
+from armsight.recordings.joint_log import JointLog
+from armsight.values import Array
+
+COMPARED_EPISODES = 2
+_COMPARED_S = 20.0
+_INTERVAL_S = 0.4
+_SIZE = (160, 120)
+_CELL_PX = 10
+_CHANGE = 12
+"""Grey levels. Noise and compression change a shrunken picture by less."""
+_CHANGED_PIXELS = 0.05
+"""The share of a cell that changes when an edge moves in it."""
+_TEXTURE = 5.0
+"""The deviation of grey levels below which a cell would look the same after it has moved."""
+_MOST_SCENERY = 0.6
+_WIDESPREAD = 0.3
+"""An arm before a blank wall is all the texture that there is, but it covers less of the picture than this."""
+_RIDING_NAME = re.compile(r"wrist|gripper|hand(?!held)|eef")
+
+
+@dataclass(frozen=True)
+class _Motion:
+    rides: bool
+    shown: float
+    """The share of the picture that changes with the arm's motion."""
+
+
+def choose_camera(cameras: dict[str, Sequence[Footage]], logs: Sequence[JointLog], arm: Arm) -> tuple[str, str]:
+    """Give the best of several cameras, and a sentence that says why. Each has a footage for each of the logs."""
+    motions = {name: _measure(footages, logs, arm) for name, footages in cameras.items()}
+    riding = [name for name, motion in motions.items() if motion.rides or _RIDING_NAME.search(name.lower())]
+    fixed = [name for name in cameras if name not in riding]
+    if not fixed:
+        best = min(cameras, key=lambda name: (motions[name].rides, motions[name].shown))
+        return best, f"Every camera seems to ride on the arm. The steadiest is {best}; --image chooses another."
+    best = max(fixed, key=lambda name: motions[name].shown)
+    reasons = ["it shows the most of the arm's motion"] if len(fixed) > 1 else []
+    reasons += [f"{name} rides on the arm" for name in riding]
+    return best, f"The camera is {best}, since {' and '.join(reasons)}. --image chooses another."
+
+
+def _measure(footages: Sequence[Footage], logs: Sequence[JointLog], arm: Arm) -> _Motion:
+    rows = []
+    for footage, log in zip(footages, logs, strict=True):
+        times, pictures = _thumbnails(footage)
+        joints = np.nan_to_num(log.at(times)) if log.times is not None else np.zeros((len(times), len(arm.joints)))
+        speeds = np.linalg.norm(np.diff(arm.skeleton(joints), axis=0), axis=2).mean(axis=1)
+        rows += [(speed, *_change(*pair)) for speed, *pair in zip(speeds, pictures, pictures[1:], strict=False)]
+    if not rows:
+        return _Motion(False, 0.0)
+    _, pixels, cells, scenery = np.array(sorted(rows, key=lambda row: row[0])).T
+    third = max(len(rows) // 3, 1)
+    sweeps = (scenery > _MOST_SCENERY) & (cells > _WIDESPREAD)
+    return _Motion(bool(sweeps[-third:].mean() > 0.5), float(pixels[-third:].mean() - pixels[:third].mean()))
+
+
+def _thumbnails(footage: Footage) -> tuple[list[float], list[Array]]:
+    times = []
+    pictures = []
+    with closing(footage.frames(0, _INTERVAL_S)) as frames:
+        for time, image in frames:
+            if time > _COMPARED_S:
+                break
+            times.append(time)
+            grey = cv2.cvtColor(cv2.resize(image, _SIZE, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2GRAY)
+            pictures.append(grey.astype(np.float32))
+    return times, pictures
+
+
+def _change(before: Array, after: Array) -> tuple[float, float, float]:
+    """The shares that have changed: of the pixels, of the cells, and of the cells with texture."""
+    exposure = np.median((after + 1) / (before + 1))
+    changed = np.abs(after - exposure * before) > _CHANGE
+    moved = _cells(changed).mean(axis=(1, 3)) > _CHANGED_PIXELS
+    textured = _cells(before).std(axis=(1, 3)) > _TEXTURE
+    return float(changed.mean()), float(moved.mean()), float((moved & textured).sum() / max(textured.sum(), 1))
+
+
+def _cells(picture: Array) -> Array:
+    return picture.reshape(-1, _CELL_PX, _SIZE[0] // _CELL_PX, _CELL_PX)
