@@ -4,12 +4,14 @@ import atexit
 import gc
 import os
 import sys
+from itertools import pairwise
 
 import typer
 
 from armsight.cli import calibrate, demo, pick, query, record, serve, servo, teach, view, watch
 from armsight.errors import ArmsightError
 from armsight.interrupts import quiet_exit_on_ctrl_c
+from armsight.recordings.addresses import refuse_address
 
 app = typer.Typer(
     help="An independent witness for a robot arm: posture, predicates and encoder checks from one fixed camera.",
@@ -23,11 +25,19 @@ for commands in (demo, teach, watch, view, calibrate, record, serve, query, pick
 app.add_typer(servo.app, name="servo")
 
 
+def _refuse_stray_addresses(words: list[str]) -> None:
+    """A camera's URL in any place but `--source` would be repeated, with its password, by some error message."""
+    for before, word in pairwise(["", *words]):
+        if before != "--source" and not word.startswith("--source="):
+            refuse_address(word)
+
+
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are small, and the other core is decoding.
     gc.set_threshold(50_000)  # Importing makes many objects and no garbage.
     atexit.register(gc.freeze)  # Nor is any worth seeking on the way out.
     try:
+        _refuse_stray_addresses(sys.argv[1:])
         with quiet_exit_on_ctrl_c():
             app()
     except ArmsightError as error:
