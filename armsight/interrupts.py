@@ -1,4 +1,4 @@
-"""Ctrl-C. Python acts on a signal between any two instructions, also deep inside a library that cannot bear it."""
+"""Ctrl-C and its kin. Python acts on a signal between any two instructions, also where the work cannot bear it."""
 
 import _thread
 import signal
@@ -10,16 +10,45 @@ from typing import NoReturn
 
 from armsight.errors import ArmsightError
 
-INTERRUPTED = 130
+_SIGNALLED = 128
+"""A program that a signal ends has this status plus the signal's number."""
 _AGAIN_S = 0.02
+
+
+def _ending_signals() -> list[int]:
+    """Ctrl-C, SIGTERM and a closed terminal, but for those that are ignored, as under nohup."""
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    return [number for number in numbers if signal.getsignal(number) not in (signal.SIG_IGN, None)]
+
+
+@contextmanager
+def deferred_signals() -> Iterator[list[int]]:
+    """Put off the signals that end a program until the block has ended, and yield the list of those that have come.
+
+    A second Ctrl-C does not wait.
+    """
+    came: list[int] = []
+
+    def defer(number: int, _: object) -> None:
+        if number == signal.SIGINT and number in came:
+            raise KeyboardInterrupt
+        came.append(number)
+
+    numbers = _ending_signals() if threading.current_thread() is threading.main_thread() else []
+    earlier = {number: signal.signal(number, defer) for number in numbers}
+    try:
+        yield came
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+    if came:
+        signal.raise_signal(came[0])
 
 
 @contextmanager
 def stop_requests() -> Iterator[threading.Event]:
     """Ctrl-C, SIGTERM and a closed terminal only set this event, so that the work stops at a place of its choice."""
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Ignored under nohup.
-        numbers.append(signal.SIGHUP)
+    numbers = {signal.SIGINT, signal.SIGTERM, *_ending_signals()}
     stop = threading.Event()
     earlier = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
     try:
@@ -31,30 +60,36 @@ def stop_requests() -> Iterator[threading.Event]:
 
 @contextmanager
 def quiet_exit_on_ctrl_c() -> Iterator[None]:
-    """For a whole program. Compiled loops and imports turn the interrupt into other errors, or drop it."""
-    pressed, running = False, True
+    """For a whole program: each signal that ends it unwinds it as Ctrl-C does, so that it tidies up.
+
+    Compiled loops and imports turn the interrupt into other errors, or drop it.
+    """
+    received = 0
+    running = True
 
     class Interrupt(KeyboardInterrupt):
         def __del__(self) -> None:
             if running:  # Something dropped it.
-                threading.Timer(_AGAIN_S, _thread.interrupt_main).start()
+                threading.Timer(_AGAIN_S, _thread.interrupt_main, [received]).start()
 
-    def interrupt(*_: object) -> NoReturn:
-        nonlocal pressed
-        pressed, sys.unraisablehook = True, lambda _: None
+    def interrupt(number: int, _: object) -> NoReturn:
+        nonlocal received
+        received = number
+        sys.unraisablehook = lambda _: None
         raise Interrupt
 
-    if heeded := signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
-        signal.signal(signal.SIGINT, interrupt)
+    heeded = _ending_signals()
+    for number in heeded:
+        signal.signal(number, interrupt)
     try:
         yield
     except (ArmsightError, OSError):
         raise  # What could not be saved on the way out must still be told.
-    except (Exception, KeyboardInterrupt):
-        if not pressed:
+    except (Exception, KeyboardInterrupt, SystemExit):
+        if not received:
             raise
-        sys.exit(INTERRUPTED)
+        sys.exit(_SIGNALLED + received)
     finally:
         running = False
-        if heeded:
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
+        for number in heeded:
+            signal.signal(number, signal.SIG_DFL)

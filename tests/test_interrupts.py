@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from armsight.interrupts import stop_requests
+from armsight.interrupts import deferred_signals, stop_requests
 
 PRELUDE = """
 import contextlib, os, signal, threading, time
@@ -72,6 +72,35 @@ def test_a_failure_to_save_after_ctrl_c_is_told():
             raise OSError(28, "No space left on device", "run")
     """
     assert program(body) == (1, "", "error: run: No space left on device.\n")
+
+
+def test_sigterm_tidies_up_as_ctrl_c_does():
+    body = """
+        try:
+            signal.raise_signal(signal.SIGTERM)
+        finally:
+            print("tidied")
+    """
+    assert program(body) == (143, "tidied\n", "")
+
+
+def test_a_deferred_signal_comes_when_the_block_has_ended():
+    with pytest.raises(KeyboardInterrupt), deferred_signals() as came:
+        signal.raise_signal(signal.SIGINT)
+        noticed = list(came)
+    assert noticed == [signal.SIGINT]
+
+
+def test_progress_that_nobody_reads_ends_no_work():
+    body = """
+        import sys
+        theirs, ours = os.pipe()
+        os.dup2(ours, 2)
+        os.close(theirs)
+        print("50%", file=sys.stderr, flush=True)
+        print("done")
+    """
+    assert program(body) == (0, "done\n", "")
 
 
 def test_a_bug_without_ctrl_c_keeps_its_traceback():

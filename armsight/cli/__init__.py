@@ -9,6 +9,7 @@ from itertools import pairwise
 import typer
 
 from armsight.cli import calibrate, demo, pick, query, record, serve, servo, teach, view, watch
+from armsight.cli.console import forgiving
 from armsight.errors import ArmsightError
 from armsight.interrupts import quiet_exit_on_ctrl_c
 from armsight.recordings.addresses import refuse_address
@@ -36,6 +37,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are small, and the other core is decoding.
     gc.set_threshold(50_000)  # Importing makes many objects and no garbage.
     atexit.register(gc.freeze)  # Nor is any worth seeking on the way out.
+    sys.stderr = forgiving(sys.stderr)
     try:
         _refuse_stray_addresses(sys.argv[1:])
         with quiet_exit_on_ctrl_c():

@@ -1,12 +1,35 @@
 """Progress on standard error, for every command that takes a while."""
 
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     from armsight.values import Progress
+
+
+def forgiving(stream: TextIO | None) -> Any:
+    """Standard error, such that no work is lost because nobody reads its progress any more."""
+    return _Forgiving(stream or open(os.devnull, "w", errors="replace"))
+
+
+class _Forgiving:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with suppress(OSError):
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            self._stream.flush()
 
 
 @contextmanager
