@@ -1,5 +1,6 @@
 """Timed pictures, whatever they are stored in."""
 
+import logging
 import queue
 import sys
 import threading
@@ -7,11 +8,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from armsight.errors import ArmsightError
+from armsight.recordings.addresses import refuse_address
 from armsight.recordings.options import DEFAULTS, ReadOptions
 from armsight.values import Array
 
@@ -29,8 +31,12 @@ class Frame(NamedTuple):
     """RGB, uint8, shaped (height, width, 3)."""
 
 
-Pictures = Generator[tuple[float, Callable[[], Array]], None, None]
-"""Each frame's time, and a function that makes its picture. It is called before the next frame is read, or never."""
+Pictures = Generator[tuple[float, Callable[[], Array] | None], None, None]
+"""Each frame's time, and a function that makes its picture. It is called before the next frame is read, or never.
+
+A frame that is lost to damage has None.
+"""
+Item = TypeVar("Item")
 
 
 class Footage(ABC):
@@ -49,18 +55,24 @@ class Footage(ABC):
     """Photographs with no clock. Their times are 0, 1, 2..."""
     clock_start: float | None = None
     """The time of the first frame on the clock that stamped the joints, where the file tells it."""
+    _told_gaps: frozenset[float] = frozenset()
 
     @abstractmethod
     def _pictures(self, start: float) -> Pictures:
         """From `start`, or from any earlier frame."""
 
     def frames(self, start: float = 0.0, min_interval: float = 0.0) -> Generator[Frame, None, None]:
-        """The frames from `start` seconds on, at least `min_interval` apart. Another thread decodes a few ahead."""
-        return _read_ahead(self._checked_frames(start, min_interval))
+        """The sound frames from `start` seconds on, `min_interval` or more apart. A thread decodes a few ahead."""
+        frames = self._checked_frames(start, min_interval)
+        return _read_ahead(Frame(time, image) for time, image in frames if image is not None)
+
+    def frames_and_gaps(self, start: float = 0.0) -> Generator[tuple[float, Array | None], None, None]:
+        """Like `frames`, but a frame that is lost to damage comes too, with None for its picture."""
+        return _read_ahead(self._checked_frames(start, 0.0))
 
     def times(self) -> Array:
-        """The time of every frame."""
-        return np.array([time for time, _ in self._rising(0.0)])
+        """The time of every sound frame."""
+        return np.array([time for time, picture in self._rising(0.0) if picture])
 
     def _set_size(self, width: int, height: int) -> None:
         if width * height > MAX_PIXELS:
@@ -69,6 +81,7 @@ class Footage(ABC):
 
     def _rising(self, start: float) -> Pictures:
         last = -np.inf
+        was_sound = True
         with closing(self._pictures(start)) as pictures:
             for time, picture in pictures:
                 if time < last - _LARGEST_STEP_BACK_S:
@@ -76,28 +89,42 @@ class Footage(ABC):
                         f"{self.path}: time jumps back from {last:.2f} s to {time:.2f} s. Split the recording there."
                     )
                 last = round(time if time > last + _ROUNDING_S else last + _LEAST_STEP_S, 6)
+                if was_sound and picture is None:
+                    self._tell_gap(last)
+                was_sound = picture is not None
                 yield last, picture
         if last < 0 and start <= 0:
             raise ArmsightError(f"{self.path} holds no frames. Record it again.")
 
-    def _checked_frames(self, start: float, min_interval: float) -> Generator[Frame, None, None]:
+    def _tell_gap(self, time: float) -> None:
+        if time not in self._told_gaps:
+            self._told_gaps |= {time}
+            message = f"warning: {self.path} is damaged at {time:.2f} s. The frames that this spoils are passed over."
+            logging.getLogger(__name__).warning(message)
+
+    def _checked_frames(self, start: float, min_interval: float) -> Generator[tuple[float, Array | None], None, None]:
         with closing(self._rising(start)) as pictures:
             for time, picture in pictures:
                 if time < start - _ROUNDING_S:
                     continue
-                start, image = time + min_interval, picture()
+                if picture is None:
+                    yield time, None
+                    continue
+                start = time + min_interval
+                image = picture()
                 if image.shape[:2] != (self.height, self.width):
                     raise ArmsightError(
                         f"{self.path}: the frame at {time:.2f} s is {image.shape[1]}x{image.shape[0]}, but the first "
                         f"is {self.width}x{self.height}. Keep to one camera at one size."
                     )
-                yield Frame(time, image)
+                yield time, image
 
 
 def open_footage(path: Path, options: ReadOptions = DEFAULTS, episode: int | None = None) -> Footage:
     """Open a video, a picture, a folder of pictures, a ROS bag, or one episode of a LeRobot data set."""
     from armsight.recordings import kinds
 
+    refuse_address(str(path))
     path = Path(path)
     if kinds.is_bag(path):
         from armsight.recordings.bag_footage import BagFootage
@@ -117,8 +144,8 @@ def open_footage(path: Path, options: ReadOptions = DEFAULTS, episode: int | Non
     return VideoFile(path)
 
 
-def _read_ahead(frames: Generator[Frame, None, None]) -> Generator[Frame, None, None]:
-    ready: queue.Queue[Frame | BaseException | None] = queue.Queue(FRAMES_AHEAD)
+def _read_ahead(frames: Generator[Item, None, None]) -> Generator[Item, None, None]:
+    ready: queue.Queue[Item | BaseException | None] = queue.Queue(FRAMES_AHEAD)
     unwanted = threading.Event()
 
     def decode() -> None:

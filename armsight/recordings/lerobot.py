@@ -155,7 +155,8 @@ class _EmbeddedPictures(Footage):
         stamps = np.array(_rows(file, episode, ["timestamp"])["timestamp"].to_pylist(), float).ravel()
         self._times = stamps - stamps[0]
         self.count, self.duration = len(stamps), float(self._times[-1])
-        self._set_size(*next(self._pictures(0))[1]().shape[1::-1])
+        first = next(picture for _, picture in self._pictures(0) if picture)
+        self._set_size(*first().shape[1::-1])
 
     def _pictures(self, start: float) -> Pictures:
         to_rgb, times = ToRgb(), iter(self._times.tolist())

@@ -1,8 +1,10 @@
 """A video file, or a stretch of one, read by its true timestamps."""
 
-from collections import deque
+import logging
+import struct
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,11 +17,14 @@ from armsight.errors import ArmsightError
 from armsight.recordings import kinds
 from armsight.recordings.footage import Footage, Pictures
 from armsight.recordings.pictures import ToRgb
+from armsight.recordings.video_frames import Decoder, shown_picture, shown_width
 from armsight.values import Array
 
 _THREADED_ABOVE_PIXELS = 1_000_000
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw these as a terminal does.
 _MISSING_END_S = 0.25
+_BOX = struct.Struct(">I4s")
+"""The size and the kind with which each part of an MP4 begins."""
 
 
 class VideoFile(Footage):
@@ -28,8 +33,13 @@ class VideoFile(Footage):
     def __init__(self, path: Path, span: tuple[float, float] | None = None) -> None:
         kinds.check_file(path)
         self.path, self.file, self.name, self.span = path, path, path.stem, span
+        self._readable_bytes = _before_cut_fragment(path)
+        if self._readable_bytes:
+            logging.getLogger(__name__).warning(f"warning: {path} was cut off. It is read as far as it is whole.")
         with self._open() as (container, stream):
+            self._pixel_aspect: Fraction | None = stream.sample_aspect_ratio
             self._set_size(stream.width, stream.height)
+            self._set_size(shown_width(stream.width, self._pixel_aspect), stream.height)
             period, length = _period(stream), span[1] - span[0] if span else _length(container, stream)
             self.duration = max(length - period, 0) if length else None
             self.count = round(length / period) if length else None
@@ -38,15 +48,17 @@ class VideoFile(Footage):
                 if any(entry.pos + entry.size > container.size for entry in stream.index_entries):
                     raise ArmsightError(f"{path} is cut off before its end. Copy or record it again.")
         with closing(self._decoded()) as frames:
-            if (first := next(frames, None)) is None:
-                raise ArmsightError(f"{path} holds no frames. Record it again.")
-            self._first_stamp: float = first.time
-            self._set_size(*(first.width, first.height)[:: -1 if round(first.rotation / 90) % 2 else 1])
+            self._first_stamp, first = next(frames, (0.0, None))
+            first = first or next((frame for _, frame in frames if frame), None)
+        if first is None:
+            raise ArmsightError(f"{path} holds no frames that can be decoded. Copy or record it again.")
+        self._set_size(*self._rgb(first, VideoReformatter(), ToRgb()).shape[1::-1])
 
     @contextmanager
     def _open(self) -> Iterator[tuple[Any, Any]]:
+        part = f"subfile,,start,0,end,{self._readable_bytes},,:" if self._readable_bytes else ""
         try:
-            container: Any = av.open(f"file:{self.file.resolve()}", metadata_errors="replace")
+            container: Any = av.open(f"{part}file:{self.file.resolve()}", metadata_errors="replace")
         except av.FFmpegError as error:
             raise ArmsightError(
                 f"{self.file} is not a video, or was cut off before its end ({error.strerror}). "
@@ -66,44 +78,75 @@ class VideoFile(Footage):
     def _pictures(self, start: float) -> Pictures:
         reformatter, to_rgb = VideoReformatter(), ToRgb()
         with closing(self._decoded(self._first_stamp + start if start > 0 else None)) as frames:
-            for frame in frames:
-                yield frame.time - self._first_stamp, partial(_upright_rgb, frame, reformatter, to_rgb)
+            for time, frame in frames:
+                yield time - self._first_stamp, frame and partial(self._rgb, frame, reformatter, to_rgb)
 
-    def _decoded(self, seek: float | None = None) -> Generator[Any, None, None]:
-        """From the key frame before `seek`, a time of the file."""
+    def _rgb(self, frame: Any, reformatter: VideoReformatter, to_rgb: ToRgb) -> Array:
+        layout = "gray16le" if frame.format.name.startswith("gray16") else "rgb24"
+        return to_rgb(shown_picture(frame, self._pixel_aspect, reformatter, layout))
+
+    def _decoded(self, seek: float | None = None) -> Generator[tuple[float, Any], None, None]:
+        """Times of the file with their frames, from the key frame before `seek`. A damaged frame is None."""
         with self._open() as (container, stream):
             stream.codec_context.options = {"err_detect": "explode"}
             stream.thread_type = "AUTO"
             stream.thread_count = 0 if stream.width * stream.height > _THREADED_ABOVE_PIXELS else 1
             start, end = np.subtract(self.span, _period(stream) / 2) if self.span else (-np.inf, np.inf)
-            reached, longest_step = None, _period(stream)
+            decoder = Decoder(stream, in_stored_order=container.format.name == "avi")
+            reached = None
+            longest_step = _period(stream)
             try:
                 if (target := seek or start) > 0 and _can_seek(container, stream):
                     container.seek(int(target / stream.time_base), stream=stream)
-                for frame in _timed_frames(container, stream):
-                    if frame.is_corrupt or frame.time is None:
-                        raise self._damaged(reached)
-                    if frame.time >= end:
-                        return
-                    step = 0 if reached is None else frame.time - reached
-                    longest_step = max(longest_step, step, float((frame.duration or 0) * stream.time_base))
-                    reached = frame.time
-                    if frame.time >= start:
-                        yield frame
+                for packet in container.demux(stream):
+                    longest_step = max(longest_step, float((packet.duration or 0) * stream.time_base))
+                    for time, frame in decoder.decode(packet):
+                        if time >= end:
+                            return
+                        longest_step = max(longest_step, 0 if reached is None else time - reached)
+                        reached = time
+                        if time >= start:
+                            yield time, frame
             except (av.FFmpegError, EOFError) as error:
-                raise self._damaged(reached) from error
-            promised = end if self.span else _start(stream) + _length(container, stream)
-            if reached is not None and reached + longest_step + _MISSING_END_S < promised:
-                raise self._damaged(reached)
+                raise self._cut_off(reached) from error
+            promised = (end if self.span else _start(stream) + _length(container, stream)) - _MISSING_END_S
+            if reached is not None and reached + longest_step < promised and not self._has_sound_until(promised):
+                raise self._cut_off(reached)
 
-    def _damaged(self, reached: float | None) -> ArmsightError:
+    def _has_sound_until(self, time: float) -> bool:
+        """Whether the length in the header is that of the sound, which goes on after the picture."""
+        with self._open() as (container, _):
+            if self.span or not container.streams.audio:
+                return False
+            packets = (packet for packet in container.demux(container.streams.audio) if packet.pts is not None)
+            return any((packet.pts + (packet.duration or 0)) * packet.time_base >= time for packet in packets)
+
+    def _cut_off(self, reached: float | None) -> ArmsightError:
         where = "at its start" if reached is None else f"after {reached:.2f} s"
         return ArmsightError(f"{self.file} is damaged or cut off {where}. Copy or record it again.")
 
 
-def _upright_rgb(frame: Any, reformatter: VideoReformatter, to_rgb: ToRgb) -> Array:
-    layout = "gray16le" if frame.format.name.startswith("gray16") else "rgb24"
-    return to_rgb(np.rot90(reformatter.reformat(frame, format=layout).to_ndarray(), round(frame.rotation / 90)))
+def _before_cut_fragment(path: Path) -> int | None:
+    """Where the whole fragments end, in a fragmented MP4 whose last was only half written. FFmpeg may refuse it all."""
+    length = path.stat().st_size
+    place = 0
+    whole = None
+    previous = b""
+    with path.open("rb") as file:
+        while place + _BOX.size <= length:
+            file.seek(place)
+            size, kind = _BOX.unpack(file.read(_BOX.size))
+            if place == 0 and kind != b"ftyp":
+                return None
+            if place + size > length or not any(kind):  # A power cut can leave zeros.
+                break
+            if size < _BOX.size:  # It runs to the file's end, or is over 4 GiB long.
+                return None
+            place += size
+            if (previous, kind) == (b"moof", b"mdat"):
+                whole = place
+            previous = kind
+    return whole if place < length or previous == b"moof" else None
 
 
 def _period(stream: Any) -> float:
@@ -118,20 +161,6 @@ def _can_seek(container: Any, stream: Any) -> bool:
     """Other containers seek to a byte that may lie after the key frame."""
     name = container.format.name
     return name.startswith(("mov", "matroska")) or (name == "avi" and not stream.codec_context.has_b_frames)
-
-
-def _timed_frames(container: Any, stream: Any) -> Iterator[Any]:
-    """AVI stamps only the packets, in their stored order, so there the nth frame has the time of the nth packet."""
-    stamps: deque[int] = deque()
-    for packet in container.demux(stream):
-        if packet.is_corrupt:
-            raise EOFError
-        if container.format.name == "avi" and packet.size:
-            stamps.append(packet.dts)
-        for frame in packet.decode():
-            if stamps:
-                frame.pts = stamps.popleft()
-            yield frame
 
 
 def _length(container: Any, stream: Any) -> float:

@@ -1,6 +1,7 @@
 """Write H.264 video."""
 
 import uuid
+from contextlib import nullcontext, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self
@@ -13,23 +14,46 @@ from armsight.values import Array
 
 _TICK = Fraction(1, 90_000)
 _BT601 = 6
+FRAGMENT_S = 0.5
+_FRAGMENTED = {
+    "movflags": "hybrid_fragmented+empty_moov+default_base_moof",
+    "frag_duration": str(round(FRAGMENT_S * 1e6)),
+    "flush_packets": "1",
+}
+"""Each fragment is playable as soon as it is written. Closing the file makes an ordinary MP4 of them."""
 
 
 class VideoWriter:
-    """An MP4 file that appears at `path` only if the `with` block ends well. A lower `crf` is a finer picture."""
+    """An MP4 file that appears at `path` only if the `with` block ends well. A lower `crf` is a finer picture.
+
+    With `in_place` it grows at `path` instead, and is playable but for its last `FRAGMENT_S` however the process ends.
+    """
 
     def __init__(
-        self, path: Path, width: int, height: int, fps: float, *, crf: int = 18, preset: str = "veryfast"
+        self,
+        path: Path,
+        width: int,
+        height: int,
+        fps: float,
+        *,
+        crf: int = 18,
+        preset: str = "veryfast",
+        in_place: bool = False,
     ) -> None:
         self.path, self.width, self.height, self.fps, self.count = Path(path), width, height, fps, 0
         # Unless it is told to be independent of the processor, x264 gives the same pictures other bytes on each run.
         self._options = {"crf": str(crf), "preset": preset, "bf": "0", "x264-params": "cpu-independent=1"}
+        self._in_place = in_place
         self._draft = self.path.with_name(f".{self.path.name}.draft-{uuid.uuid4().hex[:8]}")
+        if in_place:
+            self._options["tune"] = "zerolatency"  # The encoder holds no frame back.
         self._reformatter, self._last_tick = VideoReformatter(), -1
 
     def __enter__(self) -> Self:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._container = av.open(f"file:{self._draft.resolve()}", "w", "mp4", {"movflags": "faststart"})
+        file = self.path if self._in_place else self._draft
+        layout = _FRAGMENTED if self._in_place else {"movflags": "faststart"}
+        self._container = av.open(f"file:{file.resolve()}", "w", "mp4", container_options=layout)
         rate = Fraction(self.fps).limit_denominator(1001)
         self._stream: Any = self._container.add_stream("libx264", rate, self._options)
         self._stream.width, self._stream.height = self.width, self.height
@@ -57,6 +81,11 @@ class VideoWriter:
             self._container.mux(packet)
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if self._in_place:
+            with suppress(av.FFmpegError) if error_type else nullcontext(), self._container:
+                if self.count:
+                    self._encode(None)
+            return
         try:
             with self._container:
                 if error_type is not None:

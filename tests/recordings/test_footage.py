@@ -169,14 +169,6 @@ def test_an_mp4_cut_between_two_frames_is_refused_when_it_is_opened(tmp_path):
         open_footage(path)
 
 
-def test_damage_in_the_middle_is_told_with_its_time(tmp_path):
-    data = bytearray(write_video(path := tmp_path / "a.mp4", np.arange(40) / 10, noise()).read_bytes())
-    data[len(data) // 2 : len(data) // 2 + 3000] = bytes(3000)
-    path.write_bytes(data)
-    with pytest.raises(ArmsightError, match=r"damaged or cut off after [12]\.\d\d s"):
-        list(open_footage(path).frames())
-
-
 def test_a_video_trimmed_without_encoding_is_whole(tmp_path):
     """Its edit list hides the frames before the cut."""
     with av.open(str(write_video(tmp_path / "a.mp4", TIMES))) as whole, av.open(str(tmp_path / "b.mp4"), "w") as cut:

@@ -2,6 +2,9 @@
 
 import threading
 from collections.abc import Generator
+from contextlib import closing
+
+import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.recordings.footage import Footage, Frame
@@ -23,13 +26,20 @@ class Reel:
         through = 1.0 if self._footage.is_stills else _DECODE_THROUGH_S
         if not (self._frames and self._frame and -_TOLERANCE_S <= time - self._frame.time <= through):
             self.close()
-            self._frames, self._frame = self._footage.frames(max(0.0, time - _TOLERANCE_S)), None
+            self._frames, self._frame = self._from(max(0.0, time - _TOLERANCE_S)), None
         while self._frame is None or self._frame.time < time - _TOLERANCE_S:
             self._frame = None
             self._frame = next(self._frames, None)
             if self._frame is None:
                 raise ArmsightError(f"{self._footage.path} ends before {time:.2f} s. Name the run's own with --video.")
         return self._frame.image
+
+    def _from(self, start: float) -> Generator[Frame, None, None]:
+        """A frame that is lost to damage is black."""
+        black = np.zeros((self._footage.height, self._footage.width, 3), np.uint8)
+        with closing(self._footage.frames_and_gaps(start)) as frames:
+            for time, image in frames:
+                yield Frame(time, black if image is None else image)
 
     def close(self) -> None:
         if self._frames:
