@@ -1,5 +1,6 @@
 """Frames as they happen: from a local camera, an RTSP or HTTP stream, or a video file played at its own pace."""
 
+import os
 import re
 import threading
 import time
@@ -14,14 +15,17 @@ from typing import Self
 import av
 
 from armsight.errors import ArmsightError
+from armsight.recordings import kinds
+from armsight.recordings.addresses import without_secrets
 from armsight.recordings.footage import open_footage
 from armsight.recordings.live_pictures import (
+    CERTIFICATE_ADVICE,
     READ_TIMEOUT_S,
     STALE_AFTER_S,
-    camera_pictures,
+    LocalCamera,
+    Pictures,
     file_pictures,
     stream_pictures,
-    without_secrets,
 )
 from armsight.values import Array
 
@@ -54,21 +58,24 @@ class LiveSource:
     """
 
     def __init__(self, source: str, loop: bool = False, size: tuple[int, int] | None = None) -> None:
-        self._is_file = False
+        self.file: Path | None = None
         if re.fullmatch(r"[0-9]{1,3}|/dev/.+", source):
             self.name = f"camera {source}"
-            self._pictures = partial(camera_pictures, source, size)
+            self._pictures: Callable[[], Pictures] = LocalCamera(source, size).pictures
         elif "://" in source:
             self.name = without_secrets(source)
             self._pictures = partial(stream_pictures, source)
-        elif Path(source).exists():
-            self.name, self._is_file = source, True
-            self._pictures = partial(file_pictures, open_footage(Path(source)))
+        elif os.path.exists(source):
+            self.name = source
+            self.file = Path(source)
+            self._pictures = partial(file_pictures, open_footage(self.file))
         else:
+            is_harmless = Path(source).suffix.lower() in kinds.VIDEO_SUFFIXES and not re.search("[:@?=&]", source)
             raise ArmsightError(
-                f"{source.rpartition('@')[2]} is not a file. "
-                "Give a video file, a camera's number or device, or an rtsp:// or http:// URL."
+                f"{source if is_harmless else 'The source'} is not a file. "
+                "Give a video file, a camera's number or device, or a URL that begins with rtsp:// or http://."
             )
+        self._is_file = self.file is not None
         self.dropped = 0
         self.ended = False
         """A file that does not loop has run out."""
@@ -132,7 +139,8 @@ class LiveSource:
         if isinstance(error, ArmsightError):
             return str(error)
         cause = "no data" if isinstance(error, av.ExitError) else getattr(error, "strerror", type(error).__name__)
-        return f"Cannot read {self.name} ({cause}). Check that it is on, and its address."
+        advice = CERTIFICATE_ADVICE if re.search("(https|rtsps)(://| stream)", self.name) else ""
+        return f"Cannot read {self.name} ({cause}). Check that it is on, and its address. {advice}".strip()
 
     def _play(self) -> bool:
         """Hand on the frames of one connection, and say whether there were any."""

@@ -1,11 +1,16 @@
+import shutil
+import ssl
+import subprocess
+import threading
 import time
 from itertools import pairwise
 
+import cv2
 import numpy as np
 import pytest
 
 from armsight.errors import ArmsightError
-from armsight.recordings.live import LiveSource
+from armsight.recordings.live import LiveFrame, LiveSource
 from armsight.recordings.video_writer import VideoWriter
 from tests.recordings.network_cameras import MjpegCamera, RtspCamera
 from tests.service.scripted import eventually, red
@@ -83,11 +88,15 @@ def test_a_wrong_password_is_named():
     assert "hunter2" not in source.problem
 
 
-def test_a_local_camera_gives_rgb_and_is_opened_again_when_it_fails(monkeypatch):
+def test_a_local_camera_is_asked_for_mjpg_on_the_main_thread_and_opened_again_when_it_fails(monkeypatch):
     class Capture:
         def __init__(self, device):
             self.pictures = [red(100)[..., ::-1].copy()]
             devices.append(device)
+            threads.append(threading.current_thread())
+
+        def set(self, setting, value):
+            settings.append((setting, value))
 
         def read(self):
             return (True, self.pictures.pop()) if self.pictures else (False, None)
@@ -95,13 +104,49 @@ def test_a_local_camera_gives_rgb_and_is_opened_again_when_it_fails(monkeypatch)
         def release(self):
             pass
 
-    devices = []
+    devices, threads, settings = [], [], []
     monkeypatch.setattr("cv2.VideoCapture", Capture)
-    with LiveSource("2") as source:
+    with LiveSource("2", size=(1280, 720)) as source:
         first, second = source.next(30), source.next(30)
         eventually(lambda: "Cannot read camera 2" in source.problem)
     assert np.array_equal(first.image, red(100))
     assert devices[:2] == [2, 2] and second.stretch > first.stretch
+    assert threads[0] is threading.main_thread()
+    assert settings[:2] == [(cv2.CAP_PROP_FOURCC, int.from_bytes(b"MJPG", "little")), (cv2.CAP_PROP_FRAME_WIDTH, 1280)]
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="It makes the camera's certificate.")
+@pytest.mark.parametrize("kind", [MjpegCamera, RtspCamera])
+@pytest.mark.parametrize(("trusted", "name"), [(False, "cell-cam"), (True, ""), (True, "cell-cam")])
+def test_a_camera_gets_the_password_only_if_its_certificate_holds(kind, trusted, name, tmp_path, monkeypatch):
+    certificate, key = tmp_path / "camera.pem", tmp_path / "key.pem"
+    request = [
+        "req",
+        "-x509",
+        "-nodes",
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-subj",
+        "/CN=cell-cam",
+    ]
+    subprocess.run(["openssl", *request, "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+
+    class Encrypted(kind):
+        scheme = kind.scheme + "s"
+
+        def talk(self, peer):
+            with context.wrap_socket(peer, server_side=True) as encrypted:
+                super().talk(encrypted)
+
+    monkeypatch.setenv("ARMSIGHT_CAMERA_CA", str(certificate) if trusted else "")
+    monkeypatch.setenv("ARMSIGHT_CAMERA_NAME", name)
+    with Encrypted(red(100)) as camera, LiveSource(camera.url) as source:
+        outcome = eventually(lambda: source.next(0.1) or "certificate" in source.problem)
+    assert isinstance(outcome, LiveFrame) == (trusted and name == "cell-cam")
 
 
 @pytest.mark.parametrize(
@@ -111,6 +156,8 @@ def test_a_local_camera_gives_rgb_and_is_opened_again_when_it_fails(monkeypatch)
         "rtsp://admin:se/cret@cam/live",
         "rtsp://admin:se#cret@cam",
         "rtsp://admin:se@cret@cam",
+        "rtsp://admin:secret.cam/live",
+        "http://cam&pwd=secret",
         "http://cam/video?pwd=secret",
         "http://cam/video?pwd=se@cret",
         "rtsp://cam/user=admin_password=secret_channel=1",
@@ -121,7 +168,10 @@ def test_no_password_is_in_a_name(url):
     assert "cret" not in name and "admin" not in name
 
 
-@pytest.mark.parametrize("source", ["missing.mp4", "ftp://admin:secret@cam/a", "admin:secret@cam/live", __file__])
+@pytest.mark.parametrize(
+    "source",
+    ["missing.mp4", "ftp://admin:secret@cam/a", "admin:secret@cam/live", "cam/secret", "c?p=secret.mp4", __file__],
+)
 def test_what_is_no_source_is_refused_at_once(source):
     with pytest.raises(ArmsightError) as error:
         LiveSource(source)
