@@ -1,36 +1,50 @@
 """Choose where a run is written, so that no other run is ever lost to a watch that fails."""
 
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from armsight.agent.run_format import FRAMES, HEADER, Header
+from armsight.agent.run_format import FILES, FRAMES, HEADER, Header
 from armsight.errors import ArmsightError
-from armsight.storage import check_vacant, new_folder
+from armsight.ownership import MANIFEST, own_files
+from armsight.storage import check_vacant, new_folder, note_written
 
 
 @contextmanager
-def claim(folder: Path, source: Path, replace: bool) -> Iterator[Path]:
-    """Yield the folder itself if it is vacant, and else a draft that takes its place if the block ends well."""
-    check_vacant(folder, HEADER, replace or _is_cut_off(folder))
+def claim(folder: Path, header: Header, replace: bool, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """Yield the folder itself if it is vacant, and else a draft whose files move in if the block ends well."""
+    check_vacant(folder, HEADER, replace or _is_cut_off_attempt(folder, header))
     folder = folder.resolve()
     if not (folder / HEADER).exists():
-        with _kept_if_it_has_frames(folder), _only_writer(folder):
+        with _kept_if_it_has_frames(folder), _only_writer(folder), _noted(folder):
             yield folder
-    elif source.is_relative_to(folder):
-        raise ArmsightError(f"{source} lies in {folder}, which would be replaced. Choose another --out.")
-    else:
-        with new_folder(folder, HEADER, replace=True) as draft, _only_writer(folder):
-            yield draft
+        return
+    replaced = {folder / name for name in (*FILES, *own_files(folder))}
+    for path in (Path(header.source), *inputs):
+        if path.resolve() in replaced:
+            raise ArmsightError(f"{path} is part of the run {folder}, which would be replaced. Choose another --out.")
+    with _only_writer(folder), new_folder(folder, HEADER, replace=True) as draft:
+        yield draft
 
 
-def _is_cut_off(folder: Path) -> bool:
+def _is_cut_off_attempt(folder: Path, header: Header) -> bool:
+    """Whether the folder holds the beginning of a run of the same recording, which the new run makes again."""
     with suppress(ArmsightError):
-        return not Header.load(folder).complete
+        earlier = Header.load(folder)
+        return not earlier.complete and header.has_same_frames(earlier)
     return False
+
+
+@contextmanager
+def _noted(folder: Path) -> Iterator[None]:
+    note_written(folder, FILES, finished=False)
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # On a full disk the first note stands.
+            note_written(folder, FILES)
 
 
 @contextmanager
@@ -57,8 +71,8 @@ def _kept_if_it_has_frames(folder: Path) -> Iterator[None]:
     finally:
         has_frames = (folder / FRAMES).exists() and (folder / FRAMES).stat().st_size
         if not has_frames and not (folder / ".writing").exists():
-            for path in folder.iterdir():
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+            for name in (*FILES, MANIFEST):
+                (folder / name).unlink(missing_ok=True)
             with suppress(OSError):
                 for path in created:
                     path.rmdir()

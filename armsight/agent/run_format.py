@@ -16,6 +16,9 @@ PREDICATES = "predicates.jsonl"
 FAULTS = "faults.jsonl"
 FRAMES = "frames.bin"
 CONTOURS = "contours.bin"
+VIDEO = "annotated.mp4"
+FILES = (HEADER, SCENE, POSTURES, PREDICATES, FAULTS, FRAMES, CONTOURS, VIDEO)
+"""All that a run may hold. A file that is not named here is taken for the user's."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,14 @@ class Header:
     """These three are the `ReadOptions` that choose the source's frames."""
     complete: bool = False
     frames: int | None = None
+
+    def has_same_frames(self, earlier: "Header") -> bool:
+        """Whether an earlier run was of this recording, which may have moved since, read in the same way."""
+        here = Path(self.source)
+        there = Path(earlier.source)
+        is_same_place = here == there or (here.name == there.name and not there.exists())
+        facts = ("source_bytes", "stills", "image", "episodes", "fps")
+        return is_same_place and all(getattr(self, name) == getattr(earlier, name) for name in facts)
 
     def save(self, folder: Path) -> None:
         stored = {"kind": "run", "version": FORMAT_VERSION, **asdict(self)}

@@ -44,6 +44,7 @@ class RunWriter:
         size = source.stat().st_size if source.is_file() else None
         reading = options.image, options.episodes, options.fps
         self._header = Header(str(source.resolve()), size, stills, with_encoders, *reading)
+        self._inputs = options.joints or ()
         self._codec = FrameCodec(scene)
         self._count, self._time, self._finished = 0, 0.0, False
         self._open_movement: Movement | None = None
@@ -51,7 +52,7 @@ class RunWriter:
 
     def __enter__(self) -> Self:
         with ExitStack() as self._stack:
-            self.folder = self._stack.enter_context(claim(self._target, Path(self._header.source), self._replace))
+            self.folder = self._stack.enter_context(claim(self._target, self._header, self._replace, self._inputs))
             self._header.save(self.folder)
             write_atomically(self.folder / run_format.SCENE, self._scene.to_bytes())
             table = (self.folder / run_format.POSTURES).open("w", newline="", encoding="utf-8")
@@ -81,11 +82,15 @@ class RunWriter:
     def finish(self, ending: Ending) -> None:
         if not self._count:
             raise ArmsightError(f"{self._header.source} has no frames, so there is no run. Check the recording.")
+        self.cut_off(ending)
+        replace(self._header, complete=True, frames=self._count).save(self.folder)
+        self._finished = True
+
+    def cut_off(self, ending: Ending) -> None:
+        """Write what the agent had yet to tell, and leave the run incomplete."""
         self._postures.settle(ending.movements, math.inf)
         self._tell(ending.movements, ending.faults)
         self._settle_all()
-        replace(self._header, complete=True, frames=self._count).save(self.folder)
-        self._finished = True
 
     def _settle_all(self) -> None:
         self._postures.settle((), math.inf)

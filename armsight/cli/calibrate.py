@@ -43,6 +43,7 @@ def calibrate(
 ) -> None:
     """Find the camera's pose from the arm's own motion, and without --camera its focal length too."""
     from armsight.recordings.recording import ReadOptions, load_recordings
+    from armsight.storage import check_output
     from armsight.workflows import calibrate as work
 
     options = ReadOptions(
@@ -79,6 +80,9 @@ def calibrate(
 
     from armsight.geometry.urdf import load_arm
 
+    if out.suffix:
+        check_output(out, replace, [mapping, urdf, *recordings])
+        check_output(work.overlay_path(out), replace, recordings)
     arm = load_arm(urdf, tool, gripper, up=up, arguments=robot.xacro_arguments(robot_args))
     loaded = load_recordings(recordings, arm, options)
     with progress_bars() as progress:

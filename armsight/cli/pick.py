@@ -28,6 +28,7 @@ def locate(
         tuple[float, float] | None, typer.Option(metavar="WIDTH HEIGHT", help="In metres; places it without depth.")
     ] = None,
     detector: Annotated[str, typer.Option(help="sift or orb.")] = "sift",
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite --out.")] = False,
 ) -> None:
     """Find a target in a picture, and print its corners and position as JSON. Not found exits with 3."""
     from armsight.workflows.locate import locate_in_files
@@ -42,6 +43,7 @@ def locate(
         depth_unit=depth_unit,
         size=size,
         detector=detector,
+        replace=replace,
     )
     print(json.dumps(report))
     if not report["found"]:

@@ -64,9 +64,12 @@ def teach(
     arm = load_arm(urdf, tool, gripper, tool_offset=tool_offset, up=up, arguments=robot.xacro_arguments(robot_args))
     loaded = load_recordings(recordings, arm, options)
 
+    from armsight.storage import disown
     from armsight.workflows.teaching.report import REPORT
     from armsight.workflows.teaching.teach import teach
 
+    if replace:
+        disown(out, [camera, mapping])
     with progress_bars() as progress:
         findings = teach(loaded, arm, out, weights=weights, effort=effort, overwrite=replace, progress=progress)
     print(*findings.sentences, *(f"Warning: {warning}" for warning in findings.warnings), sep="\n")

@@ -37,7 +37,7 @@ def view(
         Path | None, typer.Option(metavar="MP4", help="Save the reconstruction beside the camera image, and exit.")
     ] = None,
     video: Annotated[Path | None, typer.Option(help="The run's recording, if it has moved.")] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Let --export overwrite a file.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Let --export or --screenshot overwrite a file.")] = False,
     token_file: Annotated[Path | None, typer.Option(help="The agent's token. Default: $ARMSIGHT_TOKEN.")] = None,
     ca: Annotated[Path | None, typer.Option(help="The certificate to trust. Default: $ARMSIGHT_CA.")] = None,
 ) -> None:
@@ -49,12 +49,17 @@ def view(
     for path, suffix in ((screenshot, ".png"), (export, ".mp4")):
         if path and path.suffix.lower() != suffix:
             raise ArmsightError(f"{path} would be written as {suffix[1:].upper()}. Give a name that ends in {suffix}.")
-    if export and export.exists() and not replace:
-        raise ArmsightError(f"{export} exists already. Choose another name, or pass --replace.")
+    from armsight.storage import check_output
+
+    outputs = [path for path in (screenshot, export) if path]
+    for path in outputs:
+        check_output(path, replace)
     window_size = _size(size) if size else None
     feed: Feed
     if run:
         feed = replay = _replay(run, video, time)
+        for path in outputs:
+            check_output(path, replace, [video, replay.run.find_source()])
         if export:
             from armsight.workflows.export import export_video
 

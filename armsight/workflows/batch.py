@@ -24,7 +24,7 @@ from armsight.recordings.mapping import read_mapping
 from armsight.recordings.options import DEFAULTS, ReadOptions
 from armsight.recordings.recording import load_log
 from armsight.recordings.tables import as_text
-from armsight.storage import check_vacant, write_atomically
+from armsight.storage import check_vacant, write_atomically, write_into
 from armsight.values import Progress, no_progress
 from armsight.workflows.watch import watch
 from armsight.workflows.workers import Crash, run_jobs, usable_cores
@@ -86,7 +86,7 @@ def watch_many(
                 outcomes[index] = _crashed(episodes[index], news) if isinstance(news, Crash) else news
             progress(stage, (len(outcomes) + sum(shares.values())) / len(episodes))
     ordered = [outcomes[index] for index in range(len(episodes))]
-    _write_summary(out / SUMMARY, ordered)
+    _write_summary(out, ordered)
     return ordered
 
 
@@ -156,7 +156,7 @@ class _Watcher:
         )
         faults = len(summary.alarms) if log is not None or summary.alarms else None
         outcome = Outcome(episode.name, "watched", summary.frames, summary.tracked, len(summary.movements), faults)
-        write_atomically(run / RECEIPT, json.dumps({"made_from": made_from, "outcome": asdict(outcome)}) + "\n")
+        write_into(run, RECEIPT, json.dumps({"made_from": made_from, "outcome": asdict(outcome)}) + "\n")
         return outcome
 
     def _digest(self, footage: Footage, log: JointLog | None) -> str:
@@ -197,9 +197,9 @@ def _claim(out: Path) -> None:
         raise ArmsightError(f"{out / MARKER} is damaged, or is of a newer Armsight. Choose another --out, or upgrade.")
 
 
-def _write_summary(path: Path, outcomes: Sequence[Outcome]) -> None:
+def _write_summary(out: Path, outcomes: Sequence[Outcome]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(column.name for column in fields(Outcome))
     writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in astuple(row)] for row in outcomes)
-    write_atomically(path, text.getvalue().encode(errors="replace"))
+    write_into(out, SUMMARY, text.getvalue().encode(errors="replace"))

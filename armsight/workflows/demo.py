@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from armsight.agent.run_format import POSTURES, Header
+from armsight.agent.run_format import HEADER, POSTURES, Header
 from armsight.agent.station import Station
 from armsight.geometry.urdf import load_arm
 from armsight.perception.learning.backbone import DEFAULT_WEIGHTS, load_resnet
 from armsight.recordings.camera_file import write_camera
 from armsight.recordings.recording import ReadOptions, Recording, load_recordings
 from armsight.simulation.spider import demo_camera, write_spider
-from armsight.storage import new_folder, write_atomically
+from armsight.storage import new_folder, note_written, write_atomically
 from armsight.values import Movement, Progress, no_progress
 from armsight.workflows.film import film_episode
 from armsight.workflows.teaching.teach import teach
@@ -68,6 +68,7 @@ def run_demo(
         station, run = Station.open(draft / "station"), draft / "run"
         summary = watch(unseen.footage, station, run, log=unseen.log, video=True, progress=progress)
         changed(Header.load(run), source=str(out.resolve() / videos[1].relative_to(draft))).save(run)
+        note_written(run, [HEADER])
         write_atomically(draft / MARKER, json.dumps({"footage": "simulated"}) + "\n")
         return Result(summary, unseen.labels or (), *_tool_errors(station, unseen, run))
 

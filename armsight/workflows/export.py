@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from armsight.errors import ArmsightError
 from armsight.recordings.video_writer import VideoWriter
+from armsight.storage import check_output
 from armsight.values import Progress, no_progress
 from armsight.visualization.feeds.reel import Reel
 from armsight.visualization.feeds.replay import Replay
@@ -21,8 +21,7 @@ HEIGHTS = (480, 720)
 def export_video(replay: Replay, out: Path, progress: Progress = no_progress) -> None:
     """One frame for each of the run's, at its time. Without the recording, the snakes are drawn on a blank."""
     scene, count = replay.run.scene, len(replay.times)
-    if replay.footage and out.resolve() == replay.footage.path.resolve():
-        raise ArmsightError(f"{out} is the run's own recording, which is never replaced. Choose another name.")
+    check_output(out, replace=True, inputs=[replay.footage.path] if replay.footage else [])
     height = int(np.clip(scene.camera.height, *HEIGHTS)) // 2 * 2
     zoom = height / scene.camera.height
     size = 2 * round(zoom * scene.camera.width / 2), height

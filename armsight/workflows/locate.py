@@ -13,7 +13,7 @@ from armsight.recordings.pictures import read_picture
 from armsight.servo.targets.depth import in_metres
 from armsight.servo.targets.finder import TargetFinder
 from armsight.servo.targets.locating import Location, locate
-from armsight.storage import write_atomically
+from armsight.storage import check_output, write_atomically
 from armsight.values import Array
 from armsight.visualization.overlay import draw_label
 from armsight.visualization.palette import ALARM_RED
@@ -31,13 +31,13 @@ def locate_in_files(
     depth_unit: float | None = None,
     size: tuple[float, float] | None = None,
     detector: str = "sift",
+    replace: bool = False,
 ) -> dict[str, Any]:
     """The answer, ready for JSON. `out` gets the picture with the outline and, beside it, the registered depth."""
     if out is not None:
         if out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
             raise ArmsightError(f"{out} is to be a picture. Let its name end in .png or .jpg.")
-        if out.exists() and any(path and path.exists() and out.samefile(path) for path in (reference, picture, depth)):
-            raise ArmsightError(f"{out} is one of the inputs. Choose another --out.")
+        check_output(out, replace, [reference, picture, depth])
     image, face = read_picture(picture), read_picture(reference)
     try:
         finder = TargetFinder(face, detector)

@@ -1,5 +1,6 @@
 """Train the hand-off predictor or the neural controller for one's own cell, try it out, and save it."""
 
+import zipfile
 from collections import Counter
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from armsight.servo.networks.training import Training
 from armsight.servo.sample_files import read_handoff_samples, read_moves
 from armsight.servo.task import Task
 from armsight.simulation.cell import Cell
+from armsight.storage import check_output
 from armsight.values import Progress, no_progress
 
 TRIALS = 50
@@ -79,10 +81,9 @@ def train_neural(
 def _prepare(out: Path, cell_file: Path | None, sample_file: Path | None, replace: bool) -> Cell | None:
     if cell_file is None and sample_file is None:
         raise ArmsightError("Give --cell, --samples or both. `armsight servo cell --out DIR` writes an example cell.")
-    if out.is_dir() or out.resolve() in [path.resolve() for path in (cell_file, sample_file) if path]:
-        raise ArmsightError(f"{out} is a folder or an input. Give --out the name of a new file.")
-    if out.exists() and not replace:
-        raise ArmsightError(f"{out} exists already. Choose another --out, or pass --replace.")
+    check_output(out, replace, [cell_file, sample_file])
+    if out.exists() and out.stat().st_size and not zipfile.is_zipfile(out):
+        raise ArmsightError(f"{out} is no model, so it is never replaced. Choose another --out.")
     return read_cell(cell_file) if cell_file else None
 
 

@@ -20,6 +20,7 @@ from armsight.agent.run_frames import FrameCodec
 from armsight.agent.run_reader import Run
 from armsight.agent.run_writer import RunWriter
 from armsight.errors import ArmsightError
+from armsight.ownership import MANIFEST
 from armsight.simulation.spider import write_spider
 from armsight.values import Ending, Interpretation, LinkEstimate, Movement
 from tests.visualization.simulated_run import COVERED, Truth, make_scene
@@ -221,6 +222,25 @@ def test_only_a_run_is_replaced_and_only_when_asked(truth, frames, run):
         write(run, truth.scene, frames[:5], replace=True, source=run / "annotated.mp4")
     write(run, truth.scene, frames[:5], replace=True)
     assert len(Run(run)) == 5 and list(run.parent.iterdir()) == [run]
+
+
+def test_an_interrupted_run_of_another_recording_is_replaced_only_when_asked(truth, frames, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        write(tmp_path, truth.scene, frames[:100], interrupt=True)
+    with pytest.raises(ArmsightError, match="--replace"):
+        write(tmp_path, truth.scene, frames[:5], source=Path("another.mp4"))
+    assert len(Run(tmp_path)) == 100
+
+
+@pytest.mark.parametrize("has_manifest", [True, False])
+def test_a_new_run_leaves_the_users_files_and_none_of_the_earlier_runs(truth, frames, run, has_manifest):
+    if not has_manifest:
+        (run / MANIFEST).unlink()
+    (run / "only-copy.mp4").write_text("mine")
+    assert (run / "faults.jsonl").exists()
+    write(run, truth.scene, frames[:5], replace=True, source=run / "only-copy.mp4")
+    assert (run / "only-copy.mp4").read_text() == "mine"
+    assert not Run(run).faults and not list(run.glob("*.kept.*"))
 
 
 def test_a_run_that_is_being_written_can_be_read_but_not_taken_over(truth, frames, tmp_path):

@@ -46,7 +46,7 @@ def test_export_has_a_frame_for_each_of_the_runs(run, truth, tmp_path):
     assert frames[65].image[11, 652].tolist() == pytest.approx(ALARM_RED, abs=30)
     with pytest.raises(ArmsightError, match="--replace"):
         view(run, "--export", tmp_path / "out.mp4")
-    with pytest.raises(ArmsightError, match="own recording"):
+    with pytest.raises(ArmsightError, match="one of the inputs"):
         view(run, "--export", run.parent / "film.mp4", "--replace")
 
 
@@ -138,3 +138,10 @@ def test_ctrl_c_closes_the_window_quietly(run, display, method):
 def test_ctrl_c_during_a_screenshot_saves_none(run, display, tmp_path):
     assert interrupted_in("_cb_frame", run, "--screenshot", tmp_path / "a.png") == (130, "pressed\n", "")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_screenshot_overwrites_nothing_unasked(run, tmp_path):
+    (tmp_path / "a.png").write_text("mine")
+    with pytest.raises(ArmsightError, match="--replace"):
+        view(run, "--screenshot", tmp_path / "a.png")
+    assert (tmp_path / "a.png").read_text() == "mine"
