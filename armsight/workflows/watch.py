@@ -3,11 +3,16 @@
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from dataclasses import replace as changed
 from pathlib import Path
 
+import numpy as np
+
+from armsight.agent.run_format import VIDEO
 from armsight.agent.run_writer import RunWriter
 from armsight.agent.station import Station
 from armsight.errors import ArmsightError
+from armsight.interrupts import deferred_signals
 from armsight.recordings.footage import Footage
 from armsight.recordings.joint_log import JointLog
 from armsight.recordings.options import DEFAULTS, ReadOptions
@@ -16,7 +21,7 @@ from armsight.values import Ending, Fault, Interpretation, Movement, Progress, n
 from armsight.visualization.overlay import draw_interpretation
 from armsight.visualization.palette import predicate_colours
 
-VIDEO = "annotated.mp4"
+DAMAGED = "The video is damaged here."
 
 
 @dataclass
@@ -64,15 +69,22 @@ def watch(
 ) -> Summary:
     _check(footage, station, stills)
     agent, summary = station.agent(stills), Summary()
-    with ExitStack() as stack:
+    black = np.zeros((footage.height, footage.width, 3), np.uint8)
+    with deferred_signals() as signals, ExitStack() as stack:
         source, with_encoders = footage.path, log is not None
         run = RunWriter(
             out, station.scene, source, replace=replace, with_encoders=with_encoders, stills=stills, options=options
         )
         stack.enter_context(run)
         film = _film(stack, run.folder / VIDEO, footage, station) if video else None
-        for time, image in stack.enter_context(closing(footage.frames())):
+        for time, picture in stack.enter_context(closing(footage.frames_and_gaps())):
+            if signals:
+                run.cut_off(agent.finish())
+                return summary
+            image = black if picture is None else picture  # To the agent, a gap is like a covered lens.
             seen = agent.interpret(image, time, None if log is None else log.at(time))
+            if picture is None:
+                seen = changed(seen, reason=DAMAGED)
             run.add(seen)
             summary.note(seen)
             if film:
@@ -99,6 +111,6 @@ def _check(footage: Footage, station: Station, stills: bool) -> None:
 
 def _film(stack: ExitStack, path: Path, footage: Footage, station: Station) -> Callable[..., None]:
     fps = (footage.count - 1) / footage.duration if footage.count and footage.duration else 30.0
-    writer = stack.enter_context(VideoWriter(path, footage.width, footage.height, fps))
+    writer = stack.enter_context(VideoWriter(path, footage.width, footage.height, fps, in_place=True))
     colours = predicate_colours(station.scene.predicates)
     return lambda image, seen: writer.write(draw_interpretation(image, seen, colours), seen.time)
