@@ -22,7 +22,15 @@ _BAR_WIDTH = 30
 
 @app.command()
 def record(
-    source: Annotated[str, typer.Option(metavar="CAMERA|URL", help="A camera's number or device, or a stream's URL.")],
+    source: Annotated[
+        str,
+        typer.Option(
+            metavar="CAMERA|URL",
+            envvar="ARMSIGHT_SOURCE",
+            help="A camera's number or device, or a stream's URL. "
+            "Put a URL with a password in the variable, which no process list shows.",
+        ),
+    ],
     robot: Annotated[Path, typer.Option(metavar="URDF", help="The arm's URDF or xacro file.")],
     out: Annotated[Path, typer.Option(metavar="NAME.mp4", help="The video. The joint log goes beside it.")],
     robot_args: RobotArgs = None,
@@ -52,11 +60,11 @@ def record(
     from armsight.recordings.mapping import read_mapping
     from armsight.workflows import record as workflow
 
-    video = workflow.vacant_video_path(out, replace)
     rules = read_mapping(mapping)
     arm = load_arm(robot, tool, gripper, arguments=xacro_arguments(robot_args))
     width, _, height = (size or "").lower().partition("x")
     camera = LiveSource(source, size=(int(width), int(height)) if size else None)
+    video = workflow.vacant_video_path(out, replace, [camera.file, mapping, robot])
     print(f"Waiting for {camera.name} and the joints. Ctrl-C ends the recording and saves it.", file=sys.stderr)
     with stop_requests() as stop, _display() as show:
         tally = workflow.record(

@@ -172,9 +172,15 @@ def _merged(times: Array, joints: Array) -> tuple[Array, Array]:
 
 def write_joint_log(path: Path, names: Sequence[str], times: ArrayLike | None, joints: ArrayLike) -> None:
     """Write Armsight's own layout: `time`, unless there is none, and then a column for each joint."""
+    header = io.StringIO()
+    csv.writer(header, lineterminator="\n").writerow([*([] if times is None else ["time"]), *map(as_text, names)])
+    write_atomically(Path(path), header.getvalue() + joint_rows(times, joints))
+
+
+def joint_rows(times: ArrayLike | None, joints: ArrayLike) -> str:
+    """The lines of `write_joint_log` that follow its header."""
     rows = np.asarray(joints, float) if times is None else np.column_stack([np.asarray(times), np.asarray(joints)])
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*([] if times is None else ["time"]), *map(as_text, names)])
     writer.writerows(["" if np.isnan(value) else f"{value:.6f}" for value in row] for row in rows.tolist())
-    write_atomically(Path(path), text.getvalue())
+    return text.getvalue()

@@ -22,6 +22,8 @@ MAX_LINE_LENGTH = 2**16
 SOURCE = "Standard input"
 _BURST_PAUSE_S = 0.25
 _STEADY_DELAY_S = 0.1
+_RECENT_READINGS = 20_000
+"""So many lines are enough to relate the sender's clock to ours, and are quick to go through."""
 
 
 class LineParser:
@@ -82,6 +84,8 @@ class JointStream:
         self.last_arrival = -math.inf
         self.ended = False
         self._readings, self._sent, self._arrived = Readings(SOURCE), array("d"), array("d")
+        self._news = Readings(SOURCE)
+        self._news_start = 0
         self._extremes: dict[str, tuple[float, float]] = {}
         self._latest: dict[str, float] = {}
         self._lock = threading.Lock()
@@ -104,6 +108,7 @@ class JointStream:
     def _add(self, arrival: float, sent: float, names: Any, positions: Any) -> None:
         with self._lock:
             self._readings.add(arrival, names, positions)
+            self._news.add(arrival, names, positions)
             self._sent.append(sent)
             self._arrived.append(arrival)
             for name, position in zip(names, positions, strict=True):
@@ -129,6 +134,19 @@ class JointStream:
         with self._lock:
             sent, arrived = np.array(self._sent), np.array(self._arrived)
         return not np.isfinite(sent).all() and _come_in_bursts(arrived[arrived > since])
+
+    def news(self) -> RawLog:
+        """The readings since the last call, under every name that was ever heard, timed as well as they can be yet."""
+        with self._lock:
+            log = self._news.log()
+            count = len(self._sent) - self._news_start
+            sent = np.array(self._sent[-count - _RECENT_READINGS :])
+            arrived = np.array(self._arrived[-count - _RECENT_READINGS :])
+            unheard = {name: np.full(count, math.nan) for name in self._latest}
+            self._news = Readings(SOURCE)
+            self._news_start = len(self._sent)
+        stamps = undelayed(sent, arrived)[len(sent) - count :]
+        return replace(log, stamps=stamps, columns=unheard | log.columns, own_clock=False)
 
     def log(self) -> RawLog:
         """All readings so far, with times on `time.monotonic()`."""

@@ -3,7 +3,8 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,7 +17,8 @@ from armsight.recordings.joint_log import from_raw, write_joint_log
 from armsight.recordings.joint_stream import SOURCE, JointStream
 from armsight.recordings.live import LiveFrame, LiveSource
 from armsight.recordings.mapping import Mapping
-from armsight.recordings.video_writer import VideoWriter
+from armsight.recordings.take import Take
+from armsight.storage import check_output
 
 START_WITHIN_S = 30.0
 SILENCE_S = 10.0
@@ -46,6 +48,10 @@ class Tally:
     warnings: tuple[str, ...] = ()
 
 
+class _Unusable(ArmsightError):
+    """What was recorded cannot be taught from."""
+
+
 def record(
     source: LiveSource,
     joints: JointStream,
@@ -57,43 +63,91 @@ def record(
     stop: threading.Event,
     show: Callable[[Tally], None] = lambda tally: None,
 ) -> Tally:
-    """Write `video` and the joint log beside it, until `stop` is set, `seconds` have passed or either input ends."""
+    """Write `video` and the joint log beside it, until `stop` is set, `seconds` have passed or either input ends.
+
+    Both files grow as the frames come, and are kept whatever ends the recording.
+    """
     with source:
-        first = last = _await_both(source, joints, arm, mapping, stop)
-        frame: LiveFrame | None = first
+        first = _await_both(source, joints, arm, mapping, stop)
         joints.restart_tally()
-        height, width = first.image.shape[:2]
-        shown, trouble = -math.inf, ""
-        with VideoWriter(video, width, height, 30, preset="ultrafast") as writer:
-            while not trouble:
-                if frame is not None:
-                    writer.write(frame.image, frame.time - first.time)
-                    last = frame
-                if (now := time.monotonic()) > shown + _SHOW_EVERY_S:
-                    if now < first.time + _BURSTS_JUDGED_S:
-                        _check_timing(joints, first.time)
-                    warnings = _warnings(source.problem, joints, now)
-                    show(
-                        Tally(
-                            last.time - first.time,
-                            writer.count,
-                            joints.count,
-                            _coverage(joints, arm, mapping),
-                            warnings,
-                        )
-                    )
-                    shown = now
-                if stop.is_set() or joints.ended or source.ended or now - first.time >= seconds:
-                    break
-                trouble = _trouble(frame := source.next(0.1), last, source, joints)
-            if writer.count < 2:
-                raise ArmsightError(f"Recording ended after one frame, so nothing was saved. {trouble}".strip())
-    doubt = _save_log(joints, arm, mapping, video.with_suffix(".csv"), first.time, last.time)
-    warnings = (*_warnings("", joints, last.time), *filter(None, (trouble, doubt)))
-    return Tally(last.time - first.time, writer.count, joints.count, _coverage(joints, arm, mapping), warnings)
+        take = Take(video, first.image.shape[1::-1], arm.joint_names)
+        recorder = _Recorder(source, joints, arm, mapping, take, first)
+        try:
+            with take:
+                trouble = recorder.run(seconds, stop, show)
+            doubt = recorder.retime_log()
+        except _Unusable:
+            take.discard()
+            raise
+        except OSError as error:
+            with suppress(OSError):
+                recorder.retime_log()
+            raise ArmsightError(
+                f"Cannot write {take.video} ({error.strerror}). What was recorded until then is kept there, with its "
+                "log. Check the disk's free space."
+            ) from error
+    take.move_in()
+    return recorder.tally((*_warnings("", joints, recorder.last.time), *filter(None, (trouble, doubt))))
 
 
-def vacant_video_path(out: Path, replace: bool) -> Path:
+class _Recorder:
+    """Moves frames and joints into a take, with times from the first frame."""
+
+    def __init__(
+        self, source: LiveSource, joints: JointStream, arm: Arm, mapping: Mapping, take: Take, first: LiveFrame
+    ) -> None:
+        self._source = source
+        self._joints = joints
+        self._arm = arm
+        self._mapping = mapping
+        self._take = take
+        self._start = first.time
+        self._logged_until = -_MARGIN_S
+        self.last = first
+
+    def run(self, seconds: float, stop: threading.Event, show: Callable[[Tally], None]) -> str:
+        """Record to the end, and return why if that came early."""
+        frame: LiveFrame | None = self.last
+        shown = -math.inf
+        trouble = ""
+        while not trouble:
+            now = time.monotonic()
+            if now > shown + _SHOW_EVERY_S:
+                self._append_joints()
+                if now < self._start + _BURSTS_JUDGED_S:
+                    _check_timing(self._joints, self._start)
+                show(self.tally(_warnings(self._source.problem, self._joints, now)))
+                shown = now
+            if frame is not None:
+                self._take.writer.write(frame.image, frame.time - self._start)
+                self.last = frame
+            if stop.is_set() or self._joints.ended or self._source.ended or now - self._start >= seconds:
+                break
+            frame = self._source.next(0.1)
+            trouble = _trouble(frame, self.last, self._source, self._joints)
+        if self._take.writer.count < 2:
+            raise _Unusable(f"Recording ended after one frame, so nothing was saved. {trouble}".strip())
+        self._append_joints()
+        return trouble
+
+    def tally(self, warnings: tuple[str, ...]) -> Tally:
+        coverage = _coverage(self._joints, self._arm, self._mapping)
+        return Tally(self.last.time - self._start, self._take.writer.count, self._joints.count, coverage, warnings)
+
+    def retime_log(self) -> str:
+        """Write the log anew, timed by all of its lines, and return any doubt about its values."""
+        return _save_log(self._joints, self._arm, self._mapping, self._take.log, self._start, self.last.time)
+
+    def _append_joints(self) -> None:
+        news = self._joints.news()
+        times = np.maximum.accumulate(np.asarray(news.stamps) - self._start)
+        later = times > self._logged_until
+        if later.any():
+            self._take.add_joints(times[later], joint_columns(news, self._arm, self._mapping).values[later])
+            self._logged_until = times[-1]
+
+
+def vacant_video_path(out: Path, replace: bool, inputs: Sequence[Path | None] = ()) -> Path:
     """The video's path for `--out`, if nothing that is there already would be lost or be taken for part of it."""
     if out.is_dir():
         raise ArmsightError(f"{out} is a folder. Name the video, such as {out / 'first.mp4'}.")
@@ -103,8 +157,7 @@ def vacant_video_path(out: Path, replace: bool) -> Path:
             f"{labels} would be taken for the new recording's labels. Move it, or choose another --out."
         )
     for path in (video, video.with_suffix(".csv")):
-        if path.exists() and not replace:
-            raise ArmsightError(f"{path} exists already. Choose another --out, or pass --replace.")
+        check_output(path, replace, inputs)
     return video
 
 
@@ -136,7 +189,7 @@ def _await_both(
 
 def _check_timing(joints: JointStream, since: float) -> None:
     if joints.cannot_be_timed(since):
-        raise ArmsightError(
+        raise _Unusable(
             f"{SOURCE} brings its lines in bursts, so they cannot be timed. Flush after each line (`python -u`), "
             "or put a `time` in each."
         )

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,6 +22,7 @@ from armsight.recordings.recording import load_recordings
 from armsight.recordings.units import UNITS
 from armsight.workflows import record as workflow
 from tests.recordings.samples import NAMES, arm, motion, picture, write_urdf, write_video
+from tests.service.scripted import eventually
 
 
 @pytest.fixture
@@ -143,19 +145,82 @@ def test_nothing_that_exists_is_replaced_unasked(tmp_path):
         workflow.vacant_video_path(tmp_path / "a.mp4", replace=True)
 
 
-def test_ctrl_c_saves_the_recording(film, tmp_path):
+@contextmanager
+def recording(film, out, *options):
+    """The command, from when it has begun to record."""
     theirs, ours = os.pipe()
-    words = ["record", "--source", film, "--robot", write_urdf(tmp_path), "--out", tmp_path / "new" / "a.mp4"]
+    words = ["record", "--robot", write_urdf(film.parent), "--out", out, *options]
     pipes = {"stdin": theirs, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-m", "armsight", *words], text=True, **pipes) as process:
+    environment = os.environ | {"ARMSIGHT_SOURCE": str(film)}
+    with subprocess.Popen([sys.executable, "-m", "armsight", *words], text=True, env=environment, **pipes) as process:
         os.close(theirs)
         send(ours, as_json)
-        next(line for line in process.stderr if "Range covered" in line)
-        time.sleep(1.5)
+        try:
+            next(line for line in process.stderr if "Range covered" in line)
+            yield process
+        finally:
+            process.kill()
+
+
+def logged_until(log):
+    rows = log.read_text().splitlines()[1:]
+    return float(rows[-1].split(",")[0]) if rows else 0.0
+
+
+def assert_teachable(video, seconds):
+    [take] = load_recordings([video], arm())
+    times = np.array([frame.time for frame in take.footage.frames()])
+    assert times[-1] > seconds
+    assert np.isfinite(take.log.at(times[times < seconds])).all(axis=1).mean() > 0.8
+
+
+def test_ctrl_c_saves_the_recording_though_nobody_reads_its_progress(film, tmp_path):
+    with recording(film, tmp_path / "new/a.mp4") as process:
+        process.stderr.close()
+        eventually(lambda: logged_until(tmp_path / "new/a.csv") > 1.5)
         process.send_signal(signal.SIGINT)
-        output, errors = process.communicate(timeout=60)
-    assert process.returncode == 0 and "shoulder" in output and "Saved" in output, errors
-    assert load_recordings([tmp_path / "new"], arm())[0].footage.count > 2
+        output = process.stdout.read()
+        assert process.wait() == 0 and "shoulder" in output and "Saved" in output
+    assert_teachable(tmp_path / "new", 1)
+
+
+def test_kill_9_keeps_the_take_and_the_one_that_it_was_to_replace(film, tmp_path):
+    (tmp_path / "a.mp4").write_text("earlier")
+    with recording(film, tmp_path / "a.mp4", "--replace"):
+        eventually(lambda: logged_until(tmp_path / "a.new.csv") > 3)
+    assert_teachable(tmp_path / "a.new.mp4", 1.5)
+    assert (tmp_path / "a.mp4").read_text() == "earlier"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="A limit on the process's file size stands for a full disk.")
+def test_a_full_disk_keeps_the_take(tmp_path):
+    import resource
+
+    noise = np.random.default_rng(0).integers(0, 255, (10, 48, 64, 3), np.uint8)
+    film = write_video(tmp_path / "film.mp4", np.arange(300) / 10, 30 * list(noise))
+    with recording(film, tmp_path / "a.mp4") as process:
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (60_000, 60_000))
+        assert "is kept there" in process.stderr.read() and process.wait() == 1
+    assert_teachable(tmp_path / "a.mp4", max(logged_until(tmp_path / "a.csv") - 2, 0.5))
+
+
+def test_any_error_keeps_the_take(film, tmp_path):
+    class Failing(ClockCamera):
+        def next(self, timeout):
+            return 1 / 0 if len(self.taken) > 12 else super().next(timeout)
+
+    with pytest.raises(ZeroDivisionError):
+        record(Failing(film), as_json, tmp_path / "a.mp4", seconds=50)
+    assert_teachable(tmp_path / "a.mp4", 0.5)
+
+
+def test_a_finished_take_replaces_the_earlier_one_but_never_its_source(film, tmp_path):
+    (tmp_path / "a.csv").write_text("earlier")
+    record(ClockCamera(film), as_json, tmp_path / "a.mp4", seconds=0.8)
+    assert_teachable(tmp_path / "a.mp4", 0.3)
+    assert {path.name for path in tmp_path.iterdir()} == {"a.mp4", "a.csv", "film.mp4"}
+    with pytest.raises(ArmsightError, match="one of the inputs"):
+        workflow.vacant_video_path(film, replace=True, inputs=[film])
 
 
 def test_the_ros_example_sends_lines_that_record_takes(monkeypatch, capsys):
