@@ -124,19 +124,25 @@ def export(
 ) -> None:
     """Write the logged movements or faults as CSV or JSON Lines, one row each."""
     from armsight.service import export as rows
+    from armsight.service.log.format import is_part_of_database
     from armsight.service.log.reader import LogReader, Range
-    from armsight.storage import write_atomically
+    from armsight.storage import check_output, write_atomically
+    from armsight.values import DEFAULT_PREDICATES
 
     _check_faults(faults, predicates)
-    if out and out.exists() and (not replace or (log and log.exists() and out.samefile(log))):
-        raise ArmsightError(f"{out} exists already. Choose another --out, or pass --replace unless it is the log.")
+    if out:
+        check_output(out, replace, [log, ca, token_file])
+        if is_part_of_database(out):
+            raise ArmsightError(f"{out} belongs to a database, so it is never replaced. Choose another --out.")
     form = form or (Format.JSONL if out and out.suffix.lower() in (".jsonl", ".ndjson", ".json") else Format.CSV)
     span, names = Range(rows.parse_time(since), rows.parse_time(until)), predicates or ()
     file: Any = io.StringIO() if out else sys.stdout
     with ExitStack() as resources:
         events: Iterator[Any]
         if log:
-            events = LogReader(log).all_faults(span) if faults else LogReader(log).all_movements(span, names)
+            reader = LogReader(log)
+            names = reader.spelled(names, DEFAULT_PREDICATES)
+            events = reader.all_faults(span) if faults else reader.all_movements(span, names)
         else:
             client = resources.enter_context(_client(connect, ca, token_file))
             events = client.faults(span.start, span.end) if faults else client.movements(span.start, span.end, names)

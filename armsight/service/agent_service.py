@@ -88,14 +88,16 @@ class AgentService(Service):
             raise ArmsightError(f"max_rate_hz is {request.max_rate_hz}. Give a positive rate, or 0 for every frame.")
         return self._postures.follow(request.include_contours, request.include_jpeg, request.max_rate_hz)
 
-    def SubscribePredicates(self, request: pb.SubscribePredicatesRequest, context: Context) -> AsyncIterator[Any]:
-        return self._subscribe(self._journal.predicates, request, context, _filter(request.predicates))
+    async def SubscribePredicates(self, request: pb.SubscribePredicatesRequest, context: Context) -> AsyncIterator[Any]:
+        predicates = frozenset(await self._spelled(request.predicates))
+        async for event in self._subscribe(self._journal.predicates, request, context, predicates):
+            yield event
 
     def SubscribeFaults(self, request: pb.SubscribeFaultsRequest, context: Context) -> AsyncIterator[Any]:
         return self._subscribe(self._journal.faults, request, context)
 
     async def QueryPredicates(self, request: pb.QueryPredicatesRequest, context: Context) -> Any:
-        _filter(request.predicates)
+        request.predicates[:] = await self._spelled(request.predicates)
         return await asyncio.to_thread(queries.query_predicates, self._journal.reader, request)
 
     async def ListFaults(self, request: pb.ListFaultsRequest, context: Context) -> Any:
@@ -134,6 +136,13 @@ class AgentService(Service):
         async for event in feed.follow(after, predicates):
             yield event
 
+    async def _spelled(self, predicates: Collection[str]) -> list[str]:
+        if len(predicates) > MAX_NAMES:
+            raise ArmsightError(f"The filter has {len(predicates)} predicates. Give at most {MAX_NAMES}.")
+        if not predicates:
+            return []
+        return await asyncio.to_thread(self._journal.reader.spelled, predicates, self._scene.predicates)
+
     def _aside(self, work: Callable[..., Any], *arguments: Any) -> asyncio.Future[Any]:
         return asyncio.get_running_loop().run_in_executor(self._interpreter, work, *arguments)
 
@@ -150,9 +159,3 @@ class AgentService(Service):
         reply.frame_time.CopyFrom(request.time)
         reply.contours.extend(encode_contours(seen) if request.include_contours else ())
         return reply
-
-
-def _filter(predicates: Collection[str]) -> frozenset[str]:
-    if len(predicates) > MAX_NAMES:
-        raise ArmsightError(f"The filter has {len(predicates)} predicates. Give at most {MAX_NAMES}.")
-    return frozenset(predicates)

@@ -72,7 +72,7 @@ def test_export_gives_the_same_from_the_server_and_from_the_file(history, serve,
     run("export", "--out", out, "--until", "2026-03-01 14:03:02", client=client)
     assert [json.loads(line)["predicate"] for line in out.read_text().splitlines()] == ["Grasping", "=cmd(), é"]
     for target in [(out,), (log, "--replace")]:
-        with pytest.raises(ArmsightError, match="exists already"):
+        with pytest.raises(ArmsightError, match=r"exists already|one of the inputs"):
             run("export", "--log", log, "--out", *target)
 
 
@@ -97,3 +97,15 @@ def test_times_as_people_type_them(text, expected):
 def test_a_doubtful_time_is_refused(text):
     with pytest.raises(ArmsightError, match="is no time"):
         parse_time(text)
+
+
+def test_a_predicate_is_found_in_any_case_and_an_unknown_one_is_refused(history, log, serve):
+    for command, server in ((("export", "--log", log), None), (("history", "--since", "2026-03-01"), serve())):
+        assert run(*command, "--predicate", "gRASPING", client=server).stdout.count("Grasping") == 2
+        with pytest.raises(ArmsightError, match=r"no predicate 'Graspin'.*Grasping"):
+            run(*command, "--predicate", "Graspin", client=server)
+
+
+def test_an_export_never_replaces_a_log(history, log, serve):
+    with pytest.raises(ArmsightError, match="never replaced"):
+        run("export", "--out", log, "--replace", client=serve())

@@ -16,6 +16,7 @@ from armsight.values import Fault, Movement
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"ArmS")
+_SQLITE_HEADER = b"SQLite format 3"
 
 SCHEMA = f"""
 BEGIN;
@@ -43,6 +44,15 @@ CREATE INDEX faults ON fault_events (id) WHERE latest;
 CREATE INDEX open_faults ON fault_events (id) WHERE latest AND stop IS NULL;
 COMMIT;
 """
+
+
+def is_part_of_database(path: Path) -> bool:
+    """Whether the path is that of an SQLite file, or of one of those that SQLite keeps beside it."""
+    database = path.with_name(path.name.removesuffix("-wal").removesuffix("-shm"))
+    if not database.is_file():
+        return False
+    with database.open("rb") as file:
+        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
 
 
 def check_format(database: sqlite3.Connection, path: Path) -> None:

@@ -3,7 +3,7 @@
 import json
 import math
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from armsight.errors import ArmsightError
 from armsight.service.limits import MAX_PAGE_SIZE
 from armsight.service.log.format import check_format, explained, fault_event, predicate_event
 from armsight.service.records import FaultEvent, PredicateEvent, Total
+from armsight.values import UNKNOWN
 
 _OVERLAPS = "start < :end AND (stop IS NULL OR stop > :start OR start >= :start)"
 _CHOSEN = f"{_OVERLAPS} AND (:predicates = '[]' OR predicate IN (SELECT value FROM json_each(:predicates)))"
@@ -57,6 +58,20 @@ class LogReader:
         with self._snapshot() as database:
             last = "(SELECT coalesce(max(sequence), 0) FROM {}_events)".format
             return database.execute(f"SELECT {last('predicate')}, {last('fault')}").fetchone()
+
+    def spelled(self, words: Collection[str], taught: Collection[str]) -> list[str]:
+        """Predicates as the station or the log spells them, in whatever case they were given. Others are refused."""
+        known = {*taught, UNKNOWN}
+        if not known.issuperset(words):  # The log may hold the words of an earlier station, but is slow to search.
+            with self._snapshot() as database:
+                known |= {word for (word,) in database.execute("SELECT DISTINCT predicate FROM predicate_events")}
+        spellings: list[str] = []
+        for word in words:
+            matches = sorted(each for each in known if each.casefold() == word.strip().casefold())
+            if not matches:
+                raise ArmsightError(f"There is no predicate {word[:80]!r}. Choose among: {', '.join(sorted(known))}.")
+            spellings += matches
+        return spellings
 
     def predicate_events(self, after: int, until: int) -> list[PredicateEvent]:
         return list(map(predicate_event, self._between("predicate_events", after, until)))

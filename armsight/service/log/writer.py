@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -12,8 +12,10 @@ import grpc
 from filelock import FileLock, Timeout
 
 from armsight.errors import ArmsightError
+from armsight.service.guard import Refusal
 from armsight.service.log.format import SCHEMA, check_format, explained, fault_event, predicate_event
 from armsight.service.records import FaultEvent, PredicateEvent
+from armsight.storage import free_name
 from armsight.values import Fault, Movement
 
 
@@ -31,6 +33,8 @@ class LogWriter:
         self.path = path
         self._ids: dict[int, int] = {}
         """The log's id for each fault that the present agent has open."""
+        self._files: dict[Path, tuple[int, int] | None] = {}
+        """What each of the log's files was when it was opened."""
         real = path.resolve()
         if real.is_dir():
             raise ArmsightError(f"{path} is a folder. Give --log the name of a file.")
@@ -49,6 +53,7 @@ class LogWriter:
             self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
             self.id, alive = self._database.execute("SELECT id, alive FROM state").fetchone()
             self.append(alive, interrupt=True)
+            self._files = {file: _identity(file) for file in (real, Path(f"{real}-wal"), Path(f"{real}-shm"))}
             self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
@@ -74,7 +79,28 @@ class LogWriter:
                     self._ids[fault.id] = event.fault.id
             if interrupt:
                 self._interrupt(alive, written)
+        self._check_in_place()
         return written
+
+    def _check_in_place(self) -> None:
+        """Refuse to go on if the log was deleted, moved or replaced, and save all of its events under a new name.
+
+        SQLite would go on writing to the open file, which no name leads to any more.
+        """
+        if all(_identity(file) == identity for file, identity in self._files.items()) and self.path.stat().st_size:
+            return
+        copy = free_name(self.path, "rescued")
+        try:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(copy)) as rescued:
+                self._database.backup(rescued)
+            outcome = f"All of its events are saved in {copy}."
+        except (OSError, sqlite3.Error) as error:
+            outcome = f"Its events could not be saved ({error})."
+        raise Refusal(
+            grpc.StatusCode.DATA_LOSS,
+            f"The log {self.path} was deleted, moved or emptied while in use. {outcome} Start the server again.",
+        )
 
     def _interrupt(self, alive: float, written: Written) -> None:
         self._ids.clear()
@@ -98,6 +124,15 @@ class LogWriter:
         row = *what, *when, float(fault.size), fault.unit, fault.message, interrupted, True
         self._database.execute(f"INSERT INTO fault_events VALUES ({', '.join('?' * len(row))})", row)
         return fault_event(row)
+
+
+def _identity(file: Path) -> tuple[int, int] | None:
+    """What tells a file from another of the same name, or None if it is gone."""
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
 
 
 def _micros(*times: float | None) -> list[float | None]:

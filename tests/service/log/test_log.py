@@ -1,4 +1,5 @@
 import math
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -107,3 +108,23 @@ def test_a_foreign_newer_or_damaged_file_is_refused_and_left_alone(tmp_path, ope
         with pytest.raises(ArmsightError, match=cause):
             opener(path)
         assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "mishap",
+    [
+        lambda log: shutil.rmtree(log.parent),
+        lambda log: log.rename(log.with_name("moved")),
+        lambda log: log.with_name(f"{log.name}-wal").unlink(),
+    ],
+    ids=["deleted", "moved", "journal deleted"],
+)
+def test_a_log_that_goes_away_stops_its_writer_and_loses_no_event(tmp_path, mishap):
+    log = tmp_path / "cell/events.sqlite"
+    with LogWriter(log) as writer:
+        writer.append(2, [Movement("Resting", 1, 2)])
+        mishap(log)
+        with pytest.raises(ArmsightError, match=r"saved in .*events\.rescued\.sqlite"):
+            writer.append(3, [Movement("Seizing", 2, 3)])
+    rescued = LogReader(log.with_name("events.rescued.sqlite")).all_movements(Range())
+    assert [event.predicate for event in rescued] == ["Resting", "Seizing"]
