@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import typer
 
-from armsight.cli import calibrate, demo, pick, query, record, serve, servo, teach, view, watch
+from armsight.cli import calibrate, demo, inspect, pick, query, record, serve, servo, teach, view, watch
 from armsight.cli.console import forgiving
 from armsight.errors import ArmsightError
 from armsight.interrupts import quiet_exit_on_ctrl_c
@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (demo, teach, watch, view, calibrate, record, serve, query, pick):
+for commands in (demo, inspect, teach, watch, view, calibrate, record, serve, query, pick):
     app.add_typer(commands.app)
 app.add_typer(servo.app, name="servo")
 

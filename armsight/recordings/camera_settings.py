@@ -23,6 +23,8 @@ _MODELS: dict[str, LensModel] = {
     **dict.fromkeys(("fisheye", "equidistant", "equi", "kannalabrandt", "kannalabrandt4"), "fisheye"),
 }
 _FARTHEST_M = 100.0
+ANY_SIZE = (0, 0)
+"""Stands for the pictures' size where a file is read without them."""
 
 
 class CameraSettings:
@@ -134,6 +136,8 @@ class CameraSettings:
             width, height = both[::-1] if is_rows_first and "imagesize" in self.settings else both  # MATLAB's order
         if width and height and min(width, height) >= 1:
             return int(width), int(height)
+        if of_pictures == ANY_SIZE:
+            return ANY_SIZE
         if of_pictures is None or np.abs(np.divide(focal[2:], of_pictures) - 0.5).max() > 0.1:
             hint = f", and its centre ({focal[2]:.0f}, {focal[3]:.0f}) is not that of the pictures" * bool(of_pictures)
             raise self._error(f"it names no picture size{hint}. Add `image_width` and `image_height`")

@@ -28,7 +28,7 @@ from armsight.recordings.pictures import PictureFolder
 from armsight.recordings.synchronise import synchronise
 from armsight.values import Movement
 
-__all__ = ["ReadOptions", "Recording", "load_log", "load_recordings"]
+__all__ = ["ReadOptions", "Recording", "load_camera", "load_log", "load_recordings"]
 
 _SLOWEST_VIDEO_STEP_S = 0.5
 _LABELS_BEYOND_END_S = 1.0
@@ -77,7 +77,7 @@ def load_recordings(
             footage,
             _on_footage(log, episode, footage, arm, options),
             _labels(episode, footage),
-            _camera(footage, options),
+            load_camera(footage, options),
             first.conventions,
             first.unlogged,
             reading,
@@ -183,7 +183,8 @@ def _labels(episode: Episode, footage: Footage) -> tuple[Movement, ...] | None:
     return labels
 
 
-def _camera(footage: Footage, options: ReadOptions) -> Camera | None:
+def load_camera(footage: Footage, options: ReadOptions) -> Camera | None:
+    """Read `--camera`, or else a bag's CameraInfo, for pictures of the footage's size."""
     size = footage.width, footage.height
     if options.camera is not None:
         camera = read_camera(options.camera, options.camera_name, options.lens, size=size)

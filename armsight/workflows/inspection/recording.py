@@ -1,0 +1,172 @@
+"""What Armsight makes of a video, a folder of pictures, a bag, a data set, or a folder of recordings."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from armsight.geometry.arm import Arm
+from armsight.recordings import kinds
+from armsight.recordings.episodes import Episode, find_episodes
+from armsight.recordings.footage import Footage
+from armsight.recordings.log_reading import LogReading
+from armsight.recordings.options import ReadOptions
+from armsight.recordings.recording import Recording, load_camera, load_recordings
+from armsight.values import Array, Progress
+from armsight.workflows.inspection.camera import inspect_camera
+from armsight.workflows.inspection.log import extent, inspect_log, logged, rows, tell_joints
+from armsight.workflows.inspection.wording import Facts, Say, counted, table
+
+_MOST_LISTED = 20
+
+
+def inspect_recordings(
+    path: Path, arm: Arm | None, options: ReadOptions, say: Say, progress: Progress
+) -> tuple[Facts, Footage | None]:
+    """Tell the frames, the joints and the camera of each recording at `path`, and give the first one's footage.
+
+    A single recording is decoded to its end, which finds any damage. Of several, only the headers are read.
+    """
+    if kinds.is_bag(path) and not _tell_topics(path, say):
+        return inspect_log(path, arm, options, say), None
+    if kinds.is_lerobot(path) and not _tell_data_set(path, say):
+        return inspect_log(path, arm, options, say, find_episodes([path], options)[0].index), None
+    episodes = find_episodes([path], options)
+    has_logs = any(map(_has_log, episodes))
+    recordings = load_recordings([path], arm, options) if arm is not None and has_logs else []
+    footages = [recording.footage for recording in recordings] or _open(episodes, options, say)
+    first = footages[0]
+    if recordings and recordings[0].reading and recordings[0].reading.image:
+        say(f"The frames are those of {recordings[0].reading.image}.")
+    facts: Facts = {"kind": "recording", "width": first.width, "height": first.height}
+    if len(footages) == 1:
+        times = _decoded_times(first, progress)
+        say(f"{first.name if episodes[0].index is not None else first.path} has {_frames(first, times)}.")
+        facts["rows"] = _rows(times, arm, recordings[0] if recordings else None)
+    else:
+        _tell_several(footages, recordings, say)
+        facts["rows"] = _rows_of_several(footages, arm, recordings)
+    if arm is not None and recordings:
+        facts |= _tell_logs(arm, episodes, recordings, say)
+    elif _has_log(episodes[0]):
+        inspect_log(episodes[0].log_path(), None, options, say, episodes[0].index)
+    else:
+        say(f"There is no joint log at {episodes[0].beside('.csv')}. Teach needs one, and watch does not.")
+    camera = recordings[0].camera if recordings else load_camera(first, options)
+    if camera is not None:
+        facts["camera"] = inspect_camera(options.camera or "Its CameraInfo", camera, say)
+    return facts, first
+
+
+def _tell_topics(path: Path, say: Say) -> bool:
+    """List a bag's topics, and tell whether any has pictures."""
+    from armsight.recordings.bag import open_bag
+
+    with open_bag(path) as bag:
+        topics = bag.storage.topics
+        say(f"{path} is a ROS bag with {counted(len(topics), 'topic')}.")
+        cells = [(name, topic.kind, f"{topic.messages:,}") for name, topic in sorted(topics.items())]
+        say(table(("topic", "type", "messages"), cells))
+        return bool(bag.topics("Image", "CompressedImage"))
+
+
+def _tell_data_set(path: Path, say: Say) -> bool:
+    """List a data set's features, and tell whether any is a camera."""
+    from armsight.recordings.lerobot import DataSet
+
+    data_set = DataSet.open(path)
+    cameras = data_set.cameras()
+    version = data_set.info["codebase_version"]
+    say(f"{path} is a LeRobot data set of version {version}, with {counted(len(data_set.episodes), 'episode')}.")
+    cells = [(key, about["dtype"], about.get("shape", "")) for key, about in data_set.info["features"].items()]
+    say(table(("feature", "type", "shape"), cells))
+    return bool(cameras)
+
+
+def _has_log(episode: Episode) -> bool:
+    if episode.joints is not None or episode.index is not None or episode.beside(".csv").exists():
+        return True
+    if not kinds.is_bag(episode.path):
+        return False
+    from armsight.recordings.bag import open_bag
+
+    with open_bag(episode.path) as bag:
+        return bool(bag.topics("JointState"))
+
+
+def _open(episodes: Sequence[Episode], options: ReadOptions, say: Say) -> list[Footage]:
+    """Without an arm, a data set's cameras cannot be compared, so the first is taken."""
+    cameras = episodes[0].cameras()
+    if options.image is None and len(cameras) > 1:
+        say(f"The frames are those of {cameras[0]}. --image chooses another camera.")
+        options = replace(options, image=cameras[0])
+    return [episode.footage(options) for episode in episodes]
+
+
+def _decoded_times(footage: Footage, progress: Progress) -> Array:
+    times = []
+    with closing(footage.frames()) as frames:
+        for time, _ in frames:
+            times.append(time)
+            progress("Decoding", min(len(times) / footage.count, 1) if footage.count else 0)
+    return np.array(times)
+
+
+def _frames(footage: Footage, times: Array) -> str:
+    size = f"{footage.width}x{footage.height} pixels"
+    if footage.is_stills:
+        return f"{counted(len(times), 'photograph')} of {size}, with no clock. --fps makes a video of them"
+    if len(times) < 2:
+        return f"{counted(len(times), 'frame')} of {size}"
+    steps = np.diff(times)
+    usual = np.median(steps)
+    pause = f". The longest step, at {times[steps.argmax()]:.2f} s, is {steps.max():.2f} s" * bool(
+        steps.max() > 2 * usual
+    )
+    return f"{counted(len(times), 'frame')} of {size} in {times[-1]:.2f} s, {1 / usual:.4g} a second{pause}"
+
+
+def _tell_several(footages: Sequence[Footage], recordings: Sequence[Recording], say: Say) -> None:
+    more = f" These are the first {_MOST_LISTED}." * (len(footages) > _MOST_LISTED)
+    say(f"There are {len(footages):,} recordings.{more} Inspect one alone to have all its frames decoded.")
+    cells = [
+        (
+            footage.name,
+            f"{footage.width}x{footage.height}",
+            footage.count or "",
+            "" if footage.is_stills or footage.duration is None else f"{footage.duration:.2f}",
+            extent(recordings[index].log) if recordings and not footage.is_stills else "",
+        )
+        for index, footage in enumerate(footages[:_MOST_LISTED])
+    ]
+    say(table(("recording", "size", "frames", "seconds", "log" if recordings else ""), cells))
+
+
+def _tell_logs(arm: Arm, episodes: Sequence[Episode], recordings: Sequence[Recording], say: Say) -> Facts:
+    first = recordings[0]
+    if len(recordings) == 1:
+        timing = counted(len(first.log.joints), "row") if first.footage.is_stills else extent(first.log)
+        say(f"Its joint log is in {episodes[0].log_path()}, and has {timing}.")
+    else:
+        say("Their joint logs are read together.")
+    joints = np.concatenate([recording.log.joints for recording in recordings])
+    facts = tell_joints(arm, joints, first.reading or LogReading(), first.conventions, say)
+    labels = [movement.predicate for recording in recordings for movement in recording.labels or ()]
+    if labels:
+        say(f"The labels give {counted(len(labels), 'movement')}: {', '.join(dict.fromkeys(labels))}.")
+    return facts
+
+
+def _rows(times: Array, arm: Arm | None, recording: Recording | None) -> Iterator[Facts]:
+    names = arm.joint_names if arm else ()
+    if recording is None:
+        return rows(times, names, np.full((len(times), len(names)), np.nan))
+    return rows(times, names, logged(recording.log.at(times), recording.unlogged))
+
+
+def _rows_of_several(footages: Sequence[Footage], arm: Arm | None, recordings: Sequence[Recording]) -> Iterator[Facts]:
+    for index, footage in enumerate(footages):
+        for row in _rows(footage.times(), arm, recordings[index] if recordings else None):
+            yield {"recording": footage.name, **row}
