@@ -127,7 +127,8 @@ def _deduce_tool(bodies: list[_Body], gripper: str | None) -> str:
     hand = 0
     for index in max((_lineage(bodies, i) for i in range(len(bodies))), key=len):
         joint, forks = bodies[index].joint, sum(body.parent == hand for body in bodies) > 1
-        if hand and (forks or joint.name == gripper or _JAW_NAME.search(joint.name)):
+        is_jaw = _JAW_NAME.search(joint.name) or (_JAW_NAME.search(joint.parent) and "jaw" in joint.child.lower())
+        if hand and (forks or joint.name == gripper or is_jaw):
             break
         hand = index
     frames = bodies[hand].frames

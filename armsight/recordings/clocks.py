@@ -47,9 +47,12 @@ def check_order(source: str, times: Array) -> None:
 
 def check_resolution(source: str, times: Array, joints: Array) -> None:
     """Refuse stamps that were rounded so far that different postures share them."""
-    shared = (np.diff(times) == 0) & (np.abs(np.diff(joints, axis=0)) > 0).any(axis=1)
+    repeats = np.flatnonzero(np.diff(times) == 0)
+    shared = (np.abs(joints[repeats + 1] - joints[repeats]) > 0).any(axis=1).sum()
+    if len(times) <= 4 or shared <= 0.3 * (len(times) - 1):
+        return
     steps = np.diff(np.unique(times))
-    if len(times) > 4 and shared.mean() > 0.3 and (not len(steps) or steps.min() > 0.09):
+    if not len(steps) or steps.min() > 0.09:
         raise ArmsightError(
             f"{source}: many rows share each time, so the stamps were rounded, as spreadsheets do. "
             "Save them with all their digits."

@@ -12,7 +12,9 @@ from armsight.recordings.mapping import Mapping
 from armsight.recordings.raw_log import RawLog
 from armsight.recordings.units import plain, split_unit
 
-_POSITION = re.compile(r"^(position|pos|q)[._ ]|[._/ ](position|pos|angle)$", re.IGNORECASE)
+CALIBRATED = ".calibrated"
+"""Ends the name of a column that a station's mapping has corrected already."""
+_POSITION = re.compile(r"^(position|pos|q)[._ ]|[._/ ](position|pos|angle|calibrated)$", re.IGNORECASE)
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _NO_POSITION = re.compile(
     r"(vel|velocity|velocitie|speed|acc|accel|acceleration|effort|torque|tau|force|current|temp|temperature|voltage"
@@ -54,7 +56,7 @@ def find_columns(
         numbered = _numbered(free, arm, found, raw.source)
         is_ordered = all(found.get(name) == numbered[name] for name in chain if name in numbered)
         found = {name: column for name, column in found.items() if column not in numbered.values()} | numbered
-    if guess and arm.gripper is not None and arm.joint_names[arm.gripper] not in found:
+    if guess and not known and arm.gripper is not None and arm.joint_names[arm.gripper] not in found:
         grippers = [column for column in unknown_columns(free, found.values(), arm) if _GRIPPER.search(column)]
         found |= {arm.joint_names[arm.gripper]: grippers[0]} if len(grippers) == 1 else {}
     return found | chosen, is_ordered
@@ -84,6 +86,21 @@ def unknown_columns(columns: Iterable[str], used: Iterable[str], arm: Arm) -> li
         for column in columns
         if column not in taken and _may_be_position(_words(column))
         if not any(names_joint(column, name) for name in (*arm.joint_names, *arm.passive_joints))
+    ]
+
+
+def numbered_series(columns: Iterable[str], arm: Arm) -> list[list[str]]:
+    """List each series of columns, such as `q0`, `q1`..., that is about as long as the arm has joints."""
+    series: dict[Words, list[tuple[int, str]]] = defaultdict(list)
+    for column in columns:
+        words = _words(column)
+        numbers = [index for index, word in enumerate(words) if word.isdecimal() and len(word) < 4]
+        if numbers and _may_be_position(words) and column not in arm.passive_joints:
+            series[(*words[: numbers[-1]], "#", *words[numbers[-1] + 1 :])].append((int(words[numbers[-1]]), column))
+    return [
+        [column for _, column in sorted(members)]
+        for members in series.values()
+        if 0 <= len(members) - len(arm.chain_joints) <= _MOST_FINGERS
     ]
 
 
@@ -165,19 +182,9 @@ def _spellings(arm: Arm) -> list[list[Words]]:
 
 
 def _numbered(columns: list[str], arm: Arm, found: dict[str, str], source: str) -> dict[str, str]:
-    """Take a series of columns such as `q0`, `q1`... for the joints from the base on, unless the names say more."""
-    series: dict[Words, list[tuple[int, str]]] = defaultdict(list)
-    for column in columns:
-        words = _words(column)
-        numbers = [index for index, word in enumerate(words) if word.isdecimal() and len(word) < 4]
-        if numbers and _may_be_position(words) and column not in arm.passive_joints:
-            series[(*words[: numbers[-1]], "#", *words[numbers[-1] + 1 :])].append((int(words[numbers[-1]]), column))
+    """Take a series of numbered columns for the joints from the base on, unless the names say more."""
     chain = [arm.joint_names[index] for index in arm.chain_joints]
-    fitting = [
-        [column for _, column in sorted(members)]
-        for members in series.values()
-        if len(chain) <= len(members) <= len(chain) + _MOST_FINGERS
-    ]
+    fitting = numbered_series(columns, arm)
     if set(chain) <= found.keys():
         # Names such as joint1 mislead where the log counts from joint0.
         fitting = [ordered for ordered in fitting if found[chain[0]] in ordered and set(ordered) - {*found.values()}]

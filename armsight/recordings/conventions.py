@@ -12,7 +12,7 @@ from armsight.recordings.correction import Convention, Correction
 from armsight.recordings.joint_columns import LACKING, Source, Sources
 from armsight.recordings.joint_log import JointLog
 from armsight.recordings.mapping import Mapping
-from armsight.recordings.plausibility import TURN, margins, not_radians, wrap_centre
+from armsight.recordings.plausibility import TURN, excess, margins, not_radians, wrap_centre
 from armsight.recordings.units import DEGREE
 from armsight.values import Array
 
@@ -128,12 +128,9 @@ class _Values:
 
     def excess(self, sources: Sources) -> float:
         """Sum how far the joints that turn go beyond their limits, in radians."""
-        total = 0.0
-        for index, source in enumerate(self.wrapped(sources)):
-            if index in self.turning:
-                angles = source.apply(self.rows[:, index])
-                total += max(self.arm.lower[index] - np.nanmin(angles), np.nanmax(angles) - self.arm.upper[index], 0)
-        return total
+        wrapped = self.wrapped(sources)
+        angles = {index: wrapped[index].apply(self.rows[:, index]) for index in self.turning}
+        return sum(excess(angles[index], self.arm.lower[index], self.arm.upper[index]) for index in self.turning)
 
     def are_alike(self, one: _Guess, other: _Guess) -> bool:
         """Tell whether two guesses give the joints that turn the same angles."""
@@ -259,8 +256,8 @@ def _lerobot_guesses(values: _Values, mapping: Mapping) -> list[_Guess]:
     is_new = bool(mapping.spans) or all(column.endswith(".pos") for column in columns)
     is_old = not is_new and all(column.startswith(("main_", "left_", "right_")) for column in columns)
     spans = np.array([mapping.spans.get(*usual) for usual in zip(so_arm.MOTORS, _USUAL_SPANS, strict=True)])
-    jaw_gain = spans[5] / 100
-    zeros = np.array([0, 0, 0, 0, 0, _JAW_CLOSED - min(spans[5], 0)])
+    jaw_gain = spans[so_arm.JAW] / 100
+    zeros = np.array([0, 0, 0, 0, 0, _JAW_CLOSED - min(spans[so_arm.JAW], 0)])
     guesses = []
     if not _is_clipped(values):
         sources = from_reference(np.array([*[DEGREE] * 5, jaw_gain]), zeros, DEGREE)
@@ -268,21 +265,27 @@ def _lerobot_guesses(values: _Values, mapping: Mapping) -> list[_Guess]:
         if is_new or not is_reference:
             guesses.append(_Guess(name, sources, hints=is_new + _has_motor_steps(values)))
         old = from_reference(DEGREE * np.array([1, -1, 1, 1, -1, 0.9]), np.radians([0, 90, -90, 0, 0, -10]), DEGREE)
-        guesses.append(_Guess("LeRobot's degrees of before June 2025", _with_stray_jaw(values, old), 3 * is_old - 1))
+        guesses.append(_Guess("LeRobot's degrees of before June 2025", _with_reversed_jaw(values, old), 3 * is_old - 1))
     if units == {None} and values.reach <= 100:
         sources = from_reference(np.array([*spans[:5] / 200, jaw_gain]), zeros, None)
         if set(so_arm.MOTORS) <= mapping.spans.keys():
-            sources = tuple(replace(source, is_share=index == 5) for index, source in enumerate(sources))
+            sources = tuple(replace(source, is_share=index == so_arm.JAW) for index, source in enumerate(sources))
         guesses.append(_Guess("LeRobot's -100 to 100", sources, hints=2 * is_new - 2 * _has_motor_steps(values)))
     return guesses
 
 
-def _with_stray_jaw(values: _Values, sources: Sources) -> Sources:
-    """The old calibration often left the jaw's scale and sign far off, so its values say more than its convention."""
-    if 5 not in values.logged or values.given[5].is_stated or values.highest[5] == values.lowest[5]:
+def _with_reversed_jaw(values: _Values, sources: Sources) -> Sources:
+    """The old calibration took the jaw's sign and scale from how the user had moved it, so both may be far off.
+
+    It is still closed near zero. One that opens below zero is taken to have been up to half open.
+    """
+    jaw = sources[so_arm.JAW]
+    low = values.lowest[so_arm.JAW]
+    high = values.highest[so_arm.JAW]
+    if jaw.column is None or jaw.is_stated or high >= -low or high == low:
         return sources
-    gain = float((values.arm.upper[5] - values.arm.lower[5]) / (values.highest[5] - values.lowest[5]))
-    return (*sources[:5], replace(sources[5], gain=gain, offset=float(values.arm.lower[5] - gain * values.lowest[5])))
+    gain = float(jaw.gain * 50 / (low - high))
+    return (*sources[: so_arm.JAW], replace(jaw, gain=gain, offset=float(jaw.offset - gain * high)))
 
 
 def _is_clipped(values: _Values) -> bool:

@@ -54,7 +54,7 @@ def read_first(
         time=mapping.time,
         time_unit=mapping.time_unit.in_si if mapping.time_unit else None,
         ignore=mapping.ignore,
-        sentences=(f"Of the log's arms, this one is {mapping.arm!r}.",) if mapping.arm else (),
+        sentences=(f"The arm is {mapping.arm!r}. The log's other arms are passed over.",) if mapping.arm else (),
     )
     unlogged = tuple(index for index, source in enumerate(first) if source.is_lacking)
     return FirstReading(logs=logs, conventions=conventions, unlogged=unlogged, reading=reading)

@@ -1,22 +1,29 @@
 """Bring a log's columns to an arm's joints, as far as their names and the mapping say how."""
 
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm, Joint
-from armsight.recordings.column_names import find_columns, is_ignored, listed, names_joint, unknown_columns
+from armsight.recordings.column_names import (
+    CALIBRATED,
+    find_columns,
+    is_ignored,
+    listed,
+    names_joint,
+    numbered_series,
+    unknown_columns,
+)
 from armsight.recordings.mapping import Mapping
 from armsight.recordings.raw_log import RawLog
 from armsight.recordings.units import split_unit
 from armsight.values import Array
-
-CALIBRATED = ".calibrated"
-"""Ends the name of a column that a station's mapping has corrected already."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +39,7 @@ class Source:
     unit: float | None = None
     """The radians or metres in one logged unit, where that is known."""
     is_stated: bool = False
-    """The mapping gave a sign, scale, offset or range."""
+    """The mapping gave a sign, scale, offset or range, or the column is marked as corrected."""
     is_renamed: bool = False
     """The mapping named the column."""
     is_share: bool = False
@@ -69,6 +76,11 @@ def needed_joints(arm: Arm) -> list[int]:
 def joint_columns(raw: RawLog, arm: Arm, mapping: Mapping) -> Columns:
     """Read the joints as the names and the mapping say."""
     return Columns(at_rest(read_joints(raw, find_sources(raw, arm, mapping)[0]), arm))
+
+
+def saved_names(arm: Arm, mapping: Mapping) -> list[str]:
+    """Name the columns of a log that went through `mapping`. True angles are marked, so no station corrects them."""
+    return [name + CALIBRATED * mapping.calibrated for name in arm.joint_names]
 
 
 def find_sources(
@@ -118,11 +130,9 @@ def _check_names(
     missing = [name for name in chain if name not in columns and mapping.rule(name).value is None]
     if missing and (unknown or not partial or not columns):
         others = f", and names {listed(unknown)}, which the URDF does not" if unknown else ""
-        remedy = f"{missing[0]}: {unknown[0]}" if unknown else f"{missing[0]}: {{value: 0}}"
         raise ArmsightError(
-            f"{raw.source} lacks the joint{'s' * (len(missing) > 1)} {listed(missing)}{others}. Log "
-            f"{'them' if len(missing) > 1 else 'it'}, or pass a --mapping file with lines such as "
-            f"`joints: {{{remedy}}}`."
+            f"{raw.source} lacks the joint{'s' * (len(missing) > 1)} {listed(missing)}{others}. "
+            f"{_remedy(missing, unknown, arm)}"
         )
     has_own_names = bool(unmapped) and all(names_joint(columns.get(name, name), name) for name in unmapped)
     if unknown and has_own_names and not raw.carries_more and mapping.arm is None:
@@ -130,6 +140,27 @@ def _check_names(
             f"{raw.source} names {listed(unknown)}, unknown to the URDF, whose joints are {listed(arm.joint_names)}. "
             f"Check --robot, or pass a --mapping file with `ignore: [{unknown[0]}]`."
         )
+
+
+def _remedy(missing: list[str], unknown: list[str], arm: Arm) -> str:
+    """Suggest a mapping for the `missing` joints, with a column only where there is a reason to choose it."""
+    series = numbered_series(unknown, arm)
+    if len(series) == 1:
+        names = [arm.joint_names[index] for index in needed_joints(arm)]
+        return (
+            "If those are its joints from the base on, `armsight teach` reads them as they are. Here, pass the "
+            f"mapping.yaml that it finds, or a --mapping file with `joints: {_flow(names, series[0])}` and their units."
+        )
+    if not unknown:
+        return f"Log every joint, or fix one with a --mapping file such as `joints: {{{missing[0]}: {{value: 0}}}}`."
+    column = unknown if len(unknown) == 1 else get_close_matches(missing[0], unknown, 1) or ["COLUMN"]
+    return f"Say which column holds each in a --mapping file, with lines such as `joints: {_flow(missing, column)}`."
+
+
+def _flow(joints: list[str], columns: list[str]) -> str:
+    """Write pairs as one line of YAML."""
+    quoted = [column if column.isidentifier() else json.dumps(column, ensure_ascii=False) for column in columns]
+    return "{" + ", ".join(f"{joint}: {column}" for joint, column in zip(joints, quoted, strict=False)) + "}"
 
 
 def _source(joint: Joint, column: str | None, mapping: Mapping, raw: RawLog) -> Source:
@@ -161,6 +192,6 @@ def _source(joint: Joint, column: str | None, mapping: Mapping, raw: RawLog) -> 
         offset=rule.offset,
         wrap=rule.wrap,
         unit=unit.in_si if unit else None,
-        is_stated=rule.is_stated,
+        is_stated=rule.is_stated or column.endswith(CALIBRATED),
         is_renamed=rule.column is not None,
     )

@@ -86,8 +86,9 @@ def read_joint_log(
 ) -> JointLog:
     """Read a CSV file, a ROS bag or a LeRobot episode. A log with its own clock starts at time 0.
 
-    With `strict` off, values that the arm cannot have had are kept as they are, for the fault monitor to name, and a
-    joint that the log lacks is NaN. `reading` is a station's, whose correction is then applied.
+    With `strict` off, values that the arm cannot have had are kept as they are, for the fault monitor to name.
+    Numbered columns are then taken in their order, and a joint that the log lacks is NaN.
+    `reading` is a station's, whose correction is then applied.
     `duration` is the video's length, which tells the unit of stamps that name none.
     """
     mapping = read_mapping(mapping)
@@ -125,7 +126,7 @@ def from_raw(
     reading: LogReading | None = None,
 ) -> JointLog:
     """Bring a log's columns to the arm's joints. The options are those of `read_joint_log`."""
-    sources, _ = (reading or LogReading()).sources(raw, arm, mapping, partial=not strict)
+    sources, _ = (reading or LogReading()).sources(raw, arm, mapping, guess=not strict, partial=not strict)
     if not strict:
         return on_clock(raw, read_joints(raw, sources), mapping, duration)
     log = on_clock(raw, at_rest(without_strays(read_joints(raw, sources), arm), arm), mapping, duration)

@@ -25,7 +25,7 @@ _NANOSECONDS = re.compile(r"(header)?\.?(stamp|time|timestamp)?\.?(nanosec|nanos
 _SECONDS = re.compile(r"(header)?\.?(stamp|time|timestamp)?\.?(sec|secs|seconds)")
 _LIST = re.compile(r"\s*(?:array\((?:'d', )?|tensor\()?[\[(](.*?)[\])]\)?\s*", re.DOTALL)
 _RTDE_JOINTS = tuple(f"actual_q_{index}" for index in range(6))
-_CELLS_AT_ONCE = 50_000
+_CELLS_AT_ONCE = 20_000
 _DAY_S = 86_400
 
 

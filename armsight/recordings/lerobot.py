@@ -105,7 +105,7 @@ class DataSet:
         return RawLog(f"{self.path} (episode {episode})", stamps - stamps[0], columns, carries_more=True)
 
     def cameras(self, episode: int | None = None) -> list[str]:
-        """List the cameras that the data set names, or only those that have files for an episode."""
+        """List the cameras that the data set names, or only those that have colour pictures of an episode."""
         with _reading(self.path):
             dtypes = {key: about["dtype"] for key, about in self.info["features"].items()}
             named = [key for key, dtype in dtypes.items() if dtype in ("video", "image")]
@@ -114,6 +114,7 @@ class DataSet:
             return [
                 key
                 for key in named
+                if "depth" not in key.lower()
                 if dtypes[key] == "image" or self._file("video_path", f"videos/{key}", episode, key).exists()
             ]
 

@@ -1,8 +1,13 @@
 """How a station's logs are read: what teaching found, and to which columns of a later log it applies.
 
-The correction belongs to the columns that it was found on. A later log gets it where it has those columns, or the
-values that the mapping of teaching makes of them. Other columns are taken as they are, and so is a joint for which
-another mapping states a sign, scale or offset.
+The correction belongs to the columns that it was found on. A later column gets it in two cases:
+
+- It is the taught column, with the mapping of teaching, with only a unit, or with nothing said of it.
+- It has the joint's own name, and teaching was told how its column goes to the URDF's names and units. This is what
+  `record` saves, and what a program reports to the service.
+
+Any other column is taken as it is, and so is one for which another mapping states a sign, scale or offset. That is why
+nothing is corrected twice.
 """
 
 import math
@@ -15,9 +20,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from armsight.geometry.arm import Arm
-from armsight.recordings.column_names import is_same_column
+from armsight.recordings.column_names import is_same_column, names_joint
 from armsight.recordings.correction import Convention, Correction
-from armsight.recordings.joint_columns import CALIBRATED, LACKING, Source, Sources, find_sources
+from armsight.recordings.joint_columns import LACKING, Source, Sources, find_sources
 from armsight.recordings.mapping import Mapping
 from armsight.recordings.raw_log import RawLog
 from armsight.recordings.reading_report import say_findings
@@ -78,7 +83,7 @@ class LogReading:
         mapping = replace(mapping, ignore=(*mapping.ignore, *self.ignore))
         taught = self._columns_among(raw.columns, arm)
         later, is_ordered = find_sources(raw, arm, mapping, taught=taught, guess=guess, partial=partial)
-        return self._adapted(later, arm, mapping), is_ordered
+        return self._with_correction(later, arm), is_ordered
 
     def positions(self, reported: Lookup[str, float], arm: Arm) -> Array:
         """Bring one reading, under the URDF's names or the taught ones, to the URDF's angles. The rest are NaN."""
@@ -102,64 +107,55 @@ class LogReading:
         return cls(**fields)
 
     def _columns_among(self, names: Collection[str], arm: Arm) -> list[str | None]:
-        """Give each joint's taught column, where a later log has it.
-
-        One that has another joint's name means that joint again, unless the whole log is laid out as it was.
-        """
+        """Give each joint's taught column, where a later log has it. Those with a joint's name are found by it."""
         columns = [source.column for source in self.given] or [None] * len(arm.joints)
+        # A log that counts from joint0 has joint1 for its second joint, and one without joint0 for its first.
         is_whole = all(columns[index] in names for index in arm.chain_joints)
-        return [
-            column
-            if column in names and (column not in arm.joint_names or (is_whole and not self.given[index].is_renamed))
-            else None
-            for index, column in enumerate(columns)
-        ]
+        is_shifted = is_whole and not any(source.is_renamed for source in self.given)
+        return [name if name in names and (is_shifted or name not in arm.joint_names) else None for name in columns]
 
-    def _adapted(self, later: Sources, arm: Arm, mapping: Mapping) -> Sources:
+    def _with_correction(self, later: Sources, arm: Arm) -> Sources:
         if not self.given:
             return later
-        slots = {source.column: index for index, source in enumerate(self.given) if source.column}
-        as_taught = [self._as_taught(index, source, arm, mapping) for index, source in enumerate(later)]
+        slots = {source.column: slot for slot, source in enumerate(self.given) if source.column}
         sources = list(later)
         for index, found in enumerate(self.found):
-            if later[index].is_stated and as_taught[index] is None:
+            is_taught = self._step_to_taught(index, later[index], arm) is not None
+            if later[index].is_stated and not is_taught:
                 continue
-            if found.column is None:
-                sources[index] = later[index] if as_taught[index] is None else found
-                continue
-            step = as_taught[index if found.column == self.given[index].column else slots[found.column]]
-            if step is not None:
+            # Teaching may have found the joint in another joint's column, and the mapping may since say so too.
+            slot = index if found.column == self.given[index].column else slots.get(found.column or "", index)
+            step = self._step_to_taught(slot, later[index if later[index].column == found.column else slot], arm)
+            if step is not None and found.column is not None:
                 sources[index] = _chained(step, found)
-            elif as_taught[index] is not None:
-                sources[index] = LACKING  # Its column holds another joint, and the one that holds it is missing.
+            elif is_taught:
+                sources[index] = LACKING
         return tuple(sources)
 
-    def _as_taught(self, index: int, later: Source, arm: Arm, mapping: Mapping) -> Source | None:
-        """Find how a later column goes to the values that the taught one had. None if it is not that column."""
-        given, joint = self.given[index], arm.joint_names[index]
-        if given.column is None or later.column is None:
+    def _step_to_taught(self, slot: int, later: Source, arm: Arm) -> Source | None:
+        """Find how a later column goes to the values of the taught one, or None if it holds something else."""
+        given = self.given[slot]
+        unit = self.units[slot]
+        joint = arm.joint_names[slot]
+        if given.column is None or later.column is None or not given.gain:
             return None
-        same = Source(column=later.column)
-        is_taught = is_same_column(later.column, given.column)
-        if not is_taught and later.column.endswith(CALIBRATED):
-            return None
+        is_same = is_same_column(later.column, given.column)
         if later.is_stated:
-            is_anothers = not is_taught and any(later.column == other.column for other in self.given)
             is_repeated = np.allclose([later.gain, later.offset], [given.gain, given.offset], rtol=1e-6, atol=1e-9)
-            return same if given.is_stated and is_repeated and not is_anothers else None
-        # A mapping that only renames a column gives it the joint's own name.
-        has_own_name = is_same_column(later.column, joint) or (not is_taught and bool(mapping.rule(joint).column))
-        was_own_name = is_same_column(given.column, joint)
-        is_renamed = given.is_renamed and not was_own_name and self.units[index] == 1
-        was_converted = given.is_stated or given.unit is not None or is_renamed
-        if has_own_name and was_converted and given.gain:
-            return replace(same, gain=later.gain / given.gain, offset=-given.offset / given.gain)
-        unit = self.units[index]
-        if is_taught or (has_own_name and was_own_name):
-            if later.unit is not None and unit is not None:
-                return replace(same, gain=later.unit / unit)
-            return None if mapping.rule(joint).unit and later.unit != given.unit else same
+            return Source(column=later.column) if is_same and given.is_stated and is_repeated else None
+        has_own_name = is_same_column(later.column, joint) if is_same else _is_named(later, joint)
+        was_in_radians = all(self.units[index] == 1 for index in arm.chain_joints if self.given[index].column)
+        was_told = given.is_stated or given.unit is not None or (was_in_radians and _is_named(given, joint))
+        if has_own_name and was_told:
+            return Source(column=later.column, gain=later.gain / given.gain, offset=-given.offset / given.gain)
+        if is_same:
+            return Source(column=later.column, gain=later.unit / unit if later.unit and unit else 1.0)
         return None
+
+
+def _is_named(source: Source, joint: str) -> bool:
+    """Tell whether a column's name, or a mapping, says which joint it holds."""
+    return source.is_renamed or names_joint(source.column or "", joint)
 
 
 @lru_cache(maxsize=16)
@@ -168,7 +164,7 @@ def _sources_of_names(reading: LogReading, names: frozenset[str], arm: Arm) -> S
     taught = reading._columns_among(names, arm)
     own = [name if name in names and name not in taught else None for name in map(str.strip, arm.joint_names)]
     later = tuple(Source(column=old or new) if old or new else LACKING for old, new in zip(taught, own, strict=True))
-    return reading._adapted(later, arm, Mapping())
+    return reading._with_correction(later, arm)
 
 
 def _corrected(loaded: Sources, correction: Correction) -> Sources:

@@ -43,6 +43,11 @@ def without_strays(joints: Array, arm: Arm) -> Array:
     return np.where(is_far & ~padded[: len(joints)] & ~padded[2 * _STRAY_ROWS :], np.nan, joints)
 
 
+def excess(values: Array, lower: float, upper: float) -> float:
+    """Give how far a joint's values go beyond its limits."""
+    return float(max(lower - np.nanmin(values), np.nanmax(values) - upper, 0))
+
+
 def wrap_centre(angles: Array, lower: float, upper: float) -> float | None:
     """Find the angle within half a turn of which a joint's values belong, or None if they are best left as they are.
 
@@ -51,8 +56,9 @@ def wrap_centre(angles: Array, lower: float, upper: float) -> float | None:
     angles = angles[np.isfinite(angles)]
     if not len(angles) or not np.isfinite(upper - lower):
         return None
-    is_inside = angles.min() >= lower - _MARGIN_RAD and angles.max() <= upper + _MARGIN_RAD
-    if is_inside and (upper - lower > TURN + _MARGIN_RAD or np.abs(np.diff(angles)).max(initial=0) < TURN - 1):
+    is_inside = excess(angles, lower, upper) <= _MARGIN_RAD
+    jumps = np.abs(np.diff(angles)).max(initial=0) > TURN - 1
+    if is_inside and (upper - lower > TURN + _MARGIN_RAD or not jumps):
         return None
     around = np.sort(angles % TURN)
     arcs = np.diff(around, append=around[0] + TURN)
@@ -60,7 +66,10 @@ def wrap_centre(angles: Array, lower: float, upper: float) -> float | None:
         return None if is_inside or np.ptp(angles) > TURN else (lower + upper) / 2
     centre = around[arcs.argmax()] + arcs.max() / 2 + np.pi
     centre -= TURN * np.round((centre - (lower + upper) / 2) / TURN)
-    return None if np.abs(angles - centre).max() < np.pi else float(centre)
+    turns = np.round((angles - centre) / TURN)
+    # A joint that is logged with the other sign is not a turn on.
+    is_reversed = not jumps and excess(-angles, lower, upper) < excess(angles - TURN * turns, lower, upper)
+    return float(centre) if turns.any() and not is_reversed else None
 
 
 def within_limits(joints: Array, arm: Arm) -> Array:
@@ -75,16 +84,17 @@ def within_limits(joints: Array, arm: Arm) -> Array:
 
 def not_radians(times: Array | None, joints: Array, arm: Arm, in_doubt: Array) -> Array:
     """Tell which of the joints `in_doubt` go too far or too fast for radians. No such column may be only NaN."""
-    values = np.where(in_doubt, joints, 0)
-    reach = np.nanmax(np.abs(values), axis=0)
-    travel = np.nanmax(values, axis=0) - np.nanmin(values, axis=0)
+    lowest = np.where(in_doubt, np.fmin.reduce(joints), 0)
+    highest = np.where(in_doubt, np.fmax.reduce(joints), 0)
+    reach = np.maximum(-lowest, highest)
+    travel = highest - lowest
     bounded = np.isfinite(arm.upper)
     widest = np.where(bounded, np.maximum(np.maximum(-arm.lower, arm.upper), TURN), TURN)
     beyond = reach > widest + _MARGIN_RAD
     # A joint or two may be a turn on, and an endless one many, but hardly most, and none turns this fast.
     is_common = beyond.sum() > max(1, in_doubt.sum() / 2)
     is_far = (reach > widest + _MOST_TURNS_ON * TURN) | (travel > arm.upper - arm.lower + TURN)
-    return beyond & (is_common | bounded & is_far) | (_top_speeds(times, values) > _FASTEST_RAD_S)
+    return beyond & (is_common | bounded & is_far) | in_doubt & (_top_speeds(times, joints) > _FASTEST_RAD_S)
 
 
 def check_plausible(source: str, times: Array | None, joints: Array, arm: Arm, unit_told: Array) -> None:
@@ -95,9 +105,9 @@ def check_plausible(source: str, times: Array | None, joints: Array, arm: Arm, u
         reach = np.nanmax(np.abs(joints), axis=0)
         worst = int(np.argmax(reach * suspects))
         raise ArmsightError(
-            f"{source} seems to be in degrees: {arm.joint_names[worst]!r} reaches {reach[worst]:.4g}, too far or too "
-            "fast for radians. Pass the mapping.yaml that `armsight teach` finds, or a mapping file of your own with "
-            "its `units`, signs and offsets."
+            f"{source} seems to be in degrees or percent: {arm.joint_names[worst]!r} reaches {reach[worst]:.4g}, too "
+            "far or too fast for radians. Pass the mapping.yaml that `armsight teach` finds, or a mapping file of "
+            "your own with its units, signs and offsets."
         )
     columns = zip(arm.joints, joints.T, within_limits(joints, arm).T, margins(arm), strict=True)
     for joint, values, wrapped, margin in columns:

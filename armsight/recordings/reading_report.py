@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
 _LEAST_TOLD = 0.5
 """In degrees, millimetres or percent. Less would be rounded to zero."""
-_SMALL_GAIN = 0.1
-"""A joint that turns less than this many radians for each logged unit is written in degrees."""
 _HEADING = "# How this station's joint log differs from the URDF, as `armsight teach` found it. Give it as --mapping.\n"
 
 
@@ -39,7 +37,7 @@ def say_findings(
         if slot != index:
             sentences.append(f"The column {source.column} holds {joint.name}.")
         if convention is not None and not convention.is_scaled[slot]:
-            sentences.append(_say_range(joint, source, logged[:, slot]))
+            sentences += _say_range(joint, source, logged[:, slot])
         else:
             sentences += _say_difference(joint, expected[slot], source, logged[:, slot].mean())
     name = convention.name if convention else "radians"
@@ -62,10 +60,12 @@ def mapping_text(reading: "LogReading", arm: Arm) -> str:
     return _HEADING + yaml.safe_dump(content, sort_keys=False, default_flow_style=None, allow_unicode=True, width=200)
 
 
-def _say_range(joint: Joint, source: Source, logged: Array) -> str:
+def _say_range(joint: Joint, source: Source, logged: Array) -> list[str]:
+    if logged[0] == logged[1]:
+        return []
     size, word = _spoken_unit(joint)
     low, high = (source.gain * logged + source.offset) / size
-    return f"{joint.name} reads {logged[0]:.4g} at {low:z.0f} {word}, and {logged[1]:.4g} at {high:z.0f} {word}."
+    return [f"{joint.name} reads {logged[0]:z.4g} at {low:z.0f} {word}, and {logged[1]:z.4g} at {high:z.0f} {word}."]
 
 
 def _say_difference(joint: Joint, expected: Source, found: Source, middle: float) -> list[str]:
@@ -93,7 +93,8 @@ def _spoken_unit(joint: Joint) -> tuple[float, str]:
 def _rule(joint: Joint, source: Source) -> dict[str, Any]:
     if source.column is None:
         return {"value": _rounded(source.offset)}
-    unit = _spoken_unit(joint) if abs(source.gain) < _SMALL_GAIN else (1.0, "m" if joint.slides else "radians")
+    is_si = 0.5 < abs(source.gain) < 2
+    unit = (1.0, "m" if joint.slides else "radians") if is_si else _spoken_unit(joint)
     rule: dict[str, Any] = {"from": source.column, "units": unit[1]}
     if source.wrap is not None:
         rule["wrap"] = [_rounded(end) for end in source.wrap]
@@ -102,9 +103,11 @@ def _rule(joint: Joint, source: Source) -> dict[str, Any]:
     scale = _rounded(abs(source.gain) / unit[0])
     if scale != 1:
         rule["scale"] = scale
-    if joint.slides:
-        return rule | {"offset": _rounded(source.offset)}
-    return rule | {"offset_deg": round(source.offset / DEGREE, 5) + 0.0}
+    if source.offset and joint.slides:
+        rule["offset"] = _rounded(source.offset)
+    elif source.offset:
+        rule["offset_deg"] = round(source.offset / DEGREE, 5)
+    return rule
 
 
 def _unit_name(in_si: float, measures: str) -> str:

@@ -13,6 +13,7 @@ from armsight.geometry.camera import Camera
 from armsight.recordings import kinds
 from armsight.recordings.camera_choice import COMPARED_EPISODES, choose_camera
 from armsight.recordings.camera_file import fit_to_pictures, read_camera
+from armsight.recordings.column_names import listed
 from armsight.recordings.correction import Convention
 from armsight.recordings.episodes import Episode, find_episodes
 from armsight.recordings.first_reading import read_first
@@ -22,9 +23,10 @@ from armsight.recordings.joint_columns import at_rest
 from armsight.recordings.joint_log import JointLog, read_joint_log, read_raw
 from armsight.recordings.labels import read_labels
 from armsight.recordings.log_reading import LogReading
-from armsight.recordings.mapping import read_mapping
+from armsight.recordings.mapping import Mapping, read_mapping
 from armsight.recordings.options import DEFAULTS, ReadOptions
 from armsight.recordings.pictures import PictureFolder
+from armsight.recordings.raw_log import RawLog
 from armsight.recordings.synchronise import synchronise
 from armsight.values import Movement
 
@@ -57,19 +59,22 @@ def load_recordings(
     """Open recordings of one camera, to teach or calibrate from.
 
     Their logs are all read in the likeliest convention. `taught` is a station's reading, which is applied first.
+    A data set's episode that cannot be opened is left out, and the reading's sentences name it.
     """
-    episodes = find_episodes(paths, options)
     mapping = read_mapping(options.mapping, options.arm)
+    episodes = find_episodes(paths, options)
     cameras = _usable_cameras(episodes, options, taught)
     image = next(iter(cameras), None)
-    footages = [episode.footage(episode.with_camera(options, image)) for episode in episodes]
-    raws = [read_raw(episode.log_path(), mapping, options.joint_topic, episode.index, taught) for episode in episodes]
+    opened, notes = _open_all(episodes, options, cameras, mapping, taught)
+    episodes = list(opened)
+    footages = [footage for footage, _ in opened.values()]
+    raws = [raw for _, raw in opened.values()]
     first = read_first(raws, arm, mapping, [_duration(footage) for footage in footages], taught)
-    reading = replace(first.reading, image=image)
     if len(cameras) > 1:
         image, sentence = _best_camera(cameras, episodes, first.logs, arm, options)
-        reading = replace(reading, image=image, sentences=(sentence, *reading.sentences))
+        notes.append(sentence)
         footages = [episode.footage(episode.with_camera(options, image)) for episode in episodes]
+    reading = replace(first.reading, image=image, sentences=(*notes, *first.reading.sentences))
     _check_sizes(footages)
     return [
         Recording(
@@ -113,28 +118,52 @@ def load_log(
 
 
 def _usable_cameras(episodes: Sequence[Episode], options: ReadOptions, taught: LogReading | None) -> list[str]:
-    """The data sets' camera that the user or the station names, or else those that have files for the most episodes."""
+    """The data sets' camera that the user or the station names, or else those that have files for most episodes."""
     counts = Counter(camera for episode in episodes for camera in episode.cameras())
     if options.image is not None:
         return [camera for camera in counts if options.image == camera or camera.endswith(f".{options.image}")][:1]
     if taught is not None and taught.image is not None and taught.image in counts:
         return [taught.image]
-    return [camera for camera, count in counts.items() if count == max(counts.values())]
+    return [camera for camera, count in counts.items() if 2 * count > max(counts.values())]
+
+
+def _open_all(
+    episodes: Sequence[Episode],
+    options: ReadOptions,
+    cameras: Sequence[str],
+    mapping: Mapping,
+    taught: LogReading | None,
+) -> tuple[dict[Episode, tuple[Footage, RawLog]], list[str]]:
+    """Open each episode's log, and its footage of each camera. Give the first camera's, and name what was left out."""
+    opened = {}
+    failures = {}
+    for episode in episodes:
+        try:
+            footages = [episode.footage(episode.with_camera(options, camera)) for camera in cameras or [None]]
+            raw = read_raw(episode.log_path(), mapping, options.joint_topic, episode.index, taught)
+        except ArmsightError as error:
+            if episode.index is None:
+                raise
+            failures[episode.name] = error
+        else:
+            opened[episode] = footages[0], raw
+    if not failures:
+        return opened, []
+    name, cause = next(iter(failures.items()))
+    if not opened:
+        raise cause
+    others = f", and {len(failures) - 1} more: {listed(list(failures)[1:])}" if len(failures) > 1 else ""
+    return opened, [f"Left out {name}{others}. {cause}"]
 
 
 def _best_camera(
     cameras: Sequence[str], episodes: Sequence[Episode], logs: Sequence[JointLog], arm: Arm, options: ReadOptions
 ) -> tuple[str, str]:
     """Compare the cameras on the episodes in which the arm goes furthest."""
-    whole = [index for index, episode in enumerate(episodes) if set(cameras) <= set(episode.cameras())]
-    if not whole:
-        raise ArmsightError(
-            f"{episodes[0].path} has no camera with files for all these episodes. Choose fewer with --episodes."
-        )
-    whole.sort(key=lambda index: -np.nanstd(logs[index].joints[:, list(arm.chain_joints)], axis=0).sum())
-    compared = whole[:COMPARED_EPISODES]
+    travels = [np.nanstd(log.joints[:, list(arm.chain_joints)], axis=0).sum() for log in logs]
+    compared = np.argsort(travels)[::-1][:COMPARED_EPISODES]
     footages: dict[str, Sequence[Footage]] = {
-        camera: [episodes[index].footage(replace(options, image=camera)) for index in compared] for camera in cameras
+        camera: [episodes[i].footage(episodes[i].with_camera(options, camera)) for i in compared] for camera in cameras
     }
     return choose_camera(footages, [logs[index] for index in compared], arm)
 

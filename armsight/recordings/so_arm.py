@@ -12,6 +12,7 @@ from armsight.values import Array
 
 MOTORS = ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper")
 """LeRobot's names, from the base to the jaw."""
+JAW = MOTORS.index("gripper")
 _AXIS_DISTANCES_M = (0.0305, 0.116, 0.135)
 """From the pan axis to the shoulder's, on to the elbow's, and on to the wrist's."""
 _TOLERANCE_M = 0.003
@@ -24,7 +25,7 @@ _REFERENCE_ROLL = np.radians(-2.79)
 
 def from_reference(arm: Arm) -> Correction | None:
     """Find how the reference's angles go to this URDF's, or None if it is no SO arm."""
-    if len(arm.joints) != len(MOTORS) or len(arm.chain) != 5 or arm.gripper != 5 or arm.slides.any():
+    if len(arm.joints) != len(MOTORS) or len(arm.chain) != 5 or arm.gripper != JAW or arm.slides.any():
         return None
     jaw = next(index for index, link in enumerate(arm.links) if link.joint == arm.gripper)
     links = [*arm.chain, jaw]

@@ -20,6 +20,8 @@ _SAMPLE_LINES = 60
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 _FORMULA = r"(?='*[=+\-@\t\r])"
 _SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
+_NUMBER_LIST = re.compile(r"\[[-+.\deE]*[\s,][-+.\deE\s,]*\]")
+"""A cell such as `[0.1 0.2]`, whose own separators are not the table's."""
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)\s*([ap]m)?", re.IGNORECASE)
 
 Row = tuple[int, list[str]]
@@ -74,6 +76,7 @@ def read_table(path: Path) -> Table:
     """Find a table's separator and header. Its rows are read from the file as they are asked for."""
     lines = read_lines(path, MAX_TABLE_BYTES)
     sample = list(islice((line for line in lines if line.strip(_SEPARATORS + '\n"')), _SAMPLE_LINES))
+    sample = _NUMBER_LIST.sub("0", "".join(sample)).splitlines(keepends=True)
     separator = max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate, path))
 
     def all_rows() -> Iterator[Row]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
-from armsight.recordings.joint_columns import joint_columns, needed_joints
+from armsight.recordings.joint_columns import joint_columns, needed_joints, saved_names
 from armsight.recordings.joint_log import from_raw, write_joint_log
 from armsight.recordings.joint_stream import SOURCE, JointStream
 from armsight.recordings.live import LiveFrame, LiveSource
@@ -70,7 +70,7 @@ def record(
     with source:
         first = _await_both(source, joints, arm, mapping, stop)
         joints.restart_tally()
-        take = Take(video, first.image.shape[1::-1], arm.joint_names)
+        take = Take(video, first.image.shape[1::-1], saved_names(arm, mapping))
         recorder = _Recorder(source, joints, arm, mapping, take, first)
         try:
             with take:
@@ -236,5 +236,5 @@ def _save_log(joints: JointStream, arm: Arm, mapping: Mapping, path: Path, start
     times, rows = times[kept], rows[kept]
     if times[-1] < end - start - _MARGIN_S:  # An empty row says that the joints were not heard to the end.
         times, rows = np.append(times, end - start), np.vstack([rows, np.full(len(arm.joints), np.nan)])
-    write_joint_log(path, arm.joint_names, times, rows)
+    write_joint_log(path, saved_names(arm, mapping), times, rows)
     return doubt

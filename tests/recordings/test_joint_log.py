@@ -1,3 +1,6 @@
+import re
+import tracemalloc
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -7,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from armsight.errors import ArmsightError
+from armsight.recordings.held_rows import without_holds
 from armsight.recordings.joint_log import JointLog, read_joint_log, write_joint_log
 from tests.recordings.samples import EPOCH_NS, NAMES, arm, motion, write_csv
 
@@ -182,7 +186,7 @@ def test_a_wrong_mapping_is_explained(read, mapping, cause):
         (table(("time", *NAMES), np.floor(TIMES), *JOINTS.T), "stamps were rounded"),
         (table(("time", *NAMES), TIMES, *DEGREES.T), "seems to be in degrees.*mapping.yaml"),
         (table(NAMES, *DEGREES.T), "seems to be in degrees"),
-        (table(("time", *NAMES), TIMES, *JOINTS.T[:3], DEGREES[:, 0], JOINTS[:, 4]), "degrees: 'wrist'"),
+        (table(("time", *NAMES), TIMES, *JOINTS.T[:3], DEGREES[:, 0], JOINTS[:, 4]), "percent: 'wrist'"),
         (table(("time", *NAMES), TIMES, *(JOINTS * (1, 1, -1, 1, 1)).T), "'elbow' runs from -1.5.*`sign`"),
         (table(("time", *NAMES), TIMES, *(JOINTS * (1, 1, 1, 1, 2500)).T), r"'finger' runs from.*\[0, 100\]"),
     ],
@@ -252,3 +256,70 @@ def test_a_written_log_reads_back(tmp_path):
     assert_true(read_joint_log(tmp_path / "a.csv", arm()))
     write_joint_log(tmp_path / "a.csv", NAMES, None, JOINTS)
     assert read_joint_log(tmp_path / "a.csv", arm()).times is None
+
+
+@pytest.mark.parametrize("stray", [65535, -1e9, 90])
+def test_a_stray_value_is_left_out(read, stray):
+    logged = JOINTS.copy()
+    logged[30, 1] = stray
+    assert_allclose(read(table(("time", *NAMES), TIMES, *logged.T)).joints, JOINTS, atol=2e-3)
+
+
+@pytest.mark.parametrize("turns", [-2, 1])
+def test_a_joint_that_is_whole_turns_on_is_brought_back(read, turns):
+    assert_true(read(table(("time", *NAMES), TIMES, JOINTS[:, 0] + 2 * np.pi * turns, *JOINTS.T[1:])))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table(("timestamp", "q"), TIMES, [f'"{row}"' for row in JOINTS.tolist()]),
+        table(("time", "state"), TIMES, [f"[{' '.join(map(str, row))}]" for row in JOINTS.tolist()]),
+        table(("Zeit", *(f"AxisPos_act{number}" for number in range(1, 6))), TIMES, *JOINTS.T).replace(",", ";"),
+    ],
+    ids=["list", "array", "German"],
+)
+def test_numbered_columns_are_watched_in_order_and_otherwise_get_a_mapping_that_works(read, text):
+    assert_true(read(text, strict=False))
+    with pytest.raises(ArmsightError, match="from the base on") as refusal:
+        read(text)
+    assert_true(read(text, re.search("`(joints: .*)`", str(refusal.value))[1]))
+
+
+def test_a_joint_whose_name_has_spaces_round_it_keeps_its_reading(tmp_path):
+    spaced = replace(arm(), joints=tuple(replace(joint, name=f" {joint.name} ") for joint in arm().joints))
+    write_joint_log(tmp_path / "a.csv", spaced.joint_names, TIMES, JOINTS)
+    assert_true(read_joint_log(tmp_path / "a.csv", spaced))
+    assert_true(read_joint_log(tmp_path / "a.csv", arm()))
+
+
+@pytest.mark.parametrize("rate", [10, 7, 5])
+def test_a_log_that_is_held_between_updates_follows_the_motion_again(rate):
+    times = np.arange(150) / 30
+    updates = np.floor(times * rate + 1e-9)
+    heard = times[np.searchsorted(updates, updates)]
+    smooth = without_holds(JointLog(times, motion(heard)), arm())
+    assert np.abs(motion(heard) - motion(times)).max() > 0.06
+    assert_allclose(smooth.joints[:-6], motion(times[:-6]), atol=0.011)
+
+
+def test_a_pause_is_no_held_row_and_a_held_log_rests_until_its_last_update():
+    times = np.arange(240) / 30
+    paused = np.minimum(times, 2) + np.maximum(times - 5, 0)
+    log = JointLog(times, motion(paused))
+    assert without_holds(log, arm()) is log
+    held = JointLog(times, np.repeat(log.joints[::3], 3, axis=0))
+    assert_allclose(without_holds(held, arm()).joints[:-3], log.joints[:-3], atol=0.003)
+
+
+def test_a_long_log_takes_little_more_memory_than_its_size(tmp_path):
+    times = np.arange(20_000) / 500
+    speeds = [f"{name}_{kind}" for kind in ("velocity", "effort") for name in NAMES]
+    path = write_csv(tmp_path / "long.csv", ["time", *NAMES, *speeds], times, *[motion(times)] * 3)
+    robot = arm()
+    tracemalloc.start()
+    log = read_joint_log(path, robot)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(log.joints) == len(times)
+    assert peak < 3 * path.stat().st_size

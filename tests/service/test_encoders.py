@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from armsight.recordings.joint_columns import Source
+from armsight.recordings.log_reading import LogReading
 from armsight.service.encoders import KEPT, Encoders
 
 
@@ -42,3 +44,15 @@ def test_an_angle_that_wraps_goes_the_short_way(scene):
 def test_old_readings_are_forgotten(scene):
     readings = [(index / 1000, 1.0) for index in range(KEPT + 10)]
     assert first_joint(scene, readings, 0.005) is None
+
+
+def test_a_report_under_the_taught_names_gets_the_stations_correction(scene):
+    columns = [f"main_{name}" for name in scene.arm.joint_names]
+    reading = LogReading(
+        given=tuple(Source(column=column) for column in columns),
+        units=(math.pi / 180,) * len(columns),
+        found=tuple(Source(column=column, gain=-math.pi / 180, offset=0.1) for column in columns),
+    )
+    encoders = Encoders(scene.arm, reading)
+    encoders.report(0.0, {columns[0]: 90.0, f" {scene.arm.joint_names[1]} ": 0.5})
+    assert encoders.at(0.0)[:2] == pytest.approx([0.1 - math.pi / 2, 0.5])
