@@ -59,11 +59,11 @@ class Fault:
     """A disagreement between the picture and the encoders, or a camera that has moved."""
 
     id: int
-    """Counts from 1 for each agent. A fault is told once when it is raised, and again with `end` when it clears."""
+    """Counts from 1 for each agent. A fault is told when raised, if a better cause replaces it, and when it ends."""
     kind: str
-    """`encoder`, `camera`, `delay` or `log`."""
+    """`encoder`, `arm`, `camera`, `delay` or `log`."""
     nature: str
-    """For an encoder: `offset`, `drift`, `stuck` or `flipped`."""
+    """Such as `offset`, `stuck` or `stalled`. docs/faults.md lists them for each kind."""
     joints: tuple[str, ...]
     start: float
     raised: float

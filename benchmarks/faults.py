@@ -26,14 +26,14 @@ class Track:
     wobble_px: float
     times: np.ndarray
     postures: list
-    shifts_px: np.ndarray
+    conditions: list
     truth: np.ndarray
 
     def replay(self, log):
         """Each fault as it was closed, and for each joint the number of frames in which it was unchecked."""
         monitor, faults, unchecked = FaultMonitor(self.arm, self.wobble_px), [], Counter()
-        for frame in zip(self.times, self.postures, log, self.shifts_px, strict=True):
-            news, joints = monitor.observe(*frame, False)
+        for frame in zip(self.times, self.postures, log, self.conditions, strict=True):
+            news, joints = monitor.observe(*frame)
             faults += news
             unchecked.update(joints)
         return [fault for fault in (*faults, *monitor.finish()) if fault.end is not None], unchecked
@@ -52,10 +52,10 @@ class Track:
 def watch(station, video, log):
     agent, rows = station.agent(), []
     for frame in open_footage(video).frames():
-        rows.append((frame.time, agent.interpret(frame.image, frame.time).posture, agent.camera_shift_px))
-    times, postures, shifts_px = zip(*rows, strict=True)
+        rows.append((frame.time, agent.interpret(frame.image, frame.time).posture, agent.conditions))
+    times, postures, conditions = zip(*rows, strict=True)
     truth = read_joint_log(log, station.arm).at(times)
-    return Track(station.arm, agent.wobble_px, np.array(times), list(postures), np.array(shifts_px), truth)
+    return Track(station.arm, agent.wobble_px, np.array(times), list(postures), list(conditions), truth)
 
 
 def inject(track, joint, onset, nature, size):

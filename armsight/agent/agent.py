@@ -7,6 +7,7 @@ from armsight.agent.faults.monitor import FaultMonitor
 from armsight.description.arsom import Arsom
 from armsight.description.describer import Describer, Description
 from armsight.errors import ArmsightError
+from armsight.perception.conditions import Conditions
 from armsight.perception.senses import Senses
 from armsight.perception.tracker import Tracker
 from armsight.values import UNKNOWN, Array, Ending, Interpretation, Posture
@@ -24,27 +25,38 @@ class Agent:
         self._time, self._threads = -np.inf, ThreadpoolController()
 
     @property
+    def conditions(self) -> Conditions:
+        """What the last frame told of the camera, the arm's base and the stream."""
+        return self._tracker.conditions
+
+    @property
     def camera_shift_px(self) -> float:
         """How far the background lies from where it was taught, in the camera's pixels."""
-        return self._tracker.camera_shift_px
+        return self._tracker.conditions.camera_shift_px
 
     @property
     def wobble_px(self) -> float:
         """The largest such shift during teaching."""
         return self._senses.norms.wobble_px / self._senses.view.scale
 
-    def interpret(self, image: Array, time: float, encoders: Array | None = None) -> Interpretation:
-        """`image` is RGB, `time` is in seconds, and `encoders` are only ever compared with what is seen."""
+    def interpret(
+        self, image: Array, time: float, encoders: Array | None = None, *, log_rows: Array | None = None
+    ) -> Interpretation:
+        """Take the next frame. `image` is RGB, and `time` is in seconds.
+
+        `encoders` are only ever compared with what is seen. `log_rows`, shaped (rows, joints), are the log's own rows
+        since the last frame. They show the stray rows that fall between two frames.
+        """
         self._check(image, time, encoders)
         # More threads gain nothing on matrices this small, and round differently, which the tracker amplifies.
         with self._threads.limit(limits=1, user_api="blas"):
-            return self._interpret(image, time, encoders)
+            return self._interpret(image, time, encoders, log_rows)
 
     def finish(self) -> Ending:
         """Close what is still open."""
         return Ending(self._describer.finish() if self._describer else (), self._monitor.finish())
 
-    def _interpret(self, image: Array, time: float, encoders: Array | None) -> Interpretation:
+    def _interpret(self, image: Array, time: float, encoders: Array | None, log_rows: Array | None) -> Interpretation:
         step, self._time = time - self._time, time
         describer, prediction = self._describer, None
         belief, links, trouble = self._tracker.see(image, time, describer.predict(time) if describer else None)
@@ -53,9 +65,7 @@ class Agent:
             description = describer.observe(time, belief)
             prediction = belief and describer.predict(time + (step if step < 1 else _USUAL_FRAME_S))
         posture = belief and Posture(belief.joints, self._senses.uncertainty.widen(belief.covariance))
-        faults, unchecked = self._monitor.observe(
-            time, posture, encoders, self.camera_shift_px, self._tracker.is_knocked
-        )
+        faults, unchecked = self._monitor.observe(time, posture, encoders, self._tracker.conditions, log_rows)
         return Interpretation(
             time,
             "tracking" if posture else "lost",

@@ -15,6 +15,8 @@ class Conditions:
     """The picture's size over its taught size. It is exactly 1 unless the background clearly shows otherwise."""
     base_shift_px: float = 0.0
     """How far the arm's base lies from its taught place in the background. It is 0 unless it has clearly moved."""
+    is_frozen: bool = False
+    """Whether the stream has surely frozen, so that the arm is lost."""
     is_still: bool = False
     """Whether the picture has stopped changing at the arm, noise included, so that the stream may be frozen."""
     is_repeat: bool = False

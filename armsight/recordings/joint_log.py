@@ -72,6 +72,13 @@ class JointLog:
         held = (distance <= np.clip(self.step / 2, *_HOLD_S))[..., None]
         return np.where(np.isnan(between) & held, start, between)
 
+    def rows_between(self, start: float, end: float) -> Array:
+        """The rows as they were logged after `start` and up to `end`, shaped (rows, joints)."""
+        if self.times is None:
+            return self.joints[:0]
+        first, last = np.searchsorted(self.times, [start, end], side="right")
+        return self.joints[first:last]
+
 
 def read_joint_log(
     path: Path,

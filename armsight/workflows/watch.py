@@ -77,12 +77,17 @@ def watch(
         )
         stack.enter_context(run)
         film = _film(stack, run.folder / VIDEO, footage, station) if video else None
+        last_time = 0.0
         for time, picture in stack.enter_context(closing(footage.frames_and_gaps())):
             if signals:
                 run.cut_off(agent.finish())
                 return summary
             image = black if picture is None else picture  # To the agent, a gap is like a covered lens.
-            seen = agent.interpret(image, time, None if log is None else log.at(time))
+            if log is None:
+                seen = agent.interpret(image, time)
+            else:
+                seen = agent.interpret(image, time, log.at(time), log_rows=log.rows_between(last_time, time))
+            last_time = time
             if picture is None:
                 seen = changed(seen, reason=DAMAGED)
             run.add(seen)

@@ -1,48 +1,65 @@
-"""A camera that has moved: a little, which is followed, or too far."""
+"""A view that is no longer the taught one: the camera has turned, its lens has zoomed, or the arm's base has moved."""
 
-from armsight.agent.faults.ledger import Finding, Ledger
-from armsight.values import Fault
+from armsight.agent.faults.ledger import Entry, Finding, Ledger
+from armsight.perception.conditions import Conditions
 
 LASTING_S = 1.0
 CLEAR_SHIFT_PX = 4.0
 """Beyond the wobble that was seen in teaching."""
+CLEAR_ZOOM = 0.01
+"""A lens that focuses by itself changes the picture's size by about half of this."""
+RECALIBRATE = "recalibrate with `armsight calibrate --station`"
 
 
 class CameraCheck:
+    """Raises one fault at a time, for the gravest change of the view."""
+
     def __init__(self, ledger: Ledger, wobble_px: float) -> None:
-        self._ledger, self._limit_px = ledger, max(2 * wobble_px, wobble_px + CLEAR_SHIFT_PX)
+        self._ledger = ledger
+        self._limit_px = max(2 * wobble_px, wobble_px + CLEAR_SHIFT_PX)
         self._back_px = (wobble_px + self._limit_px) / 2
-        self._fault: Fault | None = None
-        self._state, self._since, self._shift_px = "", 0.0, 0.0
+        self._entry: Entry | None = None
+        self._nature = ""
+        self._since = 0.0
 
     @property
     def has_moved(self) -> bool:
-        return bool(self._state)
+        return bool(self._nature)
 
-    def observe(self, time: float, shift_px: float, is_knocked: bool) -> None:
-        is_shifted = shift_px > (self._back_px if self._fault else self._limit_px)
-        state = "knocked" if is_knocked else "shifted" if is_shifted else ""
-        if state != self._state and (self._fault or not self._state):
+    def observe(self, time: float, conditions: Conditions) -> None:
+        nature, size = self._change(conditions)
+        if nature != self._nature and (self._entry or not self._nature):
             self._since = time
-        self._state = state
-        if state != (self._fault.nature if self._fault else ""):
-            if time - self._since < LASTING_S:
-                return
-            self.finish(self._since)
-            if state:
-                self._fault = self._ledger.open("camera", _finding(state, shift_px), self._since, time)
-        self._shift_px = max(self._shift_px, shift_px) if self._fault else 0.0
+        self._nature = nature
+        if self._entry and self._entry.finding.nature == nature:
+            self._entry.finding = _finding(nature, max(self._entry.finding.size, size, key=abs))
+        elif time - self._since >= LASTING_S:
+            self._ledger.close(self._entry, self._since)
+            self._entry = self._ledger.open(_finding(nature, size), self._since, time, is_firm=True) if nature else None
 
-    def finish(self, time: float) -> None:
-        if self._fault:
-            self._ledger.close(self._fault, _finding(self._fault.nature, self._shift_px), time)
-        self._fault, self._shift_px = None, 0.0
+    def _change(self, conditions: Conditions) -> tuple[str, float]:
+        """The nature and size of the change, if there is one. It takes less to keep a fault than to raise it."""
+        growth = conditions.zoom - 1
+        is_zoomed = abs(growth) > (CLEAR_ZOOM / 2 if self._entry else CLEAR_ZOOM)
+        is_shifted = conditions.camera_shift_px > (self._back_px if self._entry else self._limit_px)
+        if conditions.is_knocked and (is_shifted or not is_zoomed):
+            return "knocked", conditions.camera_shift_px
+        if is_zoomed:
+            return "zoomed", 100 * growth
+        if conditions.base_shift_px > 0:
+            return "base", conditions.base_shift_px
+        return "shifted" if is_shifted else "", conditions.camera_shift_px
 
 
-def _finding(nature: str, shift_px: float) -> Finding:
-    advice = (
-        "too far to follow, so no posture is reported. Put it back, or recalibrate with `armsight calibrate --station`"
-        if nature == "knocked"
-        else "which is being followed. Postures may be a little less exact until it is put back or calibrated again"
-    )
-    return Finding(nature, (), shift_px, "px", f"The camera has moved by {shift_px:.0f} px, {advice}.")
+def _finding(nature: str, size: float) -> Finding:
+    message = {
+        "shifted": f"The camera has moved by {size:.0f} px, which is being followed. Postures may be a little less "
+        "exact until it is put back or calibrated again.",
+        "knocked": f"The camera has moved by {size:.0f} px, too far to follow, so no posture is reported. "
+        f"Put it back, or {RECALIBRATE}.",
+        "zoomed": f"The picture has {'grown' if size > 0 else 'shrunk'} by {abs(size):.1f}%: the lens was zoomed or "
+        f"refocused, or the camera was moved along its axis. Put it back, or {RECALIBRATE}.",
+        "base": f"The arm's base has moved by {size:.0f} px against the background: it has slipped, or the camera "
+        f"was moved without turning. Put it back, or {RECALIBRATE}.",
+    }[nature]
+    return Finding("camera", nature, (), size, "%" if nature == "zoomed" else "px", message)

@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from armsight.geometry.arm import Arm
 from armsight.values import Array
 
 FREE = 1e3
@@ -19,6 +20,11 @@ FITS = 5.0
 """The misfit for each joint up to which a log fits the pictures."""
 TAIL = 4.0
 """The degrees of freedom of the tracker's errors."""
+
+
+def small_parts(arm: Arm) -> Array:
+    """A mask of the joints that move little of the arm, and are the most often misseen: the last, and the gripper."""
+    return ~np.isin(np.arange(len(arm.joints)), arm.chain_joints[:-1] or arm.chain_joints)
 
 
 def squared_lengths(differences: Array, precision: Array) -> Array:

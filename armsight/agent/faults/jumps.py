@@ -86,6 +86,9 @@ class Jumps:
                 return
         self._pending = [*self._pending[-15:], jump]
 
+    def forget(self) -> None:
+        self._pending = []
+
     def suspects(self) -> Array:
         suspects = np.zeros(len(self._smallest), bool)
         for jump in self._pending:

@@ -5,59 +5,85 @@ from collections import deque
 import numpy as np
 
 from armsight.agent.faults.comparison import FITS
-from armsight.agent.faults.ledger import Finding, Ledger
+from armsight.agent.faults.ledger import Entry, Finding, Ledger
 from armsight.agent.faults.misreading import Stretch, explain, impossible, is_frozen, is_moving, misfits
 from armsight.geometry.arm import Arm
-from armsight.values import Array, Fault, Posture
+from armsight.values import Array, Posture
 
 EVERY_S, FROZEN_S, MISMATCH_S = 1.0, 2.5, 8.0
 TIMING_DOUBT_S = 0.1
 GROSS = 20.0
 """The misfit for each joint that, when no single joint explains it for long, means another log or another arm."""
+RECENT_S = 20.0
+"""A mismatch also explains the faults of so long before, for another log may at first differ in one joint alone."""
 _KEPT, _FEWEST = 150, 3
 
 
 class LogCheck:
+    """Raises one fault for a log that is misread, has stopped, or fits the pictures in no known way."""
+
     def __init__(self, arm: Arm, ledger: Ledger, stills: bool) -> None:
-        self._arm, self._ledger, self._stills = arm, ledger, stills
+        self._arm = arm
+        self._ledger = ledger
+        self._stills = stills
         self._rows: deque[tuple[float, Array, Array, Array]] = deque(maxlen=_KEPT)
         self._since = self._troubled_s = self._waited_s = 0.0
-        self._fresh = 0
-        self._fault: Fault | None = None
-        self._finding = Finding("", (), 0.0, "", "")
+        self._fresh = self._agreeing = 0
+        self._entry: Entry | None = None
         self.condemned = np.zeros(len(arm.joints), bool)
         """The joints whose readings mean nothing while the fault lasts."""
 
     def observe(self, time: float, log: Array, posture: Posture, is_troubled: bool, step: float) -> None:
+        """Take a frame. `is_troubled` is whether it shows a difference that no open fault explains."""
+        if self._entry and self._entry not in self._ledger:
+            self._clear()
         is_troubled = is_troubled or bool(impossible(self._arm, log).any())
-        if not self._fault and self._troubled_s == 0:
+        if not self._entry and self._troubled_s == 0:
             self._rows.clear()
-            self._since, self._waited_s, self._fresh = time, 0.0, 0
+            self._since = time
+            self._waited_s = 0.0
+            self._fresh = 0
         self._troubled_s = float(np.clip(self._troubled_s + (step if is_troubled else -2 * step), 0, MISMATCH_S + 1))
         self._rows.append((time, log, posture.joints, posture.covariance))
-        self._waited_s, self._fresh = self._waited_s + step, self._fresh + 1
+        self._waited_s += step
+        self._fresh += 1
         if self._waited_s < EVERY_S or self._fresh < _FEWEST:
             return
-        if self._fault and self._has_healed(self._stretch(self._fresh)):
-            self.finish(self._rows[-self._fresh][0])
-        elif is_troubled or self._finding.nature == "mismatch":
+        agrees = self._entry is not None and self._agrees(self._stretch(self._fresh))
+        self._agreeing = min(self._agreeing + self._fresh, len(self._rows)) if agrees else 0
+        if agrees and (self._nature != "mismatch" or is_moving(self._arm, self._stretch(self._agreeing))):
+            self._ledger.close(self._entry, self._rows[-self._agreeing][0])
+            self._clear()
+        elif is_troubled or self._nature == "mismatch":
             self._judge(time)
-        self._waited_s, self._fresh = 0.0, 0
+        self._waited_s = 0.0
+        self._fresh = 0
 
-    def finish(self, time: float) -> None:
-        if self._fault:
-            self._ledger.close(self._fault, self._finding, time)
-        self._fault, self._troubled_s, self.condemned = None, 0.0, np.zeros_like(self.condemned)
-        self._finding = self._finding._replace(nature="")
+    @property
+    def _nature(self) -> str:
+        return self._entry.finding.nature if self._entry else ""
+
+    def _clear(self) -> None:
+        self._entry = None
+        self._troubled_s = 0.0
+        self.condemned = np.zeros_like(self.condemned)
 
     def _judge(self, time: float) -> None:
         stretch = self._stretch(len(self._rows))
-        finding = explain(self._arm, stretch) or (None if self._fault else self._mismatch(stretch))
-        if finding and finding.nature == "frozen" and self._troubled_s < FROZEN_S:
-            return  # It may yet turn out to be late, or the tracker to have strayed.
-        if finding and len(finding.joints) >= self.condemned.sum() * (self._finding.nature != "mismatch"):
-            self._finding, self.condemned = finding, np.isin(self._arm.joint_names, finding.joints)
-            self._fault = self._fault or self._ledger.open("log", finding, self._since, time)
+        finding = explain(self._arm, stretch) or (None if self._entry else self._mismatch(stretch))
+        if not finding or (finding.nature == "frozen" and self._troubled_s < FROZEN_S):
+            return  # A log that has stopped may yet turn out to be late, or the tracker to have strayed.
+        if self._nature != "mismatch" and len(finding.joints) < self.condemned.sum():
+            return
+        self.condemned = np.isin(self._arm.joint_names, finding.joints)
+        if not self._entry:
+            explains_since = self._since - RECENT_S * (finding.nature == "mismatch")
+            is_whole = self.condemned.sum() > 1
+            self._entry = self._ledger.open(
+                finding, self._since, time, explains_since=explains_since if is_whole else np.inf
+            )
+        self._entry.finding = finding
+        self._entry.is_firm = finding.nature != "mismatch"
 
     def _mismatch(self, stretch: Stretch) -> Finding | None:
         arm = self._arm
@@ -72,14 +98,16 @@ class LogCheck:
         worst = ", ".join(names[np.argsort(-np.median(np.nan_to_num(scores), axis=0))[:3]])
         present = tuple(names[np.isfinite(stretch.logs).any(axis=0)].tolist())
         message = (
-            f"The joint log disagrees with the pictures in several joints, most in {worst}. "
-            "Is it this recording's log, on the same clock, with the URDF's zeros and signs?"
+            f"The joint log disagrees with the pictures in several joints, most in {worst}. The cause is unknown. "
+            "Is it this recording's log, on the same clock, with the URDF's zeros and signs? Has the base moved?"
         )
-        return Finding("mismatch", present, len(present), "joints", message)
+        return Finding("log", "mismatch", present, len(present), "joints", message)
 
-    def _has_healed(self, stretch: Stretch) -> bool:
+    def _agrees(self, stretch: Stretch) -> bool:
         """A wrong log is right by chance at times: at zero, where two columns meet, or where it stopped."""
-        arm, logs, nature = self._arm, stretch.logs, self._finding.nature
+        arm = self._arm
+        logs = stretch.logs
+        nature = self._nature
         named = np.where(self.condemned, logs, np.nan)
         if impossible(arm, logs).any() or np.isnan(named).all() or misfits(arm, stretch, named)[0] > FITS / 2:
             return False

@@ -56,7 +56,7 @@ def explain(arm: Arm, stretch: Stretch) -> Finding | None:
         return misfit < FITS and plain > max(4 * misfit, FITS) and (single > 2 * misfit + 2 or bool(follows))
 
     def finding(nature: str, joints: Array, message: str) -> Finding:
-        return Finding(nature, tuple(names[joints].tolist()), joints.sum(), "joints", message)
+        return Finding("log", nature, tuple(names[joints].tolist()), joints.sum(), "joints", message)
 
     turning = ~arm.slides & ~is_gripper & present
     if turning.any() and (is_better(np.where(turning, np.radians(logs), np.nan)) or (beyond & turning).sum() > 1):

@@ -8,9 +8,13 @@ from armsight.agent.faults.camera import CameraCheck
 from armsight.agent.faults.encoders import EncoderCheck
 from armsight.agent.faults.ledger import Ledger
 from armsight.agent.faults.log import LogCheck
+from armsight.agent.faults.rate import RateCheck
+from armsight.agent.faults.stall import StallCheck
+from armsight.agent.faults.strays import StrayCheck
 from armsight.agent.faults.timing import Aligned, Timing
 from armsight.agent.faults.trace import CLOSEST_S, KEPT, Trace
 from armsight.geometry.arm import Arm
+from armsight.perception.conditions import Conditions
 from armsight.perception.habits import joint_units
 from armsight.values import Array, Fault, Posture
 
@@ -23,16 +27,28 @@ STILL_STEP_S = 0.9
 FINEST = np.radians(0.15)
 """No joint is taken to be seen more exactly."""
 MOVED_CAMERA_DOUBT = 2.0
+LARGEST_READING = 1e12
 
 
 class FaultMonitor:
-    """`wobble_px` is the camera's largest shift in teaching. With `stills`, each frame stands alone."""
+    """Runs every check on the frames of one camera.
+
+    `wobble_px` is the camera's largest shift in teaching. With `stills`, each frame stands alone.
+    """
 
     def __init__(self, arm: Arm, wobble_px: float, *, stills: bool = False) -> None:
-        self._arm, self._stills, self._ledger = arm, stills, Ledger()
-        self._camera, self._timing = CameraCheck(self._ledger, wobble_px), Timing(arm, self._ledger)
-        self._encoders, self._log_check = EncoderCheck(arm, self._ledger), LogCheck(arm, self._ledger, stills)
-        self._log, self._seen = Trace(arm), Trace(arm)
+        self._arm = arm
+        self._stills = stills
+        self._ledger = Ledger()
+        self._camera = CameraCheck(self._ledger, wobble_px)
+        self._strays = StrayCheck(arm, self._ledger)
+        self._stall = StallCheck(arm, self._ledger)
+        self._timing = Timing(arm, self._ledger)
+        self._rate = RateCheck(arm, self._ledger)
+        self._encoders = EncoderCheck(arm, self._ledger)
+        self._log_check = LogCheck(arm, self._ledger, stills)
+        self._log = Trace(arm)
+        self._seen = Trace(arm)
         self._postures: deque[Posture | None] = deque(maxlen=KEPT)
         self._floor = np.diag((FINEST * joint_units(arm)) ** 2)
         self._time = self._kept_at = self._looked_at = -np.inf
@@ -40,56 +56,101 @@ class FaultMonitor:
         self._has_log = False
 
     def observe(
-        self, time: float, posture: Posture | None, encoders: Array | None, camera_shift_px: float, is_knocked: bool
+        self,
+        time: float,
+        posture: Posture | None,
+        encoders: Array | None,
+        conditions: Conditions,
+        log_rows: Array | None = None,
     ) -> tuple[tuple[Fault, ...], tuple[str, ...]]:
-        """The faults that this frame raised or cleared, and the joints that it leaves unchecked."""
+        """The faults that this frame raised or cleared, and the joints that it leaves unchecked.
+
+        `log_rows` are the log's own rows since the last frame. Without them, `encoders` count as its one row.
+        """
         self._time = time = float(time)
-        self._camera.observe(time, camera_shift_px, is_knocked)
+        self._camera.observe(time, conditions)
         self._has_log = self._has_log or encoders is not None
         if not self._has_log:
             return self._ledger.take_news(), ()
-        log = np.full(len(self._arm.joints), np.nan) if encoders is None else np.array(encoders, float)
-        log[~(np.abs(log) < 1e12)] = np.nan
+        log = np.full(len(self._arm.joints), np.nan) if encoders is None else _readable(encoders)
+        if not self._stills:
+            self._strays.observe(time, log[None] if log_rows is None else _readable(log_rows), self._seen)
         if time - self._kept_at >= CLOSEST_S:
-            self._keep(time, posture, log)
+            self._keep(time, posture, np.where(self._strays.condemned, np.nan, log), conditions)
         unchecked = self._unchecked | np.isnan(log) | (posture is None)
         return self._ledger.take_news(), tuple(self._arm.joint_names[joint] for joint in np.flatnonzero(unchecked))
 
     def finish(self) -> tuple[Fault, ...]:
         """Close the faults that are still open."""
-        for check in (self._camera, self._timing, self._log_check, self._encoders):
-            check.finish(self._time)
+        self._encoders.diagnose()
+        self._ledger.close_all(self._time)
         return self._ledger.take_news()
 
-    def _keep(self, time: float, posture: Posture | None, log: Array) -> None:
+    def _keep(self, time: float, posture: Posture | None, log: Array, conditions: Conditions) -> None:
         self._kept_at = time
         self._log.add(time, np.where(self._log_check.condemned, np.nan, log))
         self._seen.add(time, None if posture is None else posture.joints)
         self._postures.append(posture)
         if not self._stills:
-            self._encoders.read(self._log)
+            for jump in self._encoders.read(self._log):
+                self._timing.disregard(jump.time)
         if time - self._looked_at >= LOOK_EVERY_S or self._stills:
             step = STILL_STEP_S if self._stills else min(time - self._looked_at, LONGEST_STEP_S)
-            self._looked_at, self._unchecked = time, np.ones_like(self._unchecked)
-            if posture is not None and not np.isnan(log).all():
-                self._look(time, posture, log, step)
+            self._looked_at = time
+            self._unchecked = np.ones_like(self._unchecked)
+            if not np.isnan(log).all():
+                self._look(time, posture and self._widen(posture), log, conditions, step)
 
-    def _look(self, time: float, posture: Posture, log: Array, step: float) -> None:
+    def _look(self, time: float, posture: Posture | None, log: Array, conditions: Conditions, step: float) -> None:
+        """Compare the log with the picture: first as a whole, and then joint by joint."""
+        is_in_reach = self._rate.is_in_reach(time)
+        if not self._stills and is_in_reach:
+            trusted = np.where(self._encoders.faulty, np.nan, self._log.values[-1])
+            self._stall.observe(time, trusted, posture, conditions, self._timing.longest_lag_s, step)
+        if posture is None:
+            return
+        if self._stall.is_stalled:
+            self._timing.forget()
+            self._encoders.forget()
+            return
         pair = self._align(time, posture, step)
+        if not self._stills:
+            self._follow_clock(time, log, posture, step)
+        if not is_in_reach:
+            return
         is_troubled = False
         if pair is not None:
-            self._unchecked, is_troubled = self._encoders.judge(time, pair, step)
-        self._log_check.observe(time, log, Posture(posture.joints, self._widen(posture)), is_troubled, step)
+            self._unchecked, is_troubled = self._encoders.judge(time, pair, conditions.misfit, step)
+            self._stall.settle(is_troubled)
+        self._log_check.observe(time, log, posture, is_troubled, step)
 
     def _align(self, time: float, posture: Posture, step: float) -> Aligned | None:
         if self._stills:
             log = self._log.values[-1].copy()
-            return Aligned(time, log, self._arm.difference(log, posture.joints), self._widen(posture))
+            return Aligned(time, log, self._arm.difference(log, posture.joints), posture.covariance)
         ago = int((self._seen.times >= time - max(self._timing.delay, 0.0)).sum())
         then = self._postures[-min(ago, len(self._postures))]
         if then is None:
             return None
-        return self._timing.align(self._log, self._seen, self._widen(then), self._encoders.doubted, step)
+        return self._timing.align(self._log, self._seen, self._widen(then).covariance, self._encoders.doubted, step)
 
-    def _widen(self, posture: Posture) -> Array:
-        return (posture.covariance + self._floor) * (MOVED_CAMERA_DOUBT**2 if self._camera.has_moved else 1)
+    def _follow_clock(self, time: float, log: Array, posture: Posture, step: float) -> None:
+        """Report a delay, or one that keeps growing. The log of an arm that has just stalled seems early."""
+        self._rate.remember(time, log, posture)
+        measured = self._timing.take_measurement()
+        if measured is None or self._stall.is_suspected:
+            return
+        if measured.is_sure:
+            self._rate.add_delay(time, measured.delay)
+        if not self._rate.is_wrong:
+            self._timing.report(time, measured, step)
+
+    def _widen(self, posture: Posture) -> Posture:
+        doubt = MOVED_CAMERA_DOUBT if self._camera.has_moved else 1
+        return Posture(posture.joints, (posture.covariance + self._floor) * doubt**2)
+
+
+def _readable(values: Array) -> Array:
+    """A copy with NaN for what is no number of any use."""
+    values = np.asarray(values, float)
+    return np.where(np.abs(values) < LARGEST_READING, values, np.nan)

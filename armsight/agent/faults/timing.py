@@ -11,16 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.agent.faults.comparison import FITS, FREE, squared_lengths, surprise
-from armsight.agent.faults.ledger import Finding, Ledger
+from armsight.agent.faults.ledger import Entry, Finding, Ledger
 from armsight.agent.faults.trace import Trace
 from armsight.geometry.arm import Arm
-from armsight.values import Array, Fault
+from armsight.values import Array
 
 LONGEST_S = 2.0
 DELAYS = 0.2 * np.sinh(np.arange(-45, 46) / 45 * np.arcsinh(LONGEST_S / 0.2))
 """Positive where the log is late; 13 ms apart near zero."""
 NOTABLE_S, NOTABLE_JITTER_S = 0.05, 0.02
 LEAST_JITTER_S, MOST_JITTER_S, FRAME_SHARE = 0.008, 0.15, 0.1
+LAG_MARGIN_S = 1.5
+"""How much more than its measured delay a log may suddenly be off, before it is taken to disagree."""
 ONE_JOINT = 9.0
 """The most misfit that one joint can add: it may be its encoder, or the tracker, that is wrong."""
 MOVING = 10.0
@@ -40,15 +42,29 @@ class Aligned(NamedTuple):
     covariance: Array
 
 
+class Measurement(NamedTuple):
+    """What a frame with a moving arm and a log that fits it says of the delay."""
+
+    delay: float
+    is_sure: bool
+
+
 class Timing:
+    """Lines the log up with the postures, and raises a `delay` fault."""
+
     def __init__(self, arm: Arm, ledger: Ledger) -> None:
-        self._arm, self._ledger = arm, ledger
+        self._arm = arm
+        self._ledger = ledger
         self._in_chain = np.isin(range(len(arm.joints)), arm.chain_joints)
-        self._belief, self._best = _PRIOR.copy(), _ZERO
+        self._believe(_PRIOR)
+        self._earlier_beliefs: deque[tuple[float, Array]] = deque(maxlen=8)
         self._lags: deque[float] = deque(maxlen=3)
         self._jitter_variance = self._lasted = self._since = 0.0
-        self._fault: Fault | None = None
-        self._finding = Finding("", (), 0.0, "s", "")
+        self._measurement: Measurement | None = None
+        self._entry: Entry | None = None
+        self._finding = _finding(0.0, 0.0)
+        self.longest_lag_s = LONGEST_S
+        """How far apart in time the log and the arm may be, by the last delay that was reported on."""
 
     @property
     def delay(self) -> float:
@@ -56,7 +72,9 @@ class Timing:
 
     def align(self, log: Trace, seen: Trace, covariance: Array, doubted: Array, step: float) -> Aligned | None:
         """The newest pair of readings that belong together. `covariance` is that of the posture seen `delay` ago."""
-        time, best = log.times[-1], self._best
+        time = log.times[-1]
+        best = self._best
+        self._earlier_beliefs.append((time, self._belief))
         logs = np.concatenate([log.at(time + DELAYS[:_ZERO]), log.values[-1:].repeat(_ZERO + 1, axis=0)])
         postures = np.concatenate([seen.values[-1:].repeat(_ZERO, axis=0), seen.at(time - DELAYS[_ZERO:])])
         differences = self._arm.difference(logs, postures)
@@ -80,7 +98,7 @@ class Timing:
             self._update(surprise(misfits, count), usable, step)
             self._measure_jitter(differences[best], speeds, precision, blur, step)
             if misfits[best] < FITS * count and moved[:_ZERO].any() and moved[_ZERO:].any():
-                self._report(float(time), step)
+                self._measure_delay()
         else:
             self._believe(self._belief + (_PRIOR - self._belief) * step / FORGETTING_S)
         weights = self._belief * usable / (self._belief @ usable)
@@ -89,10 +107,50 @@ class Timing:
         difference = np.where(known, differences[best] + mean, np.nan)
         return Aligned(time + min(DELAYS[best], 0.0), logs[best], difference, covariance + spread)
 
-    def finish(self, time: float) -> None:
-        if self._fault:
-            self._ledger.close(self._fault, self._finding, time)
-        self._fault = None
+    def take_measurement(self) -> Measurement | None:
+        """That of the last alignment, if it gave one."""
+        measurement = self._measurement
+        self._measurement = None
+        return measurement
+
+    def report(self, time: float, measured: Measurement, step: float) -> None:
+        """Raise or clear the fault, once the delay or the jitter has been notable, or not, for a while."""
+        if not measured.is_sure:
+            self._lasted = 0.0
+            return
+        self.longest_lag_s = min(abs(measured.delay) + LAG_MARGIN_S, LONGEST_S)
+        is_open = self._entry in self._ledger
+        slack = 0.6 if is_open else 1.0
+        jitter = self._jitter_variance**0.5
+        off = float(self._belief @ (np.abs(DELAYS) > slack * NOTABLE_S))
+        is_off = off > (0.1 if is_open else 0.97)
+        is_jittery = jitter > slack * NOTABLE_JITTER_S
+        if off > 0.97 or (not is_off and jitter > NOTABLE_JITTER_S):
+            self._finding = _finding(measured.delay * is_off, jitter * is_jittery)
+            if self._entry and is_open:
+                self._entry.finding = self._finding
+        if (is_off or is_jittery) == is_open:
+            self._lasted = 0.0
+            return
+        self._since = self._since if self._lasted else time
+        self._lasted += step
+        if self._lasted >= LASTING_S and is_open:
+            self._ledger.close(self._entry, self._since)
+        elif self._lasted >= LASTING_S:
+            self._entry = self._ledger.open(self._finding, self._since, time)
+
+    def disregard(self, since: float) -> None:
+        """Take back what was concluded from then on. A jump in the log looks like an early log until it is noticed."""
+        self._believe(next((belief for time, belief in self._earlier_beliefs if time >= since), self._belief))
+
+    def forget(self) -> None:
+        """Start afresh, because the log and the arm have parted for another reason."""
+        self._believe(_PRIOR)
+        self._lasted = 0.0
+
+    def _measure_delay(self) -> None:
+        near = self._belief * (np.abs(DELAYS - self.delay) < 0.05 + 0.2 * abs(self.delay))
+        self._measurement = Measurement(float(near @ DELAYS / near.sum()), near.sum() > 0.9)
 
     def _update(self, surprises: Array, usable: Array, step: float) -> None:
         """Delays that cannot be tried now keep their share."""
@@ -101,7 +159,8 @@ class Timing:
         self._believe(np.where(usable, tried * (belief @ usable) / tried.sum(), belief))
 
     def _believe(self, belief: Array) -> None:
-        self._belief, self._best = belief, int((belief / _SPACING).argmax())
+        self._belief = belief
+        self._best = int((belief / _SPACING).argmax())
 
     def _measure_jitter(self, difference: Array, speeds: Array, precision: Array, blur: float, step: float) -> None:
         """From the roughness of the lag, where the arm is fast and the lag explains all. Other errors are smooth."""
@@ -115,23 +174,6 @@ class Timing:
             variance = min(np.diff(self._lags, 2)[0] ** 2 / 6, 4 * blur, MOST_JITTER_S**2)
             self._jitter_variance += (variance - self._jitter_variance) * min(step / JITTER_MEMORY_S, 0.1)
 
-    def _report(self, time: float, step: float) -> None:
-        slack, jitter = 0.6 if self._fault else 1.0, self._jitter_variance**0.5
-        off = float(self._belief @ (np.abs(DELAYS) > slack * NOTABLE_S))
-        is_off, is_jittery = off > (0.1 if self._fault else 0.97), jitter > slack * NOTABLE_JITTER_S
-        near = self._belief * (np.abs(DELAYS - self.delay) < 0.05 + 0.2 * abs(self.delay))
-        is_sure = near.sum() > 0.9
-        if is_sure and (is_off or is_jittery) and (off > 0.97 or not is_off) and (is_off or jitter > NOTABLE_JITTER_S):
-            self._finding = _finding(float(near @ DELAYS / near.sum()) if is_off else 0.0, jitter * is_jittery)
-        if not is_sure or (is_off or is_jittery) == bool(self._fault):
-            self._lasted = 0.0
-            return
-        self._lasted, self._since = self._lasted + step, self._since if self._lasted else time
-        if self._lasted >= LASTING_S and self._fault:
-            self.finish(self._since)
-        elif self._lasted >= LASTING_S:
-            self._fault = self._ledger.open("delay", self._finding, self._since, time)
-
 
 def _misfits(differences: Array, precision: Array) -> Array:
     pulls = differences @ precision
@@ -143,4 +185,5 @@ def _finding(delay: float, jitter: float) -> Finding:
     nature = "jitter" if not delay else "late" if delay > 0 else "early"
     facts = [f"is {1000 * abs(delay):.0f} ms {nature} against the pictures"] if delay else []
     facts += [f"has times that jitter by {1000 * jitter:.0f} ms"] if jitter else []
-    return Finding(nature, (), delay or jitter, "s", f"The joint log {' and '.join(facts)}. This is allowed for.")
+    message = f"The joint log {' and '.join(facts)}. This is allowed for."
+    return Finding("delay", nature, (), delay or jitter, "s", message)

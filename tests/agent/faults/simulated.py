@@ -7,6 +7,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from armsight.agent.faults.monitor import FaultMonitor
+from armsight.perception.conditions import Conditions
 from armsight.simulation.programme import pick_and_place
 from armsight.simulation.spider import spider
 from armsight.values import Posture
@@ -35,14 +36,23 @@ class Episode:
     def during(self, start, end):
         return (self.times >= start) & (self.times < end)
 
-    def replay(self, log, shifts_px=0.0, knocked=False, wobble_px=0.5, stills=False):
-        """Each fault as it was closed. `news` keeps all that was told, and `unchecked` each frame's joints."""
-        monitor, self.news, self.unchecked = FaultMonitor(ARM, wobble_px, stills=stills), [], []
-        logs = [None] * len(self.times) if log is None else log
-        cameras = np.broadcast(self.times, shifts_px, knocked)
-        for seen, encoders, (time, shift_px, is_knocked) in zip(self.seen, logs, cameras, strict=True):
-            posture = None if np.isnan(seen).any() else Posture(seen, self.covariance)
-            faults, unchecked = monitor.observe(time, posture, encoders, shift_px, is_knocked)
+    def replay(self, log, wobble_px=0.5, stills=False, rows=None, **conditions):
+        """Each fault as it was closed. `news` keeps all that was told, and `unchecked` each frame's joints.
+
+        `conditions` are fields of `Conditions`, for all frames or for each. `rows` are the log's own, frame by frame.
+        """
+        monitor = FaultMonitor(ARM, wobble_px, stills=stills)
+        self.news = []
+        self.unchecked = []
+        columns = {name: np.broadcast_to(values, self.times.shape) for name, values in conditions.items()}
+        for frame, (time, seen) in enumerate(zip(self.times, self.seen, strict=True)):
+            faults, unchecked = monitor.observe(
+                time,
+                None if np.isnan(seen).any() else Posture(seen, self.covariance),
+                None if log is None else log[frame],
+                Conditions(**{name: column[frame] for name, column in columns.items()}),
+                None if rows is None else rows[frame],
+            )
             self.news += faults
             self.unchecked.append(unchecked)
         self.news += monitor.finish()

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -27,6 +29,13 @@ def test_a_jump_that_interpolation_has_spread_is_as_soon_named(fps, log_hz):
     spread = 0.17 * np.interp(run.times, 8 + np.array([-0.5, 0.5]) / log_hz, [0, 1])
     (fault,) = run.replay(run.log(1, lambda values, since: values + spread, onset=0))
     assert summary([fault]) == [("encoder", "offset", NAMES[1])] and fault.raised < 10
+
+
+def test_a_large_jump_on_a_resting_arm_is_not_taken_for_an_early_log():
+    run = episode(seconds=12, truth=lambda times, joints: joints[0] + 0 * joints)
+    (fault,) = run.replay(run.log(1, offset(20)))
+    assert summary([fault]) == [("encoder", "offset", NAMES[1])]
+    assert fault.raised < 10
 
 
 def test_a_fault_is_told_when_raised_and_again_when_it_ends():
@@ -71,6 +80,43 @@ def test_stuck_and_flipped_sensors_clear_when_mended(change):
     run = episode()
     (fault,) = run.replay(run.log(3, change, onset=3, end=15))
     assert fault.nature == change.__name__ and fault.end == pytest.approx(15, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("joint", "source", "gain", "nature", "ratio"),
+    [(3, 1, 1.0, "coupled", 1.0), (5, 3, -0.3, "coupled", -0.3), (1, 1, 0.25, "scaled", 0.8)],
+)
+def test_an_error_that_follows_a_reading_is_named_with_its_ratio(joint, source, gain, nature, ratio):
+    run = episode(fps=10)
+    log = run.truth.copy()
+    log[:, joint] += gain * run.truth[:, source]
+    (fault,) = run.replay(log)
+    assert summary([fault]) == [("encoder", nature, NAMES[joint])]
+    assert NAMES[source] in fault.message
+    assert float(re.findall(r"(\S+) times", fault.message)[0]) == pytest.approx(ratio, abs=0.03)
+
+
+def test_one_joint_that_stands_while_its_reading_moves_has_stalled():
+    def hold(times, joints):
+        joints[times > 8, 1] = joints[times > 8, 1][0]
+        return joints
+
+    assert summary(episode(fps=10, truth=hold).replay(episode(fps=10).truth)) == [("encoder", "stalled", NAMES[1])]
+
+
+def test_an_error_that_nothing_explains_is_not_called_an_offset():
+    run = episode(fps=10)
+    (fault,) = run.replay(run.log(1, lambda values, since: values + 0.2 + 0.15 * np.sin(since)))
+    assert summary([fault]) == [("encoder", "unknown", NAMES[1])]
+    assert "cause is unknown" in fault.message
+
+
+def test_no_encoder_is_accused_while_the_model_does_not_fit_the_picture():
+    run = episode(fps=10)
+    run.seen[run.times >= 8, 3] += np.radians(8)
+    assert run.replay(run.truth, misfit=1.0 * (run.times >= 8)) == []
+    assert NAMES[3] in run.unchecked[-1]
+    assert summary(run.replay(run.truth)) == [("encoder", "offset", NAMES[3])]
 
 
 def test_a_sliding_joint_is_measured_in_metres():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from armsight.agent.faults.misreading import Stretch, explain
+from armsight.simulation.programme import pick_and_place
 from tests.agent.faults.simulated import ARM, NAMES, episode, offset, summary
 
 
@@ -73,3 +74,46 @@ def test_an_offset_on_an_arm_at_zero_is_taken_for_neither_degrees_nor_another_or
     covariance[6, 6] = 0.1
     run = episode(covariance=covariance, truth=lambda times, joints: 0 * joints)
     assert summary(run.replay(run.log(0, offset(10), onset=0))) == [("encoder", "offset", NAMES[0])]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_another_episode_s_log_is_one_fault_of_unknown_cause(seed):
+    run = episode(fps=10)
+    (fault,) = run.replay(pick_and_place(seed, 24).joints(run.times))
+    assert (fault.kind, fault.nature) == ("log", "mismatch")
+    assert "cause is unknown" in fault.message
+
+
+def test_a_mismatch_replaces_the_offset_that_it_first_seemed_to_be():
+    run = episode(fps=10)
+    other = pick_and_place(1, 24).joints(run.times)
+    log = np.where(run.during(0, 6)[:, None], run.log(0, offset(6), onset=0), other)
+    (fault,) = run.replay(log)
+    assert [(told.id, told.nature, told.end) for told in run.news] == [
+        (1, "offset", None),
+        (1, "mismatch", None),
+        (1, "mismatch", fault.end),
+    ]
+
+
+def test_a_second_publisher_s_zeros_are_named_though_they_fall_between_the_frames():
+    run = episode(fps=10)
+    rows = [
+        [joints, 0 * joints, joints] if time < 8 else [joints]
+        for time, joints in zip(run.times, run.truth, strict=True)
+    ]
+    (fault,) = run.replay(run.truth, rows=rows)
+    assert (fault.kind, fault.nature) == ("log", "strays")
+    assert "zeros" in fault.message and "second publisher" in fault.message
+    assert fault.raised < 2
+    assert fault.end == pytest.approx(8, abs=0.2)
+    assert run.unchecked[-1] == ()
+
+
+def test_another_arm_s_rows_among_the_frames_readings_are_strays_and_no_jitter():
+    run = episode(fps=10)
+    log = run.truth.copy()
+    log[::6, :4] = [1.5, -1.2, 0.7, 0.1]
+    (fault,) = run.replay(log)
+    assert (fault.kind, fault.nature) == ("log", "strays")
+    assert "zeros" not in fault.message

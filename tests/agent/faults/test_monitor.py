@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from armsight.agent.faults.comparison import Comparison
 from armsight.agent.faults.monitor import FaultMonitor
+from armsight.perception.conditions import Conditions
 from armsight.values import Posture
 from tests.agent.faults.simulated import ARM, NAMES, episode, offset
 
@@ -40,7 +41,8 @@ def test_any_log_gives_well_formed_faults(seed, stills):
         target[cells] = (choices := [np.nan, target[cells] + 0.2, *wild])[random.integers(len(choices))]
     run.times = np.cumsum(random.choice([0.001, 0.1, 5.0], len(run.times), p=[0.1, 0.88, 0.02]))
     faults = run.replay(log, stills=stills)
-    assert [fault.id for fault in faults] == list(range(1, len(faults) + 1)) and len(run.news) == 2 * len(faults)
+    assert [fault.id for fault in faults] == list(range(1, len(faults) + 1))
+    assert list({told.id: told for told in run.news}.values()) == faults
     for fault in faults:
         assert run.times[0] - 2 <= fault.start <= fault.raised <= fault.end <= run.times[-1]
         assert np.isfinite(fault.size) and set(fault.joints) <= set(NAMES) and "nan" not in fault.message
@@ -70,6 +72,6 @@ def test_memory_stays_flat_while_a_fault_lasts():
     log = run.log(1, offset(5), onset=0)
     for lap in range(10):
         for time, seen, encoders in zip(run.times + 24 * lap, run.seen, log, strict=True):
-            monitor.observe(time, Posture(seen, run.covariance), encoders, 0.0, False)
+            monitor.observe(time, Posture(seen, run.covariance), encoders, Conditions())
         sizes.append(_footprint(monitor))
     assert max(sizes[6:]) < 1.05 * max(sizes[:6]) and len(monitor.finish()) == 1

@@ -51,3 +51,20 @@ def test_a_still_arm_says_nothing_about_time_even_if_the_tracker_stumbles():
     run = episode(seconds=48, truth=lambda times, joints: joints[0] + 0 * joints)
     run.seen[run.during(10, 11.5)] += 0.1
     assert run.replay(run.truth) == []
+
+
+@pytest.mark.parametrize("factor", [1.03, 1.1, 25 / 30, 2, 0.5])
+def test_a_log_at_the_wrong_rate_is_one_fault_and_no_delay(factor):
+    run = episode(fps=10)
+    log = run.late(run.times - run.times / factor)
+    log[run.times / factor > run.times[-1]] = np.nan
+    (fault,) = run.replay(log)
+    assert summary([fault]) == [("log", "rate")]
+    assert (fault.size, fault.unit) == (pytest.approx(100 * (factor - 1), rel=0.15), "%")
+
+
+def test_a_wrong_rate_ends_when_the_log_is_back_in_time():
+    run = episode(fps=10)
+    (fault,) = run.replay(run.late(0.08 * run.times * (run.times < 12)))
+    assert summary([fault]) == [("log", "rate")]
+    assert 12 <= fault.end < 16

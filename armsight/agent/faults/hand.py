@@ -1,0 +1,36 @@
+"""Whether a picture can tell an arm's hand from the same hand after half a turn."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from armsight.geometry.arm import Arm
+from armsight.values import Array
+
+APART = 0.08
+"""A part of the hand stands out if it comes to lie this far from every part, as a share of the hand's size."""
+LOPSIDED = 0.05
+"""The share of its surface that must stand out. A parallel gripper has 0.01 to 0.03, and one with a single jaw 0.16."""
+POINTS = 8000
+
+
+def is_lopsided(arm: Arm, joint: int) -> bool:
+    """Whether the links beyond this joint have another shape after half a turn of it, with the gripper half open."""
+    is_beyond = [any(arm.links[link].joint == joint for link in arm.lineage(index)) for index in range(len(arm.links))]
+    faces = arm.mesh.faces[np.array(is_beyond)[arm.mesh.face_links]]
+    if not len(faces):
+        return False
+    joints = (arm.lower.clip(-np.pi) + arm.upper.clip(max=np.pi)) / 2
+    before = _surface(arm.vertices(joints)[faces])
+    joints[joint] += np.pi
+    after = _surface(arm.vertices(joints)[faces])
+    distances = KDTree(after).query(before)[0]
+    return bool(np.mean(distances > APART * np.linalg.norm(np.ptp(before, axis=0))) > LOPSIDED)
+
+
+def _surface(triangles: Array) -> Array:
+    """Points spread evenly over triangles shaped (count, 3, 3)."""
+    random = np.random.default_rng(0)
+    sides = triangles[:, 1:] - triangles[:, :1]
+    areas = np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1) + 1e-30
+    chosen = random.choice(len(areas), POINTS, p=areas / areas.sum())
+    return np.einsum("pc,pcx->px", random.dirichlet(np.ones(3), POINTS), triangles[chosen])
