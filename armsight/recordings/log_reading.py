@@ -86,7 +86,10 @@ class LogReading:
         return self._with_correction(later, arm), is_ordered
 
     def positions(self, reported: Lookup[str, float], arm: Arm) -> Array:
-        """Bring one reading, under the URDF's names or the taught ones, to the URDF's angles. The rest are NaN."""
+        """Bring one reading to the URDF's angles. Joints that it lacks are NaN.
+
+        It has the URDF's names with radians or metres, or else the taught log's names with that log's units.
+        """
         sources = _sources_of_names(self, frozenset(reported), arm)
         return np.array([one.apply(np.array(reported[one.column])) if one.column else math.nan for one in sources])
 
@@ -162,9 +165,15 @@ def _is_named(source: Source, joint: str) -> bool:
 def _sources_of_names(reading: LogReading, names: frozenset[str], arm: Arm) -> Sources:
     """Readings arrive up to a thousand times a second, under the same few sets of names."""
     taught = reading._columns_among(names, arm)
-    own = [name if name in names and name not in taught else None for name in map(str.strip, arm.joint_names)]
-    later = tuple(Source(column=old or new) if old or new else LACKING for old, new in zip(taught, own, strict=True))
-    return reading._with_correction(later, arm)
+    later = []
+    for name, column in zip(map(str.strip, arm.joint_names), taught, strict=True):
+        if column not in (None, name):
+            later.append(Source(column=column))
+        elif column == name or (name in names and name not in taught):
+            later.append(Source(column=name, unit=1.0))
+        else:
+            later.append(LACKING)
+    return reading._with_correction(tuple(later), arm)
 
 
 def _corrected(loaded: Sources, correction: Correction) -> Sources:

@@ -159,6 +159,12 @@ def test_a_report_to_the_service_is_read_as_a_log_is(tmp_path, layout):
     assert_allclose(alone, TRUTH[7] * [np.nan, np.nan, 1, np.nan, np.nan], atol=1e-6)
 
 
+def test_a_report_under_the_urdfs_names_is_in_radians_even_if_the_taught_log_was_not(tmp_path):
+    cell = Cell(tmp_path, "degrees and percent", *errors(4))
+    report = dict(zip(NAMES[:4], cell.encoders[7, :4], strict=True))
+    assert_allclose(cell.reading.positions(report, arm())[:4], TRUTH[7, :4], atol=1e-6)
+
+
 def test_a_renewal_starts_from_the_corrected_log(tmp_path):
     cell = Cell(tmp_path, "a prefix", *errors(5))
     write_joint_log(tmp_path / "later.csv", cell.names, TIMES, cell.logged)
