@@ -56,11 +56,15 @@ class Comparison:
     def of(cls, time: float, log: Array, difference: Array, covariance: Array, doubted: Array) -> Self:
         """`doubted` joints are measured, but have no say about the others."""
         unknown = np.isnan(difference)
-        difference, free = np.where(unknown, 0.0, difference), FREE * (unknown | doubted)
+        difference = np.where(unknown, 0.0, difference)
+        free = FREE * (unknown | doubted)
         precision = np.linalg.inv(covariance + np.diag(free))
-        pulls, weights = precision @ difference, precision.diagonal()
-        misfit, count = float(pulls @ difference), int((free == 0).sum())
-        errors, deviations = np.where(unknown, np.nan, pulls / weights), np.sqrt(1 / weights - free)
+        pulls = precision @ difference
+        weights = precision.diagonal()
+        misfit = float(pulls @ difference)
+        count = int((free == 0).sum())
+        errors = np.where(unknown, np.nan, pulls / weights)
+        deviations = np.sqrt(1 / weights - free)
         leftovers = np.maximum(misfit - pulls**2 / weights, 0)
         return cls(time, log, difference, precision, errors, deviations, misfit, leftovers, count)
 

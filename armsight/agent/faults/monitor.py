@@ -74,7 +74,8 @@ class FaultMonitor:
             return self._ledger.take_news(), ()
         log = np.full(len(self._arm.joints), np.nan) if encoders is None else _readable(encoders)
         if not self._stills:
-            self._strays.observe(time, log[None] if log_rows is None else _readable(log_rows), self._seen)
+            rows = log[None] if log_rows is None else _readable(log_rows)
+            self._strays.observe(time, np.where(self._log_check.condemned, np.nan, rows), self._seen)
         if time - self._kept_at >= CLOSEST_S:
             self._keep(time, posture, np.where(self._strays.condemned, np.nan, log), conditions)
         unchecked = self._unchecked | np.isnan(log) | (posture is None)

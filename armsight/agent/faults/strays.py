@@ -85,6 +85,8 @@ class StrayCheck:
         if not self._entry and (len(self._strays) < FEWEST or stray.time - first > COUNTED_S):
             return
         self.condemned = self.condemned | np.any([each.joints for each in self._strays], axis=0)
+        if self.condemned.sum() > 1:  # The whole row is then another's, also where it happens to lie near.
+            self.condemned = self.condemned | np.isfinite(self._last_row)
         names = tuple(np.array(self._arm.joint_names)[self.condemned].tolist())
         where = "to all zeros" if any(each.is_zero for each in self._strays) else "away"
         message = (
