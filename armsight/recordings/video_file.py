@@ -17,7 +17,7 @@ from armsight.errors import ArmsightError
 from armsight.recordings import kinds
 from armsight.recordings.footage import Footage, Pictures
 from armsight.recordings.pictures import ToRgb
-from armsight.recordings.video_frames import Decoder, shown_picture, shown_width
+from armsight.recordings.video_frames import Decoder, avi_packets, shown_picture, shown_width
 from armsight.values import Array
 
 _THREADED_ABOVE_PIXELS = 1_000_000
@@ -92,13 +92,14 @@ class VideoFile(Footage):
             stream.thread_type = "AUTO"
             stream.thread_count = 0 if stream.width * stream.height > _THREADED_ABOVE_PIXELS else 1
             start, end = np.subtract(self.span, _period(stream) / 2) if self.span else (-np.inf, np.inf)
-            decoder = Decoder(stream, in_stored_order=container.format.name == "avi")
+            is_avi = container.format.name == "avi"
+            decoder = Decoder(stream, in_stored_order=is_avi)
             reached = None
             longest_step = _period(stream)
             try:
                 if (target := seek or start) > 0 and _can_seek(container, stream):
                     container.seek(int(target / stream.time_base), stream=stream)
-                for packet in container.demux(stream):
+                for packet in avi_packets(container, stream) if is_avi else container.demux(stream):
                     longest_step = max(longest_step, float((packet.duration or 0) * stream.time_base))
                     for time, frame in decoder.decode(packet):
                         if time >= end:

@@ -12,6 +12,8 @@ from av.video.reformatter import VideoReformatter
 
 from armsight.values import Array
 
+_CHUNK_HEADER_BYTES = 8
+
 
 class Decoder:
     """Turns packets into pairs of a time and a frame, in order. A frame that was lost to damage is None.
@@ -32,7 +34,9 @@ class Decoder:
 
     def decode(self, packet: Any) -> Iterator[tuple[float, Any]]:
         """The empty packet at the stream's end gives all that is left."""
-        stamp = packet.dts if self._in_stored_order else packet.pts
+        if self._in_stored_order:
+            packet.pts = packet.dts
+        stamp = packet.pts
         if stamp is not None and packet.size and not packet.is_discard:
             heapq.heappush(self._awaited, stamp)
         if self._is_broken and packet.is_keyframe and stamp is not None:
@@ -53,8 +57,11 @@ class Decoder:
             self._is_broken = True
         for frame in frames:
             yield from self._lost_before(self._mended_at)
-            stamp = self._awaited[0] if self._in_stored_order and self._awaited else frame.pts
+            stamp = self._stamp(frame)
             if frame.is_corrupt or stamp is None:
+                self._is_broken = True
+                return
+            if stamp < self._latest and stamp not in self._awaited:  # Damage has put it out of its order.
                 self._is_broken = True
                 return
             while self._awaited and self._awaited[0] <= stamp:
@@ -62,11 +69,40 @@ class Decoder:
             self._latest = stamp
             yield float(stamp * self._stream.time_base), frame
 
+    def _stamp(self, frame: Any) -> int | None:
+        if not (self._in_stored_order and self._awaited):
+            return frame.pts
+        if frame.pts is not None and (frame.key_frame or not self._stream.codec_context.has_b_frames):
+            return max(frame.pts, self._awaited[0])  # An earlier packet may have given no frame.
+        return self._awaited[0]
+
     def _lost_before(self, end: float) -> Iterator[tuple[float, None]]:
         while self._awaited and self._awaited[0] < end:
             stamp = heapq.heappop(self._awaited)
             if stamp > self._latest:
+                self._latest = stamp
                 yield float(stamp * self._stream.time_base), None
+
+
+def avi_packets(container: Any, stream: Any) -> Iterator[Any]:
+    """An AVI's packets, stamped by its index, with a corrupt one for each that cannot be found.
+
+    FFmpeg stamps them by counting, so all that follow a lost one would come too early.
+    """
+    entries = [(entry.pos + _CHUNK_HEADER_BYTES, entry.timestamp) for entry in stream.index_entries]
+    numbers = {place: number for number, (place, _) in enumerate(entries)}
+    expected = len(entries)
+    for packet in container.demux(stream):
+        number = numbers.get(packet.pos)
+        if number is not None:
+            for _, stamp in entries[expected:number]:
+                lost = av.Packet(1)
+                lost.dts = stamp
+                lost.is_corrupt = True
+                yield lost
+            packet.dts = entries[number][1]
+            expected = number + 1
+        yield packet
 
 
 def shown_picture(frame: Any, pixel_aspect: Fraction | None, reformatter: VideoReformatter, layout: str) -> Array:

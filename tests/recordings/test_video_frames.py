@@ -39,6 +39,19 @@ def test_damage_costs_the_frames_up_to_the_next_key_frame_and_spoils_no_other(tm
     assert caplog.text.count(f"is damaged at {lost[0] / 10:.2f} s") == 1
 
 
+def test_the_frames_after_one_that_an_avi_has_lost_keep_their_times(tmp_path):
+    path = write_video(tmp_path / "a.avi", TIMES, NOISE, options=GROUPS_OF_TEN)
+    whole = dict(open_footage(path).frames())
+    with av.open(str(path)) as container:
+        place = container.streams.video[0].index_entries[15].pos
+    data = bytearray(path.read_bytes())
+    data[place : place + 8] = bytes(8)
+    path.write_bytes(data)
+    frames = dict(open_footage(path).frames_and_gaps())
+    assert list(frames) == list(whole) and frames[1.5] is None
+    assert all(np.array_equal(frames[time], whole[time]) for time in whole if time >= 2)
+
+
 def test_a_video_that_was_never_closed_is_read_up_to_any_cut(tmp_path):
     with VideoWriter(tmp_path / "a.mp4", 64, 64, 10, in_place=True) as writer:
         for image in NOISE:
