@@ -14,7 +14,7 @@ from armsight.geometry.camera import Camera
 from armsight.recordings import kinds
 from armsight.recordings.bag import Bag, open_bag
 from armsight.recordings.camera_settings import CameraSettings
-from armsight.recordings.footage import Footage, Pictures
+from armsight.recordings.footage import DamagedPicture, Footage, Pictures
 from armsight.recordings.pictures import ToRgb, decode_picture
 from armsight.values import Array
 
@@ -119,7 +119,7 @@ class BagFootage(Footage):
         row_bytes = message.width * channels * sample.itemsize
         step = len(message.data) // max(message.height, 1)
         if not 0 < row_bytes <= step or len(message.data) != step * message.height:
-            raise ArmsightError(f"{self._source} has an image whose data does not fit its size. Record it again.")
+            raise DamagedPicture(f"{self._source} has an image whose data does not fit its size. Record it again.")
         rows = message.data.reshape(message.height, step)[:, :row_bytes].copy().view(sample)
         picture = rows.astype(sample.newbyteorder("="), copy=False).reshape(message.height, message.width, channels)
         return picture if conversion is None else cv2.cvtColor(picture, conversion)

@@ -24,6 +24,10 @@ _ROUNDING_S = 2e-6
 _LARGEST_STEP_BACK_S = 0.5
 
 
+class DamagedPicture(ArmsightError):
+    """One picture cannot be decoded. Those after it may be sound."""
+
+
 class Frame(NamedTuple):
     time: float
     """Seconds from the first frame."""
@@ -67,12 +71,19 @@ class Footage(ABC):
         return _read_ahead(Frame(time, image) for time, image in frames if image is not None)
 
     def frames_and_gaps(self, start: float = 0.0) -> Generator[tuple[float, Array | None], None, None]:
-        """Like `frames`, but a frame that is lost to damage comes too, with None for its picture."""
-        return _read_ahead(self._checked_frames(start, 0.0))
+        """Like `frames`, but a frame that is lost to damage comes too, with None for its picture.
+
+        So does a damaged picture of a bag or of a timed folder, which `frames` refuses.
+        """
+        return _read_ahead(self._checked_frames(start, 0.0, lenient=not self.is_stills))
 
     def times(self) -> Array:
         """The time of every sound frame."""
         return np.array([time for time, picture in self._rising(0.0) if picture])
+
+    def times_with_gaps(self) -> Array:
+        """The time of every frame, sound or not."""
+        return np.array([time for time, _ in self._rising(0.0)])
 
     def _set_size(self, width: int, height: int) -> None:
         if width * height > MAX_PIXELS:
@@ -102,16 +113,24 @@ class Footage(ABC):
             message = f"warning: {self.path} is damaged at {time:.2f} s. The frames that this spoils are passed over."
             logging.getLogger(__name__).warning(message)
 
-    def _checked_frames(self, start: float, min_interval: float) -> Generator[tuple[float, Array | None], None, None]:
+    def _checked_frames(
+        self, start: float, min_interval: float, lenient: bool = False
+    ) -> Generator[tuple[float, Array | None], None, None]:
         with closing(self._rising(start)) as pictures:
             for time, picture in pictures:
                 if time < start - _ROUNDING_S:
                     continue
-                if picture is None:
+                try:
+                    image = picture() if picture else None
+                except DamagedPicture:
+                    if not lenient:
+                        raise
+                    self._tell_gap(time)
+                    image = None
+                if image is None:
                     yield time, None
                     continue
                 start = time + min_interval
-                image = picture()
                 if image.shape[:2] != (self.height, self.width):
                     raise ArmsightError(
                         f"{self.path}: the frame at {time:.2f} s is {image.shape[1]}x{image.shape[0]}, but the first "

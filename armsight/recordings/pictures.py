@@ -11,7 +11,7 @@ from PIL import Image
 
 from armsight.errors import ArmsightError
 from armsight.recordings import kinds
-from armsight.recordings.footage import MAX_PIXELS, Footage, Pictures
+from armsight.recordings.footage import MAX_PIXELS, DamagedPicture, Footage, Pictures
 from armsight.values import Array
 
 MAX_FPS = 10_000
@@ -59,7 +59,7 @@ def decode_picture(data: bytes | Array, source: object) -> Array:
     except cv2.error:
         picture = None
     if picture is None or picture.dtype not in (np.uint8, np.uint16):
-        raise ArmsightError(f"{source} is damaged, or is no picture of 8 or 16 bits. Save it again as PNG or JPEG.")
+        raise DamagedPicture(f"{source} is damaged, or is no picture of 8 or 16 bits. Save it again as PNG or JPEG.")
     return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
 
 

@@ -41,7 +41,7 @@ def synchronise(log: JointLog, source: Path, footage: Footage, arm: Arm, offset:
 
 
 def _row_for_each_frame(log: JointLog, source: Path, footage: Footage) -> JointLog:
-    times = footage.times()
+    times = footage.times_with_gaps()
     if len(times) != len(log.joints):
         kind = "pictures" if footage.is_stills else "frames"
         remedy = "add a `time` column" if log.times is None else "pass --fps if they are the frames of a video"

@@ -8,8 +8,10 @@ from numpy.testing import assert_allclose
 
 from armsight.errors import ArmsightError
 from armsight.recordings.footage import open_footage
+from armsight.recordings.joint_log import write_joint_log
+from armsight.recordings.recording import load_recordings
 from armsight.recordings.video_writer import VideoWriter
-from tests.recordings.samples import picture, write_video
+from tests.recordings.samples import NAMES, Ros, arm, motion, picture, write_video
 
 NOISE = list(np.random.default_rng(0).integers(0, 255, (40, 64, 64, 3), np.uint8))
 TIMES = np.arange(40) / 10
@@ -50,6 +52,23 @@ def test_the_frames_after_one_that_an_avi_has_lost_keep_their_times(tmp_path):
     frames = dict(open_footage(path).frames_and_gaps())
     assert list(frames) == list(whole) and frames[1.5] is None
     assert all(np.array_equal(frames[time], whole[time]) for time in whole if time >= 2)
+
+
+def test_a_log_with_a_row_for_each_frame_still_fits_a_damaged_video(tmp_path):
+    damage(write_video(tmp_path / "a.mp4", TIMES, NOISE, options=GROUPS_OF_TEN), 15)
+    write_joint_log(tmp_path / "a.csv", NAMES, None, motion(TIMES))
+    [recording] = load_recordings([tmp_path / "a.mp4"], arm())
+    assert_allclose(recording.log.at(3.0), motion(3.0), atol=1e-3)
+
+
+def test_a_damaged_picture_of_a_bag_is_a_gap(tmp_path, caplog):
+    ros = Ros("ros2-mcap")
+    for index in (0, 1, 3):
+        ros.compressed(1 + index / 10, picture(index), "/camera")
+    ros.add("/camera", "CompressedImage", 1.2, format="jpeg", data=np.zeros(99, np.uint8))
+    frames = open_footage(ros.write(tmp_path)).frames_and_gaps()
+    assert [image is None for _, image in frames] == [False, False, True, False]
+    assert "is damaged at 0.20 s" in caplog.text
 
 
 def test_a_video_that_was_never_closed_is_read_up_to_any_cut(tmp_path):
