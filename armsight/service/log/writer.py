@@ -35,7 +35,7 @@ class LogWriter:
         """The log's id for each fault that the present agent has open."""
         self._files: dict[Path, tuple[int, int] | None] = {}
         """What each of the log's files was when it was opened."""
-        real = path.resolve()
+        real = self._real = path.resolve()
         if real.is_dir():
             raise ArmsightError(f"{path} is a folder. Give --log the name of a file.")
         with ExitStack() as resources, explained(path, grpc.StatusCode.DATA_LOSS):
@@ -87,7 +87,8 @@ class LogWriter:
 
         SQLite would go on writing to the open file, which no name leads to any more.
         """
-        if all(_identity(file) == identity for file, identity in self._files.items()) and self.path.stat().st_size:
+        is_same = all(_identity(file) == identity for file, identity in self._files.items())
+        if is_same and self._real.stat().st_size:
             return
         copy = free_name(self.path, "rescued")
         try:
