@@ -23,6 +23,9 @@ _MOTOR_STEPS = 4096
 _USUAL_SPANS = np.radians([216, 207, 194, 202, 339, 130])
 """The medians of the ranges that six users swept their SO arms' motors through."""
 _JAW_CLOSED = np.radians(-10)
+_OLD_GAINS = DEGREE * np.array([1, -1, 1, 1, -1, 0.9])
+_OLD_ZEROS = np.radians([0, 90, -90, 0, 0, -10])
+"""LeRobot's first convention. Its wrist roll has the sign of its calibration photographs, which users may not copy."""
 _SAME_WITHIN = np.radians(2)
 """Readings that differ by less lead calibration to the same answer."""
 _HINT = 0.3
@@ -40,7 +43,6 @@ class _Guess:
     sources: Sources
     hints: int = 0
     """How many signs speak for it, less those against."""
-    is_scaled: bool = True
 
 
 def guess_conventions(
@@ -135,7 +137,7 @@ class _Values:
     def are_alike(self, one: _Guess, other: _Guess) -> bool:
         """Tell whether two guesses give the joints that turn the same angles."""
         differences = [self._ends(i, one.sources[i]) - self._ends(i, other.sources[i]) for i in self.turning]
-        return bool(np.abs(differences).max(initial=0) < _SAME_WITHIN) and one.is_scaled <= other.is_scaled
+        return bool(np.abs(differences).max(initial=0) < _SAME_WITHIN)
 
     def convention(self, guess: _Guess, first: Sources, is_ordered: bool) -> Convention:
         """Express a guess as a correction from the `first` reading."""
@@ -146,7 +148,7 @@ class _Values:
             if not source.is_lacking and not loaded.is_lacking and loaded.gain:
                 correction.gains[index] = source.gain / loaded.gain
                 correction.offsets[index] = source.offset - correction.gains[index] * loaded.offset
-            is_scaled[index] = guess.is_scaled and not source.is_share
+            is_scaled[index] = not source.is_share
         if self.arm.gripper is not None and self.arm.gripper in self.logged:
             is_scaled[self.arm.gripper] = self._is_gripper_scaled(self.arm.gripper, guess.sources[self.arm.gripper])
         return Convention(name=guess.name, correction=correction, is_scaled=is_scaled, is_ordered=is_ordered)
@@ -229,49 +231,51 @@ def _lerobot_guesses(values: _Values, mapping: Mapping) -> list[_Guess]:
     to_urdf = so_arm.from_reference(values.arm)
     if to_urdf is None or not values.turning or any(values.given[index].is_stated for index in values.turning):
         return []
-
-    def from_reference(gains: Array, offsets: Array, unit: float | None) -> Sources:
-        sources = list(values.given)
-        for index in values.logged:
-            if not sources[index].is_stated:
-                is_share = unit is None or (index == values.arm.gripper and unit != 1)
-                sources[index] = replace(
-                    sources[index],
-                    gain=float(to_urdf.gains[index] * gains[index]),
-                    offset=float(to_urdf.gains[index] * offsets[index] + to_urdf.offsets[index]),
-                    unit=None if is_share else unit,
-                    is_share=is_share,
-                )
-        return tuple(sources)
-
     is_reference = (to_urdf.gains == 1).all() and np.abs(to_urdf.offsets).max() < _SAME_WITHIN
     units = {values.given[index].unit for index in values.turning}
     if units <= {None, 1.0} and values.may_be_radians:
-        sources = from_reference(np.ones(6), np.zeros(6), 1.0)
+        sources = _through_reference(values, to_urdf, np.ones(6), np.zeros(6), 1.0)
         return [] if is_reference else [_Guess("radians from the middle of each joint's range", sources, hints=-1)]
     if not units <= {None, DEGREE} or values.reach * DEGREE > TURN:
         return []
 
     columns = [values.given[index].column or "" for index in values.turning]
     is_new = bool(mapping.spans) or all(column.endswith(".pos") for column in columns)
-    is_old = not is_new and all(column.startswith(("main_", "left_", "right_")) for column in columns)
     spans = np.array([mapping.spans.get(*usual) for usual in zip(so_arm.MOTORS, _USUAL_SPANS, strict=True)])
     jaw_gain = spans[so_arm.JAW] / 100
     zeros = np.array([0, 0, 0, 0, 0, _JAW_CLOSED - min(spans[so_arm.JAW], 0)])
+    may_be_degrees = not _is_clipped(values)
     guesses = []
-    if not _is_clipped(values):
-        sources = from_reference(np.array([*[DEGREE] * 5, jaw_gain]), zeros, DEGREE)
+    if may_be_degrees and (is_new or not is_reference):
+        sources = _through_reference(values, to_urdf, np.array([*[DEGREE] * 5, jaw_gain]), zeros, DEGREE)
         name = "LeRobot's degrees from the middle of each range" if is_new else "degrees from the middle of each range"
-        if is_new or not is_reference:
-            guesses.append(_Guess(name, sources, hints=is_new + _has_motor_steps(values)))
-        old = from_reference(DEGREE * np.array([1, -1, 1, 1, -1, 0.9]), np.radians([0, 90, -90, 0, 0, -10]), DEGREE)
-        guesses.append(_Guess("LeRobot's degrees of before June 2025", _with_reversed_jaw(values, old), 3 * is_old - 1))
+        guesses.append(_Guess(name, sources, hints=is_new + _has_motor_steps(values)))
+    if may_be_degrees and not is_new:
+        sources = _with_reversed_jaw(values, _through_reference(values, to_urdf, _OLD_GAINS, _OLD_ZEROS, DEGREE))
+        has_old_names = all(column.startswith(("main_", "left_", "right_")) for column in columns)
+        guesses.append(_Guess("LeRobot's degrees of before June 2025", sources, hints=2 if has_old_names else -1))
     if units == {None} and values.reach <= 100:
-        sources = from_reference(np.array([*spans[:5] / 200, jaw_gain]), zeros, None)
+        sources = _through_reference(values, to_urdf, np.array([*spans[:5] / 200, jaw_gain]), zeros, None)
         if set(so_arm.MOTORS) <= mapping.spans.keys():
             sources = tuple(replace(source, is_share=index == so_arm.JAW) for index, source in enumerate(sources))
         guesses.append(_Guess("LeRobot's -100 to 100", sources, hints=2 * is_new - 2 * _has_motor_steps(values)))
     return guesses
+
+
+def _through_reference(values: _Values, to_urdf: Correction, gains: Array, zeros: Array, unit: float | None) -> Sources:
+    """Read each column by the gain and the zero that give the reference's angles. With no `unit`, all are shares."""
+    sources = list(values.given)
+    for index in values.logged:
+        if not sources[index].is_stated:
+            is_share = unit is None or (index == so_arm.JAW and unit != 1)
+            sources[index] = replace(
+                sources[index],
+                gain=float(to_urdf.gains[index] * gains[index]),
+                offset=float(to_urdf.gains[index] * zeros[index] + to_urdf.offsets[index]),
+                unit=None if is_share else unit,
+                is_share=is_share,
+            )
+    return tuple(sources)
 
 
 def _with_reversed_jaw(values: _Values, sources: Sources) -> Sources:
