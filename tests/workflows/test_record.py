@@ -102,6 +102,11 @@ def test_frames_and_mapped_joints_share_one_clock(film, tmp_path):
     assert "noisy words" in tally.warnings[0]
 
 
+def test_joints_that_a_stations_mapping_has_corrected_are_marked(film, tmp_path):
+    record(ClockCamera(film), as_json, tmp_path / "a.mp4", Mapping(calibrated=True), seconds=0.5)
+    assert (tmp_path / "a.csv").read_text().startswith("time,waist.calibrated,shoulder.calibrated,")
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
