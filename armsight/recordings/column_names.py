@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
+import numpy as np
+
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.recordings import so_arm
@@ -58,7 +60,8 @@ def find_columns(
         found = {name: column for name, column in found.items() if column not in numbered.values()} | numbered
     if guess and not known and arm.gripper is not None and arm.joint_names[arm.gripper] not in found:
         grippers = [column for column in unknown_columns(free, found.values(), arm) if _GRIPPER.search(column)]
-        found |= {arm.joint_names[arm.gripper]: grippers[0]} if len(grippers) == 1 else {}
+        if grippers:  # A width takes more values than a flag beside it.
+            found[arm.joint_names[arm.gripper]] = max(grippers, key=lambda column: len(np.unique(raw.columns[column])))
     return found | chosen, is_ordered
 
 
@@ -182,9 +185,15 @@ def _spellings(arm: Arm) -> list[list[Words]]:
 
 
 def _numbered(columns: list[str], arm: Arm, found: dict[str, str], source: str) -> dict[str, str]:
-    """Take a series of numbered columns for the joints from the base on, unless the names say more."""
+    """Take a series of numbered columns for the joints from the base on, unless the names say more.
+
+    Columns whose names mean nothing to the URDF count as such a series, if there is one for each joint.
+    """
     chain = [arm.joint_names[index] for index in arm.chain_joints]
     fitting = numbered_series(columns, arm)
+    strange = unknown_columns(columns, found.values(), arm)
+    if not fitting and found.keys().isdisjoint(chain) and 0 <= len(strange) - len(chain) <= 1:
+        fitting = [strange]
     if set(chain) <= found.keys():
         # Names such as joint1 mislead where the log counts from joint0.
         fitting = [ordered for ordered in fitting if found[chain[0]] in ordered and set(ordered) - {*found.values()}]

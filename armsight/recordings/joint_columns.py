@@ -151,6 +151,8 @@ def _remedy(missing: list[str], unknown: list[str], arm: Arm) -> str:
             "If those are its joints from the base on, `armsight teach` reads them as they are. Here, pass the "
             f"mapping.yaml that it finds, or a --mapping file with `joints: {_flow(names, series[0])}` and their units."
         )
+    if not unknown and len(missing) == len(arm.chain_joints):
+        return "Give a log of the joints' positions. In a bag or a data set, --joint-topic chooses them."
     if not unknown:
         return f"Log every joint, or fix one with a --mapping file such as `joints: {{{missing[0]}: {{value: 0}}}}`."
     column = unknown if len(unknown) == 1 else get_close_matches(missing[0], unknown, 1) or ["COLUMN"]

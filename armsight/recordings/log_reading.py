@@ -104,7 +104,9 @@ class LogReading:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         """Undo `to_dict`."""
-        fields = {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
+        fields = dict(stored)
+        for key in ("units", "ignore", "sentences"):
+            fields[key] = tuple(stored[key])
         for key in ("given", "found"):
             fields[key] = tuple(Source(**one | {"wrap": one["wrap"] and tuple(one["wrap"])}) for one in stored[key])
         return cls(**fields)

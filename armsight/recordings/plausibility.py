@@ -31,8 +31,8 @@ def without_strays(joints: Array, arm: Arm) -> Array:
     if len(joints) < 4 * _STRAY_ROWS or not logged.any():
         return joints
     share = max(_STRAY_SHARE, 1.5 / len(joints))
-    low = np.zeros(len(logged))
-    high = np.zeros(len(logged))
+    low = np.zeros(joints.shape[1])
+    high = np.zeros(joints.shape[1])
     for index in np.flatnonzero(logged):
         low[index], high[index] = np.nanquantile(joints[:, index], [share, 1 - share], method="nearest")
     travel = np.maximum(high - low, max((high - low)[list(arm.chain_joints)].max(), 1.0))

@@ -139,7 +139,8 @@ def _open_all(
     failures = {}
     for episode in episodes:
         try:
-            footages = [episode.footage(episode.with_camera(options, camera)) for camera in cameras or [None]]
+            choices = [episode.with_camera(options, camera) for camera in cameras] or [options]
+            footages = [episode.footage(choice) for choice in choices]
             raw = read_raw(episode.log_path(), mapping, options.joint_topic, episode.index, taught)
         except ArmsightError as error:
             if episode.index is None:

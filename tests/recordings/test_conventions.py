@@ -104,6 +104,14 @@ def test_numbered_columns_are_the_joints_from_the_base_on(form, start):
     assert not first.conventions[0].is_ordered
 
 
+def test_a_column_for_each_joint_under_strange_names_is_taken_in_order():
+    first = first_reading(["pan", "lift", "bend", "twist", "claw", "frame"], np.column_stack([JOINTS, TIMES]))
+    assert_allclose(first.logs[0].joints, JOINTS)
+    assert not first.conventions[0].is_ordered
+    with pytest.raises(ArmsightError, match="lacks the joints 'waist', 'shoulder', 'wrist'"):
+        first_reading(["pan", "lift", "elbow", "twist", "claw"], JOINTS)
+
+
 @pytest.mark.parametrize("top", [1, 100, 255])
 def test_degrees_are_found_and_a_grippers_share_goes_onto_its_travel(top):
     first = first_reading([*NAMES[:4], "gripper"], np.column_stack([DEGREES, JOINTS[:, 4] / 0.04 * top]))
@@ -116,6 +124,12 @@ def test_a_share_of_each_joints_range_is_offered_for_any_arm():
     shares = 100 * (JOINTS[:, :4] - [0, 0, 1.25, 0]) / [3, 2, 1.25, np.pi]
     first = first_reading(NAMES[:4], shares)
     assert any(np.allclose(joints[:, :4], JOINTS[:, :4]) for joints in offered(first))
+
+
+def test_a_grippers_width_is_preferred_to_a_flag():
+    values = np.column_stack([JOINTS[:, :4], JOINTS[:, 4] < 0.01, 2 * JOINTS[:, 4]])
+    first = first_reading(["q0", "q1", "q2", "q3", "gripper_is_closed", "gripper_width"], values)
+    assert_allclose(first.logs[0].joints, JOINTS, atol=1e-4)
 
 
 def test_a_log_may_lack_its_gripper():
