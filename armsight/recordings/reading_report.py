@@ -105,7 +105,7 @@ def _rule(joint: Joint, source: Source) -> dict[str, Any]:
         rule["scale"] = scale
     if source.offset and joint.slides:
         rule["offset"] = _rounded(source.offset)
-    elif source.offset:
+    elif round(source.offset / DEGREE, 5):
         rule["offset_deg"] = round(source.offset / DEGREE, 5)
     return rule
 

@@ -11,10 +11,13 @@ from numpy.testing import assert_allclose
 
 from armsight.errors import ArmsightError
 from armsight.geometry.urdf import load_arm
+from armsight.recordings.correction import Correction
+from armsight.recordings.episodes import find_episodes
 from armsight.recordings.first_reading import read_first
+from armsight.recordings.log_reading import LogReading
 from armsight.recordings.mapping import Mapping, read_mapping
 from armsight.recordings.raw_log import RawLog
-from armsight.recordings.recording import ReadOptions, load_recordings
+from armsight.recordings.recording import ReadOptions, load_log, load_recordings
 from tests.recordings.samples import NAMES, arm, motion
 
 SHARED = Path(__file__).parents[3] / "shared"
@@ -190,7 +193,7 @@ def test_an_old_jaw_that_opens_below_zero_is_reversed():
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="needs the shared data")
-def test_a_real_lerobot_data_set_starts_near_its_true_angles():
+def test_a_real_lerobot_data_set_starts_near_its_true_angles_and_later_episodes_are_corrected():
     data = SHARED / "data/real-so101"
     robot = load_arm(SHARED / "robots/so101/so101_new_calib.urdf")
     recordings = load_recordings([data / "lerobot"], robot, ReadOptions(episodes="0-5"))
@@ -199,3 +202,12 @@ def test_a_real_lerobot_data_set_starts_near_its_true_angles():
         truth = np.loadtxt(data / f"teach/e{index:02d}.csv", delimiter=",", skiprows=1)
         error = np.degrees(np.abs(recording.log.at(truth[:, 0]) - truth[:, 1:])).max(axis=0)
         assert (error < [1, 5, 10, 5, 2, 15]).all()
+
+    lines = [np.polyfit(*pair, 1) for pair in zip(recordings[-1].log.joints.T, truth[:, 1:].T, strict=True)]
+    reading = LogReading.of(robot, recordings, Correction(np.arange(6), *np.transpose(lines)))
+    assert "elbow_flex reads 9 degrees low." in reading.sentences
+    truth = np.loadtxt(data / "test/e07.csv", delimiter=",", skiprows=1)
+    for joints in (None, [data / "test/e07.csv"]):
+        (episode,) = find_episodes([data / "lerobot"], ReadOptions(episodes="7", joints=joints))
+        log = load_log(episode, episode.footage(), robot, strict=False, reading=reading)
+        assert_allclose(log.at(truth[:, 0]), truth[:, 1:], atol=1e-3)
