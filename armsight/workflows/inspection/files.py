@@ -45,10 +45,10 @@ def inspect_file(
         if arm is None:
             raise ArmsightError(f"{path} is a description. Load it with `load_arm`, and pass the arm.")
         facts = inspect_description(path, arm, say)
-        picture = drawing and _draw_arm(arm)
+        picture = _draw_arm(arm) if drawing else None
     elif kind == "recording":
         facts, footage = inspect_recordings(path, arm, options, say, progress)
-        picture = drawing and footage and _first_frame(footage)
+        picture = _first_frame(footage) if drawing and footage else None
     elif kind == "camera":
         facts = inspect_camera(path, read_camera(path, options.camera_name, options.lens, size=ANY_SIZE), say)
     elif kind == "labels":
