@@ -8,9 +8,13 @@ from armsight.errors import ArmsightError
 from armsight.geometry.camera import LensModel
 from armsight.recordings.units import plain
 
-_DISTORTION_KEY = re.compile(r"dist|radial|tangential|prism|coef|lensparam|^(camera\d?)?(kc|[kps][1-6]|d\d?|xi)$")
-_MODEL_KEY = re.compile(r"model|type|lens|projection|dist")
-_ABOUT_THE_FIT = re.compile(r"undist|distance|distrib|err|std|sigma|deviation|^num|^fix|zero|estimate|flags")
+_DISTORTION_KEY = re.compile(
+    r"dist|radial|tangential|prism|coef|kappa|lensparam|^(cam(era)?\d?|lens|colou?r|rgb)?(kc|[kps][1-6]|d\d?|xi)$"
+)
+_MODEL_KEY = re.compile(r"mode|type|lens|projection|dist")
+_ABOUT_THE_FIT = re.compile(
+    r"undist(?!.*coef)|distance|distrib|err|std|sigma|deviation|^num|^fix|zero|estimate(?!d)|flags"
+)
 _FISHEYE = re.compile(r"fisheye|equidist|^equi$|kannala|^kb\d?$")
 _UNSUPPORTED = re.compile(
     r"omni|^mei$|^e?ucm$|^ds$|doublesphere|^fov$|ftheta|scaramuzza|ocam|equirect|division|unified|equisolid|stereograph"

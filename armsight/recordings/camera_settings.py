@@ -49,8 +49,6 @@ class CameraSettings:
         if min(focal[:2]) <= 0:
             raise self._error("its focal length is not above 0, so it is not calibrated. Leave --camera out")
         model, distortion = ("plumb_bob", ()) if rectified else self._lens(lens)
-        if not rectified:
-            check_lens_was_read(self._written, model, distortion, self.source, is_model_chosen=lens is not None)
         fx, fy, cx, cy = focal
         camera = Camera(*self._size(size, focal), fx, fy, cx, cy, model, distortion, self._pose())
         return self._cropped_and_binned(camera)
@@ -73,7 +71,8 @@ class CameraSettings:
         if not np.isfinite(numbers).all() or (counts and len(numbers) not in counts):
             spelled = next(iter(re.findall(r"^(camera|distortion|image|projection|base)(.+)", key)), (key,))
             amount = " or ".join(map(str, counts)) + " " if counts else ""
-            raise self._error(f"`{' '.join(spelled)}` must hold {amount}numbers. Correct it")
+            form = " in a list" if value is None else ""
+            raise self._error(f"`{' '.join(spelled)}` must hold {amount}numbers{form}. Correct it")
         return numbers
 
     def _number(self, *keys: str) -> float | None:
@@ -113,11 +112,6 @@ class CameraSettings:
         named = (str(self.settings[key]) for key in ("model", "lensmodel") if isinstance(self.settings.get(key), str))
         known = next((name for name in named if plain(name) in _MODELS), None)
         name = chosen or str(self.settings.get("distortionmodel") or known or flag)
-        if not name and len(coefficients) == 4 and any(coefficients):
-            raise self._error(
-                "it has 4 distortion coefficients and names no lens model. Pass --lens fisheye if they are "
-                "k1 k2 k3 k4, or --lens plumb_bob if they are k1 k2 p1 p2"
-            )
         if name and plain(name) not in _MODELS and any(coefficients):
             raise self._error(
                 f"its lens model {name!r:.40} is none of {', '.join(LENSES[:3])}. Calibrate with one of those, or, "
@@ -127,6 +121,12 @@ class CameraSettings:
         most = 4 if model == "fisheye" else 12
         if any(coefficients[most:]):
             raise self._error(f"it has {len(coefficients)} coefficients, but a {model} lens has {most}. Check --lens")
+        check_lens_was_read(self._written, model, coefficients, self.source, is_model_chosen=chosen is not None)
+        if not name and len(coefficients) == 4 and any(coefficients):
+            raise self._error(
+                "it has 4 distortion coefficients and names no lens model. Pass --lens fisheye if they are "
+                "k1 k2 k3 k4, or --lens plumb_bob if they are k1 k2 p1 p2"
+            )
         return "rational" if model == "plumb_bob" and len(coefficients) > 5 else model, coefficients[:most]
 
     def _size(self, of_pictures: tuple[int, int] | None, focal: list[float]) -> tuple[int, int]:
