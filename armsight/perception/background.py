@@ -11,6 +11,10 @@ from armsight.values import Array
 LEVELS = 4
 STILL_PX = 0.25
 _LIKENESS_WIDTH = 160
+_BLANK_SLOPE = 4.0
+"""In Sobel's units, which makes half a grey level a pixel. A gentler slope is lost in a frame's noise."""
+_LEAST_DETAIL = 0.25
+"""Of the steepest slopes. With fewer true ones, the background's own frames are barely more like it than any other."""
 _PROBES = 401
 
 
@@ -70,8 +74,10 @@ class Background:
         return ratios[:, _PROBES // 2]
 
     def likeness(self, image: Array) -> float:
-        """The share of the background's detail that a steadied frame still shows, in any light."""
+        """The share of the background's detail that a steadied frame still shows, in any light. 1 if it has none."""
         places, taught = self._detail
+        if np.mean(np.abs(taught) > _BLANK_SLOPE) < _LEAST_DETAIL:
+            return 1.0
         turns = _slopes(image).take(places) * taught.conj()
         return float(np.mean(turns.real > 0.9 * np.abs(turns)))
 
