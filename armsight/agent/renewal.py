@@ -1,31 +1,53 @@
 """Give a station a new camera pose without teaching it again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from armsight.agent.station import Station
+from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
 from armsight.perception.learning.backdrop import learn_background, steadied
-from armsight.perception.learning.samples import Sample
-from armsight.recordings.camera_file import write_camera
+from armsight.perception.learning.samples import Sample, spread
+from armsight.perception.senses import Senses
 from armsight.values import Array
 
 CAMERA = "camera.yaml"
+_LIGHT_FRAMES = 15
 
 
-def renew(folder: Path, camera: Camera, samples: Iterable[tuple[Array, Array]]) -> None:
-    """`samples` are frames from the new pose with their joints. The background is learned anew; the rest holds."""
-    station = Station.open(folder)
+def renewed(station: Station, camera: Camera, samples: Iterable[tuple[Array, Array]]) -> Station:
+    """The station with a new camera pose and a new background. `samples` are frames from there with their joints."""
+    arm = station.arm
     view = replace(station.senses.view, camera=camera)
     frames = [Sample(view.rectify(image), joints, 0) for image, joints in samples]
-    rough = learn_background(station.arm, view.pinhole, frames)
-    background = learn_background(station.arm, view.pinhole, steadied(rough, frames))
+    if len(frames) < 2:
+        raise ArmsightError("The joint log does not cover the recording's first minutes. Record a minute with both.")
+    frames = steadied(learn_background(arm, view.pinhole, frames), frames)
+    background = learn_background(arm, view.pinhole, frames)
+    senses = replace(station.senses, view=view)
     # The arm's colours were learned in the taught light, so the background must be kept in that light too.
-    taught, now = (np.median(image, axis=(0, 1)) + 2 for image in (station.senses.background.image, background.image))
-    background = replace(background, image=cv2.transform(background.image, np.diag(taught / now)))
-    replace(station, senses=replace(station.senses, view=view, background=background)).save(folder)
-    write_camera(folder / CAMERA, camera)
+    background = replace(background, image=cv2.transform(background.image, np.diag(_gain(senses, frames))))
+    norms = replace(senses.norms, likeness=_usual_likeness(senses, frames))
+    return replace(station, senses=replace(senses, background=background, norms=norms))
+
+
+def _gain(senses: Senses, frames: Sequence[Sample]) -> Array:
+    """The factor on each channel that gives the arm its taught colours. The scene cannot tell it: it may be new."""
+    gains = []
+    for frame in spread(frames, _LIGHT_FRAMES):
+        rendering = senses.appearance.render(senses.arm, senses.view.pinhole, frame.joints)
+        rows, columns = np.nonzero(cv2.erode(rendering.image[..., 3], np.ones((3, 3), np.uint8)))
+        left, top = rendering.surface.corner
+        taught = rendering.image[rows, columns, :3].sum(axis=0)
+        seen = frame.image[rows + top, columns + left].sum(axis=0)
+        gains.append((taught + 1) / (seen + 1))
+    return np.median(gains, axis=0)
+
+
+def _usual_likeness(senses: Senses, frames: Sequence[Sample]) -> float:
+    """How much of the new background's detail shows in a frame that it was not learned from."""
+    background = learn_background(senses.arm, senses.view.pinhole, frames[::2])
+    return float(np.median([background.likeness(frame.image) for frame in frames[1::2]]))

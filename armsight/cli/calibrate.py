@@ -72,8 +72,8 @@ def calibrate(
         opened = Station.open(station)
         loaded = load_recordings(recordings, opened.arm, options, opened.reading)
         with progress_bars() as progress:
-            found = renew_station(station, loaded, progress)
-        print(f"{found.summary}\nRenewed {station}. Look at {station / STATION_OVERLAY}.")
+            renewal = renew_station(station, loaded, progress)
+        print(f"{renewal.summary}\nRenewed {station}. Look at {station / STATION_OVERLAY}.")
         return
     if urdf is None or out is None:
         raise ArmsightError("Give --robot and --out to write a camera file, or --station to renew a station.")

@@ -1,38 +1,120 @@
 """Renew a station whose camera was knocked, or whose scene has changed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
 
-from armsight.agent.renewal import renew
-from armsight.agent.station import Station
+from armsight.agent.renewal import CAMERA, renewed
+from armsight.agent.station import HEADER, MAPPING, MODELS, Station
 from armsight.errors import ArmsightError
 from armsight.perception.calibration.calibrate import Calibration, calibrate
 from armsight.perception.calibration.survey import spread
+from armsight.recordings.camera_file import write_camera
 from armsight.recordings.recording import Recording
+from armsight.storage import changed_folder, write_atomically
 from armsight.values import Array, Progress, no_progress
 from armsight.workflows.calibrate import write_overlay
 
 STATION_OVERLAY = "calibration.png"
 RENEWAL_FRAMES = 60
 RENEWAL_S = 180.0
+TRIAL_CLIPS = 4
+TRIAL_FRAMES = 25
+"""In each clip."""
+TRIAL_STEP_S = 0.09
+"""The least time between two frames of a trial, so that a clip shows a few seconds at any frame rate."""
+TRIAL_PHOTOGRAPHS = 3
+"""In each clip. Each needs a search of its own."""
+WIDEST_MISS = 0.04
+"""A frame is tracked rightly if its links are, on average, within this share of the arm's length of the log's."""
+LEAST_SHARE = 0.5
+"""Of the trial's frames. Not more, since the arm may be hidden or out of view in some."""
+TOLERATED_LOSS = 0.1
+"""Two stations that are as good as each other may differ by this share, as when one finds the arm a little later."""
 
 
-def renew_station(folder: Path, recordings: Sequence[Recording], progress: Progress = no_progress) -> Calibration:
-    """Find the pose of a station's camera anew, through the lens that it was taught with."""
-    station, footage = Station.open(folder), recordings[0].footage
-    if (footage.width, footage.height) != (station.camera.width, station.camera.height):
+@dataclass(frozen=True)
+class Renewal:
+    calibration: Calibration
+    share: float
+    """Of the trial's frames, those that the renewed station tracks rightly."""
+    earlier_share: float
+    copy: Path
+    """The station as it was."""
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"{self.calibration.summary}\nThe renewed station tracks {self.share:.0%} of the frames that were tried, "
+            f"and the earlier one {self.earlier_share:.0%}. The earlier one is kept as {self.copy}."
+        )
+
+
+def renew_station(folder: Path, recordings: Sequence[Recording], progress: Progress = no_progress) -> Renewal:
+    """Find the pose of a station's camera anew, through the lens that it was taught with, and learn its background.
+
+    The station is changed only if it then tracks these recordings, and a copy of it is kept.
+    """
+    earlier = Station.open(folder)
+    footage = recordings[0].footage
+    if (footage.width, footage.height) != (earlier.camera.width, earlier.camera.height):
         raise ArmsightError(
             f"{footage.path} is {footage.width}x{footage.height}, but {folder} was taught at "
-            f"{station.camera.width}x{station.camera.height}. Record at that size, or teach again."
+            f"{earlier.camera.width}x{earlier.camera.height}. Record at that size, or teach again."
         )
-    lens = replace(station.camera, camera_from_base=None)
-    found = calibrate(station.arm, recordings, lens, progress, near=station.camera.camera_from_base)
-    renew(folder, found.camera, _samples(recordings, found.delays, progress))
-    write_overlay(folder / STATION_OVERLAY, station.arm, found)
-    return found
+    lens = replace(earlier.camera, camera_from_base=None)
+    found = calibrate(earlier.arm, recordings, lens, progress, near=earlier.camera.camera_from_base)
+    samples = _samples(recordings, found.delays, progress)
+    station = renewed(earlier, found.camera, samples)
+    share = _rightly_tracked(station, recordings, found.delays, "Trying the renewed station", progress)
+    earlier_share = _rightly_tracked(earlier, recordings, found.delays, "Trying the earlier station", progress)
+    if share < max(LEAST_SHARE, earlier_share - TOLERATED_LOSS):
+        raise ArmsightError(
+            f"{folder} is left as it was, since it would track only {share:.0%} of the frames that were tried "
+            f"({earlier_share:.0%} as it is). If the view, the light or the scene has changed much, teach again."
+        )
+    copy = next(path for path in (folder / f"earlier-{number}" for number in count(1)) if not path.exists())
+    with changed_folder(folder) as draft:
+        for name in (HEADER, MODELS, CAMERA, MAPPING):
+            if (folder / name).exists():
+                write_atomically(draft / copy.name / name, (folder / name).read_bytes())
+        station.save(draft)
+        write_camera(draft / CAMERA, station.camera)
+        write_overlay(draft / STATION_OVERLAY, station.arm, found)
+    return Renewal(found, share, earlier_share, copy)
+
+
+def _rightly_tracked(
+    station: Station, recordings: Sequence[Recording], delays: Sequence[float], stage: str, progress: Progress
+) -> float:
+    """The share of some clips' frames in which the station sees the posture that the log has."""
+    verdicts: list[bool] = []
+    for clip in range(TRIAL_CLIPS):
+        progress(stage, clip / TRIAL_CLIPS)
+        index, remainder = divmod(clip * len(recordings), TRIAL_CLIPS)
+        start = remainder / TRIAL_CLIPS * min(recordings[index].footage.duration or 0, RENEWAL_S)
+        verdicts += _try_clip(station, recordings[index], delays[index], start)
+    progress(stage, 1)
+    return sum(verdicts) / max(len(verdicts), 1)
+
+
+def _try_clip(station: Station, recording: Recording, delay: float, start: float) -> Iterator[bool]:
+    arm = station.arm
+    stills = recording.footage.is_stills or station.arsom is None
+    agent = station.agent(stills)
+    with closing(recording.footage.frames(start, TRIAL_STEP_S)) as frames:
+        logged = (frame for frame in frames if np.isfinite(recording.log.at(frame.time + delay)).all())
+        for time, image in islice(logged, TRIAL_PHOTOGRAPHS if stills else TRIAL_FRAMES):
+            posture = agent.interpret(image, time).posture
+            if posture is None:
+                yield False
+            else:
+                misses = arm.skeleton(posture.joints) - arm.skeleton(recording.log.at(time + delay))
+                yield bool(np.linalg.norm(misses, axis=1).mean() < WIDEST_MISS * arm.length)
 
 
 def _samples(
