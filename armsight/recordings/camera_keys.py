@@ -9,7 +9,7 @@ from armsight.geometry.camera import LensModel
 from armsight.recordings.units import plain
 
 _DISTORTION_KEY = re.compile(
-    r"dist|radial|tangential|prism|coef|kappa|lensparam|^(cam(era)?\d?|lens|colou?r|rgb)?(kc|[kps][1-6]|d\d?|xi)$"
+    r"dist|radial|tangential|prism|coef|kappa|lensparam|^(cam(era)?\d?|lens|colou?r|rgb)?\.?(kc|[kps][1-6]|d\d?|xi)$"
 )
 _MODEL_KEY = re.compile(r"mode|type|lens|projection|dist")
 _ABOUT_THE_FIT = re.compile(
