@@ -9,7 +9,7 @@ import numpy as np
 from armsight.errors import ArmsightError
 from armsight.recordings import kinds
 from armsight.recordings.camera_file import read_camera
-from armsight.recordings.pictures import read_picture
+from armsight.recordings.pictures import check_picture_size, read_picture
 from armsight.servo.targets.depth import in_metres
 from armsight.servo.targets.finder import TargetFinder
 from armsight.servo.targets.locating import Location, locate
@@ -60,7 +60,9 @@ def read_depth(path: Path, unit: float | None = None) -> Array:
         if path.suffix.lower() == ".npy":
             stored = np.load(path, mmap_mode="r", allow_pickle=False).squeeze()
         else:
-            stored = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+            data = np.fromfile(path, np.uint8)
+            check_picture_size(data, path)
+            stored = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
         if stored is None or stored.dtype.kind not in "uif":
             raise ValueError("no numbers")
         return in_metres(stored, unit)
