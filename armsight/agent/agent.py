@@ -10,7 +10,7 @@ from armsight.errors import ArmsightError
 from armsight.perception.conditions import Conditions
 from armsight.perception.senses import Senses
 from armsight.perception.tracker import Tracker
-from armsight.values import UNKNOWN, Array, Ending, Interpretation, Posture
+from armsight.values import UNKNOWN, Array, Ending, Interpretation
 
 _USUAL_FRAME_S = 1 / 30
 
@@ -59,19 +59,19 @@ class Agent:
     def _interpret(self, image: Array, time: float, encoders: Array | None, log_rows: Array | None) -> Interpretation:
         step, self._time = time - self._time, time
         describer, prediction = self._describer, None
-        belief, links, trouble = self._tracker.see(image, time, describer.predict(time) if describer else None)
+        sight = self._tracker.see(image, time, describer.predict(time) if describer else None)
         description = Description(UNKNOWN, 0.0, None, (), time)
         if describer:
-            description = describer.observe(time, belief)
-            prediction = belief and describer.predict(time + (step if step < 1 else _USUAL_FRAME_S))
-        posture = belief and Posture(belief.joints, self._senses.uncertainty.widen(belief.covariance))
+            description = describer.observe(time, sight.belief, sight.grip_doubt)
+            prediction = sight.belief and describer.predict(time + (step if step < 1 else _USUAL_FRAME_S))
+        posture = sight.posture
         faults, unchecked = self._monitor.observe(time, posture, encoders, self._tracker.conditions, log_rows)
         return Interpretation(
             time,
             "tracking" if posture else "lost",
-            trouble,
+            sight.trouble,
             posture,
-            links,
+            sight.links,
             prediction.joints if prediction else None,
             *description,
             encoders,

@@ -42,8 +42,11 @@ class Describer:
         track = self._track
         return track.predictor.predict(time, track.unit) if track and track.lasts_until(time) else None
 
-    def observe(self, time: float, posture: Posture | None) -> Description:
-        """Take a frame's posture, or None if the arm is lost in it."""
+    def observe(self, time: float, posture: Posture | None, grip_doubt: float = 0.0) -> Description:
+        """Take a frame's posture, or None if the arm is lost in it.
+
+        The gripper's joint is described as moving only when it moves by more than `grip_doubt`.
+        """
         if not np.isfinite(time) or (self._time is not None and time <= self._time):
             raise ArmsightError(f"A frame's time is {time} s, and the last was {self._time} s. Times must rise.")
         time = float(time)
@@ -60,7 +63,7 @@ class Describer:
             timeline.settle(time, UNKNOWN, 0.0)
             self._track = _Track(self.arsom, self.arm, timeline, time, posture) if posture else None
         else:
-            self._track.advance(time, posture)
+            self._track.advance(time, posture, grip_doubt)
         word, chance, unit = self._track.guess() if self._track and posture else (UNKNOWN, 0.0, None)
         return Description(word, chance, unit, timeline.news(), timeline.settled_until)
 
@@ -83,6 +86,7 @@ class _Track:
         self._arsom, self._arm, self._timeline, self._start = arsom, arm, timeline, time
         self.predictor, self._decoder = Predictor(arsom, arm, time, posture), Decoder(len(arsom.words))
         self._times, self._signals = deque([time]), deque([arsom.gauge.read(arm, posture.joints)])
+        self._joints = posture.joints
         self._shown = self._decided = 0
         self.frame_s = TICK_S
         self.unit, self._chances = self._respond(time)
@@ -94,11 +98,18 @@ class _Track:
         chances = self._decoder.belief if self._shown else self._chances
         return self._arsom.words[chances.argmax()], float(chances.max()), self.unit
 
-    def advance(self, time: float, posture: Posture | None) -> None:
+    def advance(self, time: float, posture: Posture | None, grip_doubt: float) -> None:
         if posture is not None:
             self.frame_s = time - self.predictor.time
             self._times.append(time)
-            self._signals.append(self._arsom.gauge.read(self._arm, self.predictor.correct(time, self.unit, posture)))
+            joints = self.predictor.correct(time, self.unit, posture)
+            if grip_doubt:
+                grip = joints[self._arm.gripper]
+                joints[self._arm.gripper] = np.clip(
+                    self._joints[self._arm.gripper], grip - grip_doubt, grip + grip_doubt
+                )
+            self._joints = joints
+            self._signals.append(self._arsom.gauge.read(self._arm, joints))
         while self._middle() + OFFSETS_S[-1] <= time + 1e-4:
             self._tick(np.inf)
         while len(self._times) > 1 and self._times[1] < self._middle() + OFFSETS_S[0]:

@@ -28,7 +28,7 @@ class Acquisition:
     def __init__(self, senses: Senses, snakes: Snakes, picture: Picture, *, thorough: bool = False) -> None:
         self._arm, self._habits, self._snakes, self._picture = senses.arm, senses.habits, snakes, picture
         self._search = Search(senses.arm, snakes.camera, senses.detector, senses.habits)
-        self._sighting = senses.detector.sight(picture.levels[0], picture.gain, senses.background)
+        self._sighting = senses.detector.sight(picture.levels[0], picture.gain, snakes.background)
         self._norms, self._thorough = senses.norms, thorough
         self._tried: list[tuple[float, Fit]] = []
 

@@ -16,6 +16,9 @@ _BLANK_SLOPE = 4.0
 _LEAST_DETAIL = 0.25
 """Of the steepest slopes. With fewer true ones, the background's own frames are barely more like it than any other."""
 _PROBES = 401
+_TONE_PROBES = 1000
+LEAST_ZOOM = 0.003
+"""A smaller change of size is taken for the corners' own noise."""
 
 
 class Pyramid:
@@ -36,9 +39,15 @@ class Framing:
 
     frame_from_background: Array
     shift_px: float
+    """By the camera's turn alone."""
+    zoom: float = 1.0
+
+    @property
+    def is_unmoved(self) -> bool:
+        return self.shift_px < STILL_PX and self.zoom == 1
 
     def steady(self, image: Array) -> Array:
-        if self.shift_px < STILL_PX:
+        if self.is_unmoved:
             return image
         flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, image.shape[1::-1]
         return cv2.warpPerspective(
@@ -82,7 +91,7 @@ class Background:
         return float(np.mean(turns.real > 0.9 * np.abs(turns)))
 
     def framing(self, image: Array) -> Framing | None:
-        """Follow the background's corners into a frame, and fit a turn of the camera. None if too few agree."""
+        """Follow the background's corners into a frame, and fit a turn and a zoom. None if too few agree."""
         if len(self._corners) < 8:
             return None
         grey = cv2.convertScaleAbs(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), alpha=float(self.gain(image).mean()))
@@ -95,19 +104,32 @@ class Background:
         for _ in range(3):
             if agree.sum() < max(8, len(self._corners) / 4):
                 return None
-            framing = self._turn(before[agree], after[agree])
+            framing = self.fit_framing(before[agree], after[agree])
             misses = np.linalg.norm(framing.unsteady(before) - after, axis=1)
+            agreed = agree
             agree = misses < np.clip(2.5 * np.median(misses[agree]), 0.3, 2.5)
-        return framing if framing.shift_px >= STILL_PX else UNMOVED
+            if np.array_equal(agree, agreed):
+                break
+        return UNMOVED if framing.is_unmoved else framing
 
-    def _turn(self, before: Array, after: Array) -> Framing:
+    @cached_property
+    def tone_probes(self) -> Array:
+        """Flat indices into a picture, (RGB, probes), at smooth places and from dark to light in each channel."""
+        is_smooth = cv2.morphologyEx(self._grey, cv2.MORPH_GRADIENT, np.ones((5, 5))) < 16
+        probes = _probes(self.clear & is_smooth, _TONE_PROBES)
+        return np.take_along_axis(probes, self.image.take(probes).argsort(axis=1, kind="stable"), axis=1)
+
+    def fit_framing(self, before: Array, after: Array) -> Framing:
+        """The turn and the zoom that best take points of the background to their places in a frame."""
         to_ray = np.linalg.inv(self.matrix)
-        rays = [pixels @ to_ray[:, :2].T + to_ray[:, 2] for pixels in (before, after)]
-        a, b = (ray / np.linalg.norm(ray, axis=1, keepdims=True) for ray in rays)
-        u, _, vt = np.linalg.svd(b.T @ a)
-        homography = self.matrix @ u @ np.diag([1, 1, np.linalg.det(u @ vt)]) @ vt @ to_ray
-        moves = Framing(homography, 0.0).unsteady(before) - before
-        return Framing(homography, float(np.linalg.norm(moves, axis=1).mean()))
+        taught, seen = (pixels @ to_ray[:, :2].T + to_ray[:, 2] for pixels in (before, after))
+        turn = _turn(taught, seen)
+        zoom = _zoom(taught @ turn.T, seen)
+        lens = np.diag([zoom, zoom, 1])
+        if zoom != 1:
+            turn = _turn(taught, seen / lens.diagonal())
+        moves = Framing(self.matrix @ turn @ to_ray, 0.0).unsteady(before) - before
+        return Framing(self.matrix @ lens @ turn @ to_ray, float(np.linalg.norm(moves, axis=1).mean()), zoom)
 
     @cached_property
     def _grey(self) -> Array:
@@ -122,9 +144,7 @@ class Background:
     @cached_property
     def _probes(self) -> Array:
         """Flat indices into a picture, (RGB, probes)."""
-        usable = self.clear & (self.image.min(axis=2) > 15) & (self.image.max(axis=2) < 245)
-        pixels = np.flatnonzero(usable if usable.sum() > _PROBES else np.ones_like(usable))
-        return 3 * np.sort(np.random.default_rng(0).choice(pixels, _PROBES)) + np.arange(3)[:, None]
+        return _probes(self.clear & (cv2.inRange(self.image, np.full(3, 16), np.full(3, 244)) > 0), _PROBES)
 
     @cached_property
     def _taught_light(self) -> Array:
@@ -139,6 +159,31 @@ class Background:
         strengths = np.abs(slopes.take(clear))
         steepest = clear[strengths >= np.quantile(strengths, 0.8)]
         return steepest, slopes.take(steepest)
+
+
+def _probes(usable: Array, count: int) -> Array:
+    pixels = np.flatnonzero(usable if np.count_nonzero(usable) > count else np.ones_like(usable))
+    return 3 * np.sort(np.random.default_rng(0).choice(pixels, count)) + np.arange(3)[:, None]
+
+
+def _turn(before: Array, after: Array) -> Array:
+    """The rotation that best takes one set of rays to the other."""
+    a, b = (rays / np.linalg.norm(rays, axis=1, keepdims=True) for rays in (before, after))
+    u, _, vt = np.linalg.svd(b.T @ a)
+    return u @ np.diag([1, 1, np.linalg.det(u @ vt)]) @ vt
+
+
+def _zoom(before: Array, after: Array) -> float:
+    """The change of size between two sets of rays that differ by a small turn besides; 1 unless it is clear."""
+    x, y = (before[:, :2] / before[:, 2:]).T
+    across = np.column_stack([x, 1 + x * x, x * y, -y])
+    down = np.column_stack([y, x * y, 1 + y * y, x])
+    jacobian = np.vstack([across, down])
+    moves = np.concatenate([after[:, 0] - x, after[:, 1] - y])
+    covariance = np.linalg.inv(jacobian.T @ jacobian + 1e-9 * np.eye(4))
+    step = covariance @ jacobian.T @ moves
+    deviation = np.sqrt(covariance[0, 0] * np.mean((moves - jacobian @ step) ** 2))
+    return 1 + float(step[0]) if abs(step[0]) > max(LEAST_ZOOM, 4 * deviation) else 1.0
 
 
 def _slopes(image: Array) -> Array:

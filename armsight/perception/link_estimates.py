@@ -3,6 +3,7 @@
 import numpy as np
 
 from armsight.geometry import kinematics
+from armsight.geometry.camera import Camera
 from armsight.perception.background import Framing
 from armsight.perception.senses import Senses
 from armsight.perception.snakes import Fit
@@ -12,8 +13,10 @@ SEEN_SUPPORT = 0.35
 FEWEST_POINTS = 4
 
 
-def link_estimates(senses: Senses, fit: Fit, framing: Framing) -> tuple[LinkEstimate, ...]:
-    arm, outline, camera = senses.arm, fit.outline, senses.view.pinhole
+def link_estimates(senses: Senses, camera: Camera, fit: Fit, framing: Framing) -> tuple[LinkEstimate, ...]:
+    """`camera` is the working view's, as the fit had it."""
+    arm = senses.arm
+    outline = fit.outline
     support, counts = fit.link_support(len(arm.links))
     centres = kinematics.place(camera.pose @ arm.link_poses(fit.joints), np.arange(len(arm.links)), arm.link_centres)
     centres[:, 2] = centres[:, 2].clip(0.01)

@@ -28,7 +28,7 @@ class Norms:
     likeness: float
     wobble_px: float
     least_change: float
-    """The least that a frame differed from the one before, even while the arm rested."""
+    """The least noise that the camera showed from frame to frame, in grey levels."""
 
     def standing(self, fit: Fit) -> float:
         """The snakes' support as a share of what is usual for these links."""

@@ -63,6 +63,8 @@ class Fit:
     support: Array
     moved_px: float
     """How far the outline moved from the start, at its most active part."""
+    jacobian: Array
+    """How far each point moves along its normal for a unit of each joint, in pixels."""
 
     @property
     def outline(self) -> Outline:
@@ -110,7 +112,8 @@ class Snakes:
             redraw_px = REDRAW_PX * 2 ** max(level - 1, 0)
         assert drawing
         rest = pixels + drawing.outline.normals * solution.offsets[:, None] * 2**level
-        return Fit(joints, solution.information, drawing, rest, solution.support, _most(jacobian @ (joints - start)))
+        moved_px = _most(jacobian @ (joints - start))
+        return Fit(joints, solution.information, drawing, rest, solution.support, moved_px, jacobian)
 
     def draw(self, joints: Array) -> Drawing:
         rendering = self.appearance.render(self.arm, self.camera, joints)

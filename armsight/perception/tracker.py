@@ -1,15 +1,17 @@
 """Follow the arm from frame to frame, find it when there is nothing to follow, and say when it cannot be seen."""
 
 from collections import deque
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from armsight.perception.acquisition import Acquisition, Ambiguity
 from armsight.perception.conditions import Conditions
-from armsight.perception.freeze import Freeze
+from armsight.perception.freeze import Freeze, Liveness, Pace
 from armsight.perception.link_estimates import link_estimates
-from armsight.perception.lookout import KNOCKED, Lookout
+from armsight.perception.lookout import DARK, KNOCKED, Lookout, Outlook
+from armsight.perception.misfit import Misfit
 from armsight.perception.senses import Senses
 from armsight.perception.snakes import Drawing, Fit, Picture, Prior
 from armsight.values import Array, LinkEstimate, Posture
@@ -20,6 +22,8 @@ BETTER = 0.03
 """The gain in support for which a track is given up for another."""
 WIDEST_ERROR = 0.02
 """A posture is reported if its tool, or its links on average, are known to within this share of the arm's length."""
+MISFIT_LENIENCE = 2.0
+"""What misfit adds is a bound on the error, since a hidden link may do no harm. It may be this many times wider."""
 REACH_PX = (1.0, 2.5, 6.0)
 """The largest error of a prediction that is left to each level of the scale space."""
 LEAP_PX = 2 * REACH_PX[-1]
@@ -30,6 +34,8 @@ HABIT_S = 0.5
 """Habit counts once in so long, however many frames there are."""
 FAST = 0.07
 """In arm lengths a second."""
+UNFOLLOWED_SHARE = 0.1
+"""Of a move of the camera or the base that is followed, this much may remain in the arm's place."""
 
 FROZEN = "The picture has stopped changing. Is the stream frozen?"
 NOT_FOUND = "The arm is not to be seen. Is it hidden, or out of view?"
@@ -37,10 +43,14 @@ UNSURE = "Too little of the arm is in sight to tell its posture."
 
 
 class Sight(NamedTuple):
-    belief: Posture | None
+    belief: Posture | None = None
     """With the filter's own covariance."""
+    posture: Posture | None = None
+    """With the covariance that is reported: widened to teaching's errors, and by this frame's misfit."""
     links: tuple[LinkEstimate, ...] = ()
     trouble: str = ""
+    grip_doubt: float = 0.0
+    """How far the misfit may have moved the gripper's joint, beyond its usual error."""
 
 
 class _Guess(NamedTuple):
@@ -55,66 +65,98 @@ class _Guess(NamedTuple):
 
 class Tracker:
     def __init__(self, senses: Senses, *, stills: bool = False, withheld: tuple[int, ...] = ()) -> None:
-        self.senses, self._stills, self._snakes = senses, stills, senses.snakes(withheld)
-        self._norms, self._failed_searches = senses.norms, 0
-        self._lookout, self._freeze = Lookout(senses), Freeze(senses.norms.least_change)
+        self.senses = senses
+        self._stills = stills
+        self._norms = senses.norms
+        self._snakes = senses.snakes(withheld)
+        self._lookout = Lookout(senses)
+        self._freeze = Freeze(senses.norms.least_change, (senses.view.camera.width, senses.view.camera.height))
+        self._misfit = Misfit(senses)
+        self._liveness: Liveness = "live"
         self._time = self._next_search = -np.inf
         self._search_pause = SEARCH_EVERY_S[0]
-        self._surprise_px, self._is_knocked = np.inf, False
+        self._failed_searches = 0
+        self._surprise_px = np.inf
+        self._is_knocked = False
         self._path: deque[tuple[float, ...]] = deque(maxlen=3)
         self._drawing: Drawing | None = None
-
-    @property
-    def camera_shift_px(self) -> float:
-        return self._lookout.framing.shift_px / self.senses.view.scale
-
-    @property
-    def is_knocked(self) -> bool:
-        return self._is_knocked
+        self._slip = self._lookout.slip
+        self._sight = Sight()
 
     @property
     def conditions(self) -> Conditions:
         """Those of the last frame."""
-        return Conditions(camera_shift_px=self.camera_shift_px, is_knocked=self._is_knocked)
+        return Conditions(
+            camera_shift_px=self._lookout.framing.shift_px / self.senses.view.scale,
+            is_knocked=self._is_knocked,
+            zoom=self._lookout.framing.zoom,
+            base_shift_px=self._lookout.slip.shift_px / self.senses.view.scale,
+            is_frozen=self._liveness == "frozen",
+            is_still=self._liveness == "still",
+            is_repeat=self._liveness == "repeat",
+            misfit=self._misfit.worst,
+        )
 
     def see(self, image: Array, time: float, expected: Posture | None) -> Sight:
-        step, self._time = time - self._time, time
+        """Take the next frame, with the posture that is expected in it if there is a track."""
+        step = time - self._time
         if self._next_search == np.inf:  # The pause starts now: a live camera has run on during the search.
             self._next_search = time + self._search_pause - (step if step > LONG_GAP_S else min(step, 0.1)) - 1e-3
             self._search_pause = min(1.5 * self._search_pause, SEARCH_EVERY_S[1])
         if self._stills:
-            self._next_search, expected = -np.inf, None
-        elif self._freeze.is_frozen(image, time, self._is_at_full_speed()):
-            return Sight(None, trouble=FROZEN)
-        sight = self._see(self.senses.view.rectify(image), step, expected)
-        if sight.belief is None:
+            self._next_search = -np.inf
+            self._misfit = Misfit(self.senses)
+            expected = None
+        else:
+            self._liveness = self._freeze.judge(image, time, self._pace)
+        if self._liveness == "frozen" and self._sight.trouble == DARK:  # A covered lens has no noise either.
+            self._liveness = "still"
+        if self._liveness == "frozen":
+            self._path.clear()
+            self._sight = Sight(trouble=FROZEN)
+            return self._sight
+        if self._liveness == "repeat":
+            return self._repeated(expected)
+        self._time = time
+        self._sight = self._see(self.senses.view.rectify(image), step, expected)
+        if self._sight.belief is None:
             self._path.clear()
         else:
-            self._path.append((time, *self.senses.arm.tool_pose(sight.belief.joints)[:3, 3]))
-        return sight
+            self._path.append((time, *self.senses.arm.tool_pose(self._sight.belief.joints)[:3, 3]))
+            self._freeze.aim([link.contour_px for link in self._sight.links])
+        return self._sight
 
-    def _is_at_full_speed(self) -> bool:
-        """Whether the tool was last moving fast, with no sign of slowing down."""
+    def _repeated(self, expected: Posture | None) -> Sight:
+        """The last posture again, less sure by as much as the arm should have moved since. The track coasts."""
+        last = self._sight.posture
+        if last is None or expected is None:
+            return self._sight
+        moved = self.senses.arm.difference(expected.joints, last.joints)
+        covariance = last.covariance + np.outer(moved, moved) + expected.covariance
+        return self._sight._replace(belief=expected, posture=Posture(last.joints, covariance))
+
+    @property
+    def _pace(self) -> Pace:
         if len(self._path) < 3:
-            return False
+            return Pace()
         steps = np.diff(self._path, axis=0)
         before, last = np.linalg.norm(steps[:, 1:], axis=1) / steps[:, 0]
-        return bool(last > max(FAST * self.senses.arm.length, 0.75 * before))
+        return Pace(is_fast=last > FAST * self.senses.arm.length, is_slowing=last < 0.75 * before)
 
     def _see(self, image: Array, step: float, expected: Posture | None) -> Sight:
-        picture, trouble = self._lookout.look(image, self._time, closely=self._stills)
+        picture, trouble = self._look(image, closely=self._stills)
         guess = None
         if picture and expected:
             habit = self.senses.habits.prior(expected.joints, min(1.0, step / HABIT_S))
             prior = Prior(expected.joints, np.linalg.inv(expected.covariance)).with_(habit)
             guess = self._follow(picture, expected.joints, prior)
             if self._norms.standing(guess.fit) < DOUBTFUL:
-                picture, trouble = self._lookout.look(image, self._time, closely=True)
+                picture, trouble = self._look(image, closely=True)
                 guess = picture and self._second_look(picture, guess, prior)
         self._is_knocked = trouble == KNOCKED or (self._is_knocked and picture is None)
         if picture is None:
             self._next_search, self._search_pause = -np.inf, SEARCH_EVERY_S[0]
-            return Sight(None, trouble=trouble)
+            return Sight(trouble=trouble)
         if guess and not self._is_doubtful(guess.fit):
             self._search_pause = SEARCH_EVERY_S[0]
         elif self._time >= self._next_search:
@@ -122,13 +164,48 @@ class Tracker:
         elif guess and guess.fit.moved_px > LEAP_PX:
             guess = None
         if guess is None or self._norms.standing(guess.fit) < SUPPORTED:
-            return Sight(None, trouble=NOT_FOUND)
-        if self._spread(guess) > WIDEST_ERROR * self.senses.arm.length:
-            return Sight(None, trouble=UNSURE)
-        belief = Posture(
-            guess.fit.joints, guess.covariance + guess.ambiguity.covariance / self.senses.uncertainty.scale
+            return Sight(trouble=NOT_FOUND)
+        if not self._stills and self._is_convincing(guess.fit):
+            self._lookout.learn(picture, guess.fit.drawing.rendering, self._time)
+        return self._report(guess)
+
+    def _look(self, image: Array, *, closely: bool) -> Outlook:
+        """Consult the lookout, and give the snakes what it has learned of the background and the base."""
+        outlook = self._lookout.look(image, self._time, closely=closely)
+        if self._snakes.background is not self._lookout.background:
+            self._snakes = replace(self._snakes, background=self._lookout.background)
+        if self._slip is not self._lookout.slip:
+            self._slip = self._lookout.slip
+            taught = self.senses.view.pinhole
+            self._snakes = replace(self._snakes, camera=taught.posed(taught.pose @ self._slip.taught_from_base))
+        return outlook
+
+    def _report(self, guess: _Guess) -> Sight:
+        fit = guess.fit
+        uncertainty = self.senses.uncertainty
+        self._misfit.observe(fit, self._time)
+        doubt = self._misfit.covariance(fit, self._warp_doubt_px)
+        judged = uncertainty.widen(guess.covariance) + doubt / MISFIT_LENIENCE**2
+        if self._spread(fit.joints, judged, guess.ambiguity) > WIDEST_ERROR * self.senses.arm.length:
+            return Sight(trouble=UNSURE)
+        belief = Posture(fit.joints, guess.covariance + guess.ambiguity.covariance / uncertainty.scale)
+        usual = Posture(fit.joints, uncertainty.widen(belief.covariance))
+        posture = Posture(fit.joints, usual.covariance + doubt)
+        gripper = self.senses.arm.gripper
+        return Sight(
+            belief=belief,
+            posture=posture,
+            links=link_estimates(self.senses, self._snakes.camera, fit, self._lookout.framing),
+            grip_doubt=0.0 if gripper is None else 2 * float(posture.deviations[gripper] - usual.deviations[gripper]),
         )
-        return Sight(belief, link_estimates(self.senses, guess.fit, self._lookout.framing))
+
+    @property
+    def _warp_doubt_px(self) -> float:
+        """A camera seldom only turns or zooms, and one picture shows only a part of how a base has moved."""
+        framing = self._lookout.framing
+        turn_px = max(framing.shift_px - self._norms.wobble_px, 0.0)
+        zoom_px = abs(framing.zoom - 1) * self.senses.view.pinhole.width / 4
+        return UNFOLLOWED_SHARE * (turn_px + zoom_px + self._slip.shift_px)
 
     def _follow(self, picture: Picture, start: Array, prior: Prior) -> _Guess:
         """Begin as coarsely as the last predictions were wrong. The finest level alone serves if it barely moves."""
@@ -168,11 +245,11 @@ class Tracker:
         links = list(self._norms.borne_out(fit, self.senses.arm.chain).values())
         return self._norms.standing(fit) >= FOUND and all(links[-1:])
 
-    def _spread(self, guess: _Guess) -> float:
+    def _spread(self, joints: Array, covariance: Array, ambiguity: Ambiguity) -> float:
         """The deviation of the tool's place, or the mean one of the links' places if that is smaller."""
-        arm, joints = self.senses.arm, guess.fit.joints
+        arm = self.senses.arm
         links = np.array([*arm.chain[1:], arm.tool_link])
         moves = arm.point_jacobians(arm.link_poses(joints), links, np.ascontiguousarray(arm.skeleton(joints)))
-        variances = ((moves @ self.senses.uncertainty.widen(guess.covariance)) * moves).sum(axis=(1, 2))
-        deviations = np.sqrt(variances.clip(0)) + guess.ambiguity.spreads
+        variances = ((moves @ covariance) * moves).sum(axis=(1, 2))
+        deviations = np.sqrt(variances.clip(0)) + ambiguity.spreads
         return float(min(deviations.mean(), deviations[-1]))

@@ -171,7 +171,7 @@ def test_a_bad_frame_is_refused_and_the_track_goes_on(station, frames, image, ti
         ("station.npz", lambda data: data[: len(data) // 2], "damaged"),
         ("station.npz", lambda data: data[:5000] + bytes(100) + data[5100:], "damaged"),
         ("station.json", lambda data: b"", "damaged"),
-        ("station.json", lambda data: data.replace(b'"format_version": 1', b'"format_version": 99'), "Upgrade"),
+        ("station.json", lambda data: data.replace(b'"format_version": ', b'"format_version": 9'), "Upgrade"),
     ],
 )
 def test_a_damaged_or_newer_station_is_refused(taught, tmp_path, name, damage, cause):

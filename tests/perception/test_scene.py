@@ -5,7 +5,7 @@ import pytest
 from armsight.geometry.camera import Camera
 from armsight.geometry.transforms import transform
 from armsight.perception.background import UNMOVED, Background
-from armsight.perception.freeze import Freeze
+from armsight.perception.tone import tone_curve
 from armsight.perception.uncertainty import MARGIN, Uncertainty
 from armsight.perception.view import View
 
@@ -32,6 +32,26 @@ def test_a_turn_of_the_camera_is_recovered_in_other_light_and_past_an_obstacle()
     assert BACKGROUND.likeness(framing.steady(frame)) > 0.7
 
 
+@pytest.mark.parametrize("zoom", [0.97, 0.995, 1.015, 1.05])
+def test_a_zoom_is_told_from_a_turn(zoom):
+    growth = cv2.getRotationMatrix2D((CAMERA.cx, CAMERA.cy), 0, zoom)
+    framing = BACKGROUND.framing(cv2.warpAffine(scene(), growth, (320, 240), borderMode=cv2.BORDER_REPLICATE))
+    assert framing.zoom == pytest.approx(zoom, abs=0.001)
+    assert framing.shift_px < 0.3
+
+
+@pytest.mark.parametrize("curve", [lambda x: 50 + 0.8 * x, lambda x: 255 * (x / 255) ** 0.6], ids=["lifted", "gamma"])
+def test_another_tone_curve_is_undone_past_an_obstacle(curve):
+    frame = curve(scene()).round().astype(np.uint8)
+    frame[:, 200:240] = 20
+    restored = cv2.LUT(frame, tone_curve(BACKGROUND, frame))
+    assert np.abs(restored.astype(int) - scene())[:, :200].mean() < 2
+
+
+def test_dimmer_light_needs_no_tone_curve():
+    assert tone_curve(BACKGROUND, (scene() * (0.6, 0.5, 0.4)).round().astype(np.uint8)) is None
+
+
 def test_the_same_view_is_unmoved_and_another_scene_is_unlike():
     assert BACKGROUND.framing(scene()) is UNMOVED
     assert BACKGROUND.likeness(scene(1)) < 0.5
@@ -47,16 +67,6 @@ def test_a_spot_is_where_a_pinhole_would_see_it_and_maps_back(model, distortion)
     found = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
     assert found == pytest.approx(view.pinhole.project(point), abs=0.1)
     assert view.to_camera(found) == pytest.approx(spot, abs=0.2)
-
-
-@pytest.mark.parametrize(
-    ("least_change", "was_fast", "frozen_from"), [(0, True, 0.9), (0.5, False, 1.6), (0, False, None)]
-)
-def test_a_repeated_frame_is_a_freeze_only_where_no_resting_arm_explains_it(least_change, was_fast, frozen_from):
-    freeze = Freeze(least_change)
-    frames = [scene(n) for n in range(5)] + [scene(5)] * 30 + [scene(6)]
-    frozen = [n / 10 for n, frame in enumerate(frames) if freeze.is_frozen(frame, n / 10, was_fast)]
-    assert frozen == ([n / 10 for n in range(round(10 * frozen_from), 35)] if frozen_from else [])
 
 
 def test_measured_uncertainty_covers_new_errors_of_the_same_kind():

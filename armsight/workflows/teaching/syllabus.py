@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from armsight.errors import ArmsightError
-from armsight.perception.freeze import change, glimpse
+from armsight.perception.change import NoiseMeter
 from armsight.perception.learning.samples import FOLDS, Sample
 from armsight.perception.view import View
 from armsight.recordings.recording import Recording
@@ -60,20 +60,19 @@ class Syllabus:
         return block in HELD_BACK and sum(len(lesson.times) for lesson in self.lessons) >= BLOCKS
 
     def samples(self, view: View, progress: Progress) -> tuple[list[Sample], float]:
-        """Frames spread evenly, and the least change from any frame of a video to the next."""
+        """Frames spread evenly, and the least noise that the videos show."""
         most = min(MOST_SAMPLES, MOST_SAMPLE_BYTES / (3 * view.pinhole.width * view.pinhole.height))
         total = sum(len(lesson.times) for lesson in self.lessons)
-        every, samples, changes, done = int(np.ceil(len(self.postures) / most)), [], [], 0
+        every, samples, done = int(np.ceil(len(self.postures) / most)), [], 0
+        noise = NoiseMeter()
         for lesson in self.lessons:
             logged = np.isfinite(lesson.joints).all(axis=1)
             wanted = logged & (np.cumsum(logged) % every == 1 % every)
-            last: Array | None = None
             for index, frame in enumerate(lesson.recording.footage.frames()):
-                before, last = last, glimpse(frame.image)
-                if before is not None and lesson.is_video:
-                    changes.append(change(last, before))
+                if lesson.is_video:
+                    noise.add(frame.image, frame.time)
                 if wanted[index]:
                     block, image = int(lesson.blocks[index]), view.rectify(frame.image)
                     samples.append(Sample(image, lesson.joints[index], block % FOLDS, self.is_held_back(block)))
                 progress("Reading the recordings", (done := done + 1) / total)
-        return samples, min(changes, default=0.0)
+        return samples, noise.least

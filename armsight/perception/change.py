@@ -1,0 +1,94 @@
+"""Measure how a picture changes from frame to frame, tile by tile, and how much of that is the camera's noise."""
+
+from collections import deque
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numba import njit
+
+from armsight.values import Array
+
+TILES = (30, 40)
+"""Rows and columns."""
+CLEAR_CHANGE = 25
+"""In grey levels: more than noise or an encoder makes."""
+NOISELESS_S = 1.0
+"""Single frames may have no noise, as when they are repeated. So noise is judged by the noisiest frame of so long."""
+_ROWS_READ = 120
+_FLICKERING_TILES = 24
+"""So many of the noisiest tiles are left out too: an encoder keeps touching up the letters of a caption."""
+
+
+class Change(NamedTuple):
+    """Each is shaped as `TILES`."""
+
+    levels: Array
+    """The mean difference, in grey levels."""
+    is_clear: Array
+    """Whether something in the tile has clearly changed."""
+
+    @property
+    def noise(self) -> float:
+        """The whole picture's mean difference, with the tiles about a clear change counted as unchanged."""
+        is_busy = cv2.dilate(self.is_clear.view(np.uint8), np.ones((3, 3))).view(bool)
+        return float(np.sort(self.levels[~is_busy])[:-_FLICKERING_TILES].sum()) / self.levels.size
+
+
+class Changes:
+    """Compares each frame with the more alike of the two before it, since some encoders alternate between two."""
+
+    def __init__(self) -> None:
+        self._recent: deque[Array] = deque(maxlen=2)
+
+    def measure(self, image: Array) -> Change | None:
+        """Take the next frame. The first has no change."""
+        rows = image[:: max(2, len(image) // _ROWS_READ)].copy()
+        likest = min(self._recent, key=lambda earlier: cv2.norm(rows, earlier, cv2.NORM_L1), default=None)
+        self._recent.append(rows)
+        return None if likest is None else Change(*_tiles(cv2.absdiff(rows, likest).reshape(len(rows), -1)))
+
+
+class NoiseMeter:
+    """Finds the least noise that a camera shows for as long as `NOISELESS_S`."""
+
+    def __init__(self) -> None:
+        self._changes = Changes()
+        self._window: deque[tuple[float, float]] = deque()
+        self._least = np.inf
+
+    @property
+    def least(self) -> float:
+        """In grey levels, and 0 if no video was long enough to tell."""
+        return self._least if self._least < np.inf else 0.0
+
+    def add(self, image: Array, time: float) -> None:
+        """Take the next frame. A time that does not rise begins another video."""
+        if self._window and time <= self._window[-1][0]:
+            self._window.clear()
+        change = self._changes.measure(image)
+        self._window.append((time, change.noise if change else np.inf))
+        while time - self._window[0][0] >= NOISELESS_S:
+            self._least = min(self._least, max(noise for _, noise in self._window))
+            self._window.popleft()
+
+
+@njit(cache=True, nogil=True)
+def _tiles(difference: Array) -> tuple[Array, Array]:
+    height, width = difference.shape
+    levels = np.zeros(TILES)
+    is_clear = np.zeros(TILES, np.bool_)
+    for row in range(TILES[0]):
+        band = difference[row * height // TILES[0] : (row + 1) * height // TILES[0]]
+        sums = np.zeros(width, np.uint16)
+        peaks = np.zeros(width, np.uint8)
+        for y in range(len(band)):
+            for x in range(width):
+                sums[x] += band[y, x]
+                peaks[x] = max(peaks[x], band[y, x])
+        for column in range(TILES[1]):
+            left = column * width // TILES[1]
+            right = (column + 1) * width // TILES[1]
+            levels[row, column] = sums[left:right].sum() / max(len(band) * (right - left), 1)
+            is_clear[row, column] = peaks[left:right].max() > CLEAR_CHANGE
+    return levels, is_clear
