@@ -54,6 +54,24 @@ def cell(out: Annotated[Path, typer.Option(help="The folder to write.")], replac
     print(f"Edit {write_example(out, replace)}, and give it to `armsight servo train` or `armsight serve` as --cell.")
 
 
+@app.command()
+def goal(
+    cell: Annotated[Path, typer.Option(help="The cell's description, to which the goal is added.")],
+    picture: Annotated[Path | None, typer.Option(help="The hand camera's picture, with the arm at the goal.")] = None,
+    reference: Annotated[Path | None, typer.Option(help="The target's face, square on and cropped.")] = None,
+    corners: Annotated[
+        str | None, typer.Option(metavar="U1,V1,...,U4,V4", help="Instead, the corners that your own detector sees.")
+    ] = None,
+    replace: Replace = False,
+) -> None:
+    """Show a cell its goal, so that it does not rest on the hand camera's calibration."""
+    from armsight.workflows.servo_goal import show
+
+    shown = show(cell, corners, picture, reference, replace)
+    print(f"{cell} now has the goal {shown.goal_px.tolist()}, about {shown.goal_depth:.3f} m from the target.")
+    print("Train a neural controller again, if you have one.")
+
+
 @train.command()
 def handoff(
     out: ModelFile,

@@ -18,11 +18,15 @@ from armsight.values import Array
 
 
 class ServedCell(NamedTuple):
+    """See `GetCellResponse`."""
+
     name: str
     joint_names: tuple[str, ...]
     max_speeds: Array
     goal_px: Array
     proximities: tuple[float, float]
+    max_accelerations: Array
+    goal_caveat: str
 
 
 class PredictedHandoff(NamedTuple):
@@ -35,7 +39,7 @@ class PredictedHandoff(NamedTuple):
 
 
 class ServoReply(NamedTuple):
-    """See `ServoResponse`. `state` is `running`, `converged`, `features lost` or `diverging`."""
+    """See `ServoResponse`. `state` is a `ServoState` in words, such as `running` or `features lost`."""
 
     state: str
     reason: str
@@ -87,8 +91,15 @@ class ServoClient(TargetCalls):
 
     def cell(self) -> ServedCell:
         reply = self._connection.call(self._stub.GetCell, pb.GetCellRequest())
-        goal_px, proximities = np.reshape(reply.goal_px, (-1, 2)), (reply.min_proximity, reply.max_proximity)
-        return ServedCell(reply.cell, tuple(reply.joint_names), np.array(reply.max_speeds), goal_px, proximities)
+        return ServedCell(
+            name=reply.cell,
+            joint_names=tuple(reply.joint_names),
+            max_speeds=np.array(reply.max_speeds),
+            goal_px=np.reshape(reply.goal_px, (-1, 2)),
+            proximities=(reply.min_proximity, reply.max_proximity),
+            max_accelerations=np.array(reply.max_accelerations),
+            goal_caveat=reply.goal_caveat,
+        )
 
     def predict_handoff(
         self, corners_px: ArrayLike, base_from_tool: Array | None = None, proximity: float = 0.0
@@ -115,8 +126,15 @@ class ServoClient(TargetCalls):
         picture_px: tuple[int, int] = (0, 0),
         particles: int = 0,
         seed: int = 0,
+        max_accelerations: ArrayLike | None = None,
+        joint_limits: ArrayLike | None = None,
+        reach: float = 0.0,
     ) -> ServoStream:
-        """See `ServoStart`; zero means the default. The first step reports whatever the server finds wrong here."""
+        """See `ServoStart`; zero means the default. The first step reports whatever the server finds wrong here.
+
+        `joint_limits` is (joints, 2) as (lower, upper).
+        """
+        limits = _flat(joint_limits)
         start = pb.ServoStart(
             controller=controller,
             goal_px=_flat(goal_px),
@@ -131,6 +149,10 @@ class ServoClient(TargetCalls):
             height_px=picture_px[1],
             particles=particles,
             seed=seed,
+            max_accelerations=_flat(max_accelerations),
+            lower_limits=limits[::2],
+            upper_limits=limits[1::2],
+            reach=reach,
         )
         return ServoStream(self._connection.duplex(self._stub.Servo), start)
 

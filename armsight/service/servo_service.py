@@ -48,6 +48,8 @@ class ServoService(TargetHandlers, Service):
             goal_px=cell.goal_px.ravel(),
             min_proximity=cell.proximities[0],
             max_proximity=cell.proximities[1],
+            max_accelerations=cell.max_accelerations,
+            goal_caveat=cell.goal_caveat(cell.goal_px),
         )
 
     async def PredictHandoff(self, request: pb.PredictHandoffRequest, context: Context) -> pb.PredictHandoffResponse:

@@ -36,7 +36,7 @@ class ServoSession:
         self._joint_names = tuple(known)
         if len(set(known)) < len(known):
             raise ArmsightError("joint_names has a name twice. Name each joint once.")
-        task = _task(start, self._cell, network, len(known))
+        task = _task(start, self._cell, network, self._joint_names)
         particles = start.particles or DEFAULT_PARTICLES
         self._controller = make_controller(name, task, network=network, particles=particles, seed=start.seed)
         self._stamped: bool | None = None
@@ -75,15 +75,12 @@ def pixels(flat: Sequence[float]) -> Array:
     return np.array(flat, float).reshape(-1, 2)
 
 
-def _task(start: pb.ServoStart, cell: Cell | None, network: NeuralMap | None, joints: int) -> Task:
-    limits = cell.max_speeds if cell else np.array([DEFAULT_JOINT_SPEED] * joints or DEFAULT_TWIST_LIMITS)
-    if start.max_speeds:
-        if len(start.max_speeds) != len(limits):
-            raise ArmsightError(f"max_speeds has {len(start.max_speeds)} entries. Give {len(limits)}, or none.")
-        limits = np.minimum(limits, start.max_speeds) if cell else np.array(start.max_speeds)
-    goal = pixels(start.goal_px) if start.goal_px or not (cell or network) else network.goal_px if network else None
-    settings: dict[str, Any] = {key: getattr(start, key) for key in ("gain", "tolerance_px", "depth")}
-    settings = {key: value for key, value in settings.items() if value} | {"max_speeds": limits}
+def _task(start: pb.ServoStart, cell: Cell | None, network: NeuralMap | None, joint_names: tuple[str, ...]) -> Task:
+    goal = _goal(start, cell, network)
+    settings: dict[str, Any] = {key: getattr(start, key) for key in ("gain", "tolerance_px", "depth", "reach")}
+    settings = {key: value for key, value in settings.items() if value}
+    settings |= _limits(start, cell, len(joint_names))
+    settings["joint_names"] = joint_names
     if start.width_px or start.height_px:
         settings["picture_px"] = (start.width_px, start.height_px)
     if cell is not None:
@@ -92,4 +89,31 @@ def _task(start: pb.ServoStart, cell: Cell | None, network: NeuralMap | None, jo
         settings["camera"] = decode_camera(start.camera)
     if start.target_points:
         settings["target_points"] = np.array([decode_vector(point) for point in start.target_points])
-    return Task(np.asarray(goal), **settings)
+    return Task(goal, **settings)
+
+
+def _goal(start: pb.ServoStart, cell: Cell | None, network: NeuralMap | None) -> Array:
+    """The stream's own goal, or else the network's, or else the cell's. A shown one goes before a computed one."""
+    if start.goal_px:
+        return pixels(start.goal_px)
+    if network and not (network.goal_caveat and cell and cell.shown_px is not None):
+        return network.goal_px
+    return cell.goal_px if cell else pixels(())
+
+
+def _limits(start: pb.ServoStart, cell: Cell | None, joints: int) -> dict[str, Array]:
+    """The task's limits. A stream may only tighten a cell's."""
+    speeds = cell.max_speeds if cell else np.array([DEFAULT_JOINT_SPEED] * joints or DEFAULT_TWIST_LIMITS)
+    limits = {"max_speeds": speeds}
+    for key in ("max_speeds", "max_accelerations", "lower_limits", "upper_limits"):
+        count = len(getattr(start, key))
+        if count not in (0, len(speeds)):
+            raise ArmsightError(f"{key} has {count} entries. Give {len(speeds)}, or none.")
+    for key in ("max_speeds", "max_accelerations"):
+        if getattr(start, key):
+            limits[key] = np.minimum(getattr(start, key), getattr(cell, key) if cell else np.inf)
+    if len(start.lower_limits) != len(start.upper_limits):
+        raise ArmsightError("Give both lower_limits and upper_limits, or neither.")
+    if start.lower_limits:
+        limits["joint_limits"] = np.column_stack([start.lower_limits, start.upper_limits])
+    return limits

@@ -1,6 +1,7 @@
 """Controllers by name."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -52,4 +53,6 @@ def make_controller(
         raise ArmsightError(f"The network moves {', '.join(network.joint_names)}. Give a speed limit for each.")
     if network.goal_px.shape != task.goal_px.shape or np.abs(network.goal_px - task.goal_px).max() > 20:
         raise ArmsightError("The network was trained for another goal. Use its own, or train one for this goal.")
+    if not task.goal_caveat and np.array_equal(network.goal_px, task.goal_px):
+        task = replace(task, goal_caveat=network.goal_caveat)
     return Learned(task, network)

@@ -1,5 +1,6 @@
 """A cell's description: one YAML file that names a URDF and two camera files."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,25 +8,50 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from armsight.errors import ArmsightError
-from armsight.geometry.transforms import transform
+from armsight.geometry.camera import Camera
+from armsight.geometry.transforms import apply, transform
 from armsight.geometry.urdf import load_arm
 from armsight.recordings.camera_file import read_camera, write_camera
 from armsight.recordings.text_files import parse_yaml, read_text
+from armsight.servo.features import survey, target_pose
 from armsight.servo.task import MAX_JOINTS
 from armsight.simulation.cell import Cell, chain_of, rectangle
 from armsight.simulation.cells import IRB1200_URDF, block_cell
 from armsight.simulation.simulator import goal_joints
-from armsight.storage import new_folder
+from armsight.storage import new_folder, write_atomically
 from armsight.values import Array
 
 FORMAT_VERSION = 1
 EXAMPLE = Path(__file__).with_name("cell.yaml")
 _MAX_TURN_DEG = 150
+_WORST_MISS_PX = 15.0
+"""A shown goal may miss the target's shape by this much, since the calibration need not be exact."""
+_GOAL_ENTRY = re.compile(r"^goal_px\s*:.*(\n[ \t\]-].*)*", re.MULTILINE)
 
 
 def read_cell(path: Path) -> Cell:
     """Paths in the file count from its folder. The cell is tried out: the goal must be in reach and in view."""
-    file = _Settings(path)
+    return _parse_cell(read_text(path), path)
+
+
+def show_goal(path: Path, corners_px: Array, replace: bool = False) -> Cell:
+    """Writes the corners that the hand camera sees at the goal into a cell's file, if the cell can work with them."""
+    text = read_text(path)
+    entry = f"goal_px: {np.round(corners_px, 2).tolist()}"
+    text, found = _GOAL_ENTRY.subn(entry, text)
+    if found and not replace:
+        raise ArmsightError(f"{path} has a shown goal already. Pass --replace to show another.")
+    if not found:
+        text = f"{text.rstrip()}\n\n# The target's corners in the hand camera, as they were shown.\n{entry}\n"
+    cell = _parse_cell(text, path)
+    if cell.shown_px is None:
+        raise ArmsightError(f"{path} takes no line at its end. Add this to its settings yourself: {entry}")
+    write_atomically(path, text)
+    return cell
+
+
+def _parse_cell(text: str, path: Path) -> Cell:
+    file = _Settings(text, path)
     arm = chain_of(load_arm(file.path_of("robot"), file.text("tool")))
     if len(arm.joints) > MAX_JOINTS:
         raise ArmsightError(f"{path}: {len(arm.joints)} joints move the tool. A cell may have up to {MAX_JOINTS}.")
@@ -38,28 +64,56 @@ def read_cell(path: Path) -> Cell:
     width, height = file.numbers("target_size", 2, 1e-3, 5)
     across, along = file.numbers("target_spread", 2, 0, 5).tolist()
     least, greatest = sorted(file.numbers("proximities", 2, 0.02, 10).tolist())
+    hand_camera = read_camera(file.path_of("hand_camera"))
+    corners = rectangle(width, height)
+    shown_px = (
+        file.numbers("goal_px", corners[:, :2].size, -np.inf, np.inf).reshape(-1, 2) if file.has("goal_px") else None
+    )
+    shown_pose = None if shown_px is None else _shown_pose(shown_px, hand_camera, corners, path)
     cell = Cell(
         name=file.text("name"),
         arm=arm,
         fixed_camera=fixed_camera,
-        hand_camera=read_camera(file.path_of("hand_camera")),
+        hand_camera=hand_camera,
         tool_from_camera=file.pose("hand_camera"),
-        corners=rectangle(width, height),
+        corners=corners,
         base_from_target=file.pose("target"),
         spread=(across, along),
         turn=float(np.radians(file.number("target_turn_deg", 0, _MAX_TURN_DEG))),
-        goal_depth=file.number("goal_depth", 0.02, 10),
+        goal_depth=file.number("goal_depth", 0.02, 10) if shown_pose is None else float(shown_pose[2, 3]),
         proximities=(least, greatest),
         home=home,
         noise_px=file.number("noise_px", 0, 10, Cell.noise_px),
         latency=file.number("latency", 0, 1, Cell.latency),
         period=1 / file.number("rate_hz", 1, 1000, 1 / Cell.period),
         max_joint_speed=file.number("max_joint_speed", 0.01, 10, Cell.max_joint_speed),
+        max_joint_acceleration=file.number("max_joint_acceleration", 0.05, 100, Cell.max_joint_acceleration),
+        shown_px=shown_px,
+        shown_pose=shown_pose,
     )
     if not cell.hand_camera.contains(cell.goal_px).all():
         raise ArmsightError(f"{path}: at goal_depth the target does not fit the hand camera. Raise goal_depth.")
     goal_joints(cell)
     return cell
+
+
+def _shown_pose(shown_px: Array, camera: Camera, corners: Array, path: Path) -> Array:
+    """The `camera_from_target` of a shown goal."""
+    if not camera.contains(shown_px).all():
+        raise ArmsightError(
+            f"{path}: goal_px lies outside the hand camera's {camera.width}x{camera.height} picture. Give pixels of it."
+        )
+    pose = target_pose(camera, corners, shown_px) if survey(shown_px, shown_px)[1] else None
+    if (
+        pose is None
+        or pose[:3, 2] @ pose[:3, 3] >= 0
+        or np.abs(camera.project(apply(pose, corners)) - shown_px).max() > _WORST_MISS_PX
+    ):
+        raise ArmsightError(
+            f"{path}: goal_px is no view of the target's face. Give its top left, top right, bottom right and bottom "
+            "left corner, and check target_size."
+        )
+    return pose
 
 
 def write_example(folder: Path, replace: bool = False) -> Path:
@@ -74,13 +128,17 @@ def write_example(folder: Path, replace: bool = False) -> Path:
 
 
 class _Settings:
-    def __init__(self, path: Path) -> None:
-        self._path, self._values = path, parse_yaml(read_text(path), path)
+    def __init__(self, text: str, path: Path) -> None:
+        self._path = path
+        self._values = parse_yaml(text, path)
         if self.number("version", 1, np.inf, FORMAT_VERSION) > FORMAT_VERSION:
             raise ArmsightError(f"{path} has a format version above {FORMAT_VERSION}. Upgrade Armsight.")
-        known = parse_yaml(read_text(EXAMPLE), EXAMPLE)
+        known = [*parse_yaml(read_text(EXAMPLE), EXAMPLE), "goal_px"]
         if unknown := [key for key in self._values if key not in known]:
             raise ArmsightError(f"{path} has the unknown key {unknown[0]!r}. The keys are: {', '.join(known)}.")
+
+    def has(self, key: str) -> bool:
+        return key in self._values
 
     def text(self, key: str) -> str:
         if not isinstance(value := self._need(key), str):
@@ -92,7 +150,7 @@ class _Settings:
 
     def numbers(self, key: str, count: int, least: float, most: float) -> Array:
         value = self._need(key)
-        items = value if isinstance(value, list) else [value]
+        items = [item for row in _listed(value) for item in _listed(row)]
         try:
             numbers = np.array([float(item) for item in items if isinstance(item, str)])
         except ValueError:
@@ -115,3 +173,7 @@ class _Settings:
         if not self._values.get(key):
             raise ArmsightError(f"{self._path} lacks {key}. `armsight servo cell --out DIR` writes an example.")
         return self._values[key]
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

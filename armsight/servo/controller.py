@@ -9,24 +9,38 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armsight.errors import ArmsightError
+from armsight.servo.backlash import follow, take_up
 from armsight.servo.features import survey
-from armsight.servo.motion import excess, least_squares
+from armsight.servo.guards.arrival import Arrival
+from armsight.servo.guards.finish import Finish
+from armsight.servo.guards.headway import Headway
+from armsight.servo.guards.leash import LATE_PICTURES, LEASH_M, LEAST_LATENCY_S, Leash
+from armsight.servo.guards.limits import limited
+from armsight.servo.guards.strays import StrayFilter
+from armsight.servo.guards.trend import Trend
+from armsight.servo.motion import excess, least_squares, length
 from armsight.servo.task import Task
-from armsight.servo.trend import Trend
 from armsight.values import Array
 
-State = Literal["running", "converged", "features lost", "diverging"]
+State = Literal["running", "converged", "features lost", "diverging", "stalled", "unreachable"]
 
-SMOOTHING_S = 0.15
-BRAKING_S = 0.25
-"""A joint is slowed so that it would need this long to reach its limit."""
+FIRST_PERIOD_S = 0.01
+"""The first step cannot know the loop's rate, and accelerates as if it were this fast."""
+LEVER_M = 0.2
+"""A turn of the tool counts as the way that a point this far from it goes."""
+LEAST_LEVER_M = 0.05
+"""And a joint's turn counts for at least this, even if another joint undoes it at the tool."""
+_LEVERS = np.repeat([1.0, LEVER_M], 3)[:, None]
 
 
 class Command(NamedTuple):
+    """A controller's answer to one picture."""
+
     velocity: Array
     """Zero unless running or converged. A converged controller goes on holding the goal."""
     state: State
     reason: str = ""
+    """Why it stops or slows. When it has converged: what the goal rests on, if that was not shown."""
     error_px: float = math.nan
     """The features' mean distance to the goal."""
     lyapunov_px2: float = math.nan
@@ -37,6 +51,8 @@ class Command(NamedTuple):
 
 @dataclass(slots=True)
 class Observation:
+    """What a control law is given in one step."""
+
     time: float
     features: Array
     size: float
@@ -47,26 +63,50 @@ class Observation:
 
 
 class Halt(Exception):
-    """Raised by a control law that cannot go on."""
+    """Raised by a control law that cannot go on. Every state but `features lost` is for good."""
 
     def __init__(self, state: State, reason: str) -> None:
-        self.state, self.reason = state, reason
+        self.state = state
+        self.reason = reason
 
 
 class Controller(ABC):
-    """A control law behind the guards that every law needs. One instance serves one run."""
+    """A control law behind the guards that every law needs. One instance serves one run, from rest."""
 
     needs_joints = False
     needs_features = True
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, *, moves_camera: bool = False) -> None:
+        """The velocity is the joints' or, with `moves_camera`, the camera's in its own frame."""
+        count = len(task.max_speeds)
         self.task = task
         self.mode = "servoing"
+        self.latency = max(LEAST_LATENCY_S, task.cell.latency if task.cell else 0.0)
+        """How old a picture is taken to be."""
+        self._limits = task.limits(moves_camera)
+        self._blind_metric = np.diag(_LEVERS.ravel()) if moves_camera else task.reach * np.eye(count)
+        self._least_metric = LEAST_LEVER_M * np.eye(count)
         self._time = -math.inf
-        self._smoothed = task.goal_px
+        self._elapsed = 0.0
+        self._commanded = np.zeros(count)
+        """The sum of all commands so far: where the arm should be, counted from its start."""
+        self.plays = np.zeros(count)
+        """Each joint's backlash, if the law has measured it."""
+        self._moved = self._commanded
+        """Likewise, less what the backlash has swallowed."""
+        self._path = 0.0
+        """The length of that way at the tool."""
+        self._last_velocity = np.zeros(count)
+        self._unknown_joints = np.full(count, np.nan)
+        self._near_limit = ""
+        self._end: Halt | None = None
+        self._strays = StrayFilter(task.goal_px)
+        self._leash = Leash(count)
         self._trend = Trend()
-        self._diverged = ""
-        excess(least_squares(np.eye(2), np.ones(2)), np.ones(2))  # Compiles now, and not in the control loop.
+        self._arrival = Arrival(task.goal_px, task.tolerance_px)
+        self._finish = Finish(task.gain, task.tolerance_px)
+        self._headway = Headway(max(1.0, Task.gain / task.gain))
+        self._compile()
 
     def step(
         self,
@@ -81,76 +121,185 @@ class Controller(ABC):
         """
         if not self._time < time < math.inf:
             raise ArmsightError(f"The time {time} does not follow {self._time}. Give each step a later, finite time.")
-        elapsed, self._time = time - self._time, time
+        was_holding = self._strays.is_holding
         seen, complaint = self._observe(features, time, joints, fixed_features)
+        period = self._advance(time, was_holding)
         error = (seen.features - self.task.goal_px).ravel()
         lyapunov = 0.5 * float(error @ error) if seen.error_px >= 0 else math.nan
         try:
-            if self._diverged:
-                raise Halt("diverging", self._diverged)
+            if self._end is not None:
+                raise Halt(self._end.state, self._end.reason)
             if seen.joints is not None and not np.isfinite(seen.joints).all():
                 raise Halt("features lost", "A joint's position is not finite.")
             if complaint and self.needs_features:
                 raise Halt("features lost", complaint)
-            velocity, reason = self._limit(self._velocity(seen), seen.joints)
-            if self.mode != "servoing":
-                self._trend.forget()
-            elif self._runs_away(seen):
-                raise Halt("diverging", "The error keeps growing. Check the features' order and the camera's mounting.")
+            velocity, reason = self._guarded(self._velocity(seen), seen, period)
         except Halt as halt:
-            self._diverged = halt.reason if halt.state == "diverging" else ""
+            self._end = None if halt.state == "features lost" else halt
             self._trend.forget()
-            command = Command(np.zeros(len(self.task.max_speeds)), halt.state, halt.reason, seen.error_px, lyapunov)
-        else:
-            state: State = "converged" if self.mode == "servoing" and self._settled(seen, elapsed) else "running"
-            command = Command(velocity, state, reason, seen.error_px, lyapunov, self.mode)
-        self._sent(time, command.velocity)
-        return command
+            self._headway.pause(self._elapsed)
+            self._last_velocity = np.zeros_like(self._last_velocity)
+            return Command(self._last_velocity.copy(), halt.state, halt.reason, seen.error_px, lyapunov)
+        self._last_velocity = velocity.copy()
+        if self._arrival.has_converged:
+            reason = f"{reason} {self.task.goal_caveat}".strip()
+            return Command(velocity, "converged", reason, seen.error_px, lyapunov, self.mode)
+        return Command(velocity, "running", reason, seen.error_px, lyapunov, self.mode)
 
     @abstractmethod
     def _velocity(self, seen: Observation) -> Array:
         """The control law, before limits."""
 
-    def _runs_away(self, seen: Observation) -> bool:
-        return self._trend.runs_away(seen.time, seen.error_px)
+    @abstractmethod
+    def _jacobian(self, seen: Observation) -> Array:
+        """Near the goal, the map from the velocity to the features' velocity in pixels: (2 features, joints)."""
 
-    def _sent(self, time: float, velocity: Array) -> None:  # noqa: B027
-        """Told what was commanded in the end."""
+    def _runs_away(self, seen: Observation) -> bool:
+        return self._trend.runs_away(seen.time, self._path, seen.error_px, self._strays.noise_px)
+
+    def _advance(self, time: float, was_holding: bool) -> float:
+        """Lets the last command act until now. Returns how long the next one should be expected to act."""
+        elapsed = FIRST_PERIOD_S if self._time == -math.inf else time - self._time
+        period = max(elapsed, self._elapsed)
+        self._time = time
+        self._elapsed = elapsed
+        self._commanded = self._commanded + elapsed * self._last_velocity
+        self._moved = follow(self._moved, self._commanded, self.plays)
+        self._leash.follow(time, self._moved, self.latency + was_holding * elapsed)
+        return period
 
     def _observe(
         self, features: ArrayLike | None, time: float, joints: ArrayLike | None, fixed_features: ArrayLike | None
     ) -> tuple[Observation, str]:
-        goal, count = self.task.goal_px, len(self.task.max_speeds)
+        """What the law may use, and the reason why the features are of no use, if there is one."""
+        goal = self.task.goal_px
+        count = len(self.task.max_speeds)
         positions = None if joints is None else np.array(joints, float)
-        if self.needs_joints if positions is None else positions.shape != (count,):
+        needs_joints = self.needs_joints or self.task.joint_limits is not None
+        if needs_joints if positions is None else positions.shape != (count,):
             raise ArmsightError(f"This controller needs the positions of its {count} joints with each step.")
         pixels = np.empty(0) if features is None else np.array(features, float, order="C")
         if pixels.shape != goal.shape:
             complaint = f"{pixels.size // 2} features came, but the goal has {len(goal)}, each as (x, y)."
             return Observation(time, goal * np.nan, 0.0, math.nan, positions, fixed_features), complaint
         error_px, size = survey(pixels, goal)
-        complaint = "" if size else "The features are degenerate: on one line, mirrored or in the wrong order."
         if math.isnan(error_px):
             complaint = "A feature is missing: it is NaN, or far outside any picture."
-        return Observation(time, pixels, size, error_px, positions, fixed_features), complaint
+            return Observation(time, pixels, size, error_px, positions, fixed_features), complaint
+        cleaned = self._strays.clean(pixels, time, is_degenerate=not size, is_probing=self.mode == "probing")
+        if self._strays.has_lost_one:
+            return Observation(time, pixels, 0.0, error_px, positions, fixed_features), self._strays.note
+        if cleaned is not pixels:
+            error_px, size = survey(cleaned, goal)
+        complaint = "" if size else "The features are degenerate: on one line, mirrored or in the wrong order."
+        return Observation(time, cleaned, size, error_px, positions, fixed_features), complaint
 
-    def _limit(self, velocity: Array, joints: Array | None) -> tuple[Array, str]:
-        if math.isnan(factor := excess(velocity, self.task.max_speeds)):
+    def _guarded(self, wanted: Array, seen: Observation, period: float) -> tuple[Array, str]:
+        """The velocity within all limits, and what slows it. Raises `Halt` if the run is over."""
+        if math.isnan(excess(wanted, self.task.max_speeds)):
             raise Halt("features lost", "The features give no finite velocity.")
-        velocity = velocity / factor
-        if self.task.cell is None or joints is None:
-            return velocity, ""
-        arm = self.task.cell.arm
-        room = np.where(velocity > 0, arm.upper - joints, joints - arm.lower).clip(0)
-        shares = room / (BRAKING_S * np.abs(velocity) + 1e-300) + (velocity == 0)
-        if shares[joint := shares.argmin()] < 1:
-            return velocity * shares[joint], f"{arm.joint_names[joint]} is near its limit."
-        return velocity, ""
+        metric = self._metric(seen.joints)
+        step = self._elapsed * length(metric, self._last_velocity)
+        self._path += step
+        self._await_answer(wanted, seen, metric)
+        if self.mode == "servoing" and self._runs_away(seen):
+            raise Halt("diverging", "The error keeps growing. Check the features' order and the camera's mounting.")
+        if self.mode == "servoing":  # A law may have begun to probe instead of running away.
+            wanted = self._near_goal(wanted, seen, metric)
+            if self.plays.any():
+                wanted = take_up(wanted, self._commanded - self._moved, self.plays)
+        else:
+            self._trend.forget()
+            self._arrival.forget()
+            self._finish.forget()
+        if self._strays.note and not self._strays.has_begun:
+            wanted = np.zeros_like(wanted)
+        travel = self._moved - self._leash.anchor
+        joints = self._unknown_joints if seen.joints is None else seen.joints
+        velocity, joint = limited(
+            wanted, self._last_velocity, self._limits, joints, metric, travel, LEASH_M, self._elapsed, period
+        )
+        self._near_limit = "" if joint < 0 else f"{self.task.joint_name(joint)} is near its limit."
+        error_px = self._arrival.error_px if self.mode == "servoing" else seen.error_px
+        if self._arrival.has_converged or self.mode == "probing":
+            self._headway.forget()
+        elif self._headway.has_ended(seen.time, error_px, self._moved, step, metric):
+            self._give_up(seen)
+        return velocity, self._near_limit or (self._strays.note if seen.size else "")
 
-    def _settled(self, seen: Observation, elapsed: float) -> bool:
-        """Judged on the smoothed error, since noise alone may exceed the tolerance."""
-        if seen.error_px > 4 * self.task.tolerance_px + 2:
-            self._smoothed = seen.features
-            return False
-        self._smoothed = seen.features + math.exp(-elapsed / SMOOTHING_S) * (self._smoothed - seen.features)
-        return survey(self._smoothed, self.task.goal_px)[0] < self.task.tolerance_px
+    def _near_goal(self, wanted: Array, seen: Observation, metric: Array) -> Array:
+        """The law's velocity, unless the features show too little for it: then a rest, a nudge or the finish."""
+        self._arrival.update(seen.features, seen.error_px, self._strays.noise_px, self._elapsed, self.latency)
+        self._finish.watch(seen.time, self._arrival.error_px, self._arrival.smoothing)
+        if self._arrival.is_resting:
+            return np.zeros_like(wanted)
+        if self._leash.is_in_doubt:
+            return self._leash.nudge(self._jacobian(seen), metric)
+        if self._finish.is_active:
+            error = (self.task.goal_px - seen.features).ravel()
+            smoothed = (self.task.goal_px - self._arrival.features).ravel()
+            return self._finish.velocity(self._jacobian(seen), error, smoothed, self.latency)
+        return wanted
+
+    def _await_answer(self, wanted: Array, seen: Observation, metric: Array) -> None:
+        """Renews the leash if the features answer the commands, and halts if it has run out."""
+        if not seen.size:
+            assert seen.joints is not None
+            self._leash.watch_joints(seen.joints, metric)
+        elif self.mode == "servoing":
+            self._leash.watch_features(seen.features, self._strays.noise_px, self._expected_px(wanted, seen, metric))
+        else:
+            self._leash.watch_features(seen.features, self._strays.noise_px, 0.0)
+        travel = length(metric, self._moved - self._leash.anchor)
+        if self.mode == "probing" or not self._leash.has_run_out(
+            seen.time, travel, self.latency + LATE_PICTURES * self._elapsed
+        ):
+            return
+        if seen.size:
+            raise Halt(
+                "stalled",
+                "The features do not answer the commands. Check that the camera is not frozen, and that the arm obeys "
+                "the velocities and is not blocked or at a joint's limit.",
+            )
+        raise Halt("stalled", "The joints do not answer the commands. Check that they are fresh, and the arm obeys.")
+
+    def _expected_px(self, wanted: Array, seen: Observation, metric: Array) -> float:
+        """How far the features should have moved since they last answered: the lesser of two rough guesses.
+
+        One is from the map near the goal. The other is that the law means to undo the whole error on its way.
+        """
+        move = self._moved - self._leash.anchor
+        by_map = length(self._jacobian(seen), move) / math.sqrt(len(seen.features)) * min(seen.size, 1)
+        travel = length(metric, move)
+        by_law = seen.error_px * travel / max(length(metric, wanted) / self.task.gain, travel, 1e-9)
+        return min(by_map, by_law)
+
+    def _give_up(self, seen: Observation) -> None:
+        """Ends a run that makes no headway."""
+        if self._near_limit:
+            raise Halt("unreachable", f"{self._near_limit} The goal cannot be reached from here. Move the target.")
+        if self.mode == "guiding":
+            raise Halt(
+                "unreachable",
+                "The arm gets no farther, and the hand camera cannot servo. Check that it sees the target, and that "
+                "the target is within reach.",
+            )
+        raise Halt(
+            "unreachable",
+            f"The features come no nearer than {self._arrival.error_px:.1f} px. Check that the target is within reach, "
+            "that the goal is a view of this target, and that the gain suits the latency.",
+        )
+
+    def _metric(self, joints: Array | None) -> Array:
+        """The matrix that turns a small move into a vector as long as the tool's way."""
+        if self.task.cell is None or joints is None:
+            return self._blind_metric
+        return np.concatenate([_LEVERS * self.task.cell.arm.tool_jacobian(joints), self._least_metric])
+
+    def _compile(self) -> None:
+        """Runs each compiled function once, so that the control loop does not wait for it."""
+        still = self._last_velocity
+        metric = self._metric(self.task.cell.home if self.task.cell else None)
+        limited(still, still, self._limits, still, metric, still, LEASH_M, 1.0, 1.0)
+        excess(least_squares(np.eye(2), np.ones(2)), np.ones(2))
+        length(metric, still)

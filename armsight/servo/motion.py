@@ -60,3 +60,15 @@ def excess(velocity: Array, max_speeds: Array) -> float:
             return np.nan
         worst = max(worst, abs(velocity[i]) / max_speeds[i] * (1 + 1e-12))
     return worst
+
+
+@njit(cache=True, nogil=True)
+def length(metric: Array, move: Array) -> float:
+    """|metric @ move|."""
+    total = 0.0
+    for row in range(len(metric)):
+        part = 0.0
+        for i in range(len(move)):
+            part += metric[row, i] * move[i]
+        total += part * part
+    return np.sqrt(total)

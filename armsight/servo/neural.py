@@ -22,6 +22,10 @@ SAMPLES = 3000
 UNITS = 40
 TRAINED_ANGLE = np.radians(12)
 _KIND = "neural controller"
+_UNKNOWN_GOAL = (
+    "The goal is the network's. Unless that was trained from recorded samples, it was computed from the hand camera's "
+    "calibration and the target's size, not shown."
+)
 
 
 class Moves(NamedTuple):
@@ -31,6 +35,8 @@ class Moves(NamedTuple):
     joints: Array
     features_px: Array
     """(moves, features, 2)."""
+    goal_caveat: str = ""
+    """What the goal rests on, if it was not shown."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +48,8 @@ class NeuralMap:
     goal_px: Array
     farthest_px: float
     """The largest error that it was trained on. A larger one is scaled down to it."""
+    goal_caveat: str = ""
+    """What the goal rests on, if it was not shown."""
 
     def __call__(self, error: Array) -> Array:
         """Less the network's output at zero, so that the goal is an equilibrium."""
@@ -60,7 +68,13 @@ class NeuralMap:
 
     @classmethod
     def _from_dict(cls, stored: dict[str, Any]) -> Self:
-        return cls(Network(**stored["network"]), tuple(stored["joint_names"]), stored["goal_px"], stored["farthest_px"])
+        return cls(
+            Network(**stored["network"]),
+            tuple(stored["joint_names"]),
+            stored["goal_px"],
+            stored["farthest_px"],
+            stored.get("goal_caveat", _UNKNOWN_GOAL),
+        )
 
 
 def simulate(cell: Cell, count: int, seed: int) -> Moves:
@@ -73,7 +87,7 @@ def simulate(cell: Cell, count: int, seed: int) -> Moves:
             joints.append(moved)
             features.append(pixels + rng.normal(0, cell.noise_px, pixels.shape))
         if len(joints) > count:
-            return Moves(cell.arm.joint_names, np.array(joints), np.array(features))
+            return Moves(cell.arm.joint_names, np.array(joints), np.array(features), cell.goal_caveat(cell.goal_px))
     raise ArmsightError(f"In the cell {cell.name!r} the target hardly fits the hand camera. Raise goal_depth.")
 
 
@@ -84,7 +98,9 @@ def fit_neural(
     increments = moves.joints[0] - moves.joints[1:]
     increments = without_self_motion(np.linalg.lstsq(increments, errors)[0].T, increments)
     training = train(errors, increments, "mlp", units, seed=seed, iterations=1000, progress=progress)
-    return NeuralMap(training.network, moves.joint_names, moves.features_px[0], float(np.abs(errors).max())), training
+    farthest_px = float(np.abs(errors).max())
+    network = NeuralMap(training.network, moves.joint_names, moves.features_px[0], farthest_px, moves.goal_caveat)
+    return network, training
 
 
 def train_neural(cell: Cell, seed: int = 0, progress: Progress = no_progress) -> NeuralMap:

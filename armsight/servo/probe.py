@@ -5,48 +5,87 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armsight.servo.backlash import fit_backlash
 from armsight.values import Array
 
 AMPLITUDE = np.radians(2)
-SPEED = np.radians(25)
+SHORTEST_SWING_S = 0.5
+LEAST_PICTURES = 8
+"""A swing lasts for at least so many, however slow the camera."""
+STAGGER = 0.25
+"""The share of a swing after which the next joint begins."""
+WAIT_S = 0.04
 MAX_DELAY_S = 0.25
+CURVATURE = 0.04
+"""The share of the features' motion that a linear map may miss. Past it, backlash is looked for."""
+BACKLASH_EVIDENCE = 0.75
+"""Backlash is believed if it leaves under this share of the miss."""
 _DELAYS = np.linspace(0, MAX_DELAY_S, 11)
 _MAX_FITTED = 200
+_SWING_PEAK = 0.77
+_SWING_SPEED = 2 * np.pi
+_SWING_ACCELERATION = 48.0
+"""The greatest value of sin(pi x) sin(2 pi x), and of its first two derivatives."""
 
 
 class Fit(NamedTuple):
+    """What a probing found."""
+
     jacobian: Array
     delay: float
     noise_px: float
     motion_px: float
     """How far the features strayed from their mean, noise included."""
+    miss_px: float
+    """How far they strayed from the map."""
+    plays: Array
+    """Each joint's backlash."""
+    links: Array
+    """Where the joints' links were at the last picture."""
+
+    @property
+    def is_answer(self) -> bool:
+        """Whether the features moved, and more with the joints than by noise or by themselves."""
+        return self.motion_px > 1.5 * max(self.noise_px, self.miss_px) + 0.05
 
 
 class Probe:
-    """Each joint in turn goes to either side and back, so that the map's curvature cancels."""
+    """Each joint swings to either side and back, so that the map's curvature cancels.
 
-    def __init__(self, time: float, joints: Array, max_speeds: Array, share: float = 1.0) -> None:
-        self.began, self.share, self.amplitude = time, share, share * AMPLITUDE
-        sides = np.kron(np.eye(len(joints)), [[1], [-1]])
-        self._waypoints = [*(joints + self.amplitude * sides), joints]
-        self._speeds = np.minimum(max_speeds, share * SPEED)
-        self._time = self._arrived = time
+    A swing is sin(pi x) sin(2 pi x), for x from 0 to 1, so it begins and ends at rest. The swings overlap to save time.
+    """
+
+    def __init__(self, time: float, joints: Array, max_speeds: Array, max_accelerations: Array, share: float) -> None:
+        """`share` scales the swings down."""
+        self.began = time
+        self.share = share
+        self._middle = joints
+        self._size = share * AMPLITUDE / _SWING_PEAK
+        self._accelerations = max_accelerations
+        by_speed = _SWING_SPEED * self._size / max_speeds.min()
+        by_acceleration = np.sqrt(_SWING_ACCELERATION * self._size / max_accelerations.min())
+        self._swing_s = max(SHORTEST_SWING_S, by_speed, by_acceleration)
+        self._phases = -STAGGER * np.arange(len(joints))
+        self._time = time
         self._period = np.inf
+        self._ended = np.inf
 
     def velocity(self, time: float, joints: Array) -> Array | None:
-        """None once it is over, and the last move has had time to show."""
-        if time > self._time:  # The shorter of two intervals, so that a gap in the features does not slow it.
-            period, self._period = min(time - self._time, 2 * self._period), time - self._time
-        else:
+        """None when it is over, and the last pictures have had time to arrive."""
+        if time == self._time:
             return np.zeros_like(joints)
+        period = min(time - self._time, 2 * self._period)  # A pause is not the loop's period.
+        self._period = period
         self._time = time
-        blocked = time - self._arrived > 3 * (self.amplitude / self._speeds.min() + period)  # By a joint's limit.
-        if self._waypoints and (blocked or np.abs(self._waypoints[0] - joints).max() < 0.2 * self.amplitude):
-            self._waypoints.pop(0)
-            self._arrived = time
-        if self._waypoints:
-            return ((self._waypoints[0] - joints) / period).clip(-self._speeds, self._speeds)
-        return np.zeros_like(joints) if time - self._arrived < MAX_DELAY_S else None
+        if self._phases[-1] >= 1:
+            self._ended = min(self._ended, time)
+        if time - self._ended > WAIT_S:
+            return None
+        self._phases += min(period / self._swing_s, 1 / LEAST_PICTURES)
+        angles = np.pi * self._phases.clip(0, 1)
+        way = self._middle + self._size * np.sin(angles) * np.sin(2 * angles) - joints
+        speeds = np.sqrt(2 * self._accelerations * np.abs(way))  # A joint that was held back must not overshoot.
+        return (way / period).clip(-speeds, speeds)
 
 
 class Track:
@@ -73,16 +112,34 @@ class Track:
         return self._joints[after] + share * (self._joints[after - 1] - self._joints[after])
 
     def fit(self, since: float) -> Fit:
-        """The least squares of s(t) = s0 + G q(t - delay), over s0, G and the delay."""
-        times, first = np.array(self._times), bisect_left(self._times, since)
+        """The least squares of s(t) = s0 + G q(t - delay), over s0, G and the delay, and over backlash if it shows."""
+        times = np.array(self._times)
+        first = bisect_left(self._times, since)
         fitted = slice(first, None, 1 + (len(times) - first) // _MAX_FITTED)
         earlier = times[fitted] - _DELAYS[:, None]
-        joints = np.stack([np.interp(earlier, times, joint) for joint in np.transpose(self._joints)], axis=1)
-        joints -= joints.mean(axis=2, keepdims=True)
+        motors = np.stack([np.interp(earlier, times, joint) for joint in np.transpose(self._joints)], axis=1)
         features = np.array(self._features[fitted])
         features -= features.mean(axis=0)
-        maps = np.linalg.solve(joints @ joints.mT + 1e-14 * np.eye(joints.shape[1]), joints @ features)
-        misses = joints.mT @ maps - features
-        best = np.square(misses).sum(axis=(1, 2)).argmin()
-        jitter = np.abs(np.diff(misses[best], axis=0)).mean()  # Differences leave out what the map's curvature adds.
-        return Fit(maps[best].T, float(_DELAYS[best]), float(jitter * np.sqrt(np.pi) / 2), float(features.std()))
+        rigid = _fit_map(motors, np.zeros(motors.shape[:2]), features)
+        if not rigid.is_answer or rigid.miss_px < max(CURVATURE * rigid.motion_px, 1.2 * rigid.noise_px):
+            return rigid
+        slack = _fit_map(*fit_backlash(motors, features), features)
+        return slack if slack.miss_px < BACKLASH_EVIDENCE * rigid.miss_px else rigid
+
+
+def _fit_map(links: Array, plays: Array, features: Array) -> Fit:
+    """The best of the delays, for `links` shaped (delays, joints, times) and features less their mean."""
+    centred = links - links.mean(axis=2, keepdims=True)
+    maps = np.linalg.solve(centred @ centred.mT + 1e-14 * np.eye(centred.shape[1]), centred @ features)
+    misses = centred.mT @ maps - features
+    best = np.square(misses).sum(axis=(1, 2)).argmin()
+    jitter = np.abs(np.diff(misses[best], axis=0)).mean()  # Differences leave out what the map's curvature adds.
+    return Fit(
+        jacobian=maps[best].T,
+        delay=float(_DELAYS[best]),
+        noise_px=float(jitter * np.sqrt(np.pi) / 2),
+        motion_px=float(features.std()),
+        miss_px=float(misses[best].std()),
+        plays=plays[best],
+        links=links[best, :, -1],
+    )

@@ -9,7 +9,7 @@ import numpy as np
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
 from armsight.servo.features import MAX_FEATURES, survey, target_pose
-from armsight.simulation.cell import Cell
+from armsight.simulation.cell import SLIDING_ACCELERATION, Cell
 from armsight.values import Array
 
 DEFAULT_TWIST_LIMITS = (0.1, 0.1, 0.1, 0.5, 0.5, 0.5)
@@ -36,6 +36,16 @@ class Task:
     target_points: Array | None = None
     """(features, 3) in the target's own frame."""
     cell: Cell | None = None
+    max_accelerations: Array | None = None
+    """Like `max_speeds`. By default the cell's, or else 4 rad/s^2 for a joint or a turn, and 1 m/s^2 for the camera."""
+    joint_limits: Array | None = None
+    """(joints, 2) as (lower, upper), within the cell's if there is one. Each step then needs the joints."""
+    joint_names: tuple[str, ...] = ()
+    """For messages. By default the cell's."""
+    reach: float = 0.8
+    """Without a cell and its joints: the most that the tool moves for one radian, in metres."""
+    goal_caveat: str = ""
+    """What the goal rests on, if it was not shown. Every `converged` command repeats it."""
 
     def __post_init__(self) -> None:
         goal = np.ascontiguousarray(self.goal_px, float)
@@ -47,7 +57,8 @@ class Task:
         if speeds.ndim != 1 or not 0 < len(speeds) <= MAX_JOINTS:
             raise ArmsightError(f"There are {speeds.size} speed limits. Give one for each of 1 to {MAX_JOINTS} joints.")
         positive: dict[str, Any] = {"max_speeds": speeds, "tolerance_px": self.tolerance_px, "gain": self.gain}
-        for name, value in (positive | {"depth": self.depth, "picture_px": self.picture_px}).items():
+        positive |= {"depth": self.depth, "picture_px": self.picture_px, "reach": self.reach}
+        for name, value in (positive | {"max_accelerations": self.max_accelerations}).items():
             if value is not None and not (np.isfinite(value) & np.greater(value, 0)).all():
                 raise ArmsightError(f"{name} is {value}. Give positive, finite values.")
         if self.gain > MAX_GAIN:
@@ -55,12 +66,15 @@ class Task:
         points = self.target_points
         if points is not None and (np.shape(points) != (len(goal), 3) or not np.isfinite(points).all()):
             raise ArmsightError(f"The goal has {len(goal)} points. Give a finite (x, y, z) on the target for each.")
+        self._check_limits(len(speeds))
+        if self.cell is not None and not self.goal_caveat:
+            object.__setattr__(self, "goal_caveat", self.cell.goal_caveat(goal))
         object.__setattr__(self, "goal_px", goal)
         object.__setattr__(self, "max_speeds", speeds)
 
     @classmethod
     def in_cell(cls, cell: Cell, goal_px: Array | None = None, **settings: Any) -> Self:
-        """The task of a cell's hand camera: by default, to face the target from `goal_depth`."""
+        """The task of a cell's hand camera: by default, to reach the cell's goal."""
         camera = cell.hand_camera
         known: dict[str, Any] = {
             "goal_px": cell.goal_px if goal_px is None else goal_px,
@@ -79,6 +93,43 @@ class Task:
         if pose is None:
             raise ArmsightError("No pose of the target gives the goal's pixels. Check the order of the points.")
         return pose
+
+    def limits(self, moves_camera: bool) -> Array:
+        """Four rows with a column for each velocity: its speed, its acceleration, its lower and upper position."""
+        count = len(self.max_speeds)
+        accelerations = np.full(count, Cell.max_joint_acceleration)
+        lower = np.full(count, -np.inf)
+        upper = np.full(count, np.inf)
+        if moves_camera:
+            if self.joint_limits is not None:
+                raise ArmsightError("This controller moves the camera, and knows no joints. Leave out joint_limits.")
+            accelerations[:3] = SLIDING_ACCELERATION
+        if self.cell is not None:
+            accelerations = self.cell.max_accelerations
+            lower = self.cell.arm.lower
+            upper = self.cell.arm.upper
+        if self.max_accelerations is not None:
+            accelerations = self.max_accelerations
+        if self.joint_limits is not None:
+            lower = np.maximum(lower, np.transpose(self.joint_limits)[0])
+            upper = np.minimum(upper, np.transpose(self.joint_limits)[1])
+        return np.array([self.max_speeds, accelerations, lower, upper], float)
+
+    def joint_name(self, index: int) -> str:
+        """The joint's name, or else its number, to begin a sentence with."""
+        names = self.joint_names or (self.cell.arm.joint_names if self.cell else ())
+        return names[index] if names else f"Joint {index + 1}"
+
+    def _check_limits(self, count: int) -> None:
+        if self.cell is not None and len(self.cell.arm.joints) != count:
+            raise ArmsightError(f"There are {count} speed limits. Give {len(self.cell.arm.joints)}.")
+        if self.max_accelerations is not None and np.shape(self.max_accelerations) != (count,):
+            raise ArmsightError(f"max_accelerations has {np.size(self.max_accelerations)} entries. Give {count}.")
+        if self.joint_names and len(self.joint_names) != count:
+            raise ArmsightError(f"joint_names has {len(self.joint_names)} entries. Give {count}.")
+        limits = self.joint_limits
+        if limits is not None and (np.shape(limits) != (count, 2) or not np.less(*np.transpose(limits)).all()):
+            raise ArmsightError(f"joint_limits needs a lower and a greater upper limit for each of {count} joints.")
 
     def need(self, part: str) -> Any:
         if (value := getattr(self, part)) is None:

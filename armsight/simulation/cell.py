@@ -13,6 +13,8 @@ from armsight.simulation.ik import solve_ik
 from armsight.values import Array
 
 MAX_SLIDING_SPEED = 0.25
+SLIDING_ACCELERATION = 1.0
+_ROUNDING_PX = 0.5
 _NEAREST = 0.02
 
 
@@ -35,7 +37,7 @@ class Cell:
     turn: float
     """How far it may be turned either way about its z."""
     goal_depth: float
-    """At the goal the hand camera faces the target's middle from this distance."""
+    """At the goal the hand camera faces the target's middle from this distance, unless the goal was shown."""
     proximities: tuple[float, float]
     """The least and the greatest such distance for a hand-off."""
     home: Array
@@ -44,6 +46,11 @@ class Cell:
     latency: float = 0.05
     period: float = 0.05
     max_joint_speed: float = 1.0
+    max_joint_acceleration: float = 4.0
+    shown_px: Array | None = None
+    """The corners as the real hand camera saw them at the goal. Without them, the goal is computed."""
+    shown_pose: Array | None = None
+    """The `camera_from_target` that best explains `shown_px`."""
 
     @cached_property
     def eye(self) -> Arm:
@@ -56,8 +63,41 @@ class Cell:
         return np.minimum(allowed, [joint.max_speed for joint in self.arm.joints])
 
     @cached_property
+    def max_accelerations(self) -> Array:
+        """One for each joint."""
+        sliding = min(SLIDING_ACCELERATION, self.max_joint_acceleration)
+        return np.where(self.arm.slides, sliding, self.max_joint_acceleration)
+
+    @cached_property
+    def goal_pose(self) -> Array:
+        """`camera_from_target` at the goal."""
+        return invert(_facing(self.goal_depth)) if self.shown_pose is None else self.shown_pose
+
+    @cached_property
     def goal_px(self) -> Array:
-        return self.hand_camera.project(apply(invert(_facing(self.goal_depth)), self.corners))
+        """The corners in the hand camera at the goal: as they were shown, or else computed."""
+        return self._computed_px if self.shown_px is None else self.shown_px
+
+    @cached_property
+    def simulated(self) -> Self:
+        """The cell with a goal that its simulation can reach. A shown one fits the camera's model only roughly."""
+        return self if self.shown_px is None else replace(self, shown_px=self._computed_px)
+
+    @cached_property
+    def _computed_px(self) -> Array:
+        return self.hand_camera.project(apply(self.goal_pose, self.corners))
+
+    def goal_caveat(self, goal_px: Array) -> str:
+        """What a goal rests on if it is the one that this cell computes; empty for any other."""
+        if self.shown_px is not None or goal_px.shape != self.goal_px.shape:
+            return ""
+        if np.abs(goal_px - self.goal_px).max() > _ROUNDING_PX:
+            return ""
+        return (
+            "The goal was computed from the hand camera's calibration and the target's size, not shown. Each 1% of "
+            f"error in the focal length or the size puts the camera {10 * self.goal_depth:.1f} mm off. Show the "
+            "goal with `armsight servo goal`, or give goal_px."
+        )
 
     def placement(self, x: float, y: float, turn: float) -> Array:
         """`base_from_target`, so far from the middle placement."""

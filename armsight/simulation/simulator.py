@@ -87,7 +87,7 @@ class Simulator:
 
 def goal_joints(cell: Cell) -> Array:
     """The joints at the goal, for the target's middle placement."""
-    joints = cell.joints_for(cell.tool_above(cell.base_from_target, cell.goal_depth))
+    joints = cell.joints_for(cell.base_from_target @ invert(cell.tool_from_camera @ cell.goal_pose))
     if joints is None:
         raise ArmsightError(
             f"In the cell {cell.name!r} the arm cannot hold the hand camera {cell.goal_depth:g} m above the target. "

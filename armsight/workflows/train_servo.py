@@ -40,7 +40,7 @@ def train_handoff(
     if cell is None:
         report.append("With no --cell, its poses are not checked for reach, joint limits or visibility.")
     else:
-        tried = [trials.try_handoff(cell, model, start) for start in trials.far_starts(cell, TRIALS, seed)]
+        tried = [trials.try_handoff(cell.simulated, model, start) for start in trials.far_starts(cell, TRIALS, seed)]
         report.append(_outcome([trial.steps for trial in tried], cell_file))
         refusals = Counter(trial.refusal for trial in tried if trial.refusal)
         report += [f"{count} refused: {refusal}" for refusal, count in refusals.most_common(3)]
@@ -68,9 +68,11 @@ def train_neural(
     network, training = neural.fit_neural(moves, units, seed, progress)
     report = [_judge(training, sample_file or cell_file)]
     report.append(f"It moves {', '.join(network.joint_names)} to the goal {network.goal_px.round(1).tolist()}.")
+    if network.goal_caveat:
+        report.append(network.goal_caveat)
     if cell is not None and sample_file is None:
         runs = [
-            close_loop(make_controller("neural", Task.in_cell(cell), network=network), start.simulator(cell))
+            close_loop(make_controller("neural", Task.in_cell(cell.simulated), network=network), start.simulator(cell))
             for start in trials.near_starts(cell, TRIALS, seed)
         ]
         report.append(_outcome([run.steps for run in runs], cell_file))

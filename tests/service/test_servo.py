@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import grpc
@@ -14,6 +15,7 @@ from armsight.service.servo_service import ServoService
 from armsight.service.servo_setup import ServoSetup
 from armsight.servo.catalogue import NAMES
 from armsight.servo.trials import far_starts, near_starts
+from armsight.simulation.simulator import Simulator, goal_joints
 from armsight.simulation.spider import spider
 from tests.servo.trained import CELL, network, predictor
 
@@ -70,7 +72,8 @@ def test_a_robot_of_ones_own_needs_no_cell(connect):
     own = servo.start("remedied", CELL.goal_px, joint_names=JOINTS, picture_px=(1280, 960))
     assert converges(own, near_starts(CELL, 1, 0)[0].simulator(CELL))
     with servo.start("ibvs", CELL.goal_px, camera=CELL.hand_camera, depth=0.25) as stream:
-        reply = stream.step(CELL.goal_px + np.array([0, 200]))
+        for time in (1.0, 1.1):
+            reply = stream.step(CELL.goal_px + np.array([0, 200]), time)
     assert reply.camera_velocity == pytest.approx([0, 1.5 * 200 * 0.25 / CELL.hand_camera.fy, 0, 0, 0, 0], abs=1e-4)
     with pytest.raises(Refusal, match="--cell") as refusal:
         servo.predict_handoff(CORNERS, np.eye(4))
@@ -78,11 +81,45 @@ def test_a_robot_of_ones_own_needs_no_cell(connect):
 
 
 def test_lost_features_give_zero_velocity_and_limits_can_only_be_lowered(connect):
-    with connect().start(gain=20, max_speeds=[9] * 6) as stream:
-        assert max(map(abs, stream.step(CELL.goal_px + 150, joints=HOME).joint_velocities.values())) == pytest.approx(1)
-        for features in (None, CELL.goal_px * np.nan):
-            reply = stream.step(features, joints=HOME)
+    robot = near_starts(CELL, 1, 0)[0].simulator(CELL)
+    velocities = [np.zeros(6)]
+    with connect().start(gain=5, max_speeds=[9] * 5 + [0.1], max_accelerations=[99] * 6) as stream:
+        for _ in range(10):
+            reply = stream.step(robot.features(), robot.time, dict(zip(JOINTS, robot.joints, strict=True)))
+            velocities.append(np.array([reply.joint_velocities[name] for name in JOINTS]))
+            robot.move(velocities[-1])
+        for time, features in enumerate((None, CELL.goal_px * np.nan), 1):
+            reply = stream.step(features, time, HOME)
             assert (reply.state, reply.joint_velocities) == ("features lost", dict.fromkeys(JOINTS, 0)) and reply.reason
+    assert np.abs(velocities).max(axis=0)[5] == pytest.approx(0.1)
+    assert np.abs(np.diff(velocities, axis=0)).max() == pytest.approx(4 * CELL.period)
+
+
+def test_a_frozen_camera_stalls(connect):
+    with connect().start("pbvs") as stream:
+        replies = [stream.step(CELL.goal_px + 150, 1 + step / 20, HOME) for step in range(80)]
+    assert (replies[-1].state, replies[-1].joint_velocities) == ("stalled", dict.fromkeys(JOINTS, 0))
+
+
+def test_a_streams_own_joint_limit_makes_a_goal_unreachable(connect):
+    robot = Simulator(CELL, goal_joints(CELL) + np.array([0.05, 0, 0, 0, 0, 0]))
+    with connect().start(joint_limits=[[0.03, 1]] + 5 * [[-np.inf, np.inf]]) as stream:
+        for _ in range(200):
+            reply = stream.step(robot.features(), robot.time, dict(zip(JOINTS, robot.joints, strict=True)))
+            robot.move(np.array([reply.joint_velocities[name] for name in JOINTS]))
+    assert reply.state == "unreachable" and "joint_1" in reply.reason and robot.joints[0] >= 0.03
+
+
+@pytest.mark.parametrize("name", ["ibvs", "neural"])
+@pytest.mark.parametrize("is_shown", [False, True])
+def test_a_converged_reply_tells_of_a_goal_that_was_computed(connect, name, is_shown):
+    cell = replace(CELL, shown_px=CELL.goal_px + 9) if is_shown else CELL
+    servo = connect(ServoSetup(cell, neural=network()))
+    with servo.start(name) as stream:
+        replies = [stream.step(cell.goal_px, 1 + step / 20, HOME) for step in range(20)]
+    assert replies[-1].state == "converged"
+    assert replies[-1].reason == servo.cell().goal_caveat
+    assert ("computed" in replies[-1].reason) != is_shown
 
 
 def test_the_tools_pose_may_come_from_the_agent(connect):
@@ -106,6 +143,10 @@ def test_a_refusal_is_an_answer(connect):
         ({"gain": np.nan}, {}, "gain"),
         ({"max_speeds": [1, 1]}, {}, "max_speeds"),
         ({"max_speeds": [-1] * 6}, {}, "max_speeds"),
+        ({"max_accelerations": [1, 1]}, {}, "max_accelerations"),
+        ({"max_accelerations": [np.nan] * 6}, {}, "max_accelerations"),
+        ({"joint_limits": [[1, -1]] * 6}, {}, "joint_limits"),
+        ({"reach": -1}, {}, "reach"),
         ({"goal_px": [1, 2, 3]}, {}, "x and y"),
         ({"depth": 0.3}, {}, "need camera"),
         ({"camera": CELL.hand_camera, "goal_px": CELL.goal_px}, {}, "depth"),

@@ -75,7 +75,9 @@ def test_zero_error_gives_zero_motion(name):
 def test_with_no_cell_the_camera_follows_the_target(name):
     task = Task(GOAL, np.ones(6), camera=CELL.hand_camera, target_points=CELL.corners)
     shifted = GOAL + np.array([CELL.hand_camera.fx * 0.01 / CELL.goal_depth, 0])
-    assert make_controller(name, task).step(shifted, 0).velocity == pytest.approx([0.015, 0, 0, 0, 0, 0], abs=1e-5)
+    controller = make_controller(name, task)
+    controller.step(shifted, 0)
+    assert controller.step(shifted, 0.05).velocity == pytest.approx([0.015, 0, 0, 0, 0, 0], abs=1e-5)
 
 
 @pytest.mark.parametrize("name", ["ibvs", "pbvs"])

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -17,8 +18,11 @@ from armsight.servo.loop import close_loop
 from armsight.servo.sample_files import read_handoff_samples, read_moves
 from armsight.servo.task import Task
 from armsight.servo.trials import near_starts
+from armsight.simulation.cell import Cell
 from armsight.simulation.cells import square_cell
+from armsight.simulation.prints import random_print
 from armsight.simulation.simulator import goal_joints
+from armsight.storage import pack, unpack
 from tests.servo.trained import CELL
 
 PIXELS = [f"{axis}{index}" for index in (1, 2, 3, 4) for axis in "uv"]
@@ -73,6 +77,10 @@ def test_the_example_describes_the_built_in_cell(example):
         ("goal_depth: 0.25", "", "lacks goal_depth"),
         ("[0.48, 0, 0.05]", "[1.48, 0, 0.05]", "cannot hold"),
         ("[0, 0.26, 0.61, 0, 0.7, 0]", "[0, 15, 35, 0, 40, 0]", "radians"),
+        ("goal_depth: 0.25", "goal_px: [1, 2, 3]", "8 numbers"),
+        ("goal_depth: 0.25", "goal_px: [354, 194, 1925, 194, 1925, 765, 354, 765]", "outside"),
+        ("goal_depth: 0.25", "goal_px: [354, 194, 354, 765, 925, 765, 925, 194]", "no view"),
+        ("goal_depth: 0.25", "goal_px: [354, 294, 925, 294, 925, 665, 354, 665]", "no view"),
         ("fixed_camera: fixed", "fixed_camera: hand", "no pose"),
     ],
 )
@@ -80,6 +88,35 @@ def test_a_mistake_in_a_cell_is_named(example, old, new, words):
     example.write_text(example.read_text().replace(old, new))
     with pytest.raises(ArmsightError, match=words):
         read_cell(example)
+
+
+def test_a_goal_is_shown_by_its_corners_and_replaced_only_on_request(example):
+    joints = goal_joints(CELL) + np.array([0.02, 0.01, -0.03, 0.05, 0.02, 0.2])
+    seen = CELL.hand_view(joints, CELL.base_from_target)
+    armsight("goal", "--cell", example, "--corners", ",".join(map(str, CELL.goal_px.ravel())))
+    again = ("goal", "--cell", example, "--corners", ",".join(map(str, seen.ravel())))
+    with pytest.raises(ArmsightError, match="--replace"):
+        armsight(*again)
+    armsight(*again, "--replace")
+    cell = read_cell(example)
+    assert cell.goal_px == pytest.approx(seen, abs=0.01) and not Task.in_cell(cell).goal_caveat
+    assert goal_joints(cell) == pytest.approx(joints, abs=1e-3)
+    assert Cell.from_dict(unpack(pack("cell", 1, cell.to_dict()), "cell", 1, "")).goal_px == pytest.approx(cell.goal_px)
+
+
+def test_a_goal_is_shown_by_a_picture(example, tmp_path):
+    label = random_print(1, 320)
+    picture = np.full((960, 1280, 3), 128, np.uint8)
+    picture[200:680, 300:780] = cv2.resize(label, (480, 480))
+    for name, pixels in [("label.png", label), ("picture.png", picture), ("blank.png", picture * 0)]:
+        cv2.imwrite(str(tmp_path / name), pixels)
+    before = example.read_text()
+    with pytest.raises(ArmsightError, match="does not show"):
+        armsight("goal", "--cell", example, "--picture", tmp_path / "blank.png", "--reference", tmp_path / "label.png")
+    assert example.read_text() == before
+    armsight("goal", "--cell", example, "--picture", tmp_path / "picture.png", "--reference", tmp_path / "label.png")
+    edges = np.array([[300, 200], [780, 200], [780, 680], [300, 680]]) - 0.5
+    assert read_cell(example).goal_px == pytest.approx(edges, abs=0.3)
 
 
 def test_a_hand_off_is_trained_from_a_cell_and_never_written_over(example, tmp_path):

@@ -29,7 +29,7 @@ from armsight.service.stubs import station_pb2 as armsight_dot_v1_dot_station__p
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61rmsight/v1/servo.proto\x12\x0b\x61rmsight.v1\x1a\x1a\x61rmsight/v1/geometry.proto\x1a\x1f\x61rmsight/v1/servo_targets.proto\x1a\x19\x61rmsight/v1/station.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x10\n\x0eGetCellRequest\"\x87\x01\n\x0fGetCellResponse\x12\x0c\n\x04\x63\x65ll\x18\x01 \x01(\t\x12\x13\n\x0bjoint_names\x18\x02 \x03(\t\x12\x12\n\nmax_speeds\x18\x03 \x03(\x01\x12\x0f\n\x07goal_px\x18\x04 \x03(\x01\x12\x15\n\rmin_proximity\x18\x05 \x01(\x01\x12\x15\n\rmax_proximity\x18\x06 \x01(\x01\"i\n\x15PredictHandoffRequest\x12\x12\n\ncorners_px\x18\x01 \x03(\x01\x12)\n\x0e\x62\x61se_from_tool\x18\x02 \x01(\x0b\x32\x11.armsight.v1.Pose\x12\x11\n\tproximity\x18\x03 \x01(\x01\"\xd2\x01\n\x16PredictHandoffResponse\x12)\n\x0e\x62\x61se_from_tool\x18\x01 \x01(\x0b\x32\x11.armsight.v1.Pose\x12?\n\x06joints\x18\x02 \x03(\x0b\x32/.armsight.v1.PredictHandoffResponse.JointsEntry\x12\x0f\n\x07refusal\x18\x03 \x01(\t\x12\x0c\n\x04\x63\x65ll\x18\x04 \x01(\t\x1a-\n\x0bJointsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\xa5\x02\n\nServoStart\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0f\n\x07goal_px\x18\x02 \x03(\x01\x12\x0c\n\x04gain\x18\x03 \x01(\x01\x12\x14\n\x0ctolerance_px\x18\x04 \x01(\x01\x12\x12\n\nmax_speeds\x18\x05 \x03(\x01\x12#\n\x06\x63\x61mera\x18\x06 \x01(\x0b\x32\x13.armsight.v1.Camera\x12\r\n\x05\x64\x65pth\x18\x07 \x01(\x01\x12+\n\rtarget_points\x18\x08 \x03(\x0b\x32\x14.armsight.v1.Vector3\x12\x13\n\x0bjoint_names\x18\t \x03(\t\x12\x10\n\x08width_px\x18\n \x01(\r\x12\x11\n\theight_px\x18\x0b \x01(\r\x12\x11\n\tparticles\x18\x0c \x01(\r\x12\x0c\n\x04seed\x18\r \x01(\r\"\xf6\x01\n\x0cServoRequest\x12&\n\x05start\x18\x01 \x01(\x0b\x32\x17.armsight.v1.ServoStart\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0b\x66\x65\x61tures_px\x18\x03 \x03(\x01\x12\x35\n\x06joints\x18\x04 \x03(\x0b\x32%.armsight.v1.ServoRequest.JointsEntry\x12\x19\n\x11\x66ixed_features_px\x18\x05 \x03(\x01\x1a-\n\x0bJointsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"T\n\x05Twist\x12$\n\x06linear\x18\x01 \x01(\x0b\x32\x14.armsight.v1.Vector3\x12%\n\x07\x61ngular\x18\x02 \x01(\x0b\x32\x14.armsight.v1.Vector3\"\xbb\x02\n\rServoResponse\x12&\n\x05state\x18\x01 \x01(\x0e\x32\x17.armsight.v1.ServoState\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12I\n\x10joint_velocities\x18\x03 \x03(\x0b\x32/.armsight.v1.ServoResponse.JointVelocitiesEntry\x12+\n\x0f\x63\x61mera_velocity\x18\x04 \x01(\x0b\x32\x12.armsight.v1.Twist\x12\x10\n\x08\x65rror_px\x18\x05 \x01(\x01\x12\x14\n\x0clyapunov_px2\x18\x06 \x01(\x01\x12\x0c\n\x04mode\x18\x07 \x01(\t\x12\x0c\n\x04\x63\x65ll\x18\x08 \x01(\t\x1a\x36\n\x14JointVelocitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01*\x97\x01\n\nServoState\x12\x1b\n\x17SERVO_STATE_UNSPECIFIED\x10\x00\x12\x17\n\x13SERVO_STATE_RUNNING\x10\x01\x12\x19\n\x15SERVO_STATE_CONVERGED\x10\x02\x12\x1d\n\x19SERVO_STATE_FEATURES_LOST\x10\x03\x12\x19\n\x15SERVO_STATE_DIVERGING\x10\x04\x32\x96\x03\n\x0eServoPredictor\x12\x44\n\x07GetCell\x12\x1b.armsight.v1.GetCellRequest\x1a\x1c.armsight.v1.GetCellResponse\x12Y\n\x0ePredictHandoff\x12\".armsight.v1.PredictHandoffRequest\x1a#.armsight.v1.PredictHandoffResponse\x12\x42\n\x05Servo\x12\x19.armsight.v1.ServoRequest\x1a\x1a.armsight.v1.ServoResponse(\x01\x30\x01\x12S\n\x0cLocateTarget\x12 .armsight.v1.LocateTargetRequest\x1a!.armsight.v1.LocateTargetResponse\x12J\n\tPlanReach\x12\x1d.armsight.v1.PlanReachRequest\x1a\x1e.armsight.v1.PlanReachResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61rmsight/v1/servo.proto\x12\x0b\x61rmsight.v1\x1a\x1a\x61rmsight/v1/geometry.proto\x1a\x1f\x61rmsight/v1/servo_targets.proto\x1a\x19\x61rmsight/v1/station.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x10\n\x0eGetCellRequest\"\xb7\x01\n\x0fGetCellResponse\x12\x0c\n\x04\x63\x65ll\x18\x01 \x01(\t\x12\x13\n\x0bjoint_names\x18\x02 \x03(\t\x12\x12\n\nmax_speeds\x18\x03 \x03(\x01\x12\x0f\n\x07goal_px\x18\x04 \x03(\x01\x12\x15\n\rmin_proximity\x18\x05 \x01(\x01\x12\x15\n\rmax_proximity\x18\x06 \x01(\x01\x12\x19\n\x11max_accelerations\x18\x07 \x03(\x01\x12\x13\n\x0bgoal_caveat\x18\x08 \x01(\t\"i\n\x15PredictHandoffRequest\x12\x12\n\ncorners_px\x18\x01 \x03(\x01\x12)\n\x0e\x62\x61se_from_tool\x18\x02 \x01(\x0b\x32\x11.armsight.v1.Pose\x12\x11\n\tproximity\x18\x03 \x01(\x01\"\xd2\x01\n\x16PredictHandoffResponse\x12)\n\x0e\x62\x61se_from_tool\x18\x01 \x01(\x0b\x32\x11.armsight.v1.Pose\x12?\n\x06joints\x18\x02 \x03(\x0b\x32/.armsight.v1.PredictHandoffResponse.JointsEntry\x12\x0f\n\x07refusal\x18\x03 \x01(\t\x12\x0c\n\x04\x63\x65ll\x18\x04 \x01(\t\x1a-\n\x0bJointsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\xfb\x02\n\nServoStart\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0f\n\x07goal_px\x18\x02 \x03(\x01\x12\x0c\n\x04gain\x18\x03 \x01(\x01\x12\x14\n\x0ctolerance_px\x18\x04 \x01(\x01\x12\x12\n\nmax_speeds\x18\x05 \x03(\x01\x12#\n\x06\x63\x61mera\x18\x06 \x01(\x0b\x32\x13.armsight.v1.Camera\x12\r\n\x05\x64\x65pth\x18\x07 \x01(\x01\x12+\n\rtarget_points\x18\x08 \x03(\x0b\x32\x14.armsight.v1.Vector3\x12\x13\n\x0bjoint_names\x18\t \x03(\t\x12\x10\n\x08width_px\x18\n \x01(\r\x12\x11\n\theight_px\x18\x0b \x01(\r\x12\x11\n\tparticles\x18\x0c \x01(\r\x12\x0c\n\x04seed\x18\r \x01(\r\x12\x19\n\x11max_accelerations\x18\x0e \x03(\x01\x12\x14\n\x0clower_limits\x18\x0f \x03(\x01\x12\x14\n\x0cupper_limits\x18\x10 \x03(\x01\x12\r\n\x05reach\x18\x11 \x01(\x01\"\xf6\x01\n\x0cServoRequest\x12&\n\x05start\x18\x01 \x01(\x0b\x32\x17.armsight.v1.ServoStart\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0b\x66\x65\x61tures_px\x18\x03 \x03(\x01\x12\x35\n\x06joints\x18\x04 \x03(\x0b\x32%.armsight.v1.ServoRequest.JointsEntry\x12\x19\n\x11\x66ixed_features_px\x18\x05 \x03(\x01\x1a-\n\x0bJointsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"T\n\x05Twist\x12$\n\x06linear\x18\x01 \x01(\x0b\x32\x14.armsight.v1.Vector3\x12%\n\x07\x61ngular\x18\x02 \x01(\x0b\x32\x14.armsight.v1.Vector3\"\xbb\x02\n\rServoResponse\x12&\n\x05state\x18\x01 \x01(\x0e\x32\x17.armsight.v1.ServoState\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12I\n\x10joint_velocities\x18\x03 \x03(\x0b\x32/.armsight.v1.ServoResponse.JointVelocitiesEntry\x12+\n\x0f\x63\x61mera_velocity\x18\x04 \x01(\x0b\x32\x12.armsight.v1.Twist\x12\x10\n\x08\x65rror_px\x18\x05 \x01(\x01\x12\x14\n\x0clyapunov_px2\x18\x06 \x01(\x01\x12\x0c\n\x04mode\x18\x07 \x01(\t\x12\x0c\n\x04\x63\x65ll\x18\x08 \x01(\t\x1a\x36\n\x14JointVelocitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01*\xcd\x01\n\nServoState\x12\x1b\n\x17SERVO_STATE_UNSPECIFIED\x10\x00\x12\x17\n\x13SERVO_STATE_RUNNING\x10\x01\x12\x19\n\x15SERVO_STATE_CONVERGED\x10\x02\x12\x1d\n\x19SERVO_STATE_FEATURES_LOST\x10\x03\x12\x19\n\x15SERVO_STATE_DIVERGING\x10\x04\x12\x17\n\x13SERVO_STATE_STALLED\x10\x05\x12\x1b\n\x17SERVO_STATE_UNREACHABLE\x10\x06\x32\x96\x03\n\x0eServoPredictor\x12\x44\n\x07GetCell\x12\x1b.armsight.v1.GetCellRequest\x1a\x1c.armsight.v1.GetCellResponse\x12Y\n\x0ePredictHandoff\x12\".armsight.v1.PredictHandoffRequest\x1a#.armsight.v1.PredictHandoffResponse\x12\x42\n\x05Servo\x12\x19.armsight.v1.ServoRequest\x1a\x1a.armsight.v1.ServoResponse(\x01\x30\x01\x12S\n\x0cLocateTarget\x12 .armsight.v1.LocateTargetRequest\x1a!.armsight.v1.LocateTargetResponse\x12J\n\tPlanReach\x12\x1d.armsight.v1.PlanReachRequest\x1a\x1e.armsight.v1.PlanReachResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,30 +42,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SERVOREQUEST_JOINTSENTRY']._serialized_options = b'8\001'
   _globals['_SERVORESPONSE_JOINTVELOCITIESENTRY']._loaded_options = None
   _globals['_SERVORESPONSE_JOINTVELOCITIESENTRY']._serialized_options = b'8\001'
-  _globals['_SERVOSTATE']._serialized_start=1587
-  _globals['_SERVOSTATE']._serialized_end=1738
+  _globals['_SERVOSTATE']._serialized_start=1721
+  _globals['_SERVOSTATE']._serialized_end=1926
   _globals['_GETCELLREQUEST']._serialized_start=161
   _globals['_GETCELLREQUEST']._serialized_end=177
   _globals['_GETCELLRESPONSE']._serialized_start=180
-  _globals['_GETCELLRESPONSE']._serialized_end=315
-  _globals['_PREDICTHANDOFFREQUEST']._serialized_start=317
-  _globals['_PREDICTHANDOFFREQUEST']._serialized_end=422
-  _globals['_PREDICTHANDOFFRESPONSE']._serialized_start=425
-  _globals['_PREDICTHANDOFFRESPONSE']._serialized_end=635
-  _globals['_PREDICTHANDOFFRESPONSE_JOINTSENTRY']._serialized_start=590
-  _globals['_PREDICTHANDOFFRESPONSE_JOINTSENTRY']._serialized_end=635
-  _globals['_SERVOSTART']._serialized_start=638
-  _globals['_SERVOSTART']._serialized_end=931
-  _globals['_SERVOREQUEST']._serialized_start=934
-  _globals['_SERVOREQUEST']._serialized_end=1180
-  _globals['_SERVOREQUEST_JOINTSENTRY']._serialized_start=590
-  _globals['_SERVOREQUEST_JOINTSENTRY']._serialized_end=635
-  _globals['_TWIST']._serialized_start=1182
-  _globals['_TWIST']._serialized_end=1266
-  _globals['_SERVORESPONSE']._serialized_start=1269
-  _globals['_SERVORESPONSE']._serialized_end=1584
-  _globals['_SERVORESPONSE_JOINTVELOCITIESENTRY']._serialized_start=1530
-  _globals['_SERVORESPONSE_JOINTVELOCITIESENTRY']._serialized_end=1584
-  _globals['_SERVOPREDICTOR']._serialized_start=1741
-  _globals['_SERVOPREDICTOR']._serialized_end=2147
+  _globals['_GETCELLRESPONSE']._serialized_end=363
+  _globals['_PREDICTHANDOFFREQUEST']._serialized_start=365
+  _globals['_PREDICTHANDOFFREQUEST']._serialized_end=470
+  _globals['_PREDICTHANDOFFRESPONSE']._serialized_start=473
+  _globals['_PREDICTHANDOFFRESPONSE']._serialized_end=683
+  _globals['_PREDICTHANDOFFRESPONSE_JOINTSENTRY']._serialized_start=638
+  _globals['_PREDICTHANDOFFRESPONSE_JOINTSENTRY']._serialized_end=683
+  _globals['_SERVOSTART']._serialized_start=686
+  _globals['_SERVOSTART']._serialized_end=1065
+  _globals['_SERVOREQUEST']._serialized_start=1068
+  _globals['_SERVOREQUEST']._serialized_end=1314
+  _globals['_SERVOREQUEST_JOINTSENTRY']._serialized_start=638
+  _globals['_SERVOREQUEST_JOINTSENTRY']._serialized_end=683
+  _globals['_TWIST']._serialized_start=1316
+  _globals['_TWIST']._serialized_end=1400
+  _globals['_SERVORESPONSE']._serialized_start=1403
+  _globals['_SERVORESPONSE']._serialized_end=1718
+  _globals['_SERVORESPONSE_JOINTVELOCITIESENTRY']._serialized_start=1664
+  _globals['_SERVORESPONSE_JOINTVELOCITIESENTRY']._serialized_end=1718
+  _globals['_SERVOPREDICTOR']._serialized_start=1929
+  _globals['_SERVOPREDICTOR']._serialized_end=2335
 # @@protoc_insertion_point(module_scope)

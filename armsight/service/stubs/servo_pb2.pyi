@@ -21,31 +21,39 @@ class ServoState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     SERVO_STATE_CONVERGED: _ClassVar[ServoState]
     SERVO_STATE_FEATURES_LOST: _ClassVar[ServoState]
     SERVO_STATE_DIVERGING: _ClassVar[ServoState]
+    SERVO_STATE_STALLED: _ClassVar[ServoState]
+    SERVO_STATE_UNREACHABLE: _ClassVar[ServoState]
 SERVO_STATE_UNSPECIFIED: ServoState
 SERVO_STATE_RUNNING: ServoState
 SERVO_STATE_CONVERGED: ServoState
 SERVO_STATE_FEATURES_LOST: ServoState
 SERVO_STATE_DIVERGING: ServoState
+SERVO_STATE_STALLED: ServoState
+SERVO_STATE_UNREACHABLE: ServoState
 
 class GetCellRequest(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
 class GetCellResponse(_message.Message):
-    __slots__ = ("cell", "joint_names", "max_speeds", "goal_px", "min_proximity", "max_proximity")
+    __slots__ = ("cell", "joint_names", "max_speeds", "goal_px", "min_proximity", "max_proximity", "max_accelerations", "goal_caveat")
     CELL_FIELD_NUMBER: _ClassVar[int]
     JOINT_NAMES_FIELD_NUMBER: _ClassVar[int]
     MAX_SPEEDS_FIELD_NUMBER: _ClassVar[int]
     GOAL_PX_FIELD_NUMBER: _ClassVar[int]
     MIN_PROXIMITY_FIELD_NUMBER: _ClassVar[int]
     MAX_PROXIMITY_FIELD_NUMBER: _ClassVar[int]
+    MAX_ACCELERATIONS_FIELD_NUMBER: _ClassVar[int]
+    GOAL_CAVEAT_FIELD_NUMBER: _ClassVar[int]
     cell: str
     joint_names: _containers.RepeatedScalarFieldContainer[str]
     max_speeds: _containers.RepeatedScalarFieldContainer[float]
     goal_px: _containers.RepeatedScalarFieldContainer[float]
     min_proximity: float
     max_proximity: float
-    def __init__(self, cell: _Optional[str] = ..., joint_names: _Optional[_Iterable[str]] = ..., max_speeds: _Optional[_Iterable[float]] = ..., goal_px: _Optional[_Iterable[float]] = ..., min_proximity: _Optional[float] = ..., max_proximity: _Optional[float] = ...) -> None: ...
+    max_accelerations: _containers.RepeatedScalarFieldContainer[float]
+    goal_caveat: str
+    def __init__(self, cell: _Optional[str] = ..., joint_names: _Optional[_Iterable[str]] = ..., max_speeds: _Optional[_Iterable[float]] = ..., goal_px: _Optional[_Iterable[float]] = ..., min_proximity: _Optional[float] = ..., max_proximity: _Optional[float] = ..., max_accelerations: _Optional[_Iterable[float]] = ..., goal_caveat: _Optional[str] = ...) -> None: ...
 
 class PredictHandoffRequest(_message.Message):
     __slots__ = ("corners_px", "base_from_tool", "proximity")
@@ -77,7 +85,7 @@ class PredictHandoffResponse(_message.Message):
     def __init__(self, base_from_tool: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ..., joints: _Optional[_Mapping[str, float]] = ..., refusal: _Optional[str] = ..., cell: _Optional[str] = ...) -> None: ...
 
 class ServoStart(_message.Message):
-    __slots__ = ("controller", "goal_px", "gain", "tolerance_px", "max_speeds", "camera", "depth", "target_points", "joint_names", "width_px", "height_px", "particles", "seed")
+    __slots__ = ("controller", "goal_px", "gain", "tolerance_px", "max_speeds", "camera", "depth", "target_points", "joint_names", "width_px", "height_px", "particles", "seed", "max_accelerations", "lower_limits", "upper_limits", "reach")
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     GOAL_PX_FIELD_NUMBER: _ClassVar[int]
     GAIN_FIELD_NUMBER: _ClassVar[int]
@@ -91,6 +99,10 @@ class ServoStart(_message.Message):
     HEIGHT_PX_FIELD_NUMBER: _ClassVar[int]
     PARTICLES_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
+    MAX_ACCELERATIONS_FIELD_NUMBER: _ClassVar[int]
+    LOWER_LIMITS_FIELD_NUMBER: _ClassVar[int]
+    UPPER_LIMITS_FIELD_NUMBER: _ClassVar[int]
+    REACH_FIELD_NUMBER: _ClassVar[int]
     controller: str
     goal_px: _containers.RepeatedScalarFieldContainer[float]
     gain: float
@@ -104,7 +116,11 @@ class ServoStart(_message.Message):
     height_px: int
     particles: int
     seed: int
-    def __init__(self, controller: _Optional[str] = ..., goal_px: _Optional[_Iterable[float]] = ..., gain: _Optional[float] = ..., tolerance_px: _Optional[float] = ..., max_speeds: _Optional[_Iterable[float]] = ..., camera: _Optional[_Union[_station_pb2.Camera, _Mapping]] = ..., depth: _Optional[float] = ..., target_points: _Optional[_Iterable[_Union[_geometry_pb2.Vector3, _Mapping]]] = ..., joint_names: _Optional[_Iterable[str]] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., particles: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
+    max_accelerations: _containers.RepeatedScalarFieldContainer[float]
+    lower_limits: _containers.RepeatedScalarFieldContainer[float]
+    upper_limits: _containers.RepeatedScalarFieldContainer[float]
+    reach: float
+    def __init__(self, controller: _Optional[str] = ..., goal_px: _Optional[_Iterable[float]] = ..., gain: _Optional[float] = ..., tolerance_px: _Optional[float] = ..., max_speeds: _Optional[_Iterable[float]] = ..., camera: _Optional[_Union[_station_pb2.Camera, _Mapping]] = ..., depth: _Optional[float] = ..., target_points: _Optional[_Iterable[_Union[_geometry_pb2.Vector3, _Mapping]]] = ..., joint_names: _Optional[_Iterable[str]] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., particles: _Optional[int] = ..., seed: _Optional[int] = ..., max_accelerations: _Optional[_Iterable[float]] = ..., lower_limits: _Optional[_Iterable[float]] = ..., upper_limits: _Optional[_Iterable[float]] = ..., reach: _Optional[float] = ...) -> None: ...
 
 class ServoRequest(_message.Message):
     __slots__ = ("start", "time", "features_px", "joints", "fixed_features_px")

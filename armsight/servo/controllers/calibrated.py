@@ -1,8 +1,14 @@
 """What the laws that know the camera share: they move a cell's joints or, with no cell, the camera itself."""
 
+from functools import cached_property
+
+import numpy as np
+
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
+from armsight.geometry.transforms import apply
 from armsight.servo.controller import Controller, Observation
+from armsight.servo.features import interaction_matrix
 from armsight.servo.motion import body_jacobian, least_squares
 from armsight.servo.task import Task
 from armsight.values import Array
@@ -10,17 +16,35 @@ from armsight.values import Array
 
 class Calibrated(Controller):
     def __init__(self, task: Task) -> None:
-        super().__init__(task)
+        if task.cell is None and len(task.max_speeds) != 6:
+            raise ArmsightError(f"There are {len(task.max_speeds)} speed limits. Give 6.")
+        super().__init__(task, moves_camera=task.cell is None)
         self.camera: Camera = task.need("camera")
         self.needs_joints = task.cell is not None
-        count = 6 if task.cell is None else len(task.cell.arm.joints)
-        if len(task.max_speeds) != count:
-            raise ArmsightError(f"There are {len(task.max_speeds)} speed limits. Give {count}.")
         if task.cell is not None:
             body_jacobian(task.cell.eye, task.cell.home)  # Compiles now, and not in the control loop.
 
+    @cached_property
+    def goal_depth(self) -> float:
+        """The features' mean depth at the goal."""
+        if self.task.depth is None and self.task.target_points is not None:
+            return float(apply(self.task.goal_pose, self.task.target_points)[:, 2].mean())
+        return float(self.task.need("depth"))
+
+    @cached_property
+    def _px_per_twist(self) -> Array:
+        """The interaction matrix at the goal, in pixels."""
+        focal_px = np.tile([self.camera.fx, self.camera.fy], len(self.task.goal_px))
+        return focal_px[:, None] * interaction_matrix(self.camera.rays(self.task.goal_px), self.goal_depth)
+
+    def _jacobian(self, seen: Observation) -> Array:
+        return self._compound(self._px_per_twist, seen)
+
     def _solve(self, per_twist: Array, wanted: Array, seen: Observation) -> Array:
         """gain (L J)^+ wanted, where L is `per_twist`, J the arm's Jacobian and L J the compound Jacobian."""
-        if self.task.cell is not None and seen.joints is not None:
-            per_twist = per_twist @ body_jacobian(self.task.cell.eye, seen.joints)
-        return self.task.gain * least_squares(per_twist, wanted)
+        return self.task.gain * least_squares(self._compound(per_twist, seen), wanted)
+
+    def _compound(self, per_twist: Array, seen: Observation) -> Array:
+        if self.task.cell is None or seen.joints is None:
+            return per_twist
+        return per_twist @ body_jacobian(self.task.cell.eye, seen.joints)

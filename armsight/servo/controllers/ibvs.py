@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from armsight.geometry.transforms import apply
 from armsight.servo.controller import Observation
 from armsight.servo.controllers.calibrated import Calibrated
 from armsight.servo.features import interaction_matrix
@@ -18,21 +17,18 @@ class Ibvs(Calibrated):
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
-        if task.depth is None and task.target_points is not None:
-            self._depth = float(apply(task.goal_pose, task.target_points)[:, 2].mean())
-        else:
-            self._depth = float(task.need("depth"))
         camera = self.camera
         self._pinhole = np.array([[camera.cx, camera.cy], [camera.fx, camera.fy]]) if camera.is_pinhole else None
         self._goal = self._normalised(task.goal_px)
-        self.goal_matrix = interaction_matrix(self._goal, self._depth)
+        self.goal_matrix = interaction_matrix(self._goal, self.goal_depth)
 
     def matrix(self, seen: Observation) -> Array:
-        return interaction_matrix(self._normalised(seen.features), self._depth / seen.size)
+        return interaction_matrix(self._normalised(seen.features), self.goal_depth / seen.size)
 
     def _velocity(self, seen: Observation) -> Array:
         points = self._normalised(seen.features)
-        return self._solve(interaction_matrix(points, self._depth / seen.size), (self._goal - points).ravel(), seen)
+        matrix = interaction_matrix(points, self.goal_depth / seen.size)
+        return self._solve(matrix, (self._goal - points).ravel(), seen)
 
     def _normalised(self, pixels: Array) -> Array:
         if self._pinhole is None:

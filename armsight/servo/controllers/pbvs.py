@@ -6,9 +6,9 @@ from armsight.geometry.transforms import invert
 from armsight.servo.controller import Halt, Observation
 from armsight.servo.controllers.calibrated import Calibrated
 from armsight.servo.features import target_pose
+from armsight.servo.guards.trend import Trend
 from armsight.servo.motion import pose_error
 from armsight.servo.task import Task
-from armsight.servo.trend import Trend
 from armsight.values import Array
 
 
@@ -35,4 +35,5 @@ class Pbvs(Calibrated):
     def _runs_away(self, seen: Observation) -> bool:
         """The pose error must grow too: the image error alone may rightly do so on the way."""
         pose_error_px = float(np.linalg.norm(self._error * self._px_per_unit))
-        return super()._runs_away(seen) & self._pose_trend.runs_away(seen.time, pose_error_px)
+        pose_runs_away = self._pose_trend.runs_away(seen.time, self._path, pose_error_px, self._strays.noise_px)
+        return super()._runs_away(seen) and pose_runs_away

@@ -6,6 +6,7 @@ from armsight.geometry.transforms import invert
 from armsight.servo.controller import Halt, Observation
 from armsight.servo.controllers.ibvs import Ibvs
 from armsight.servo.features import FARTHEST_PX
+from armsight.servo.guards.strays import LONGEST_STRAY_S
 from armsight.servo.motion import pose_error
 from armsight.servo.task import Task
 from armsight.simulation.cell import Cell
@@ -29,6 +30,8 @@ class Supervisor(Ibvs):
         self._cell: Cell = task.need("cell")
         self._target_from_goal = invert(task.goal_pose)
         self._threshold = CONDITION_MARGIN * np.linalg.cond(self.goal_matrix)
+        self._base_from_target = self._cell.base_from_target
+        self._located_at = -np.inf
         self.mode = "guiding"
 
     def _velocity(self, seen: Observation) -> Array:
@@ -43,8 +46,12 @@ class Supervisor(Ibvs):
         if pixels.shape != (len(self._cell.corners), 2) or not (np.abs(pixels) < FARTHEST_PX).all():
             raise Halt("features lost", "The hand camera cannot servo yet, and the fixed camera's corners are missing.")
         base_from_target, miss_px = self._cell.locate(pixels)
-        if not miss_px < WORST_MISS_PX:
+        if miss_px < WORST_MISS_PX:
+            self._base_from_target = base_from_target
+            self._located_at = seen.time
+        elif seen.time - self._located_at > LONGEST_STRAY_S:  # Until then it is a stray, and the last placement holds.
             raise Halt("features lost", f"The fixed camera's corners miss the target's shape by {miss_px:.0f} px.")
         assert seen.joints is not None
         camera_from_base = invert(self._cell.eye.tool_pose(seen.joints))
-        return self._solve(np.eye(6), pose_error(camera_from_base @ base_from_target @ self._target_from_goal), seen)
+        camera_from_goal = camera_from_base @ self._base_from_target @ self._target_from_goal
+        return self._solve(np.eye(6), pose_error(camera_from_goal), seen)

@@ -1,0 +1,1 @@
+"""What stands between every control law and the robot, one guard a file."""
