@@ -62,10 +62,11 @@ def diagnose(course: Course, joint: int, slides: bool, earliest: float, latest: 
     misses = np.abs(_wrap(course.errors - expected, slides))[is_late]
     if _explains(misses, late.deviations):
         return simple
-    largest = _largest(late.errors)
     dependence = _dependence(late)
     if dependence:
-        return Diagnosis(_nature_of(dependence, joint), simple.onset, largest, dependence)
+        farthest = float(max(dependence.at(late.logs), key=abs))
+        return Diagnosis(_nature_of(dependence, joint), simple.onset, farthest, dependence)
+    largest = _largest(late.errors)
     if np.quantile(misses, EXPLAINED_SHARE) < ROUGHLY * abs(largest):
         return simple
     return Diagnosis("unknown", simple.onset, largest)

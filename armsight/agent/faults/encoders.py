@@ -91,7 +91,7 @@ class EncoderCheck:
         for jump in self._jumps.weigh(now, heeding, step):
             if not self.faulty[jump.joint]:
                 self._open((jump.joint,), (jump.time, jump.time), time)
-                self._cases[-1].entry.is_firm = jump.sharpness > SHARP
+                self._cases[-1].entry.is_firm = jump.sharpness > SHARP and now.leftovers[jump.joint] < FITS * now.count
         deviations = now.tempered_deviations
         scores = np.nan_to_num(np.abs(now.errors) / np.maximum(deviations, self._bias))
         is_blurred = deviations > self._widest

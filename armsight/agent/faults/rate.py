@@ -29,13 +29,14 @@ OFF_THE_LINE_S = 0.25
 MENDED = 15
 """So many delays in a row that are alike and off the line end the fault."""
 REACH_S = 0.8 * LONGEST_S
+"""A longer delay that is measured may be one that is longer still."""
 
 OPENING_S, TRIED_EVERY_S = 20.0, 2.0
 FACTORS = np.geomspace(1 / 3.2, 3.2, 235)
 """By which the log's times may be stretched, 1% apart."""
 GROSS_FACTOR = 1.15
 TIMING_DOUBT_S = 0.05
-CLEARLY_BETTER = 10.0
+CLEARLY_BETTER = 4.0
 """How many times worse than the best factor any plain delay must fit, and any factor that is far from the best."""
 
 
@@ -73,6 +74,8 @@ class RateCheck:
 
     def add_delay(self, time: float, delay: float) -> None:
         """Take a delay that was measured well."""
+        if abs(delay) > REACH_S:
+            return
         if any(pairs and time - pairs[-1][0] < APART_S for pairs in (self._delays, self._off_the_line)):
             return
         if self.is_wrong and abs(delay - self._line.at(time)) > OFF_THE_LINE_S:
@@ -173,4 +176,4 @@ def _best_factor(arm: Arm, times: Array, logs: Array, postures: Array, covarianc
     if misfits.min() > FITS or abs(np.log(best)) < np.log(GROSS_FACTOR):
         return None
     delayed = [misfit(times + delay) for delay in np.arange(-times[-1], times[-1], 2 * TIMING_DOUBT_S) / 2]
-    return float(best) if min(*misfits[is_far], *delayed) > CLEARLY_BETTER * misfits.min() else None
+    return float(best) if min(*misfits[is_far], *delayed) > CLEARLY_BETTER * max(misfits.min(), 1) else None
