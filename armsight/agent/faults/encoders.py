@@ -39,10 +39,14 @@ REMEMBERED = 600
 
 
 class Verdict(NamedTuple):
+    """What one frame says of the encoders."""
+
     unchecked: Array
     """The joints that are neither found faulty nor seen to be right."""
     is_troubled: bool
     """Whether there is a difference that no open fault explains."""
+    leftover: float
+    """The misfit for each joint that remains if one more joint is blamed."""
 
 
 class EncoderCheck:
@@ -100,7 +104,11 @@ class EncoderCheck:
         disagrees = ~self.faulty & ((scores > SUSPECT) | (np.abs(now.difference) > 3 * self._widest))
         tolerated = FITS * max(now.count, 1)
         unsure = ~self.faulty & (is_blurred | (now.leftovers.min() > tolerated))
-        return Verdict(np.isnan(now.errors) | disagrees | unsure, now.misfit > tolerated or bool(disagrees.any()))
+        return Verdict(
+            unchecked=np.isnan(now.errors) | disagrees | unsure,
+            is_troubled=now.misfit > tolerated or bool(disagrees.any()),
+            leftover=(1 - model_misfit) * now.leftovers.min() / max(now.count, 1),
+        )
 
     def diagnose(self) -> None:
         """Bring the findings of the open faults up to date."""

@@ -5,12 +5,15 @@ from collections import deque
 import numpy as np
 
 from armsight.agent.faults.comparison import FITS
+from armsight.agent.faults.encoders import Verdict
 from armsight.agent.faults.ledger import Entry, Finding, Ledger
 from armsight.agent.faults.misreading import Stretch, explain, impossible, is_frozen, is_moving, misfits
 from armsight.geometry.arm import Arm
 from armsight.values import Array, Posture
 
-EVERY_S, FROZEN_S, MISMATCH_S = 1.0, 2.5, 8.0
+EVERY_S, FROZEN_S, MISMATCH_S = 1.0, 2.5, 6.0
+MISMATCH_FADING = 0.25
+"""Another episode of one task agrees for a while now and then, so its agreement counts for less."""
 TIMING_DOUBT_S = 0.1
 GROSS = 20.0
 """The misfit for each joint that, when no single joint explains it for long, means another log or another arm."""
@@ -28,22 +31,27 @@ class LogCheck:
         self._stills = stills
         self._rows: deque[tuple[float, Array, Array, Array]] = deque(maxlen=_KEPT)
         self._since = self._troubled_s = self._waited_s = 0.0
+        self._mismatched_since = self._mismatched_s = 0.0
         self._fresh = self._agreeing = 0
         self._entry: Entry | None = None
         self.condemned = np.zeros(len(arm.joints), bool)
         """The joints whose readings mean nothing while the fault lasts."""
 
-    def observe(self, time: float, log: Array, posture: Posture, is_troubled: bool, step: float) -> None:
-        """Take a frame. `is_troubled` is whether it shows a difference that no open fault explains."""
+    def observe(self, time: float, log: Array, posture: Posture, verdict: Verdict, step: float) -> None:
+        """Take a frame, with what it said of the single encoders."""
         if self._entry and self._entry not in self._ledger:
             self._clear()
-        is_troubled = is_troubled or bool(impossible(self._arm, log).any())
+        is_troubled = verdict.is_troubled or bool(impossible(self._arm, log).any())
         if not self._entry and self._troubled_s == 0:
             self._rows.clear()
             self._since = time
             self._waited_s = 0.0
             self._fresh = 0
         self._troubled_s = float(np.clip(self._troubled_s + (step if is_troubled else -2 * step), 0, MISMATCH_S + 1))
+        if self._mismatched_s == 0:
+            self._mismatched_since = time
+        gain = float(np.interp(verdict.leftover, (FITS / 2, FITS, GROSS), (-MISMATCH_FADING, 0, 1)))
+        self._mismatched_s = float(np.clip(self._mismatched_s + gain * step, 0, MISMATCH_S + 1))
         self._rows.append((time, log, posture.joints, posture.covariance))
         self._waited_s += step
         self._fresh += 1
@@ -65,7 +73,7 @@ class LogCheck:
 
     def _clear(self) -> None:
         self._entry = None
-        self._troubled_s = 0.0
+        self._troubled_s = self._mismatched_s = 0.0
         self.condemned = np.zeros_like(self.condemned)
 
     def _judge(self, time: float) -> None:
@@ -77,21 +85,19 @@ class LogCheck:
             return
         self.condemned = np.isin(self._arm.joint_names, finding.joints)
         if not self._entry:
-            explains_since = self._since - RECENT_S * (finding.nature == "mismatch")
-            is_whole = self.condemned.sum() > 1
-            self._entry = self._ledger.open(
-                finding, self._since, time, explains_since=explains_since if is_whole else np.inf
-            )
+            since = explains_since = self._since
+            if finding.nature == "mismatch":
+                since = min(since, self._mismatched_since)
+                explains_since = since - RECENT_S
+            elif self.condemned.sum() == 1:
+                explains_since = np.inf
+            self._entry = self._ledger.open(finding, since, time, explains_since=explains_since)
         self._entry.finding = finding
         self._entry.is_firm = finding.nature != "mismatch"
 
     def _mismatch(self, stretch: Stretch) -> Finding | None:
         arm = self._arm
-        if (
-            self._troubled_s < MISMATCH_S
-            or misfits(arm, stretch, stretch.logs)[1] < GROSS
-            or not is_moving(arm, stretch)
-        ):
+        if self._mismatched_s < MISMATCH_S or not is_moving(arm, stretch):
             return None
         scores = np.abs(arm.difference(stretch.logs, stretch.postures)) / np.sqrt(stretch.covariances.diagonal(0, 1, 2))
         names = np.array(arm.joint_names)

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from armsight.agent.faults.camera import CameraCheck
-from armsight.agent.faults.encoders import EncoderCheck
+from armsight.agent.faults.encoders import EncoderCheck, Verdict
 from armsight.agent.faults.ledger import Ledger
 from armsight.agent.faults.log import LogCheck
 from armsight.agent.faults.rate import RateCheck
@@ -119,11 +119,12 @@ class FaultMonitor:
             self._follow_clock(time, log, posture, step)
         if not is_in_reach:
             return
-        is_troubled = False
+        verdict = Verdict(self._unchecked, is_troubled=False, leftover=0.0)
         if pair is not None:
-            self._unchecked, is_troubled = self._encoders.judge(time, pair, conditions.misfit, step)
-            self._stall.settle(is_troubled)
-        self._log_check.observe(time, log, posture, is_troubled, step)
+            verdict = self._encoders.judge(time, pair, conditions.misfit, step)
+            self._unchecked = verdict.unchecked
+            self._stall.settle(verdict.is_troubled)
+        self._log_check.observe(time, log, posture, verdict, step)
 
     def _align(self, time: float, posture: Posture, step: float) -> Aligned | None:
         if self._stills:
