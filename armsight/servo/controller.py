@@ -60,6 +60,8 @@ class Observation:
     error_px: float
     joints: Array | None
     fixed_features: ArrayLike | None
+    eye_jacobian: Array | None = None
+    """The hand camera's body Jacobian at these joints, kept by whoever first needs it."""
 
 
 class Halt(Exception):

@@ -26,7 +26,6 @@ from armsight.values import Array, Progress, no_progress
 
 APPROACHES = ("handoff", "reach")
 TOLERANCE_PX = 0.25
-STEADY_S = 0.3
 SERVO_LIMIT_S = 40.0
 LOST_LIMIT_S = 1.0
 LIFT = 0.1
@@ -159,18 +158,18 @@ class Picker:
     def _servo(self, pick: Pick) -> None:
         world, controller = pick.world, make_controller(self._controller, self._task)
         seen: Sighting | NotFound | None = None
-        began = unsettled = in_control = world.time
-        while world.time - unsettled < STEADY_S:
+        began = in_control = world.time
+        while True:
             seen = self._finder.find(world.pictures.hand(world.filmed), self.cell.hand_camera, last=seen)
             sighting = seen if isinstance(seen, Sighting) else None
             command = controller.step(sighting.corners_px if sighting else None, world.time, world.joints)
             pick.note("servoing", hand=sighting)
-            if command.state in ("running", "converged"):
+            if command.state == "converged":
+                return
+            if command.state == "running":
                 in_control = world.time
             elif world.time - in_control > LOST_LIMIT_S:
                 raise _Stop(f"the servo stopped: {seen.reason if isinstance(seen, NotFound) else command.reason}")
-            if command.state != "converged":
-                unsettled = world.time
             world.move(command.velocity)
             pick.servo_s = world.time - began
             if pick.servo_s > SERVO_LIMIT_S:

@@ -47,4 +47,6 @@ class Calibrated(Controller):
     def _compound(self, per_twist: Array, seen: Observation) -> Array:
         if self.task.cell is None or seen.joints is None:
             return per_twist
-        return per_twist @ body_jacobian(self.task.cell.eye, seen.joints)
+        if seen.eye_jacobian is None:
+            seen.eye_jacobian = body_jacobian(self.task.cell.eye, seen.joints)
+        return per_twist @ seen.eye_jacobian
