@@ -16,6 +16,10 @@ QUICK, THOROUGH = 4, 24
 """How many of the detector's candidates the snakes try, in a video and in a photograph."""
 _LANDMARK_WEIGHT = 0.03
 _CLOSE_CALL = 0.008
+_TWIN_SHARE = 0.03
+"""A twin has its links within this share of the arm's length of the winner's, as with a hand turned by half a turn."""
+_MOST_BLUR = 4.0
+"""Only colours tell twins apart. Far from the taught postures those are guessed, and a call this much wider is close."""
 
 
 class Ambiguity(NamedTuple):
@@ -46,11 +50,15 @@ class Acquisition:
 
     def ambiguity(self, joints: Array) -> Ambiguity:
         """How the other postures that were tried differ from `joints`, each weighted by how nearly it won."""
-        arm, others = self._arm, np.array([fit.joints for _, fit in self._tried])
-        weights = np.exp([(merit - self._tried[0][0]) / _CLOSE_CALL for merit, _ in self._tried])
+        arm = self._arm
+        others = np.array([fit.joints for _, fit in self._tried])
+        moves = np.linalg.norm(arm.skeleton(others) - arm.skeleton(joints), axis=2)
+        is_twin = moves.max(axis=1) < _TWIN_SHARE * arm.length
+        blur = np.where(is_twin, np.clip(self._habits.remoteness(joints), 1, _MOST_BLUR), 1)
+        shortfalls = self._tried[0][0] - np.array([merit for merit, _ in self._tried])
+        weights = np.exp(-shortfalls / (_CLOSE_CALL * blur))
         turns = arm.difference(others, joints)
         weights *= (np.abs(turns) > 0.15 * joint_units(arm)).any(axis=1) / weights.sum()
-        moves = np.linalg.norm(arm.skeleton(others) - arm.skeleton(joints), axis=2)
         return Ambiguity((turns.T * weights) @ turns, np.sqrt(weights @ moves**2))
 
     def merit(self, fit: Fit) -> float:

@@ -49,6 +49,10 @@ class Habits:
         scale = _USUAL * len(self.mean)
         return 0.5 * scale * np.log1p(self._distance(joints) / scale)
 
+    def remoteness(self, joints: Array) -> float:
+        """The distance from the taught mean, where 1 is the edge of what is usual."""
+        return float(np.sqrt(self._distance(joints) / (_USUAL * len(self.mean))))
+
     def prior(self, joints: Array, weight: float = 1.0) -> Prior:
         """The Gaussian that pulls as the prior does near these joints."""
         return Prior(self.mean, self.precision * weight / (1 + self._distance(joints) / (_USUAL * len(self.mean))))
