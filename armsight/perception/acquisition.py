@@ -19,7 +19,7 @@ _CLOSE_CALL = 0.008
 _TWIN_SHARE = 0.03
 """A twin has its links within this share of the arm's length of the winner's, as with a hand turned by half a turn."""
 _MOST_BLUR = 4.0
-"""Only colours tell twins apart. Far from the taught postures those are guessed, and a call this much wider is close."""
+"""Only colours tell twins apart. Far from the taught postures they are guessed, so a call this much wider is close."""
 
 
 class Ambiguity(NamedTuple):

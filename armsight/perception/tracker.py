@@ -94,7 +94,7 @@ class Tracker:
             is_frozen=self._liveness == "frozen",
             is_still=self._liveness == "still",
             is_repeat=self._liveness == "repeat",
-            misfit=self._misfit.worst,
+            misfit=self._misfit.overall,
         )
 
     def see(self, image: Array, time: float, expected: Posture | None) -> Sight:

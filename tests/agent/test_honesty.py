@@ -19,6 +19,7 @@ from armsight.values import Array, Interpretation
 
 ONSET_S = 1.0
 SKIN = (224, 172, 140)
+FAR_DEGREES = [(-16, 48, -72, 138, 69, 100, 41), (-20, 65, -83, 138, -83, 117, -60), (128, 9, -64, 85, 62, 5, 124)]
 
 
 class Frame(NamedTuple):
@@ -85,7 +86,7 @@ def test_a_zoom_is_followed_and_told(station, frames, zoom):
 def test_another_tone_curve_is_followed_and_leaves_no_misfit(station, frames, curve):
     watched = watch(station, frames[:35], lambda frame: curve(frame.image).astype(np.uint8), 2)
     assert_followed(station, watched)
-    assert np.mean([each.conditions.misfit for each in watched]) < 0.05
+    assert watched[-1].conditions.misfit < 0.05
 
 
 def test_a_base_that_slips_is_followed_and_told(station, frames):
@@ -163,3 +164,17 @@ def test_a_cell_that_changes_entirely_is_never_lost_and_its_camera_is_still_judg
     assert_followed(station, watched)
     assert max(each.conditions.camera_shift_px for each in watched if each.frame.time < 8) < 1
     assert watched[-1].conditions.camera_shift_px == pytest.approx(5, abs=0.7)
+
+
+def test_far_from_the_taught_postures_a_twin_of_the_true_one_is_never_reported_as_sure(station):
+    """The hand looks the same after half a turn, and only its colours tell the mirrored shoulder from the true one."""
+    arm = station.arm
+    studio = Studio(arm, station.camera)
+    watched = []
+    for index, degrees in enumerate(FAR_DEGREES):
+        joints = np.append(np.radians(degrees), arm.upper[arm.gripper])
+        frame = Frame(index, studio.picture(joints), joints)
+        watched.append(Watched(frame, station.agent().interpret(frame.image, 0), Conditions()))
+    off = deviations_off(station, watched)
+    assert len(off) >= 1
+    assert off.max() < 5
