@@ -41,7 +41,7 @@ def check_name(name: str) -> None:
 def make_controller(
     name: str, task: Task, *, network: NeuralMap | None = None, particles: int = DEFAULT_PARTICLES, seed: int = 0
 ) -> Controller:
-    """A controller for one run. `neural` needs its `network`; `uncalibrated` is the estimator that did best."""
+    """A controller for one run. `neural` needs its `network`; `uncalibrated` is the Kalman filter."""
     if name in CALIBRATED:
         return CALIBRATED[name](task)
     if (estimator := ESTIMATORS.get(DEFAULT_ESTIMATOR if name == "uncalibrated" else name)) is not None:
