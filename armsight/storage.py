@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, OutputExistsError, option
 from armsight.interrupts import deferred_signals
 from armsight.ownership import MANIFEST, digests, manifest_text, own_files, read_manifest
 
@@ -59,7 +59,7 @@ def check_output(path: Path, replace: bool, inputs: Iterable[Path | None] = ()) 
     if any(source and source.exists() and any(map(source.samefile, places)) for source in inputs):
         raise ArmsightError(f"{path} is one of the inputs, which are never replaced. Choose another name.")
     if not replace:
-        raise ArmsightError(f"{path} exists already. Choose another name, or pass --replace.")
+        raise OutputExistsError(f"{path} exists already. Choose another name, or pass {option('replace', True)}.", path)
 
 
 def check_vacant(folder: Path, marker: str, replace: bool) -> None:
@@ -67,9 +67,13 @@ def check_vacant(folder: Path, marker: str, replace: bool) -> None:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     if not (folder / marker).exists():
-        raise ArmsightError(f"{folder} exists and has no {marker}, so it is never replaced. Choose another --out.")
+        raise ArmsightError(
+            f"{folder} exists and has no {marker}, so it is never replaced. Choose another {option('out')}."
+        )
     if not replace:
-        raise ArmsightError(f"{folder} exists already. Choose another --out, or pass --replace.")
+        raise OutputExistsError(
+            f"{folder} exists already. Choose another {option('out')}, or pass {option('replace', True)}.", folder
+        )
 
 
 @contextmanager

@@ -38,7 +38,7 @@ def test_a_folder_is_replaced_only_on_request_and_on_success(tmp_path):
                 raise KeyboardInterrupt
 
     make("first")
-    with pytest.raises(ArmsightError, match="--replace"):
+    with pytest.raises(ArmsightError, match="replace=True"):
         make("unasked")
     with pytest.raises(KeyboardInterrupt):
         make("interrupted", replace=True, fail=True)
@@ -115,7 +115,7 @@ def test_a_change_leaves_the_other_files_armsights(tmp_path):
 def test_an_output_is_overwritten_only_on_request_and_never_if_it_is_an_input(tmp_path):
     put(tmp_path, {"photos/0.png": "mine"})
     check_output(tmp_path / "photos/0.png", replace=True, inputs=[None, tmp_path / "absent"])
-    with pytest.raises(ArmsightError, match="--replace"):
+    with pytest.raises(ArmsightError, match="replace=True"):
         check_output(tmp_path / "photos/0.png", replace=False)
     for source in ("photos", "photos/../photos/0.png"):
         with pytest.raises(ArmsightError, match="one of the inputs"):

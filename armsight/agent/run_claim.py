@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from armsight.agent.run_format import FILES, FRAMES, HEADER, Header
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.ownership import MANIFEST, own_files
 from armsight.storage import check_vacant, new_folder, note_written
 
@@ -24,7 +24,9 @@ def claim(folder: Path, header: Header, replace: bool, inputs: Iterable[Path] = 
     replaced = {folder / name for name in (*FILES, *own_files(folder))}
     for path in (Path(header.source), *inputs):
         if path.resolve() in replaced:
-            raise ArmsightError(f"{path} is part of the run {folder}, which would be replaced. Choose another --out.")
+            raise ArmsightError(
+                f"{path} is part of the run {folder}, which would be replaced. Choose another {option('out')}."
+            )
     with _only_writer(folder), new_folder(folder, HEADER, replace=True) as draft:
         yield draft
 
@@ -54,7 +56,9 @@ def _only_writer(folder: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout as error:
-        raise ArmsightError(f"Another watch is writing to {folder}. Wait for it, or choose another --out.") from error
+        raise ArmsightError(
+            f"Another watch is writing to {folder}. Wait for it, or choose another {option('out')}."
+        ) from error
     try:
         yield
     finally:

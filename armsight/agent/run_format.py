@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.storage import write_atomically
 
 FORMAT_VERSION = 1
@@ -52,7 +52,7 @@ class Header:
         path = folder / HEADER
         if not path.is_file():
             raise ArmsightError(
-                f"{folder} is not a run: it has no {HEADER}. Name the --out folder of `armsight watch`."
+                f"{folder} is not a run: it has no {HEADER}. Name the {option('out')} folder of `armsight watch`."
             )
         try:
             stored = json.loads(path.read_bytes())

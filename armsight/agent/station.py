@@ -10,7 +10,7 @@ from typing import Any, Self
 from armsight.agent.agent import Agent
 from armsight.agent.scene import Scene
 from armsight.description.arsom import Arsom
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.perception.senses import Senses
@@ -36,7 +36,7 @@ class Station:
         header, models = Path(folder) / HEADER, Path(folder) / MODELS
         if not header.is_file():
             raise ArmsightError(
-                f"{folder} is no station: it has no {HEADER}. Give the --out folder of `armsight teach`."
+                f"{folder} is no station: it has no {HEADER}. Give the {option('out')} folder of `armsight teach`."
             )
         try:
             if (version := json.loads(header.read_bytes())["format_version"]) > FORMAT_VERSION:
@@ -86,7 +86,7 @@ class Station:
         if self.arsom is None and not stills:
             raise ArmsightError(
                 "This station was taught from photographs, so it knows postures but no movements. "
-                "Watch with --stills, or teach it from a video."
+                f"Watch with {option('stills', True)}, or teach it from a video."
             )
         return Agent(self.senses, None if stills else self.arsom, tuple(map(names.index, withheld)))
 

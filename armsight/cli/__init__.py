@@ -10,7 +10,7 @@ import typer
 
 from armsight.cli import calibrate, demo, inspect, pick, query, record, serve, servo, teach, view, watch
 from armsight.cli.console import forgiving
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, options_as_flags
 from armsight.interrupts import quiet_exit_on_ctrl_c
 from armsight.recordings.addresses import refuse_address
 
@@ -24,6 +24,11 @@ app = typer.Typer(
 for commands in (demo, inspect, teach, watch, view, calibrate, record, serve, query, pick):
     app.add_typer(commands.app)
 app.add_typer(servo.app, name="servo")
+
+
+@app.callback()
+def _before_each_command(context: typer.Context) -> None:
+    context.with_resource(options_as_flags())
 
 
 def _refuse_stray_addresses(words: list[str]) -> None:

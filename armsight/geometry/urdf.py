@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import yourdfpy
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.geometry.arm import Arm, Joint, Link
 from armsight.geometry.fingers import deduce_gripper
 from armsight.geometry.meshes import lighten, load_shape
@@ -50,23 +50,34 @@ def load_arm(
     those of a xacro file.
     """
     if not (np.isfinite([*tool_offset, *up]).all() and any(up)):
-        raise ArmsightError("--tool-offset and --up each take three numbers, and those of --up cannot all be zero.")
+        raise ArmsightError(
+            f"{option('tool_offset')} and {option('up')} each take three numbers, and those of {option('up')} cannot "
+            "all be zero."
+        )
     path = Path(path)
     robot = read_robot(path, arguments or {})
     bodies = _rigid_bodies(robot, path)
     tool = tool or _deduce_tool(bodies, gripper)
     hand = next((i for i, body in enumerate(bodies) if tool in body.frames), None)
     if hand is None:
-        raise ArmsightError(f"{path} has no link {tool!r}. For --tool choose among: {_names(robot.links)}.")
+        raise ChoiceError(
+            f"{path} has no link {tool!r}. For {option('tool')} choose among: {_names(robot.links)}.",
+            "tool",
+            robot.links,
+        )
     if hand == 0:
-        raise ArmsightError(f"{path}: no joint moves the tool link {tool!r}. Name the arm's last link with --tool.")
+        raise ArmsightError(
+            f"{path}: no joint moves the tool link {tool!r}. Name the arm's last link with {option('tool')}."
+        )
     drives = [_drive(body.joint, robot, path) for body in bodies[1:]]
     ordered = [*_lineage(bodies, hand), *range(1, len(bodies))]
     actuated = list({drives[i - 1][0].name: drives[i - 1][0] for i in ordered}.values())
     names = [joint.name for joint in actuated]
     if gripper is not None and gripper not in names:
-        raise ArmsightError(
-            f"{path} has no actuated joint {gripper!r}. For --gripper choose among: {_names(actuated)}."
+        raise ChoiceError(
+            f"{path} has no actuated joint {gripper!r}. For {option('gripper')} choose among: {_names(actuated)}.",
+            "gripper",
+            actuated,
         )
 
     links = []
@@ -82,7 +93,9 @@ def load_arm(
     unit_up = np.array(up, float) / np.linalg.norm(up)
     arm = Arm(robot.name, tuple(map(_joint, actuated)), tuple(links), tool, hand, link_from_tool, None, unit_up)
     if gripper is not None and names.index(gripper) in arm.chain_joints:
-        raise ArmsightError(f"{path}: {gripper!r} moves the tool {tool!r}, so it is no gripper. Check --gripper.")
+        raise ArmsightError(
+            f"{path}: {gripper!r} moves the tool {tool!r}, so it is no gripper. Check {option('gripper')}."
+        )
     passive = tuple(joint.name for joint in robot.joints if joint.name not in names)
     return replace(
         arm, gripper=deduce_gripper(arm) if gripper is None else names.index(gripper), passive_joints=passive

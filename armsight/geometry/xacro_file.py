@@ -8,7 +8,7 @@ from unittest.mock import patch
 import xacro
 from xacro import substitution_args
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.geometry.packages import Packages
 
 _NOWHERE = "/not-found/share"
@@ -49,7 +49,11 @@ def expand_xacro(path: Path, given: Mapping[str, str], packages: Packages) -> by
         raise _refusal(path, " ".join(str(error).split()), arguments, packages) from error
     unknown = [name for name in given if name not in arguments.asked]
     if unknown:
-        known = f"For --robot-arg choose among: {', '.join(arguments.asked)}" if arguments.asked else "Leave it out"
+        known = (
+            f"For {option('robot_args')} choose among: {', '.join(arguments.asked)}"
+            if arguments.asked
+            else "Leave it out"
+        )
         raise ArmsightError(f"{path} has no argument {unknown[0]!r}. {known}.")
     return document.toxml("utf-8")
 
@@ -60,19 +64,23 @@ def _refusal(path: Path, cause: str, arguments: _Arguments, packages: Packages) 
         return packages.missing(lost[1])
     undefined = re.search(r"Undefined substitution argument (\S+)", cause)
     if undefined:
-        return ArmsightError(f"{path} needs the argument {undefined[1]}. Pass --robot-arg {undefined[1]}:=VALUE.")
+        return ArmsightError(
+            f"{path} needs the argument {undefined[1]}. Pass {option('robot_args', {undefined[1]: 'VALUE'})}."
+        )
     failure = f"{path} cannot be read as xacro ({cause[:400].rstrip('.')})."
     for name, value in arguments.items():
         choices = _folders_in_place_of(value, cause)
         if choices:
             return ArmsightError(
                 f"{path} has no files for {name}:={value}. "
-                f"Pass --robot-arg {name}:=VALUE with one of: {', '.join(choices)}."
+                f"Pass {option('robot_args', {name: 'VALUE'})} with one of: {', '.join(choices)}."
             )
     if not arguments:
         return ArmsightError(f"{failure} Correct it.")
     listed = [f"{name}:={value[:40]}" for name, value in arguments.items()][:_ARGUMENTS_LISTED]
-    return ArmsightError(f"{failure} Correct it, or set one of its arguments with --robot-arg: {' '.join(listed)}")
+    return ArmsightError(
+        f"{failure} Correct it, or set one of its arguments with {option('robot_args')}: {' '.join(listed)}"
+    )
 
 
 def _folders_in_place_of(value: str, cause: str) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.recordings.bag_clock import Stamps, Timing, time_topic
 from armsight.recordings.bag_storage import Storage, open_storage
 from armsight.values import Array
@@ -31,9 +31,13 @@ class Bag:
             name for name, topic in self.storage.topics.items() if topic.kind in wanted and topic.messages != 0
         )
 
-    def named(self, name: str, choices: list[str], option: str) -> str:
+    def named(self, name: str, choices: list[str], keyword: str) -> str:
         if not (found := [topic for topic in choices if topic.strip("/") == name.strip("/")]):
-            raise ArmsightError(f"{self.path} has no such topic as {name}. For {option} choose: {', '.join(choices)}.")
+            raise ChoiceError(
+                f"{self.path} has no such topic as {name}. For {option(keyword)} choose: {', '.join(choices)}.",
+                keyword,
+                choices,
+            )
         return found[0]
 
     def first(self, topic: str) -> Any:

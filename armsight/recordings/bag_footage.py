@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.geometry.camera import Camera
 from armsight.recordings import kinds
 from armsight.recordings.bag import Bag, open_bag
@@ -111,7 +111,7 @@ class BagFootage(Footage):
         layout = re.sub("(8|16)$", "", encoding)
         if layout not in _LAYOUTS:
             raise ArmsightError(
-                f"{self._source} has the encoding {message.encoding!r}. Choose another --image, in one of: "
+                f"{self._source} has the encoding {message.encoding!r}. Choose another {option('image')}, in one of: "
                 f"{', '.join(_LAYOUTS)}."
             )
         channels, conversion = _LAYOUTS[layout]
@@ -128,13 +128,19 @@ class BagFootage(Footage):
 def _image_topic(bag: Bag, wanted: str | None) -> str:
     """Without a choice: the one topic that is left after depth, and compressed copies of raw topics."""
     if not (topics := bag.topics("Image", "CompressedImage")):
-        raise ArmsightError(f"{bag.path} has no Image or CompressedImage. Name a video, and the bag with --joints.")
+        raise ArmsightError(
+            f"{bag.path} has no Image or CompressedImage. Name a video, and the bag with {option('joints')}."
+        )
     if wanted:
-        return bag.named(wanted, topics, "--image")
+        return bag.named(wanted, topics, "image")
     originals = [topic for topic in topics if not topic.endswith("/compressed") or topic[:-11] not in topics]
     colour = [topic for topic in originals if not _is_depth(bag.first(topic))] or originals
     if len(colour) > 1:
-        raise ArmsightError(f"{bag.path} has several cameras. Choose with --image among: {', '.join(colour)}.")
+        raise ChoiceError(
+            f"{bag.path} has several cameras. Choose with {option('image')} among: {', '.join(colour)}.",
+            "image",
+            colour,
+        )
     return colour[0]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import combinations, islice
 from pathlib import Path
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.recordings.bag import Bag, open_bag
 from armsight.recordings.raw_log import RawLog, Reading, gather
 
@@ -17,8 +17,8 @@ def read_bag_joints(path: Path, topic: str | None = None) -> RawLog:
     """`topic` may name several, with commas. Without it, topics that share no joint are read together."""
     with open_bag(path) as bag:
         if not (topics := bag.topics("JointState")):
-            raise ArmsightError(f"{path} has no JointState messages. Name a joint log with --joints.")
-        chosen = [bag.named(name, topics, "--joint-topic") for name in topic.split(",")] if topic else _own(bag, topics)
+            raise ArmsightError(f"{path} has no JointState messages. Name a joint log with {option('joints')}.")
+        chosen = [bag.named(name, topics, "joint_topic") for name in topic.split(",")] if topic else _own(bag, topics)
         readings = heapq.merge(*(_readings(bag, name) for name in chosen), key=lambda reading: reading[0])
         return gather(f"{path} ({', '.join(chosen)})", readings)
 
@@ -40,7 +40,10 @@ def _own(bag: Bag, topics: list[str]) -> list[str]:
     usual = next((topic for topic in topics if topic.strip("/") == _USUAL_TOPIC), None)
     kept = [topic for topic in topics if usual in (None, topic) or not names[topic] & names.get(usual or "", set())]
     if any(names[one] & names[other] for one, other in combinations(kept, 2)):
-        raise ArmsightError(
-            f"{bag.path} has the same joints on several topics. Choose with --joint-topic among: {', '.join(topics)}."
+        raise ChoiceError(
+            f"{bag.path} has the same joints on several topics. "
+            f"Choose with {option('joint_topic')} among: {', '.join(topics)}.",
+            "joint_topic",
+            topics,
         )
     return kept

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from armsight.errors import option
 from armsight.geometry.arm import Arm
 from armsight.recordings.footage import Footage
 from armsight.recordings.joint_log import JointLog
@@ -44,11 +45,14 @@ def choose_camera(cameras: dict[str, Sequence[Footage]], logs: Sequence[JointLog
     fixed = [name for name in cameras if name not in riding]
     if not fixed:
         best = min(cameras, key=lambda name: (motions[name].rides, motions[name].shown))
-        return best, f"Every camera seems to ride on the arm. The steadiest is {best}; --image chooses another."
+        return (
+            best,
+            f"Every camera seems to ride on the arm. The steadiest is {best}; {option('image')} chooses another.",
+        )
     best = max(fixed, key=lambda name: motions[name].shown)
     reasons = ["it shows the most of the arm's motion"] if len(fixed) > 1 else []
     reasons += [f"{name} rides on the arm" for name in riding]
-    return best, f"The camera is {best}, since {' and '.join(reasons)}. --image chooses another."
+    return best, f"The camera is {best}, since {' and '.join(reasons)}. {option('image')} chooses another."
 
 
 def _measure(footages: Sequence[Footage], logs: Sequence[JointLog], arm: Arm) -> _Motion:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.geometry.camera import Camera
 from armsight.recordings.camera_layouts import parse_camera_file
 from armsight.recordings.camera_settings import CameraSettings
@@ -38,7 +38,9 @@ def read_camera(
     chosen = [key for key, part in cameras.items() if name in (None, key, part.settings.get("rostopic", key))]
     if len(chosen) != 1:
         cause = "describes several cameras" if chosen else f"has no camera {name!r}"
-        raise ArmsightError(f"{path} {cause}. Choose with --camera-name among: {', '.join(cameras)}.")
+        raise ChoiceError(
+            f"{path} {cause}. Choose with {option('camera_name')} among: {', '.join(cameras)}.", "camera_name", cameras
+        )
     around = {key: value for key, value in content.items() if key not in cameras}
     return CameraSettings(content[chosen[0]], cameras[chosen[0]].source, around).camera(lens, size)
 
@@ -50,7 +52,8 @@ def fit_to_pictures(camera: Camera, width: int, height: int, source: object, sca
     if not scale:
         raise ArmsightError(
             f"{source} was calibrated at {camera.width}x{camera.height}, but the pictures are {width}x{height}. "
-            "If they show the same view, only scaled, pass --scale-camera; if not, leave --camera out."
+            f"If they show the same view, only scaled, pass {option('scale_camera', True)}; "
+            f"if not, leave {option('camera')} out."
         )
     return camera.resized(width, height)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.geometry.camera import LensModel
 from armsight.recordings.units import plain
 
@@ -39,12 +39,13 @@ def check_lens_was_read(
             raise ArmsightError(
                 f"{source}: `{holder:.60}` looks like a lens's distortion, but is not read. Give the coefficients "
                 "once, as `distortion_coefficients: [k1, k2, p1, p2, k3]`, or with `distortion_model: fisheye` as "
-                "[k1, k2, k3, k4]. If the pictures are undistorted already, pass --lens rectified."
+                f"[k1, k2, k3, k4]. If the pictures are undistorted already, pass {option('lens', 'rectified')}."
             )
         if not is_model_chosen and _is_another_model(names, plain(text), model, any(distortion)):
             raise ArmsightError(
                 f"{source}: `{keys[-1]:.60}: {text:.60}` looks like a lens model, but the lens was read as {model}. "
-                "Name it with --lens if it is plumb_bob, rational or fisheye, or else calibrate with one of those."
+                f"Name it with {option('lens')} if it is plumb_bob, rational or fisheye, or else calibrate with one of "
+                "those."
             )
 
 

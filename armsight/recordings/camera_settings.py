@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.geometry.camera import Camera, LensModel
 from armsight.geometry.transforms import invert
 from armsight.recordings.camera_keys import check_lens_was_read
@@ -43,11 +43,11 @@ class CameraSettings:
     def camera(self, lens: str | None, size: tuple[int, int] | None) -> Camera:
         """`size` is that of the pictures, for a file that names none."""
         if lens is not None and plain(lens) not in (*_MODELS, "rectified"):
-            raise ArmsightError(f"--lens is {lens!r}. Choose among: {', '.join(LENSES)}.")
+            raise ArmsightError(f"{option('lens')} is {lens!r}. Choose among: {', '.join(LENSES)}.")
         rectified = lens is not None and plain(lens) == "rectified"
         focal = self._rectified_focal() if rectified else self._focal()
         if min(focal[:2]) <= 0:
-            raise self._error("its focal length is not above 0, so it is not calibrated. Leave --camera out")
+            raise self._error(f"its focal length is not above 0, so it is not calibrated. Leave {option('camera')} out")
         model, distortion = ("plumb_bob", ()) if rectified else self._lens(lens)
         fx, fy, cx, cy = focal
         camera = Camera(*self._size(size, focal), fx, fy, cx, cy, model, distortion, self._pose())
@@ -115,17 +115,20 @@ class CameraSettings:
         if name and plain(name) not in _MODELS and any(coefficients):
             raise self._error(
                 f"its lens model {name!r:.40} is none of {', '.join(LENSES[:3])}. Calibrate with one of those, or, "
-                "if it is one by another name, say which with --lens"
+                f"if it is one by another name, say which with {option('lens')}"
             )
         model = _MODELS.get(plain(name), "plumb_bob")
         most = 4 if model == "fisheye" else 12
         if any(coefficients[most:]):
-            raise self._error(f"it has {len(coefficients)} coefficients, but a {model} lens has {most}. Check --lens")
+            raise self._error(
+                f"it has {len(coefficients)} coefficients, but a {model} lens has {most}. Check {option('lens')}"
+            )
         check_lens_was_read(self._written, model, coefficients, self.source, is_model_chosen=chosen is not None)
         if not name and len(coefficients) == 4 and any(coefficients):
             raise self._error(
-                "it has 4 distortion coefficients and names no lens model. Pass --lens fisheye if they are "
-                "k1 k2 k3 k4, or --lens plumb_bob if they are k1 k2 p1 p2"
+                "it has 4 distortion coefficients and names no lens model. "
+                f"Pass {option('lens', 'fisheye')} if they are "
+                f"k1 k2 k3 k4, or {option('lens', 'plumb_bob')} if they are k1 k2 p1 p2"
             )
         return "rational" if model == "plumb_bob" and len(coefficients) > 5 else model, coefficients[:most]
 

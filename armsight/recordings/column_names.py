@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
 from armsight.recordings import so_arm
 from armsight.recordings.mapping import Mapping
@@ -136,7 +136,8 @@ def _of_arm(raw: RawLog, mapping: Mapping) -> list[str]:
     columns = [column for column in raw.columns if _affixes(_words(column), _words(mapping.arm))]
     if not columns:
         raise ArmsightError(
-            f"{raw.source} has no arm {mapping.arm!r}. Give --arm a word from this arm's columns, or leave it out. "
+            f"{raw.source} has no arm {mapping.arm!r}. "
+            f"Give {option('arm')} a word from this arm's columns, or leave it out. "
             f"It has: {listed(list(raw.columns))}."
         )
     return columns
@@ -208,8 +209,12 @@ def _numbered(columns: list[str], arm: Arm, found: dict[str, str], source: str) 
 def _several(columns: list[str], source: str, cause: str) -> ArmsightError:
     shared = set.intersection(*(set(_words(column)) for column in columns))
     marks = ["_".join(word for word in _words(column) if word not in shared) for column in columns]
-    choices = " or ".join(f"--arm {mark}" for mark in marks if mark)
-    remedy = f"Choose one with {choices}, or in a --mapping file." if choices else "Choose one in a --mapping file."
+    choices = " or ".join(option("arm", mark) for mark in marks if mark)
+    remedy = (
+        f"Choose one with {choices}, or in a {option('mapping')} file."
+        if choices
+        else f"Choose one in a {option('mapping')} file."
+    )
     return ArmsightError(f"{source}: {cause}. {remedy}")
 
 

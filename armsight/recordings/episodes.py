@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.recordings import kinds
 from armsight.recordings.footage import Footage, open_footage
 from armsight.recordings.options import DEFAULTS, ReadOptions
@@ -60,7 +60,9 @@ class Episode:
         if beside.exists():
             return beside
         if self.index is None and not kinds.is_bag(self.path):
-            raise ArmsightError(f"{self.path} has no joint log. Put it at {beside}, or name it with --joints.")
+            raise ArmsightError(
+                f"{self.path} has no joint log. Put it at {beside}, or name it with {option('joints')}."
+            )
         return self.path
 
 
@@ -70,8 +72,13 @@ def find_episodes(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> lis
     if not episodes:
         raise ArmsightError("No recording was given. Name a video, a folder of pictures, a bag or a data set.")
     if options.episodes is not None and all(episode.index is None for episode in episodes):
-        raise ArmsightError(f"--episodes chooses from a LeRobot data set, but {paths[0]} is none. Leave it out.")
-    joints, labels = _each(options.joints, "--joints", episodes), _each(options.labels, "--labels", episodes)
+        raise ArmsightError(
+            f"{option('episodes')} chooses from a LeRobot data set, but {paths[0]} is none. Leave it out."
+        )
+    joints, labels = (
+        _each(options.joints, "joints", episodes),
+        _each(options.labels, "labels", episodes),
+    )
     return [
         replace(episode, name=name, joints=joints[index], labels=labels[index])
         for index, (episode, name) in enumerate(zip(episodes, _unique_names(episodes), strict=True))
@@ -110,14 +117,15 @@ def _holds_only_pictures(folder: Path) -> bool:
     return bool(entries) and sum(map(kinds.is_picture, entries)) >= 0.8 * len(entries)
 
 
-def _each(files: Sequence[Path] | None, option: str, episodes: list[Episode]) -> Sequence[Path | None]:
+def _each(files: Sequence[Path] | None, keyword: str, episodes: list[Episode]) -> Sequence[Path | None]:
     if not files:
         return [None] * len(episodes)
     if len(files) == 1 and kinds.is_lerobot(files[0]):
         return [files[0]] * len(episodes)
     if len(files) != len(episodes):
         raise ArmsightError(
-            f"There are {len(episodes)} recordings, but {len(files)} of {option}. Give it once for each, in order."
+            f"There are {len(episodes)} recordings, but {len(files)} of {option(keyword)}. "
+            "Give it once for each, in order."
         )
     return files
 

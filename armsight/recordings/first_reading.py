@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
 from armsight.recordings.conventions import guess_conventions
 from armsight.recordings.correction import Convention
@@ -81,5 +81,5 @@ def _check_same_joints(arm: Arm, first: RawLog, expected: Sources, raw: RawLog, 
             having, lacking = (raw, first) if model.is_lacking else (first, raw)
             raise ArmsightError(
                 f"{lacking.source} lacks the joint {name!r}, which {having.source} has. Give recordings that were "
-                f"logged alike, or pass a --mapping file with `joints: {{{name}: {{value: 0}}}}`."
+                f"logged alike, or pass a {option('mapping')} file with `joints: {{{name}: {{value: 0}}}}`."
             )

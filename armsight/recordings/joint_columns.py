@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm, Joint
 from armsight.recordings.column_names import (
     CALIBRATED,
@@ -138,7 +138,7 @@ def _check_names(
     if unknown and has_own_names and not raw.carries_more and mapping.arm is None:
         raise ArmsightError(
             f"{raw.source} names {listed(unknown)}, unknown to the URDF, whose joints are {listed(arm.joint_names)}. "
-            f"Check --robot, or pass a --mapping file with `ignore: [{unknown[0]}]`."
+            f"Check {option('robot')}, or pass a {option('mapping')} file with `ignore: [{unknown[0]}]`."
         )
 
 
@@ -149,14 +149,21 @@ def _remedy(missing: list[str], unknown: list[str], arm: Arm) -> str:
         names = [arm.joint_names[index] for index in needed_joints(arm)]
         return (
             "If those are its joints from the base on, `armsight teach` reads them as they are. Here, pass the "
-            f"mapping.yaml that it finds, or a --mapping file with `joints: {_flow(names, series[0])}` and their units."
+            f"mapping.yaml that it finds, or a {option('mapping')} file with `joints: {_flow(names, series[0])}` and "
+            "their units."
         )
     if not unknown and len(missing) == len(arm.chain_joints):
-        return "Give a log of the joints' positions. In a bag or a data set, --joint-topic chooses them."
+        return f"Give a log of the joints' positions. In a bag or a data set, {option('joint_topic')} chooses them."
     if not unknown:
-        return f"Log every joint, or fix one with a --mapping file such as `joints: {{{missing[0]}: {{value: 0}}}}`."
+        return (
+            f"Log every joint, or fix one with a {option('mapping')} file such as `joints: "
+            f"{{{missing[0]}: {{value: 0}}}}`."
+        )
     column = unknown if len(unknown) == 1 else get_close_matches(missing[0], unknown, 1) or ["COLUMN"]
-    return f"Say which column holds each in a --mapping file, with lines such as `joints: {_flow(missing, column)}`."
+    return (
+        f"Say which column holds each in a {option('mapping')} file, with lines such as `joints: "
+        f"{_flow(missing, column)}`."
+    )
 
 
 def _flow(joints: list[str], columns: list[str]) -> str:
@@ -185,7 +192,7 @@ def _source(joint: Joint, column: str | None, mapping: Mapping, raw: RawLog) -> 
     if unit and unit.measures != measures and rule.gain == 1:
         raise ArmsightError(
             f"{raw.source}: the unit of {column!r} is no {measures}, but joint {joint.name!r} "
-            f"{'slides' if joint.slides else 'turns'}. Give it a `range` in a --mapping file."
+            f"{'slides' if joint.slides else 'turns'}. Give it a `range` in a {option('mapping')} file."
         )
     unit = unit or next((unit for unit in mapping.units if unit.measures == measures), None)
     return Source(

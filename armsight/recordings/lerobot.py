@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.recordings import kinds
 from armsight.recordings.footage import Footage, Pictures
 from armsight.recordings.pictures import ToRgb, decode_picture
@@ -60,17 +60,21 @@ class DataSet:
         chosen: list[int] = []
         for part in re.split(r"[,;\s]+", re.sub(r"\s*-\s*", "-", wanted.strip("[] "))):
             if not (match := re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)):
-                raise ArmsightError(f"--episodes is {wanted!r}. Write numbers and ranges, such as 0,3,5-9.")
+                raise ArmsightError(f"{option('episodes')} is {wanted!r}. Write numbers and ranges, such as 0,3,5-9.")
             first, last = int(match[1]), int(match[2] or match[1])
             if first > last or not {first, last} <= self.episodes.keys():
                 have = f"{min(self.episodes)}-{max(self.episodes)}"
-                raise ArmsightError(f"{self.path} has no episode {part}. For --episodes choose within {have}.")
+                raise ArmsightError(
+                    f"{self.path} has no episode {part}. For {option('episodes')} choose within {have}."
+                )
             chosen += sorted(index for index in self.episodes if first <= index <= last)
         return list(dict.fromkeys(chosen))
 
     def only(self, wanted: str | None) -> int:
         if len(chosen := self.choose(wanted)) > 1:
-            raise ArmsightError(f"{self.path} has {len(chosen)} episodes, but one is needed. Choose with --episodes.")
+            raise ArmsightError(
+                f"{self.path} has {len(chosen)} episodes, but one is needed. Choose with {option('episodes')}."
+            )
         return chosen[0]
 
     def footage(self, episode: int, camera: str | None = None) -> Footage:
@@ -93,8 +97,11 @@ class DataSet:
             features, keys = self.info["features"], (feature or STATE).split(",")
             numeric = [key for key, about in features.items() if about["dtype"].startswith("float")]
             if missing := [key for key in keys if key not in numeric]:
-                raise ArmsightError(
-                    f"{self.path} has no {missing[0]!r}. Choose with --joint-topic among: {', '.join(numeric)}."
+                raise ChoiceError(
+                    f"{self.path} has no {missing[0]!r}. "
+                    f"Choose with {option('joint_topic')} among: {', '.join(numeric)}.",
+                    "joint_topic",
+                    numeric,
                 )
             table = _rows(self._file("data_path", "data", episode), episode, ["timestamp", *keys])
             columns: dict[str, Array] = {}
@@ -126,11 +133,14 @@ class DataSet:
         else:
             chosen = [key for key in cameras if wanted == key or key.endswith(f".{wanted}")]
         if not cameras:
-            raise ArmsightError(f"{self.path} has no camera. Name a video, and the data set with --joints.")
+            raise ArmsightError(f"{self.path} has no camera. Name a video, and the data set with {option('joints')}.")
         if len(chosen) != 1:
             cause = "several cameras" if chosen else f"no camera {wanted!r}"
-            raise ArmsightError(
-                f"{self.path} has {cause}. Choose a fixed one with --image among: {', '.join(chosen or cameras)}."
+            raise ChoiceError(
+                f"{self.path} has {cause}. "
+                f"Choose a fixed one with {option('image')} among: {', '.join(chosen or cameras)}.",
+                "image",
+                chosen or cameras,
             )
         return chosen[0]
 

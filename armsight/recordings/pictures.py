@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.recordings import kinds
 from armsight.recordings.footage import MAX_PIXELS, DamagedPicture, Footage, Pictures
 from armsight.values import Array
@@ -79,7 +79,9 @@ class PictureFolder(Footage):
             endings = ", ".join(sorted(kinds.PICTURE_SUFFIXES))
             raise ArmsightError(f"{path} holds no pictures ({endings}). Name a video, or a folder of pictures.")
         if fps is not None and not 0 < fps <= MAX_FPS:
-            raise ArmsightError(f"--fps is {fps:g}. Give the camera's frame rate, above 0 and up to {MAX_FPS}.")
+            raise ArmsightError(
+                f"{option('fps')} is {fps:g}. Give the camera's frame rate, above 0 and up to {MAX_FPS}."
+            )
         self._set_size(*read_picture(self.files[0]).shape[1::-1])
         self.count = len(self.files)
         self.set_times(np.arange(self.count) / (fps or 1), is_stills=fps is None)

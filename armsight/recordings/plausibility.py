@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
 from armsight.values import Array
 
@@ -117,7 +117,7 @@ def check_plausible(source: str, times: Array | None, joints: Array, arm: Arm, u
             raise ArmsightError(
                 f"{source}: {joint.name!r} runs from {np.nanmin(values):.4g} to {np.nanmax(values):.4g}, but the URDF "
                 f"limits it to {joint.lower:.4g} to {joint.upper:.4g} {'m' if joint.slides else 'rad'}. "
-                f"Check --robot, or give the joint's {remedy} in a --mapping file."
+                f"Check {option('robot')}, or give the joint's {remedy} in a {option('mapping')} file."
             )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.recordings import kinds
@@ -203,7 +203,9 @@ def _labels(episode: Episode, footage: Footage) -> tuple[Movement, ...] | None:
     if episode.labels is None and not path.exists():
         return None
     if footage.is_stills:
-        raise ArmsightError(f"{path} labels spans of time, but {footage.path} has no clock. Pass --fps, or remove it.")
+        raise ArmsightError(
+            f"{path} labels spans of time, but {footage.path} has no clock. Pass {option('fps')}, or remove it."
+        )
     labels = read_labels(path)
     if footage.duration is not None and labels[-1].start > footage.duration + _LABELS_BEYOND_END_S:
         raise ArmsightError(

@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
 from armsight.recordings.footage import Footage
 from armsight.recordings.joint_log import JointLog
@@ -27,7 +27,7 @@ def synchronise(log: JointLog, source: Path, footage: Footage, arm: Arm, offset:
     if footage.is_stills or log.times is None:
         return _row_for_each_frame(log, source, footage).shifted(0 if footage.is_stills else offset or 0)
     if offset is not None and not np.isfinite(offset):
-        raise ArmsightError(f"--time-offset is {offset}. Give a number of seconds.")
+        raise ArmsightError(f"{option('time_offset')} is {offset}. Give a number of seconds.")
     duration = footage.times()[-1] if footage.duration is None else footage.duration
     logged_s = log.times[-1] - log.times[0]
     lead = np.inf if log.clock_start is None or footage.clock_start is None else footage.clock_start - log.clock_start
@@ -44,7 +44,9 @@ def _row_for_each_frame(log: JointLog, source: Path, footage: Footage) -> JointL
     times = footage.times_with_gaps()
     if len(times) != len(log.joints):
         kind = "pictures" if footage.is_stills else "frames"
-        remedy = "add a `time` column" if log.times is None else "pass --fps if they are the frames of a video"
+        remedy = (
+            "add a `time` column" if log.times is None else f"pass {option('fps')} if they are the frames of a video"
+        )
         raise ArmsightError(
             f"{source} has {len(log.joints)} rows, but {footage.path} has {len(times)} {kind}. "
             f"Give one row for each, in order, or {remedy}."
@@ -59,7 +61,7 @@ def _check_span(log: JointLog, source: Path, footage: Footage, duration: float) 
     if log.times[0] > slack or log.times[-1] < duration - slack:
         raise ArmsightError(
             f"{source} does not span {footage.path}: it runs from {log.times[0]:.2f} s to {log.times[-1]:.2f} s, and "
-            f"the video from 0 to {duration:.2f} s. Give this video's log, or shift it with --time-offset."
+            f"the video from 0 to {duration:.2f} s. Give this video's log, or shift it with {option('time_offset')}."
         )
     if (known := np.isfinite(log.at(np.linspace(0, duration, 1000))).all(axis=1).mean()) < 0.5:
         raise ArmsightError(
@@ -83,7 +85,7 @@ def _start_by_motion(log: JointLog, source: Path, footage: Footage, arm: Arm, du
     if correlations[best] < max(_LEAST_CORRELATION, rival + _LEAST_LEAD):
         raise ArmsightError(
             f"{source} has a clock of its own and is {log.times[-1] - duration:.1f} s longer than {footage.path}, and "
-            "the motion does not show where the video starts. Pass --time-offset: 0 if both start together, "
+            f"the motion does not show where the video starts. Pass {option('time_offset')}: 0 if both start together, "
             "-2 if the log starts 2 s earlier."
         )
     return float(grid[best])

@@ -16,7 +16,7 @@ import numpy as np
 from armsight.agent import run_format
 from armsight.agent.run_reader import Run
 from armsight.agent.station import MODELS, Station
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.recordings.episodes import Episode
 from armsight.recordings.footage import Footage
 from armsight.recordings.joint_log import JointLog
@@ -179,12 +179,15 @@ def _kept(run: Path, made_from: str) -> Outcome:
     except (OSError, ValueError, KeyError, TypeError):
         pass
     raise ArmsightError(
-        f"{run} was made from another recording, log, station or options. Choose another --out, or pass --replace."
+        f"{run} was made from another recording, log, station or options. "
+        f"Choose another {option('out')}, or pass {option('replace', True)}."
     )
 
 
 def _crashed(episode: Episode, crash: Crash) -> Outcome:
-    cause = f"Its process died with status {crash.exit_code}. If memory ran out, run again with fewer --workers."
+    cause = (
+        f"Its process died with status {crash.exit_code}. If memory ran out, run again with fewer {option('workers')}."
+    )
     return Outcome(episode.name, "failed", error=cause)
 
 
@@ -194,7 +197,9 @@ def _claim(out: Path) -> None:
     if not (out / MARKER).exists():
         write_atomically(out / MARKER, marker)
     elif (out / MARKER).read_bytes() != marker.encode():
-        raise ArmsightError(f"{out / MARKER} is damaged, or is of a newer Armsight. Choose another --out, or upgrade.")
+        raise ArmsightError(
+            f"{out / MARKER} is damaged, or is of a newer Armsight. Choose another {option('out')}, or upgrade."
+        )
 
 
 def _write_summary(out: Path, outcomes: Sequence[Outcome]) -> None:

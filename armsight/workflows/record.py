@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
 from armsight.recordings.joint_columns import joint_columns, needed_joints, saved_names
 from armsight.recordings.joint_log import from_raw, write_joint_log
@@ -154,7 +154,7 @@ def vacant_video_path(out: Path, replace: bool, inputs: Sequence[Path | None] = 
     video = out if out.suffix.lower() == ".mp4" else out.with_name(f"{out.name}.mp4")
     if (labels := video.with_suffix(".labels.csv")).exists():
         raise ArmsightError(
-            f"{labels} would be taken for the new recording's labels. Move it, or choose another --out."
+            f"{labels} would be taken for the new recording's labels. Move it, or choose another {option('out')}."
         )
     for path in (video, video.with_suffix(".csv")):
         check_output(path, replace, inputs)

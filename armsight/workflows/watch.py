@@ -11,7 +11,7 @@ import numpy as np
 from armsight.agent.run_format import VIDEO
 from armsight.agent.run_writer import RunWriter
 from armsight.agent.station import Station
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.interrupts import deferred_signals
 from armsight.recordings.footage import Footage
 from armsight.recordings.joint_log import JointLog
@@ -109,8 +109,8 @@ def _check(footage: Footage, station: Station, stills: bool) -> None:
         )
     if footage.is_stills and not stills:
         raise ArmsightError(
-            f"{footage.path} holds pictures with no times. Pass --stills if each stands alone, "
-            "or --fps if they are the frames of a video."
+            f"{footage.path} holds pictures with no times. Pass {option('stills', True)} if each stands alone, "
+            f"or {option('fps')} if they are the frames of a video."
         )
 
 

@@ -214,7 +214,7 @@ def test_an_interrupted_rerun_keeps_the_earlier_run(truth, frames, run, complete
 
 
 def test_only_a_run_is_replaced_and_only_when_asked(truth, frames, run):
-    with pytest.raises(ArmsightError, match="--replace"):
+    with pytest.raises(ArmsightError, match="replace=True"):
         write(run, truth.scene, frames[:5])
     with pytest.raises(ArmsightError, match="never replaced"):
         write(run.parent, truth.scene, frames[:5], replace=True)
@@ -227,7 +227,7 @@ def test_only_a_run_is_replaced_and_only_when_asked(truth, frames, run):
 def test_an_interrupted_run_of_another_recording_is_replaced_only_when_asked(truth, frames, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write(tmp_path, truth.scene, frames[:100], interrupt=True)
-    with pytest.raises(ArmsightError, match="--replace"):
+    with pytest.raises(ArmsightError, match="replace=True"):
         write(tmp_path, truth.scene, frames[:5], source=Path("another.mp4"))
     assert len(Run(tmp_path)) == 100
 

@@ -217,8 +217,8 @@ def test_a_xacro_takes_its_arguments_and_finds_its_includes_from_any_folder(make
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({}, "--robot-arg name:=VALUE"),
-        ({"name": "a"}, "--robot-arg model:=VALUE with one of: long, short"),
+        ({}, "robot_args={'name': 'VALUE'}"),
+        ({"name": "a"}, "robot_args={'model': 'VALUE'}` with one of: long, short"),
         ({"name": "a", "model": "long", "modle": "short"}, "no argument 'modle'.*name, model"),
     ],
 )

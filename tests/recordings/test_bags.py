@@ -86,9 +86,9 @@ def test_several_cameras_or_joint_topics_name_their_option(tmp_path):
     ros.camera_info(0, "/left/camera_info")
     ros.camera_info(50.0, "/right/camera_info")
     path = ros.write(tmp_path)
-    with pytest.raises(ArmsightError, match="--image among: /left/image_raw, /right/"):
+    with pytest.raises(ArmsightError, match="`image` among: /left/image_raw, /right/"):
         load_recordings([path], arm())
-    with pytest.raises(ArmsightError, match="--joint-topic among: /follower/joint_states, /leader"):
+    with pytest.raises(ArmsightError, match="`joint_topic` among: /follower/joint_states, /leader"):
         load_recordings([path], arm(), ReadOptions(image="/left/image_raw"))
     left, right = (
         load_recordings([path], arm(), ReadOptions(image=image, joint_topic="follower/joint_states"))[0]

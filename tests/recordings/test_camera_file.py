@@ -68,9 +68,9 @@ def test_files_that_opencv_writes(tmp_path, name):
 
 def test_what_is_ambiguous_names_the_option_that_settles_it(read):
     rig = {"cam0": KALIBR | {"distortion_coeffs": D[:4]}, "cam1": KALIBR | {"rostopic": "/right"}}
-    with pytest.raises(ArmsightError, match=r"several cameras.*--camera-name among: cam0, cam1"):
+    with pytest.raises(ArmsightError, match=r"several cameras.*`camera_name` among: cam0, cam1"):
         read(rig)
-    with pytest.raises(ArmsightError, match="--lens fisheye"):
+    with pytest.raises(ArmsightError, match="lens='fisheye'"):
         read(rig, name="cam0")
     assert_projects_as_opencv(read(rig, name="cam0", lens="fisheye"), D[:4], cv2.fisheye.projectPoints)
     assert_projects_as_opencv(read(rig, name="cam0", lens="plumb_bob"), D[:4])

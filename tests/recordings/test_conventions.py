@@ -149,7 +149,7 @@ def test_a_reversed_joint_is_left_for_the_pictures_and_one_that_is_a_turn_on_com
 def test_of_two_arms_the_user_names_one():
     names = [f"{side}_{name}.pos" for side in ("left", "right") for name in NAMES]
     values = np.hstack([JOINTS[::-1], JOINTS])
-    with pytest.raises(ArmsightError, match=r"has 2 arms.*--arm left or --arm right"):
+    with pytest.raises(ArmsightError, match=r"has 2 arms.*`arm='left'` or `arm='right'`"):
         first_reading(names, values)
     with pytest.raises(ArmsightError, match="has no arm 'top'"):
         first_reading(names, values, mapping=Mapping(arm="top"))

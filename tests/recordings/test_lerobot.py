@@ -36,7 +36,7 @@ def test_cameras_and_episodes_are_chosen(tmp_path):
     wrist = open_footage(tmp_path, ReadOptions(image="wrist", episodes="1"))
     assert wrist.path == tmp_path and "images.wrist" in str(wrist.file)
     for options, cause in [
-        (ReadOptions(episodes="0"), "several cameras.*--image among: observation.images.front"),
+        (ReadOptions(episodes="0"), "several cameras.*`image` among: observation.images.front"),
         (ReadOptions(episodes="0", image="top"), "no camera 'top'"),
         (ReadOptions(episodes="1-7"), "no episode 1-7.*within 0-2"),
         (ReadOptions(episodes="first"), "such as 0,3,5-9"),

@@ -45,7 +45,7 @@ def test_sidecars_are_found_in_any_case_and_options_name_others(video, tmp_path)
     assert load(video).labels[0].predicate == "Waving"
     other = write_csv(tmp_path / "other.csv", TIMED, TIMES, motion(TIMES + 1))
     assert_allclose(load(video, joints=[other]).log.at(0), motion(1))
-    with pytest.raises(ArmsightError, match="1 recordings, but 2 of --joints"):
+    with pytest.raises(ArmsightError, match="1 recordings, but 2 of `joints`"):
         load(video, joints=[other, other])
     (tmp_path / "take.1.csv").unlink()
     with pytest.raises(ArmsightError, match=r"no joint log. Put it at .*take\.1\.csv"):
@@ -82,7 +82,7 @@ def test_a_log_that_started_long_before_its_video_is_placed_by_the_motion(tmp_pa
         images.append(cv2.polylines(np.zeros((120, 160, 3), np.uint8), [points], False, (255, 255, 255), 9))
     write_csv(tmp_path / "a.csv", TIMED, 1.7e9 + logged, fitful(logged))
     assert load(write_video(tmp_path / "a.mp4", times, images)).log.times[0] == pytest.approx(-4.3, abs=0.06)
-    with pytest.raises(ArmsightError, match=r"does not show where the video starts\. Pass --time-offset"):
+    with pytest.raises(ArmsightError, match=r"does not show where the video starts\. Pass `time_offset`"):
         load(write_video(tmp_path / "a.mp4", times, images[::-1]))
     assert_allclose(load(tmp_path / "a.mp4", time_offset=-4.3).log.at(times), fitful(times), atol=0.02)
 
@@ -116,7 +116,7 @@ def test_labels_from_a_longer_recording_are_refused(video):
 
 def test_a_camera_of_another_size_is_scaled_only_on_request(video, tmp_path):
     write_camera(tmp_path / "camera.yaml", Camera(128, 96, 100, 100, 63.5, 47.5))
-    with pytest.raises(ArmsightError, match=r"128x96, but the pictures are 64x48.*--scale-camera"):
+    with pytest.raises(ArmsightError, match=r"128x96, but the pictures are 64x48.*scale_camera=True"):
         load(video, camera=tmp_path / "camera.yaml")
     camera = load(video, camera=tmp_path / "camera.yaml", scale_camera=True).camera
     assert (camera.width, camera.fx, camera.cx) == (64, 50, 31.5)

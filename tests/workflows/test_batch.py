@@ -73,5 +73,5 @@ def test_a_data_set_is_watched_with_its_own_joints_and_resumes_after_ctrl_c(taug
 
 def test_a_folder_of_other_things_is_never_written_to(taught, tmp_path):
     (tmp_path / "summary.csv").write_text("mine")
-    with pytest.raises(ArmsightError, match="Choose another --out"):
+    with pytest.raises(ArmsightError, match="Choose another `out`"):
         watch_many(find_episodes([taught.video]), taught.station, tmp_path, replace=True)

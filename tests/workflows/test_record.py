@@ -142,7 +142,7 @@ def test_trouble_half_way_keeps_what_was_recorded(film, tmp_path):
 
 def test_nothing_that_exists_is_replaced_unasked(tmp_path):
     (tmp_path / "a.csv").touch()
-    with pytest.raises(ArmsightError, match="--replace"):
+    with pytest.raises(ArmsightError, match="replace=True"):
         workflow.vacant_video_path(tmp_path / "a", replace=False)
     assert workflow.vacant_video_path(tmp_path / "a", replace=True) == tmp_path / "a.mp4"
     (tmp_path / "a.labels.csv").touch()

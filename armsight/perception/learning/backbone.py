@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 
 DEFAULT_WEIGHTS = "timm/resnet18.a1_in1k"
 _FILE = "model.safetensors"
@@ -77,7 +77,8 @@ def _download(name: str) -> Path:
     except Exception as error:  # The hub's client raises its HTTP library's kinds as well as its own.
         raise ArmsightError(
             f"The weights {name!r} are no folder, and could not be had from the Hugging Face hub "
-            f"({type(error).__name__}). Put the {_FILE} of {DEFAULT_WEIGHTS} in a folder and name it with --weights."
+            f"({type(error).__name__}). "
+            f"Put the {_FILE} of {DEFAULT_WEIGHTS} in a folder and name it with {option('weights')}."
         ) from error
 
 
