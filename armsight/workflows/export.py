@@ -8,12 +8,12 @@ import numpy as np
 from armsight.recordings.video_writer import VideoWriter
 from armsight.storage import check_output
 from armsight.values import Progress, no_progress
-from armsight.visualization.feeds.reel import Reel
+from armsight.visualization.feeds.frame_cache import FrameCache
 from armsight.visualization.feeds.replay import Replay
-from armsight.visualization.overlay import draw_interpretation, draw_label, resized
 from armsight.visualization.palette import ALARM_RED
-from armsight.visualization.sketch import Sketch
-from armsight.visualization.stage import BACKDROP, VIEWS, Stage
+from armsight.visualization.render.overlay import draw_interpretation, draw_label, resized
+from armsight.visualization.render.scene_layout import BACKDROP, VIEWS, SceneLayout
+from armsight.visualization.render.software_render import SoftwareRenderer
 
 HEIGHTS = (480, 720)
 
@@ -25,17 +25,17 @@ def export_video(replay: Replay, out: Path, progress: Progress = no_progress) ->
     height = int(np.clip(scene.camera.height, *HEIGHTS)) // 2 * 2
     zoom = height / scene.camera.height
     size = 2 * round(zoom * scene.camera.width / 2), height
-    sketch = Sketch(Stage(scene, replay.frames), VIEWS[0], 2 * round(height * 2 / 3), height)
+    renderer = SoftwareRenderer(SceneLayout(scene, replay.frames), VIEWS[0], 2 * round(height * 2 / 3), height)
     fps = (count - 1) / replay.duration if replay.duration else 1.0
     blank = np.full((height, size[0], 3), BACKDROP, np.uint8) // 2
     with ExitStack() as stack:
-        reel = replay.footage and stack.enter_context(closing(Reel(replay.footage)))
-        video = stack.enter_context(VideoWriter(out, sketch.width + size[0], height, fps))
+        cache = replay.footage and stack.enter_context(closing(FrameCache(replay.footage)))
+        video = stack.enter_context(VideoWriter(out, renderer.width + size[0], height, fps))
         for index, time in enumerate(replay.times):
             moment = replay.moment(index)
-            left = sketch.draw(moment, ["encoders"] if moment.alarms else [])
+            left = renderer.draw(moment, ["encoders"] if moment.alarms else [])
             for line, fault in enumerate(moment.alarms):
                 draw_label(left, "FAULT", fault.message, ALARM_RED, line=line)
-            image = resized(reel.at(time), size) if reel else blank
+            image = resized(cache.at(time), size) if cache else blank
             video.write(np.hstack([left, draw_interpretation(image, moment.seen, replay.colours, zoom=zoom)]), time)
             progress("Exporting", (index + 1) / count)

@@ -15,9 +15,9 @@ from armsight.servo.targets.finder import TargetFinder
 from armsight.servo.targets.locating import Location, locate
 from armsight.storage import check_output, write_atomically
 from armsight.values import Array
-from armsight.visualization.overlay import draw_label
 from armsight.visualization.palette import ALARM_RED
-from armsight.visualization.targets import FOUND, depth_over, draw_outline
+from armsight.visualization.render.overlay import draw_label
+from armsight.visualization.render.targets import FOUND, depth_over, draw_outline
 
 
 def locate_in_files(

@@ -11,9 +11,9 @@ from armsight.recordings.pictures import read_picture
 from armsight.recordings.video_writer import VideoWriter
 from armsight.storage import new_folder
 from armsight.values import Array, Progress, no_progress
-from armsight.visualization.overlay import draw_label
 from armsight.visualization.palette import UNKNOWN_GREY
-from armsight.visualization.targets import FOUND, GOAL, draw_outline
+from armsight.visualization.render.overlay import draw_label
+from armsight.visualization.render.targets import FOUND, GOAL, draw_outline
 from armsight.workflows.pick import Note, Pick, Picker
 
 PANE = (640, 480)

@@ -18,8 +18,8 @@ from armsight.recordings.joint_log import JointLog
 from armsight.recordings.options import DEFAULTS, ReadOptions
 from armsight.recordings.video_writer import VideoWriter
 from armsight.values import Ending, Fault, Interpretation, Movement, Progress, no_progress
-from armsight.visualization.overlay import draw_interpretation
 from armsight.visualization.palette import predicate_colours
+from armsight.visualization.render.overlay import draw_interpretation
 
 DAMAGED = "The video is damaged here."
 

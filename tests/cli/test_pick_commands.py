@@ -11,7 +11,7 @@ from armsight.recordings.camera_file import write_camera
 from armsight.servo.reach.planner import ReachPlanner
 from armsight.simulation.prints import random_print
 from armsight.simulation.spider import HOME, spider, write_spider
-from armsight.visualization.targets import FOUND
+from armsight.visualization.render.targets import FOUND
 from tests.servo.targets.scenes import CAMERA, FACE, depth_of, facing, picture_of, true_corners
 
 POSE = facing((0.3, 0.1), 1.0)

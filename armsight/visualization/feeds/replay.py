@@ -9,7 +9,7 @@ from armsight.recordings.labels import write_labels
 from armsight.recordings.options import ReadOptions
 from armsight.values import UNKNOWN, Array, Interpretation
 from armsight.visualization.feeds.feed import Feed
-from armsight.visualization.feeds.reel import BackgroundReel
+from armsight.visualization.feeds.frame_cache import BackgroundFrameCache
 
 
 class Replay(Feed):
@@ -23,7 +23,7 @@ class Replay(Feed):
                 f"This run is incomplete: it was cut off at {self.clock(self.duration)}, or is still being written."
             )
         self.footage: Footage | None = None
-        self._reel: BackgroundReel | None = None
+        self._cache: BackgroundFrameCache | None = None
         try:
             self.footage = self._open(video or run.find_source())
         except (ArmsightError, OSError) as error:
@@ -49,14 +49,14 @@ class Replay(Feed):
     def picture(self, index: int) -> tuple[int, Array] | None:
         if self.footage is None:
             return None
-        self._reel = self._reel or BackgroundReel(self.footage, self.times)
-        self._reel.ask(index)
-        self.no_picture = self._reel.problem
-        return self._reel.latest
+        self._cache = self._cache or BackgroundFrameCache(self.footage, self.times)
+        self._cache.ask(index)
+        self.no_picture = self._cache.problem
+        return self._cache.latest
 
     def close(self) -> None:
-        if self._reel:
-            self._reel.close()
+        if self._cache:
+            self._cache.close()
 
     def _open(self, path: Path | None) -> Footage:
         header, camera = self.run.header, self.run.scene.camera

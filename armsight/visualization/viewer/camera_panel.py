@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from armsight.geometry.camera import Camera
 from armsight.values import Array, Interpretation
 from armsight.visualization.feeds.feed import Feed, Moment
-from armsight.visualization.overlay import draw_interpretation, resized
+from armsight.visualization.render.overlay import draw_interpretation, resized
 from armsight.visualization.viewer import theme
 
 

@@ -8,7 +8,7 @@ from armsight.geometry.arm import Arm
 from armsight.values import Array
 from armsight.visualization.feeds.feed import Moment
 from armsight.visualization.feeds.playhead import Playhead
-from armsight.visualization.stage import GHOSTS
+from armsight.visualization.render.scene_layout import GHOSTS
 from armsight.visualization.viewer import theme
 from armsight.visualization.viewer.time_plot import NAMES_PX, VALUES_PX, TimePlot
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QMessageBox
 
-from armsight.visualization.stage import VIEWS
+from armsight.visualization.render.scene_layout import VIEWS
 from armsight.visualization.viewer.panels import Panels
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from armsight.agent.scene import Scene
 from armsight.visualization.feeds.corrections import Corrections
 from armsight.visualization.feeds.feed import Moment
 from armsight.visualization.feeds.playhead import Playhead
-from armsight.visualization.stage import Stage
+from armsight.visualization.render.scene_layout import SceneLayout
 from armsight.visualization.viewer import theme
 from armsight.visualization.viewer.camera_panel import CameraPanel
 from armsight.visualization.viewer.display import Display
@@ -30,7 +30,7 @@ class Panels(QSplitter):
     ) -> None:
         super().__init__()
         self.scene = scene
-        self.reconstruction = ReconstructionPanel(Stage(scene, playhead.feed.frames), display)
+        self.reconstruction = ReconstructionPanel(SceneLayout(scene, playhead.feed.frames), display)
         self.camera = CameraPanel(playhead.feed, scene.camera)
         self.map, map_card = UnitMap(playhead, scene), theme.Card("Map")
         map_card.body.addWidget(self.map, 1)

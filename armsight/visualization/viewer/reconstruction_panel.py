@@ -7,14 +7,14 @@ from PySide6.QtCore import Qt
 
 from armsight.visualization.feeds.feed import Moment
 from armsight.visualization.palette import blend
-from armsight.visualization.stage import BACKDROP, GHOSTS, VIEWS, Look, Stage
+from armsight.visualization.render.scene_layout import BACKDROP, GHOSTS, VIEWS, LinkStyle, SceneLayout
 from armsight.visualization.viewer import theme
 from armsight.visualization.viewer.display import Display
 from armsight.visualization.viewer.scene_flat import SceneFlat
 
 
 class ReconstructionPanel(theme.Card):
-    def __init__(self, stage: Stage, display: Display) -> None:
+    def __init__(self, layout: SceneLayout, display: Display) -> None:
         views = {
             name: theme.button(name, f"{name} view ({key})", partial(self.look_from, name), checkable=True)
             for key, name in enumerate(VIEWS, 1)
@@ -26,10 +26,10 @@ class ReconstructionPanel(theme.Card):
         if display.opengl:
             from armsight.visualization.viewer.scene_3d import Scene3D
 
-            self.view = Scene3D(stage, display.software)
+            self.view = Scene3D(layout, display.software)
             self.view.orbited.connect(self._mark_view)
         else:
-            self.view = SceneFlat(stage)
+            self.view = SceneFlat(layout)
             self.view.setToolTip("Without OpenGL 3.2 there are the preset views only.")
         self.view.setMinimumSize(200, 120)
         self.ghosts = {}
@@ -38,8 +38,8 @@ class ReconstructionPanel(theme.Card):
             self.ghosts[name] = theme.button(name.capitalize(), tip, self._redraw, checkable=True)
             self.ghosts[name].setIcon(theme.swatch(colour))
             self.ghosts[name].setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        looks = {look.name.lower(): blend(BACKDROP, look.value[0] or theme.TEXT, look.value[1]) for look in Look}
-        key = theme.key_label(looks, f"&nbsp;grid {100 * stage.grid_m:g} cm")
+        looks = {look.name.lower(): blend(BACKDROP, look.value[0] or theme.TEXT, look.value[1]) for look in LinkStyle}
+        key = theme.key_label(looks, f"&nbsp;grid {100 * layout.grid_m:g} cm")
         self.body.addWidget(self.view, 1)
         self.body.addLayout(theme.row(key, None, *self.ghosts.values()))
         self.look_from(VIEWS[0])

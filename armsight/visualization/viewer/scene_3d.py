@@ -10,9 +10,9 @@ from pyvistaqt import QtInteractor
 
 from armsight.geometry.arm import Link
 from armsight.values import Array
-from armsight.visualization import stage as looks
 from armsight.visualization.feeds.feed import TRAIL_POINTS, Moment
-from armsight.visualization.stage import Look, Stage
+from armsight.visualization.render import scene_layout
+from armsight.visualization.render.scene_layout import LinkStyle, SceneLayout
 
 _SAMPLES, _STILL_MS = 4, 400
 
@@ -22,7 +22,7 @@ class Scene3D(QtInteractor):
 
     orbited = Signal()
 
-    def __init__(self, stage: Stage, software: bool) -> None:
+    def __init__(self, layout: SceneLayout, software: bool) -> None:
         super().__init__(auto_update=False, multi_samples=_SAMPLES, lighting="light kit")
         self._software, self._stillness = software, QTimer(self, singleShot=True, interval=_STILL_MS)
         self._stillness.timeout.connect(self.refine)
@@ -31,36 +31,36 @@ class Scene3D(QtInteractor):
             self.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
         self.setAcceptDrops(False)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.set_background(looks.BACKDROP)
+        self.set_background(scene_layout.BACKDROP)
         self.enable_terrain_style(mouse_wheel_zooms=True, shift_pans=True)
-        self._stage = stage
+        self._scene_layout = layout
         self._view: str | None = None
-        self._add(_lines(stage.floor), color=looks.FLOOR, lighting=False)
-        self._add(_lines(stage.sight_lines), color=looks.SIGHT_LINE, lighting=False)
-        self._add(_lines(stage.frustum), color=looks.FRUSTUM, lighting=False, line_width=1.5)
-        meshes = {index: _surface(link) for index, link in enumerate(stage.arm.links) if len(link.faces)}
+        self._add(_lines(layout.floor), color=scene_layout.FLOOR, lighting=False)
+        self._add(_lines(layout.sight_lines), color=scene_layout.SIGHT_LINE, lighting=False)
+        self._add(_lines(layout.frustum), color=scene_layout.FRUSTUM, lighting=False, line_width=1.5)
+        meshes = {index: _surface(link) for index, link in enumerate(layout.arm.links) if len(link.faces)}
         shine = {"ambient": 0.25, "diffuse": 0.82, "specular": 0.25, "specular_power": 25, "interpolation": "phong"}
         self.links = {index: self._add(mesh, scalars="rgb", rgb=True, **shine) for index, mesh in meshes.items()}
         self.ghosts = {
             name: {
-                index: self._add(mesh.copy(), color=colour, opacity=looks.GHOST_OPACITY, ambient=0.4)
+                index: self._add(mesh.copy(), color=colour, opacity=scene_layout.GHOST_OPACITY, ambient=0.4)
                 for index, mesh in meshes.items()
                 if index
             }
-            for name, colour in looks.GHOSTS.items()
+            for name, colour in scene_layout.GHOSTS.items()
         }
         self._trail: Any = _lines(np.zeros((TRAIL_POINTS, 2, 3)))
         self._trail.point_data["rgb"] = np.zeros((2 * TRAIL_POINTS, 3), np.uint8)
         self._add(self._trail, scalars="rgb", rgb=True, lighting=False, line_width=3.5)
-        self._looks: dict[int, Look] = {}
+        self._looks: dict[int, LinkStyle] = {}
         for actors in (self.links, *self.ghosts.values()):
             self._pose(actors, None)
 
     def show_moment(self, moment: Moment, ghosts: Collection[str]) -> None:
         self._pose(self.links, moment.joints)
         for name, actors in self.ghosts.items():
-            self._pose(actors, looks.ghost_joints(moment, name) if name in ghosts else None)
-        for index, look in enumerate(looks.link_looks(self._stage.arm, moment)):
+            self._pose(actors, scene_layout.ghost_joints(moment, name) if name in ghosts else None)
+        for index, look in enumerate(scene_layout.link_styles(self._scene_layout.arm, moment)):
             if index in self.links and self._looks.get(index) is not look:
                 self._looks[index], actor = look, self.links[index]
                 colour, actor.prop.opacity = look.value
@@ -71,7 +71,7 @@ class Scene3D(QtInteractor):
 
     def look_from(self, view: str) -> None:
         self._view = view
-        eye, target, up, half_height = self._stage.viewpoint(view, self.width() / max(self.height(), 1))
+        eye, target, up, half_height = self._scene_layout.viewpoint(view, self.width() / max(self.height(), 1))
         self.camera.position, self.camera.focal_point, self.camera.up = eye, target, up
         self.camera.view_angle = 2 * np.degrees(np.arctan(half_height))
         self._redraw()
@@ -92,7 +92,7 @@ class Scene3D(QtInteractor):
             self.look_from(self._view)
 
     def mousePressEvent(self, event: Any) -> None:
-        self.camera.up = self._stage.arm.up
+        self.camera.up = self._scene_layout.arm.up
         self._leave_preset()
         super().mousePressEvent(event)
 
@@ -122,7 +122,7 @@ class Scene3D(QtInteractor):
         return self.add_mesh(mesh, render=False, reset_camera=False, pickable=False, **style)
 
     def _pose(self, actors: dict[int, Any], joints: Array | None) -> None:
-        poses = None if joints is None else self._stage.arm.link_poses(joints)
+        poses = None if joints is None else self._scene_layout.arm.link_poses(joints)
         for index, actor in actors.items():
             actor.SetVisibility(poses is not None)
             if poses is not None:
@@ -144,7 +144,7 @@ def _lines(segments: Array) -> pv.PolyData:
 def _surface(link: Link) -> pv.PolyData:
     """Smooth but for sharp edges. Colours blend at the points: it draws faster, and softens decimation's jags."""
     mesh = pv.PolyData.from_regular_faces(link.vertices, link.faces)
-    mesh.cell_data["rgb"] = looks.lifted(link.face_colours).astype(np.float32)
+    mesh.cell_data["rgb"] = scene_layout.lifted(link.face_colours).astype(np.float32)
     mesh = mesh.cell_data_to_point_data()
     mesh = mesh.compute_normals(cell_normals=False, split_vertices=True, feature_angle=40, consistent_normals=False)
     mesh.point_data["rgb"] = mesh.point_data["rgb"].astype(np.uint8)

@@ -6,17 +6,17 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from armsight.visualization.feeds.feed import Moment
-from armsight.visualization.sketch import Sketch
-from armsight.visualization.stage import VIEWS, Stage
+from armsight.visualization.render.scene_layout import VIEWS, SceneLayout
+from armsight.visualization.render.software_render import SoftwareRenderer
 from armsight.visualization.viewer.theme import as_image
 
 
 class SceneFlat(QWidget):
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, layout: SceneLayout) -> None:
         super().__init__()
-        self._stage, self._view = stage, VIEWS[0]
+        self._scene_layout, self._view = layout, VIEWS[0]
         self._shown: tuple[Moment, Collection[str]] | None = None
-        self._sketches: dict[tuple[str, int, int], Sketch] = {}
+        self._renderers: dict[tuple[str, int, int], SoftwareRenderer] = {}
 
     def show_moment(self, moment: Moment, ghosts: Collection[str]) -> None:
         self._shown = moment, ghosts
@@ -30,8 +30,8 @@ class SceneFlat(QWidget):
         """Its edges are always smooth."""
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if (key := (self._view, self.width(), self.height())) not in self._sketches:
-            self._sketches = {key: Sketch(self._stage, *key)}
+        if (key := (self._view, self.width(), self.height())) not in self._renderers:
+            self._renderers = {key: SoftwareRenderer(self._scene_layout, *key)}
         if self._shown:
             with QPainter(self) as painter:
-                painter.drawImage(0, 0, as_image(self._sketches[key].draw(*self._shown)))
+                painter.drawImage(0, 0, as_image(self._renderers[key].draw(*self._shown)))

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QHBoxLayout, QLabel, QToolBu
 
 from armsight.values import Array, Fault
 from armsight.visualization.palette import RGB
-from armsight.visualization.stage import BACKDROP
+from armsight.visualization.render.scene_layout import BACKDROP
 
 WINDOW: RGB = (16, 18, 22)
 PANEL = BACKDROP

@@ -7,7 +7,7 @@ from armsight.geometry.arm import Arm
 from armsight.visualization.feeds.corrections import Corrections
 from armsight.visualization.feeds.feed import Moment
 from armsight.visualization.feeds.playhead import Playhead
-from armsight.visualization.stage import GHOSTS
+from armsight.visualization.render.scene_layout import GHOSTS
 from armsight.visualization.viewer import theme
 from armsight.visualization.viewer.joint_plots import BAND, JointPlots
 from armsight.visualization.viewer.timeline import Timeline

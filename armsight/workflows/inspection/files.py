@@ -64,7 +64,7 @@ def inspect_file(
 
 
 def _draw_arm(arm: Arm) -> bytes:
-    from armsight.visualization.arm_drawing import draw_arm
+    from armsight.visualization.report.arm_drawing import draw_arm
 
     return draw_arm(arm)
 

@@ -18,7 +18,7 @@ from armsight.simulation.cell import Cell
 from armsight.simulation.cells import block_cell
 from armsight.simulation.simulator import Simulator
 from armsight.values import Progress, no_progress
-from armsight.visualization import servo_plots
+from armsight.visualization.report import servo_plots
 from armsight.workflows.studies import published
 from armsight.workflows.studies.report import table, told, write_report
 

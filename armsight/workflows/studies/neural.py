@@ -19,7 +19,7 @@ from armsight.simulation.cells import square_cell
 from armsight.simulation.simulator import goal_joints
 from armsight.simulation.trajectory import Quintic
 from armsight.values import Array, Progress, no_progress
-from armsight.visualization import servo_plots
+from armsight.visualization.report import servo_plots
 from armsight.workflows.studies import published
 from armsight.workflows.studies.report import table, told, write_report
 

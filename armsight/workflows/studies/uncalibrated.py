@@ -17,7 +17,7 @@ from armsight.simulation.cells import square_cell
 from armsight.simulation.simulator import Simulator, goal_joints
 from armsight.storage import write_atomically
 from armsight.values import Array, Progress, no_progress
-from armsight.visualization import servo_plots
+from armsight.visualization.report import servo_plots
 from armsight.workflows.studies.report import table, told, write_report
 
 CONTROLLERS = ("ibvs", *ESTIMATORS)

@@ -10,7 +10,7 @@ from armsight.agent.station import Station
 from armsight.geometry.arm import Arm
 from armsight.storage import write_atomically
 from armsight.values import Array
-from armsight.visualization import teach_page
+from armsight.visualization.report import teach_page
 from armsight.workflows.teaching.rehearsal import Rehearsed
 
 REPORT = "report.html"

@@ -9,40 +9,45 @@ from armsight.geometry.camera import Camera
 from armsight.geometry.raster import NEAR, rasterise
 from armsight.geometry.transforms import apply, look_at
 from armsight.values import Array
-from armsight.visualization import stage as looks
 from armsight.visualization.feeds.feed import Moment
-from armsight.visualization.stage import Stage
+from armsight.visualization.render import scene_layout
+from armsight.visualization.render.scene_layout import SceneLayout
 
 _SHIFT = 4
 _TOWARDS_LIGHT = np.array([-0.35, -0.55, -0.76])
 
 
-class Sketch:
-    """Pictures of one size from one of the stage's viewpoints."""
+class SoftwareRenderer:
+    """Pictures of one size from one of the layout's viewpoints."""
 
-    def __init__(self, stage: Stage, view: str, width: int, height: int) -> None:
-        eye, target, up, half_height = stage.viewpoint(view, width / height)
+    def __init__(self, layout: SceneLayout, view: str, width: int, height: int) -> None:
+        eye, target, up, half_height = layout.viewpoint(view, width / height)
         focal, centre = height / 2 / half_height, ((width - 1) / 2, (height - 1) / 2)
         self._camera = Camera(width, height, focal, focal, *centre).posed(look_at(eye, target, up))
-        self._arm, self._colours = stage.arm, looks.lifted(stage.arm.mesh.face_colours)
+        self._arm, self._colours = layout.arm, scene_layout.lifted(layout.arm.mesh.face_colours)
         self.width = width
         self._pen = max(1, round(height / 700))
-        self._backdrop = np.full((height, width, 3), looks.BACKDROP, np.uint8)
-        self._draw_lines(self._backdrop, stage.floor, looks.FLOOR, self._pen)
-        self._draw_lines(self._backdrop, stage.sight_lines, looks.SIGHT_LINE, self._pen)
-        self._draw_lines(self._backdrop, stage.frustum, looks.FRUSTUM, self._pen)
+        self._backdrop = np.full((height, width, 3), scene_layout.BACKDROP, np.uint8)
+        self._draw_lines(self._backdrop, layout.floor, scene_layout.FLOOR, self._pen)
+        self._draw_lines(self._backdrop, layout.sight_lines, scene_layout.SIGHT_LINE, self._pen)
+        self._draw_lines(self._backdrop, layout.frustum, scene_layout.FRUSTUM, self._pen)
 
     def draw(self, moment: Moment, ghosts: Collection[str] = ()) -> Array:
         picture, links = self._backdrop.copy(), self._arm.mesh.face_links
         if moment.joints is not None:
             colours, opacities = self._colours.copy(), np.ones(len(links))
-            for link, look in enumerate(looks.link_looks(self._arm, moment)):
-                if look is not looks.Look.SEEN:
+            for link, look in enumerate(scene_layout.link_styles(self._arm, moment)):
+                if look is not scene_layout.LinkStyle.SEEN:
                     colours[links == link], opacities[links == link] = look.value
             self._draw_arm(picture, moment.joints, colours, opacities)
         for ghost in ghosts:
-            if (joints := looks.ghost_joints(moment, ghost)) is not None:
-                self._draw_arm(picture, joints, np.array(looks.GHOSTS[ghost]), np.full(len(links), looks.GHOST_OPACITY))
+            if (joints := scene_layout.ghost_joints(moment, ghost)) is not None:
+                self._draw_arm(
+                    picture,
+                    joints,
+                    np.array(scene_layout.GHOSTS[ghost]),
+                    np.full(len(links), scene_layout.GHOST_OPACITY),
+                )
         steps = np.stack([moment.trail[:-1], moment.trail[1:]], axis=1)
         for colour in np.unique(moment.trail_colours, axis=0):
             its_own = (moment.trail_colours[1:] == colour).all(axis=1)

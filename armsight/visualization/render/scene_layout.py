@@ -29,7 +29,7 @@ _OVERVIEW_ELEVATION = np.radians(22)
 _DIRECTIONS = np.array(list(product((-1, 1), repeat=3))).T
 
 
-class Look(Enum):
+class LinkStyle(Enum):
     """A colour, or None for the mesh's own, and an opacity."""
 
     SEEN = (None, 1.0)
@@ -46,21 +46,23 @@ class Viewpoint(NamedTuple):
     """The tangent of half the vertical field of view."""
 
 
-def link_looks(arm: Arm, moment: Moment) -> list[Look]:
+def link_styles(arm: Arm, moment: Moment) -> list[LinkStyle]:
     if (posture := moment.seen.posture) is None:
-        return [Look.HIDDEN] * len(arm.links)
+        return [LinkStyle.HIDDEN] * len(arm.links)
     confidences = {link.link: link.confidence for link in moment.seen.links}
     sure = posture.deviations <= np.where(arm.slides, SURE_METRES, SURE_RADIANS)
     faulty = {name for fault in moment.faults if fault.kind == "encoder" for name in fault.joints}
-    looks = [Look.SEEN]  # The base stands where it was taught, in view or not.
+    looks = [LinkStyle.SEEN]  # The base stands where it was taught, in view or not.
     for link in arm.links[1:]:
         if arm.joint_names[link.joint] in faulty:
-            looks.append(Look.FAULT)
+            looks.append(LinkStyle.FAULT)
         elif link.name not in confidences:
-            looks.append(Look.HIDDEN)
+            looks.append(LinkStyle.HIDDEN)
         else:
             looks.append(
-                Look.SEEN if sure[link.joint] and confidences[link.name] >= SURE_CONFIDENCE else Look.UNCERTAIN
+                LinkStyle.SEEN
+                if sure[link.joint] and confidences[link.name] >= SURE_CONFIDENCE
+                else LinkStyle.UNCERTAIN
             )
     return looks
 
@@ -78,7 +80,7 @@ def lifted(face_colours: Array) -> Array:
     return (72 + face_colours[:, :3] * (176 / 255)).astype(np.uint8)
 
 
-class Stage:
+class SceneLayout:
     """Lines are shaped (segments, 2, 3), in the base frame."""
 
     def __init__(self, scene: Scene, frames: Array) -> None:

@@ -14,8 +14,8 @@ from armsight.recordings.footage import open_footage
 from armsight.recordings.labels import read_labels
 from armsight.recordings.video_writer import VideoWriter
 from armsight.visualization.feeds.corrections import Corrections
+from armsight.visualization.feeds.frame_cache import FrameCache
 from armsight.visualization.feeds.playhead import Playhead
-from armsight.visualization.feeds.reel import Reel
 from armsight.visualization.feeds.replay import Replay
 from tests.visualization.simulated_run import COVERED
 
@@ -35,12 +35,12 @@ def test_a_lost_frame_keeps_the_last_posture_apart_and_breaks_the_trail(replay, 
 def test_pictures_come_in_any_order(run):
     footage = open_footage(run.parent / "film.mp4")
     frames = list(footage.frames())
-    with closing(Reel(footage)) as reel:
+    with closing(FrameCache(footage)) as cache:
         for index in (0, 1, 1, 9, 8, 139, 40, 100, 0):
-            assert np.array_equal(reel.at(frames[index].time), frames[index].image)
+            assert np.array_equal(cache.at(frames[index].time), frames[index].image)
         with pytest.raises(ArmsightError, match="ends before"):
-            reel.at(15)
-        assert np.array_equal(reel.at(0.3), frames[3].image)
+            cache.at(15)
+        assert np.array_equal(cache.at(0.3), frames[3].image)
 
 
 def test_a_video_that_has_moved_can_be_named_but_not_another(truth, run, tmp_path):

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from armsight.values import DEFAULT_PREDICATES, UNKNOWN, Interpretation, LinkEstimate
-from armsight.visualization.overlay import draw_interpretation
 from armsight.visualization.palette import ALARM_RED, predicate_colours
+from armsight.visualization.render.overlay import draw_interpretation
 
 COLOURS = predicate_colours(DEFAULT_PREDICATES)
 # Machado, Oliveira and Fernandes (2009), at full severity, for linear RGB.

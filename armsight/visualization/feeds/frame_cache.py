@@ -14,7 +14,7 @@ _TOLERANCE_S = 5e-4
 _DECODE_THROUGH_S = 3.0
 
 
-class Reel:
+class FrameCache:
     """Goes on decoding when asked in order, and seeks otherwise."""
 
     def __init__(self, footage: Footage) -> None:
@@ -46,16 +46,16 @@ class Reel:
             self._frames.close()
 
 
-class BackgroundReel:
+class BackgroundFrameCache:
     """Decodes in a thread, and always the frame that was asked for last, so that a window never waits for it."""
 
     def __init__(self, footage: Footage, times: Array) -> None:
-        self._reel, self._times = Reel(footage), times
+        self._cache, self._times = FrameCache(footage), times
         self._wanted: int | None = None
         self._asked, self._closed = threading.Event(), False
         self.latest: tuple[int, Array] | None = None
         self.problem = ""
-        self._thread = threading.Thread(target=self._run, name="reel", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="cache", daemon=True)
         self._thread.start()
 
     def ask(self, index: int) -> None:
@@ -74,7 +74,7 @@ class BackgroundReel:
             if self._closed or (index := self._wanted) is None:
                 break
             try:
-                self.latest, self.problem = (index, self._reel.at(self._times[index])), ""
+                self.latest, self.problem = (index, self._cache.at(self._times[index])), ""
             except (ArmsightError, OSError) as error:
                 self.latest, self.problem = None, str(error)
-        self._reel.close()
+        self._cache.close()

@@ -14,8 +14,8 @@ from armsight.agent.scene import Scene
 from armsight.geometry.arm import Arm
 from armsight.geometry.raster import link_image
 from armsight.values import Array, Interpretation
-from armsight.visualization.overlay import draw_interpretation, resized
 from armsight.visualization.palette import predicate_colours
+from armsight.visualization.render.overlay import draw_interpretation, resized
 
 _TILE_PX = 480
 _STYLE = """body {font: 15px/1.5 system-ui, sans-serif; max-width: 1100px; margin: 2em auto; padding: 0 1em}
