@@ -23,8 +23,8 @@ import numpy as np
 
 from armsight.recordings.footage import open_footage
 from armsight.service.client import Client
-from armsight.service.log.reader import LogReader
-from armsight.service.log.writer import LogWriter
+from armsight.service.events.reader import LogReader
+from armsight.service.events.writer import LogWriter
 from armsight.service.messages.clock import seconds, timestamp
 from armsight.service.stubs import agent_pb2 as pb
 from armsight.service.stubs.agent_pb2_grpc import AgentStub

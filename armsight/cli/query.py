@@ -38,7 +38,7 @@ class Format(StrEnum):
 @app.command()
 def posture(as_json: Json = False, connect: Connect = ADDRESS, ca: Ca = None, token_file: TokenFile = None) -> None:
     """Print what a running agent sees now. The exit status is 3 if the arm is lost or the source stale."""
-    from armsight.service.export import posture_lines, posture_row
+    from armsight.service.events.export import posture_lines, posture_row
 
     with _client(connect, ca, token_file) as client:
         reading, faults = client.posture(), list(client.faults(active=True))
@@ -59,7 +59,7 @@ def history(
     token_file: TokenFile = None,
 ) -> None:
     """Print what the arm did: today, unless a time is given."""
-    from armsight.service.export import parse_time, sentence
+    from armsight.service.events.export import parse_time, sentence
 
     _check_faults(faults, predicates or totals)
     if at and (since or until):
@@ -97,7 +97,7 @@ def follow(
     token_file: TokenFile = None,
 ) -> None:
     """Print each event as it is logged, across restarts of the server, until Ctrl-C."""
-    from armsight.service.export import row, sentence
+    from armsight.service.events.export import row, sentence
 
     _check_faults(faults, predicates)
     with _client(connect, ca, token_file) as client:
@@ -123,9 +123,9 @@ def export(
     token_file: TokenFile = None,
 ) -> None:
     """Write the logged movements or faults as CSV or JSON Lines, one row each."""
-    from armsight.service import export as rows
-    from armsight.service.log.format import is_part_of_database
-    from armsight.service.log.reader import LogReader, Range
+    from armsight.service.events import export as rows
+    from armsight.service.events.format import is_part_of_database
+    from armsight.service.events.reader import LogReader, Range
     from armsight.storage import check_output, write_atomically
     from armsight.values import DEFAULT_PREDICATES
 

@@ -64,7 +64,7 @@ def serve(
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("armsight").setLevel(logging.INFO)
 
-    from armsight.service.assembly import agent_service, default_log
+    from armsight.service.agent_service.factory import agent_service, default_log
     from armsight.service.servo_service import ServoService
     from armsight.service.servo_setup import ServoSetup
 

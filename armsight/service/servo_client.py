@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armsight.geometry.camera import Camera
-from armsight.service.connection import Connection, Duplex
+from armsight.service.client.connection import Connection, Duplex
 from armsight.service.messages.camera import encode_camera
 from armsight.service.messages.clock import timestamp
 from armsight.service.messages.geometry import decode_pose, decode_vector, encode_pose, encode_vector

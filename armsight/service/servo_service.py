@@ -10,9 +10,11 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
-from armsight.service.guard import Context, Quota, Refusal
+from armsight.service.errors import Refusal
 from armsight.service.messages.geometry import decode_pose, encode_pose
 from armsight.service.server import Service
+from armsight.service.server.interceptor import Context
+from armsight.service.server.quota import Quota
 from armsight.service.servo_session import ServoSession, pixels
 from armsight.service.servo_setup import ServoSetup
 from armsight.service.stubs import servo_pb2 as pb

@@ -7,7 +7,7 @@ from typing import Self
 import grpc
 
 from armsight.errors import ArmsightError
-from armsight.service.guard import Refusal
+from armsight.service.errors import Refusal
 from armsight.servo.handoff.predictor import HandoffPredictor, train_handoff
 from armsight.servo.neural import NeuralMap, train_neural
 from armsight.servo.reach.planner import ReachPlanner

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armsight.geometry.camera import Camera
-from armsight.service.connection import Connection
+from armsight.service.client.connection import Connection
 from armsight.service.messages.camera import encode_camera
 from armsight.service.messages.geometry import decode_pose, encode_vector
 from armsight.service.stubs import servo_targets_pb2 as pb

@@ -10,11 +10,13 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.transforms import invert
-from armsight.service.guard import Context, Quota, Refusal
+from armsight.service.errors import Refusal
 from armsight.service.limits import MAX_IMAGE_PIXELS
 from armsight.service.messages.camera import decode_camera
 from armsight.service.messages.geometry import decode_vector, encode_pose
 from armsight.service.messages.images import decode_file
+from armsight.service.server.interceptor import Context
+from armsight.service.server.quota import Quota
 from armsight.service.stubs import servo_targets_pb2 as pb
 from armsight.servo.reach.planner import NoPlan, ReachPlanner
 from armsight.servo.reach.workspaces import cell_workspace, paper_workspace

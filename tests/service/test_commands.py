@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from armsight.cli import app
 from armsight.errors import ArmsightError
-from armsight.service.export import parse_time
-from armsight.service.log.writer import LogWriter
+from armsight.service.events.export import parse_time
+from armsight.service.events.writer import LogWriter
 from armsight.values import Fault, Movement
 
 THEN = datetime(2026, 3, 1, 14, 3).timestamp()

@@ -11,8 +11,8 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from armsight.service.client import Client
-from armsight.service.guard import Refusal
-from armsight.service.log.reader import LogReader
+from armsight.service.errors import Refusal
+from armsight.service.events.reader import LogReader
 from tests.recordings.network_cameras import MjpegCamera
 from tests.service.scripted import eventually, red
 

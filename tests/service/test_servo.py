@@ -9,7 +9,7 @@ import pytest
 
 from armsight.service.address import Listener
 from armsight.service.client import Client
-from armsight.service.guard import Refusal
+from armsight.service.errors import Refusal
 from armsight.service.server import Server
 from armsight.service.servo_service import ServoService
 from armsight.service.servo_setup import ServoSetup

@@ -8,7 +8,7 @@ from armsight.geometry.camera import Camera
 from armsight.geometry.transforms import look_at, transform
 from armsight.service.address import Listener
 from armsight.service.client import Client
-from armsight.service.guard import Refusal
+from armsight.service.errors import Refusal
 from armsight.service.server import Server
 from armsight.service.servo_service import ServoService
 from armsight.service.servo_setup import ServoSetup

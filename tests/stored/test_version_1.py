@@ -19,8 +19,8 @@ from armsight.agent.station import FORMAT_VERSION, Station
 from armsight.errors import ArmsightError
 from armsight.recordings.footage import open_footage
 from armsight.recordings.joint_log import read_joint_log
-from armsight.service.log.reader import LogReader, Range
-from armsight.service.log.writer import LogWriter
+from armsight.service.events.reader import LogReader, Range
+from armsight.service.events.writer import LogWriter
 from armsight.servo.handoff.predictor import HandoffPredictor
 from armsight.servo.neural import NeuralMap
 from armsight.servo.reach.memory import Memory

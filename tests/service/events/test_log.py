@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from armsight.errors import ArmsightError
-from armsight.service.log import reader
-from armsight.service.log.reader import LogReader, Range
-from armsight.service.log.writer import LogWriter
+from armsight.service.events import reader
+from armsight.service.events.reader import LogReader, Range
+from armsight.service.events.writer import LogWriter
 from armsight.service.records import Total
 from armsight.values import Fault, Movement
 

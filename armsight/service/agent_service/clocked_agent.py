@@ -9,26 +9,26 @@ from armsight.recordings.log_reading import LogReading
 from armsight.values import Array, Ending, Fault, Interpretation, Movement
 
 
-class Agent(Protocol):
+class AgentLike(Protocol):
     def interpret(self, image: Array, time: float, encoders: Array | None = None) -> Interpretation: ...
 
     def finish(self) -> Ending: ...
 
 
-class Station(Protocol):
+class StationLike(Protocol):
     @property
     def scene(self) -> Scene: ...
 
     @property
     def reading(self) -> LogReading: ...
 
-    def agent(self) -> Agent: ...
+    def agent(self) -> AgentLike: ...
 
 
-class Tracker:
+class ClockedAgent:
     """An agent counts seconds from its first frame. This takes and gives times on any clock."""
 
-    def __init__(self, station: Station) -> None:
+    def __init__(self, station: StationLike) -> None:
         self._agent = station.agent()
         self._origin = self.last = 0.0
         self._begun = False

@@ -6,8 +6,9 @@ from typing import Any
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from armsight.service.changes import Changes
-from armsight.service.guard import Context, Refusal
+from armsight.service.errors import Refusal
+from armsight.service.server.interceptor import Context
+from armsight.service.server.notifier import Notifier
 
 _Reply = health_pb2.HealthCheckResponse
 
@@ -19,7 +20,7 @@ class Health(health_pb2_grpc.HealthServicer):
 
     def __init__(self, services: Iterable[str]) -> None:
         self._serving = dict.fromkeys(services, True)
-        self._changes = Changes()
+        self._changes = Notifier()
 
     def set(self, service: str, serving: bool) -> None:
         if self._serving[service] != serving:

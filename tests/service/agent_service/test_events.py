@@ -5,8 +5,8 @@ import grpc
 import pytest
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from armsight.service.guard import Refusal
-from armsight.service.log.writer import LogWriter
+from armsight.service.errors import Refusal
+from armsight.service.events.writer import LogWriter
 from armsight.service.records import Total
 from armsight.service.stubs import agent_pb2 as pb
 from armsight.service.stubs.agent_pb2_grpc import AgentStub

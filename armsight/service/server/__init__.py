@@ -13,9 +13,9 @@ from grpc_health.v1 import health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from armsight.service.address import Listener
-from armsight.service.guard import Guard
-from armsight.service.health import Health
 from armsight.service.limits import MAX_MESSAGE_BYTES
+from armsight.service.server.health import Health
+from armsight.service.server.interceptor import Interceptor
 
 GRACE_S = 2.0
 _OPTIONS = {
@@ -99,7 +99,7 @@ class Server:
             self._ended.set_exception(error)
 
     async def _serve(self) -> None:
-        server = grpc.aio.server(interceptors=[Guard(self._listener.token)], options=list(_OPTIONS.items()))
+        server = grpc.aio.server(interceptors=[Interceptor(self._listener.token)], options=list(_OPTIONS.items()))
         for service in self._services:
             service.register(server)
         health_pb2_grpc.add_HealthServicer_to_server(self.health, server)

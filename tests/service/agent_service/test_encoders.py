@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from armsight.recordings.joint_columns import Source
 from armsight.recordings.log_reading import LogReading
-from armsight.service.encoders import KEPT, Encoders
+from armsight.service.agent_service.encoders import KEPT, Encoders
 
 
 def first_joint(scene, readings, time):

@@ -9,23 +9,23 @@ from typing import Any
 
 import grpc
 
-from armsight.service.changes import Changes
-from armsight.service.guard import Refusal
-from armsight.service.log.reader import LogReader
-from armsight.service.log.writer import LogWriter, Written
+from armsight.service.errors import Refusal
+from armsight.service.events.reader import LogReader
+from armsight.service.events.writer import LogWriter, Written
 from armsight.service.messages.events import encode_fault_event, encode_predicate_event
+from armsight.service.server.notifier import Notifier
 from armsight.values import Fault, Movement
 
 BATCH = 256
 
 
-class Feed:
+class EventStream:
     """One kind of event. A subscriber is only a place in the sequence, so replay and live are the same loop."""
 
     def __init__(self, last: int, read: Callable[[int, int], Sequence[Any]], encode: Callable[[Any], Any]) -> None:
         self._read, self._encode = read, encode
         self._recent: deque[tuple[Any, bytes]] = deque(maxlen=BATCH)
-        self.changes = Changes(last)
+        self.changes = Notifier(last)
 
     def publish(self, events: Sequence[Any]) -> None:
         for event in events:
@@ -60,8 +60,8 @@ class Journal:
         self._writer, self.reader = LogWriter(path), LogReader(path)
         self.id: str = self._writer.id
         last_predicate, last_fault = self.reader.last_sequences()
-        self.predicates = Feed(last_predicate, self.reader.predicate_events, encode_predicate_event)
-        self.faults = Feed(last_fault, self.reader.fault_events, encode_fault_event)
+        self.predicates = EventStream(last_predicate, self.reader.predicate_events, encode_predicate_event)
+        self.faults = EventStream(last_fault, self.reader.fault_events, encode_fault_event)
         self._loop, self._thread = asyncio.get_running_loop(), ThreadPoolExecutor(1, "log")
         self._on_failure = on_failure
         self._failure: Exception | None = None

@@ -2,15 +2,17 @@
 
 import hmac
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import aclosing, contextmanager, nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, nullcontext
 from typing import Any, TypeAlias
 
 import grpc
 from google.protobuf.message import DecodeError
 
 from armsight.errors import ArmsightError
+from armsight.service.errors import Refusal
 from armsight.service.limits import MAX_STREAMS
+from armsight.service.server.quota import Quota
 
 Context: TypeAlias = grpc.aio.ServicerContext
 _HANDLERS = {
@@ -21,33 +23,7 @@ _HANDLERS = {
 }
 
 
-class Refusal(ArmsightError):
-    """An error with its gRPC status code. A handler's plain `ArmsightError` means INVALID_ARGUMENT."""
-
-    def __init__(self, code: grpc.StatusCode, message: str) -> None:
-        super().__init__(message)
-        self.code = code
-
-
-class Quota:
-    """Counts what is open at once, on the event loop."""
-
-    def __init__(self, limit: int, what: str) -> None:
-        self._limit, self._what, self._taken = limit, what, 0
-
-    @contextmanager
-    def place(self) -> Iterator[None]:
-        if self._taken >= self._limit:
-            message = f"This server allows {self._limit} {self._what} at once. Close one, and try again."
-            raise Refusal(grpc.StatusCode.RESOURCE_EXHAUSTED, message)
-        self._taken += 1
-        try:
-            yield
-        finally:
-            self._taken -= 1
-
-
-class Guard(grpc.aio.ServerInterceptor):
+class Interceptor(grpc.aio.ServerInterceptor):
     """Handlers are coroutines or asynchronous generators. A reply may be bytes that are serialised already."""
 
     def __init__(self, token: str | None) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from armsight.service.guard import Refusal
+from armsight.service.errors import Refusal
 from armsight.service.limits import MAX_INTERPRET_STREAMS, MAX_MESSAGE_BYTES
 from armsight.service.messages.clock import timestamp
 from armsight.service.messages.geometry import decode_pose

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 from armsight.errors import ArmsightError
 from armsight.recordings.live import STRIDE_S, LiveSource
-from armsight.service.encoders import Encoders
-from armsight.service.log.journal import Journal
+from armsight.service.agent_service.clocked_agent import ClockedAgent, StationLike
+from armsight.service.agent_service.encoders import Encoders
+from armsight.service.agent_service.journal import Journal
+from armsight.service.agent_service.postures import Postures
 from armsight.service.messages.images import fit
-from armsight.service.postures import Postures
-from armsight.service.tracking import Station, Tracker
 
 HEARTBEAT_S = 1.0
 CLOCK_STEP_S = 0.5
@@ -24,19 +24,19 @@ STOP_S = 10.0
 class _Stretch:
     """Frames with no break between them, on a wall clock that made no step. They share one tracker."""
 
-    tracker: Tracker
+    tracker: ClockedAgent
     number: int
     wall_offset: float
     """The wall clock less the monotonic one."""
     logged: float = 0.0
 
 
-class Witness(threading.Thread):
+class LiveLoop(threading.Thread):
     """`latency` is how long a frame takes from the lens to this machine."""
 
     def __init__(
         self,
-        station: Station,
+        station: StationLike,
         source: LiveSource,
         journal: Journal,
         postures: Postures,
@@ -89,7 +89,7 @@ class Witness(threading.Thread):
         if (old := self._stretch) and (frame.stretch != old.number or abs(offset - old.wall_offset) > CLOCK_STEP_S):
             self._finish()
         image = fit(frame.image, self._station.scene.camera)
-        stretch = self._stretch = self._stretch or _Stretch(Tracker(self._station), frame.stretch, offset)
+        stretch = self._stretch = self._stretch or _Stretch(ClockedAgent(self._station), frame.stretch, offset)
         taken = frame.time + stretch.wall_offset - self._latency
         seen = stretch.tracker.interpret(image, taken, self._encoders.at(taken))
         self._has_worked = True

@@ -10,7 +10,7 @@ from typing import Any
 import grpc
 
 from armsight.errors import ArmsightError
-from armsight.service.guard import Refusal
+from armsight.service.errors import Refusal
 from armsight.service.records import FaultEvent, PredicateEvent
 from armsight.values import Fault, Movement
 

@@ -12,8 +12,8 @@ import grpc
 from filelock import FileLock, Timeout
 
 from armsight.errors import ArmsightError
-from armsight.service.guard import Refusal
-from armsight.service.log.format import SCHEMA, check_format, explained, fault_event, predicate_event
+from armsight.service.errors import Refusal
+from armsight.service.events.format import SCHEMA, check_format, explained, fault_event, predicate_event
 from armsight.service.records import FaultEvent, PredicateEvent
 from armsight.storage import free_name
 from armsight.values import Fault, Movement

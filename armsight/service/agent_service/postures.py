@@ -8,10 +8,10 @@ from functools import cached_property
 from armsight.geometry.arm import Arm
 from armsight.recordings.live import LiveFrame, LiveSource
 from armsight.recordings.live_pictures import STALE_AFTER_S
-from armsight.service.changes import Changes
 from armsight.service.messages.clock import duration, timestamp
 from armsight.service.messages.images import encode_jpeg
 from armsight.service.messages.interpretation import encode_contours, encode_interpretation
+from armsight.service.server.notifier import Notifier
 from armsight.service.stubs import interpretation_pb2 as pb
 from armsight.values import UNKNOWN, Array, Interpretation
 
@@ -45,7 +45,7 @@ class Postures:
         self._loop = asyncio.get_running_loop()
         self._newest: _Snapshot | None = None
         self._frames, self._refusal = 0, ""
-        self.changes = Changes()
+        self.changes = Notifier()
 
     def publish(self, seen: Interpretation, image: Array, frame: LiveFrame) -> None:
         """From the tracker's thread."""

@@ -12,8 +12,8 @@ from typing import Any
 import grpc
 
 from armsight.errors import ArmsightError
+from armsight.service.events.format import check_format, explained, fault_event, predicate_event
 from armsight.service.limits import MAX_PAGE_SIZE
-from armsight.service.log.format import check_format, explained, fault_event, predicate_event
 from armsight.service.records import FaultEvent, PredicateEvent, Total
 from armsight.values import UNKNOWN
 

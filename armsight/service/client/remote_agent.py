@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from armsight.errors import ArmsightError
-from armsight.service.connection import Duplex
+from armsight.service.client.connection import Duplex
 from armsight.service.messages.clock import timestamp
 from armsight.service.messages.interpretation import decode_interpretation
 from armsight.service.stubs import agent_pb2 as pb

@@ -5,16 +5,16 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from armsight.service.connection import Connection
+from armsight.service.client.connection import Connection
+from armsight.service.client.joint_reporter import JointReporter
+from armsight.service.client.posture_stream import newest_readings
+from armsight.service.client.remote_agent import RemoteAgent
+from armsight.service.client.subscription import Subscription
 from armsight.service.limits import MAX_PAGE_SIZE
 from armsight.service.messages import events
 from armsight.service.messages.clock import seconds, timestamp
 from armsight.service.messages.interpretation import decode_reading
 from armsight.service.records import FaultEvent, PredicateEvent, Reading, Total
-from armsight.service.streams.joint_reporter import JointReporter
-from armsight.service.streams.newest import newest_readings
-from armsight.service.streams.remote_agent import RemoteAgent
-from armsight.service.streams.subscription import Subscription
 from armsight.service.stubs import agent_pb2 as pb
 from armsight.service.stubs.agent_pb2_grpc import AgentStub
 

@@ -4,12 +4,12 @@ import asyncio
 
 import grpc
 
-from armsight.service.guard import Refusal
+from armsight.service.errors import Refusal
 
 WOKEN_AT_ONCE = 4
 
 
-class Changes:
+class Notifier:
     """Wakes all who wait. It queues nothing, so a reader that is slow or gone costs no memory."""
 
     def __init__(self, count: int = 0) -> None:

@@ -13,22 +13,24 @@ import grpc
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.recordings.live import LiveSource
-from armsight.service import queries
-from armsight.service.encoders import Encoders, in_joint_order
-from armsight.service.guard import Context, Quota, Refusal
+from armsight.service.agent_service import queries
+from armsight.service.agent_service.clocked_agent import ClockedAgent, StationLike
+from armsight.service.agent_service.encoders import Encoders, in_joint_order
+from armsight.service.agent_service.journal import EventStream, Journal
+from armsight.service.agent_service.live_loop import LiveLoop
+from armsight.service.agent_service.postures import Postures
+from armsight.service.errors import Refusal
 from armsight.service.limits import MAX_CLOCK_SKEW_S, MAX_INTERPRET_STREAMS, MAX_NAMES
-from armsight.service.log.journal import Feed, Journal
 from armsight.service.messages import images
 from armsight.service.messages.clock import optional_seconds, seconds
 from armsight.service.messages.events import AFTER_HEADER, LOG_ID_HEADER
 from armsight.service.messages.interpretation import encode_contours, encode_ending, encode_interpretation
 from armsight.service.messages.station import encode_scene
-from armsight.service.postures import Postures
 from armsight.service.server import Server, Service
+from armsight.service.server.interceptor import Context
+from armsight.service.server.quota import Quota
 from armsight.service.stubs import agent_pb2 as pb
 from armsight.service.stubs.agent_pb2_grpc import add_AgentServicer_to_server
-from armsight.service.tracking import Station, Tracker
-from armsight.service.witness import Witness
 from armsight.values import Array
 
 
@@ -37,7 +39,7 @@ class AgentService(Service):
 
     name = "armsight.v1.Agent"
 
-    def __init__(self, station: Station, log: Path, source: LiveSource | None = None, latency: float = 0.0) -> None:
+    def __init__(self, station: StationLike, log: Path, source: LiveSource | None = None, latency: float = 0.0) -> None:
         self._station, self._log, self._source, self._latency = station, log, source, latency
         self._scene = station.scene
         self._scene_message = encode_scene(self._scene).SerializeToString()
@@ -45,7 +47,7 @@ class AgentService(Service):
         self._interpret_streams = Quota(MAX_INTERPRET_STREAMS, "Interpret streams")
         # Clients' frames take turns, so that however many there are, the live tracker keeps its share of the CPU.
         self._interpreter = ThreadPoolExecutor(1, "interpret")
-        self._witness: Witness | None = None
+        self._live_loop: LiveLoop | None = None
 
     def register(self, server: grpc.aio.Server) -> None:
         add_AgentServicer_to_server(self, server)
@@ -61,13 +63,13 @@ class AgentService(Service):
         self._watch = asyncio.create_task(self._postures.keep_watch(on_change))
         if self._source:
             parts = self._journal, self._postures, self._encoders
-            self._witness = Witness(self._station, self._source, *parts, self._latency, server.stop)
-            self._witness.start()
+            self._live_loop = LiveLoop(self._station, self._source, *parts, self._latency, server.stop)
+            self._live_loop.start()
 
     async def drain(self) -> None:
         self._watch.cancel()
-        if self._witness:
-            await asyncio.to_thread(self._witness.stop)
+        if self._live_loop:
+            await asyncio.to_thread(self._live_loop.stop)
         self._postures.withdraw("The server is stopping.")
         self._postures.changes.close()
         await self._journal.close()
@@ -105,7 +107,7 @@ class AgentService(Service):
 
     async def Interpret(self, requests: AsyncIterator[pb.InterpretRequest], context: Context) -> AsyncIterator[Any]:
         with self._interpret_streams.place():
-            tracker = await self._aside(Tracker, self._station)
+            tracker = await self._aside(ClockedAgent, self._station)
             async for request in requests:
                 if request.finish:
                     yield encode_ending(await self._aside(tracker.finish))
@@ -129,7 +131,7 @@ class AgentService(Service):
         return pb.ReportJointsResponse(readings=count)
 
     async def _subscribe(
-        self, feed: Feed, request: Any, context: Context, predicates: Collection[str] = ()
+        self, feed: EventStream, request: Any, context: Context, predicates: Collection[str] = ()
     ) -> AsyncIterator[Any]:
         after = feed.place(request.after_sequence if request.HasField("after_sequence") else None)
         await context.send_initial_metadata([(LOG_ID_HEADER, self._journal.id), (AFTER_HEADER, str(after))])
@@ -146,7 +148,7 @@ class AgentService(Service):
     def _aside(self, work: Callable[..., Any], *arguments: Any) -> asyncio.Future[Any]:
         return asyncio.get_running_loop().run_in_executor(self._interpreter, work, *arguments)
 
-    def _interpret(self, tracker: Tracker, request: pb.InterpretRequest) -> Any:
+    def _interpret(self, tracker: ClockedAgent, request: pb.InterpretRequest) -> Any:
         if not request.HasField("time") or request.WhichOneof("content") not in ("encoded_image", "raw_image"):
             raise ArmsightError("A frame needs a time, and either encoded_image or raw_image.")
         raw = request.HasField("raw_image")

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from armsight.errors import ArmsightError
+from armsight.service.events.reader import LogReader, Range
 from armsight.service.limits import DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE
-from armsight.service.log.reader import LogReader, Range
 from armsight.service.messages.clock import duration, optional_seconds
 from armsight.service.messages.events import encode_fault_event, encode_predicate_event
 from armsight.service.stubs import agent_pb2 as pb

@@ -11,7 +11,7 @@ import grpc
 
 from armsight.errors import ArmsightError
 from armsight.service.address import DEFAULT_ADDRESS, Address, read_token
-from armsight.service.guard import Refusal
+from armsight.service.errors import Refusal
 from armsight.service.limits import MAX_MESSAGE_BYTES
 
 CA_VARIABLE = "ARMSIGHT_CA"

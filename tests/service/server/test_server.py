@@ -11,10 +11,10 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from armsight.errors import ArmsightError
-from armsight.service import guard
 from armsight.service.address import Listener, read_token
 from armsight.service.client import Client
-from armsight.service.guard import Refusal
+from armsight.service.errors import Refusal
+from armsight.service.server import interceptor
 from tests.service.scripted import eventually
 
 TOKEN = "0123456789abcdef"
@@ -84,7 +84,7 @@ def test_streams_are_limited_while_single_calls_go_on(serve, monkeypatch):
         except Refusal as refusal:
             assert refusal.code == grpc.StatusCode.RESOURCE_EXHAUSTED
 
-    monkeypatch.setattr(guard, "MAX_STREAMS", 3)
+    monkeypatch.setattr(interceptor, "MAX_STREAMS", 3)
     client = serve()
     streams = [admitted() for _ in range(3)]
     assert all(streams) and not admitted() and client.posture().stale

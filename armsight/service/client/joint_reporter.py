@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import grpc
 
-from armsight.service.connection import Connection, is_outage
+from armsight.service.client.connection import Connection, is_outage
 from armsight.service.messages.clock import timestamp
 from armsight.service.stubs import agent_pb2 as pb
 

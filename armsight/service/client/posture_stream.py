@@ -9,8 +9,8 @@ from typing import Any
 
 import grpc
 
-from armsight.service.connection import RETRY_S, Connection, is_outage
-from armsight.service.guard import Refusal
+from armsight.service.client.connection import RETRY_S, Connection, is_outage
+from armsight.service.errors import Refusal
 from armsight.service.messages.clock import seconds
 from armsight.service.messages.interpretation import decode_reading
 from armsight.service.records import Reading

@@ -10,8 +10,8 @@ from PIL import Image
 
 from armsight.errors import ArmsightError
 from armsight.recordings.video_writer import VideoWriter
-from armsight.service import witness
-from armsight.service.guard import Refusal
+from armsight.service.agent_service import live_loop
+from armsight.service.errors import Refusal
 from tests.recordings.network_cameras import MjpegCamera
 from tests.service import scripted
 from tests.service.scripted import eventually, red
@@ -125,7 +125,7 @@ def test_a_wall_clock_that_steps_is_followed(live, monkeypatch):
             return time.time() + 3600
 
     events = live.subscribe_predicates()
-    monkeypatch.setattr(witness, "time", Ahead)
+    monkeypatch.setattr(live_loop, "time", Ahead)
     assert next(event for event in events if event.interrupted).movement.end < time.time()
     assert next(events).movement.start > time.time() + 3500
 

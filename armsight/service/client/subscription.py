@@ -6,8 +6,8 @@ from typing import Any, Generic, Self, TypeVar
 
 import grpc
 
-from armsight.service.connection import RETRY_S, Connection, is_outage
-from armsight.service.guard import Refusal
+from armsight.service.client.connection import RETRY_S, Connection, is_outage
+from armsight.service.errors import Refusal
 from armsight.service.messages.events import AFTER_HEADER, LOG_ID_HEADER
 
 Event = TypeVar("Event")

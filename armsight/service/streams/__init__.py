@@ -1,1 +1,0 @@
-"""The client's end of each kind of stream."""
