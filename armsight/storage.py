@@ -192,7 +192,9 @@ def unpack(data: bytes, kind: str, version: int, source: object) -> dict[str, An
                 archive["header"].tobytes(),
                 object_hook=lambda item: archive[item["$array"]] if item.keys() == {"$array"} else item,
             )
-        found_kind, found_version, content = header["kind"], int(header["version"]), dict(header["content"])
+        found_kind = header["kind"]
+        found_version = int(header["version"])
+        content = dict(header["content"])
     except (ValueError, KeyError, TypeError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise ArmsightError(
             f"{source} is damaged, or is no {kind}. Restore it from a copy, or make it anew."

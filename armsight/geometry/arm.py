@@ -108,7 +108,8 @@ class Arm:
     @cached_property
     def mesh(self) -> Mesh:
         vertex_counts = [len(link.vertices) for link in self.links]
-        starts, indices = np.cumsum([0, *vertex_counts[:-1]]), np.arange(len(self.links))
+        starts = np.cumsum([0, *vertex_counts[:-1]])
+        indices = np.arange(len(self.links))
         vertices = np.concatenate([link.vertices for link in self.links]).astype(float)
         faces = np.concatenate([link.faces + start for link, start in zip(self.links, starts, strict=True)])
         a, b, c = np.moveaxis(vertices[faces], 1, 0)

@@ -46,7 +46,8 @@ class Camera:
         return replace(self, camera_from_base=camera_from_base)
 
     def resized(self, width: int, height: int) -> Self:
-        x, y = width / self.width, height / self.height
+        x = width / self.width
+        y = height / self.height
         centre = {"cx": (self.cx + 0.5) * x - 0.5, "cy": (self.cy + 0.5) * y - 0.5}
         return replace(self, width=width, height=height, fx=self.fx * x, fy=self.fy * y, **centre)  # type: ignore[arg-type]
 
@@ -74,7 +75,8 @@ class Camera:
         return np.concatenate([plane, np.ones_like(plane[..., :1])], axis=-1)
 
     def contains(self, pixels: Array) -> Array:
-        x, y = pixels[..., 0], pixels[..., 1]
+        x = pixels[..., 0]
+        y = pixels[..., 1]
         return (x >= -0.5) & (x <= self.width - 0.5) & (y >= -0.5) & (y <= self.height - 0.5)
 
     def to_dict(self) -> dict[str, Any]:

@@ -24,7 +24,8 @@ class Tree(NamedTuple):
 def link_poses(tree: Tree, postures: Array) -> Array:
     """`base_from_link`, shaped (postures, links, 4, 4)."""
     poses = np.zeros((len(postures), len(tree.parents), 4, 4))
-    motion, local = np.zeros((4, 4)), np.zeros((4, 4))
+    motion = np.zeros((4, 4))
+    local = np.zeros((4, 4))
     for n in range(len(postures)):
         for i in range(4):
             poses[n, 0, i, i] = 1.0
@@ -49,7 +50,8 @@ def point_jacobians(tree: Tree, poses: Array, links: Array, points: Array, joint
         link = links[n]
         while link > 0:
             for i in range(3):
-                j, k = (i + 1) % 3, (i + 2) % 3
+                j = (i + 1) % 3
+                k = (i + 2) % 3
                 turn = axes[link, j] * (points[n, k] - poses[link, k, 3])
                 turn -= axes[link, k] * (points[n, j] - poses[link, j, 3])
                 result[n, i, tree.drivers[link]] += axes[link, i] if tree.slides[link] else turn
@@ -62,7 +64,10 @@ def place(poses: Array, links: Array, points: Array) -> Array:
     """Take each point from its own link's frame to the frame that `poses` lead to."""
     result = np.empty((len(points), 3))
     for n in range(len(points)):
-        link, x, y, z = links[n], points[n, 0], points[n, 1], points[n, 2]
+        link = links[n]
+        x = points[n, 0]
+        y = points[n, 1]
+        z = points[n, 2]
         for i in range(3):
             result[n, i] = poses[link, i, 0] * x + poses[link, i, 1] * y + poses[link, i, 2] * z + poses[link, i, 3]
     return result
@@ -72,7 +77,8 @@ def place(poses: Array, links: Array, points: Array) -> Array:
 def _move(axis: Array, value: float, slides: bool, out: Array) -> None:
     cosine, sine = (1.0, 0.0) if slides else (np.cos(value), np.sin(value))
     for i in range(3):
-        j, k = (i + 1) % 3, (i + 2) % 3
+        j = (i + 1) % 3
+        k = (i + 2) % 3
         out[i, i] = cosine + (1 - cosine) * axis[i] ** 2
         out[i, j] = (1 - cosine) * axis[i] * axis[j] - sine * axis[k]
         out[j, i] = (1 - cosine) * axis[i] * axis[j] + sine * axis[k]

@@ -42,7 +42,8 @@ def lighten(parts: list[trimesh.Trimesh], face_budget: int, detail: float) -> tu
     )
     colours = np.repeat([part.metadata["colour"] for part in parts], [len(part.faces) for part in parts], axis=0)
     whole.merge_vertices(digits_vertex=5)
-    vertices, faces = np.asarray(whole.vertices), np.asarray(whole.faces)
+    vertices = np.asarray(whole.vertices)
+    faces = np.asarray(whole.faces)
     if len(faces) > face_budget:
         vertices, faces = _cluster(vertices, faces, detail)
         vertices, faces = fast_simplification.simplify(
@@ -60,11 +61,14 @@ def _cluster(vertices: Array, faces: Array, cell: float) -> tuple[Array, Array]:
     """
     key = np.array([1, 2**20, 2**40])
     cells = np.unique(np.floor(vertices / cell).astype(np.int64) @ key, return_inverse=True)[1]
-    corners, count = vertices[faces], cells.max() + 1
+    corners = vertices[faces]
+    count = cells.max() + 1
     middles = np.column_stack([np.bincount(cells, column) / np.bincount(cells) for column in vertices.T])
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     planes = normals[:, :, None] * normals[:, None] / np.linalg.norm(normals, axis=1).clip(1e-20)[:, None, None] ** 1.5
-    quadrics, pulls, merged = np.zeros((count, 3, 3)), np.zeros((count, 3, 1)), cells[faces]
+    quadrics = np.zeros((count, 3, 3))
+    pulls = np.zeros((count, 3, 1))
+    merged = cells[faces]
     for corner, owner in zip(np.moveaxis(corners, 1, 0), merged.T, strict=True):
         np.add.at(quadrics, owner, planes)
         np.add.at(pulls, owner, planes @ (corner - middles[owner])[..., None])

@@ -41,24 +41,37 @@ def link_image(arm: Arm, camera: Camera, joints: Array) -> Array:
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def fill(pixels: Array, depths: Array, faces: Array, width: int, height: int) -> tuple[Array, Array]:
     """The two images of a `Raster`, by scan lines."""
-    nearest, nearness = np.full((height, width), -1, np.int32), np.zeros((height, width), np.float32)
+    nearest = np.full((height, width), -1, np.int32)
+    nearness = np.zeros((height, width), np.float32)
     for face in range(len(faces)):
-        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        a = faces[face, 0]
+        b = faces[face, 1]
+        c = faces[face, 2]
         if pixels[a, 1] > pixels[b, 1]:
             a, b = b, a
         if pixels[b, 1] > pixels[c, 1]:
             b, c = c, b
         if pixels[a, 1] > pixels[b, 1]:
             a, b = b, a
-        ax, ay, bx, by, cx, cy = pixels[a, 0], pixels[a, 1], pixels[b, 0], pixels[b, 1], pixels[c, 0], pixels[c, 1]
-        top, bottom = max(0, int(np.ceil(ay))), min(height, int(np.ceil(cy)))
+        ax = pixels[a, 0]
+        ay = pixels[a, 1]
+        bx = pixels[b, 0]
+        by = pixels[b, 1]
+        cx = pixels[c, 0]
+        cy = pixels[c, 1]
+        top = max(0, int(np.ceil(ay)))
+        bottom = min(height, int(np.ceil(cy)))
         area = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
         if top >= bottom or abs(area) < 1e-9 or min(depths[a], depths[b], depths[c]) < NEAR:
             continue
         at_a = 1 / depths[a]
-        to_b, to_c = 1 / depths[b] - at_a, 1 / depths[c] - at_a
-        per_x, per_y = (to_b * (cy - ay) - to_c * (by - ay)) / area, (to_c * (bx - ax) - to_b * (cx - ax)) / area
-        long, upper, lower = (cx - ax) / (cy - ay), (bx - ax) / max(by - ay, 1e-9), (cx - bx) / max(cy - by, 1e-9)
+        to_b = 1 / depths[b] - at_a
+        to_c = 1 / depths[c] - at_a
+        per_x = (to_b * (cy - ay) - to_c * (by - ay)) / area
+        per_y = (to_c * (bx - ax) - to_b * (cx - ax)) / area
+        long = (cx - ax) / (cy - ay)
+        upper = (bx - ax) / max(by - ay, 1e-9)
+        lower = (cx - bx) / max(cy - by, 1e-9)
         for y in range(top, bottom):
             one = ax + long * (y - ay)
             other = ax + upper * (y - ay) if y < by else bx + lower * (y - by)
@@ -66,5 +79,6 @@ def fill(pixels: Array, depths: Array, faces: Array, width: int, height: int) ->
             for x in range(max(0, int(np.ceil(min(one, other)))), min(width, int(np.ceil(max(one, other))))):
                 here = at_row + per_x * x
                 if here > nearness[y, x]:
-                    nearness[y, x], nearest[y, x] = here, face
+                    nearness[y, x] = here
+                    nearest[y, x] = face
     return nearest, nearness

@@ -103,13 +103,15 @@ def load_arm(
 
 
 def _rigid_bodies(robot: Any, path: Path) -> list[_Body]:
-    names, children = {link.name for link in robot.links}, [joint.child for joint in robot.joints]
+    names = {link.name for link in robot.links}
+    children = [joint.child for joint in robot.joints]
     if unknown := {name for joint in robot.joints for name in (joint.parent, joint.child)} - names:
         raise ArmsightError(f"{path}: a joint names the link {unknown.pop()!r}, which is not defined. Define it.")
     roots = sorted(names - set(children))
     if len(roots) != 1 or len(set(children)) < len(children):
         raise ArmsightError(f"{path} is not one tree of links (its roots are {roots}). Join them, and open any loop.")
-    bodies, waiting = [_Body(-1, None, np.eye(4), {roots[0]: np.eye(4)})], [(roots[0], 0)]
+    bodies = [_Body(-1, None, np.eye(4), {roots[0]: np.eye(4)})]
+    waiting = [(roots[0], 0)]
     for link, index in waiting:
         for joint in (joint for joint in robot.joints if joint.parent == link):
             origin = bodies[index].frames[link] @ (np.eye(4) if joint.origin is None else joint.origin)
@@ -139,7 +141,8 @@ def _deduce_tool(bodies: list[_Body], gripper: str | None) -> str:
     """The hand is the last link before the fingers; the tool is its farthest frame, by preference one named so."""
     hand = 0
     for index in max((_lineage(bodies, i) for i in range(len(bodies))), key=len):
-        joint, forks = bodies[index].joint, sum(body.parent == hand for body in bodies) > 1
+        joint = bodies[index].joint
+        forks = sum(body.parent == hand for body in bodies) > 1
         is_jaw = _JAW_NAME.search(joint.name) or (_JAW_NAME.search(joint.parent) and "jaw" in joint.child.lower())
         if hand and (forks or joint.name == gripper or is_jaw):
             break
@@ -151,7 +154,8 @@ def _deduce_tool(bodies: list[_Body], gripper: str | None) -> str:
 
 def _drive(joint: Any, robot: Any, path: Path) -> tuple[Any, float, float]:
     """The actuated joint that a joint follows, with the gain and the offset."""
-    gain, offset = 1.0, 0.0
+    gain = 1.0
+    offset = 0.0
     for _ in robot.joints:
         if (mimic := joint.mimic) is None:
             return joint, gain, offset
@@ -163,9 +167,11 @@ def _drive(joint: Any, robot: Any, path: Path) -> tuple[Any, float, float]:
 
 def _joint(joint: Any) -> Joint:
     limit = joint.limit or yourdfpy.Limit()
-    lower, upper = limit.lower or 0.0, limit.upper or 0.0
+    lower = limit.lower or 0.0
+    upper = limit.upper or 0.0
     if joint.type == "continuous" or lower >= upper:
-        lower, upper = -np.inf, np.inf
+        lower = -np.inf
+        upper = np.inf
     return Joint(joint.name, joint.type == "prismatic", lower, upper, limit.velocity or np.inf)
 
 

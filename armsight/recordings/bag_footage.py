@@ -45,7 +45,8 @@ _DISTINCT_S = 1e-3
 
 class BagFootage(Footage):
     def __init__(self, path: Path, topic: str | None = None) -> None:
-        self.path, self.name = path, kinds.stem(path)
+        self.path = path
+        self.name = kinds.stem(path)
         with open_bag(path) as bag:
             self.topic = _image_topic(bag, topic)
             self._set_size(*self._picture(bag.first(self.topic), ToRgb()).shape[1::-1])

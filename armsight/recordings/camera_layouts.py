@@ -35,7 +35,8 @@ def _parse_xml(text: str, path: Path) -> dict[str, Any]:
 def _parse_ini(text: str) -> dict[str, Any]:
     """Each camera's section follows the `[image]` section that gives its size."""
     parts = _INI_SECTION.split(re.sub(r"[#;].*", "", text))
-    cameras, size = {}, {}
+    cameras = {}
+    size = {}
     for name, body in zip(parts[1::2], parts[2::2], strict=True):
         entries = dict(_INI_ENTRY.findall(body))
         if name.lower() == "image":

@@ -133,7 +133,8 @@ class CameraSettings:
         return "rational" if model == "plumb_bob" and len(coefficients) > 5 else model, coefficients[:most]
 
     def _size(self, of_pictures: tuple[int, int] | None, focal: list[float]) -> tuple[int, int]:
-        width, height = self._number("imagewidth", "width"), self._number("imageheight", "height")
+        width = self._number("imagewidth", "width")
+        height = self._number("imageheight", "height")
         if (both := self._numbers("resolution", "imagesize", counts=(2,))) is not None:
             is_rows_first = np.abs(both[::-1] / 2 - focal[2:]).max() < np.abs(both / 2 - focal[2:]).max() / 3
             width, height = both[::-1] if is_rows_first and "imagesize" in self.settings else both  # MATLAB's order

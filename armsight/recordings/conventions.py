@@ -111,7 +111,8 @@ class _Values:
             return guess
         if self.given[index].is_stated:
             return guess
-        low, high = self.lowest[index], self.highest[index]
+        low = self.lowest[index]
+        high = self.highest[index]
         has_moved = high - low > _STILL_SHARE * max(-low, high)
         gripper = self._onto_limits(index, low, high) if has_moved else LACKING
         return replace(guess, sources=(*guess.sources[:index], gripper, *guess.sources[index + 1 :]))
@@ -144,7 +145,8 @@ class _Values:
         correction = Correction.none(len(first))
         is_scaled = np.ones(len(first), bool)
         for index in self.logged:
-            source, loaded = guess.sources[index], first[index]
+            source = guess.sources[index]
+            loaded = first[index]
             if not source.is_lacking and not loaded.is_lacking and loaded.gain:
                 correction.gains[index] = source.gain / loaded.gain
                 correction.offsets[index] = source.offset - correction.gains[index] * loaded.offset
@@ -171,9 +173,11 @@ class _Values:
         )
 
     def _onto_limits(self, index: int, low: float, high: float, share: float = 1.0) -> Source:
-        lower, upper = self.arm.lower[index], self.arm.upper[index]
+        lower = self.arm.lower[index]
+        upper = self.arm.upper[index]
         if not np.isfinite(upper - lower):
-            lower, upper = -np.pi, np.pi
+            lower = -np.pi
+            upper = np.pi
         gain = float(share * (upper - lower) / (high - low or 1))
         offset = float((lower + upper) / 2 - gain * (low + high) / 2)
         return replace(self.given[index], gain=gain, offset=offset, unit=None, is_share=True)

@@ -75,10 +75,8 @@ def find_episodes(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> lis
         raise ArmsightError(
             f"{option('episodes')} chooses from a LeRobot data set, but {paths[0]} is none. Leave it out."
         )
-    joints, labels = (
-        _each(options.joints, "joints", episodes),
-        _each(options.labels, "labels", episodes),
-    )
+    joints = _each(options.joints, "joints", episodes)
+    labels = _each(options.labels, "labels", episodes)
     return [
         replace(episode, name=name, joints=joints[index], labels=labels[index])
         for index, (episode, name) in enumerate(zip(episodes, _unique_names(episodes), strict=True))
@@ -132,7 +130,8 @@ def _each(files: Sequence[Path] | None, keyword: str, episodes: list[Episode]) -
 
 def _unique_names(episodes: list[Episode]) -> list[str]:
     """Recordings of the same name get that of their folder before it, and if need be a number after it."""
-    counts, names = Counter(episode.name.casefold() for episode in episodes), []
+    counts = Counter(episode.name.casefold() for episode in episodes)
+    names = []
     taken: set[str] = set()
     for episode in episodes:
         folder = episode.path.resolve().parent if episode.index is None else episode.path.resolve()

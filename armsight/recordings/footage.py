@@ -88,7 +88,8 @@ class Footage(ABC):
     def _set_size(self, width: int, height: int) -> None:
         if width * height > MAX_PIXELS:
             raise ArmsightError(f"{self.path} is {width}x{height}, over {MAX_PIXELS:,} pixels. Scale it down.")
-        self.width, self.height = width, height
+        self.width = width
+        self.height = height
 
     def _rising(self, start: float) -> Pictures:
         last = -np.inf

@@ -62,10 +62,13 @@ class JointLog:
         after = np.searchsorted(self.times, wanted).clip(0, len(self.times) - 1)
         before = (after - 1).clip(0)
         is_early = wanted - self.times[before] < self.times[after] - wanted
-        near, far = np.where(is_early, before, after), np.where(is_early, after, before)
-        distance, width = np.abs(wanted - self.times[near]), self.times[after] - self.times[before]
+        near = np.where(is_early, before, after)
+        far = np.where(is_early, after, before)
+        distance = np.abs(wanted - self.times[near])
+        width = self.times[after] - self.times[before]
         inside = (wanted > self.times[0]) & (wanted < self.times[-1]) & (width <= max(GAP_S, GAP_STEPS * self.step))
-        start, change = self.joints[near], self.joints[far] - self.joints[near]
+        start = self.joints[near]
+        change = self.joints[far] - self.joints[near]
         wraps = (np.abs(change) > np.pi) & (np.abs(change) < TURN + 1) & (np.abs(start) < TURN + 0.1)
         change = np.where(wraps, change - np.sign(change) * TURN, change)
         between = start + change * np.where(inside, distance / width.clip(1e-12), np.nan)[..., None]

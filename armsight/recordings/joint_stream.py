@@ -80,10 +80,14 @@ class JointStream:
     """Reads on a thread of its own from the moment that it is made, so that no line waits to be stamped."""
 
     def __init__(self, lines: IO[str]) -> None:
-        self.count, self.skipped, self.last_skipped = 0, 0, ""
+        self.count = 0
+        self.skipped = 0
+        self.last_skipped = ""
         self.last_arrival = -math.inf
         self.ended = False
-        self._readings, self._sent, self._arrived = Readings(SOURCE), array("d"), array("d")
+        self._readings = Readings(SOURCE)
+        self._sent = array("d")
+        self._arrived = array("d")
         self._news = Readings(SOURCE)
         self._news_start = 0
         self._extremes: dict[str, tuple[float, float]] = {}
@@ -101,7 +105,8 @@ class JointStream:
                     if reading := parser.parse(line):
                         self._add(time.monotonic(), *reading)
                 except (ValueError, ArmsightError):
-                    self.skipped, self.last_skipped = self.skipped + 1, line.strip()[:80]
+                    self.skipped = self.skipped + 1
+                    self.last_skipped = line.strip()[:80]
         finally:
             self.ended = True
 
@@ -116,7 +121,8 @@ class JointStream:
                     low, high = self._extremes.get(name, (position, position))
                     self._extremes[name] = min(low, position), max(high, position)
                     self._latest[name] = position
-            self.count, self.last_arrival = self.count + 1, arrival
+            self.count = self.count + 1
+            self.last_arrival = arrival
 
     def restart_tally(self) -> None:
         """`count` and `extremes` start again from now."""
@@ -132,7 +138,8 @@ class JointStream:
     def cannot_be_timed(self, since: float) -> bool:
         """Whether the lines since then came in bursts, as from a program that does not flush, with no time in them."""
         with self._lock:
-            sent, arrived = np.array(self._sent), np.array(self._arrived)
+            sent = np.array(self._sent)
+            arrived = np.array(self._arrived)
         return not np.isfinite(sent).all() and _come_in_bursts(arrived[arrived > since])
 
     def news(self) -> RawLog:
@@ -151,7 +158,9 @@ class JointStream:
     def log(self) -> RawLog:
         """All readings so far, with times on `time.monotonic()`."""
         with self._lock:
-            log, sent, arrived = self._readings.log(), np.array(self._sent), np.array(self._arrived)
+            log = self._readings.log()
+            sent = np.array(self._sent)
+            arrived = np.array(self._arrived)
         return replace(log, stamps=undelayed(sent, arrived), own_clock=False)
 
 
@@ -169,15 +178,20 @@ def undelayed(sent: Array, arrived: Array) -> Array:
     """
     if not np.isfinite(sent).all() or not np.ptp(sent) > 0 or np.diff(sent).min() < -0.05 * np.ptp(sent):
         return arrived
-    x, y = (sent - sent.min()) / np.ptp(sent), arrived - arrived[0]
-    early, late = np.flatnonzero(x <= x.mean()), np.flatnonzero(x > x.mean())
-    left, right, slope = early[0], late[-1], 0.0
+    x = (sent - sent.min()) / np.ptp(sent)
+    y = arrived - arrived[0]
+    early = np.flatnonzero(x <= x.mean())
+    late = np.flatnonzero(x > x.mean())
+    left = early[0]
+    right = late[-1]
+    slope = 0.0
     for _ in range(100):  # Each end in turn becomes the tangent point from the other, which settles in a few rounds.
         right = late[((y[late] - y[left]) / (x[late] - x[left])).argmin()]
         slopes = (y[right] - y[early]) / (x[right] - x[early])
         if slopes.max() == slope:
             break
-        left, slope = early[slopes.argmax()], slopes.max()
+        left = early[slopes.argmax()]
+        slope = slopes.max()
     fitted = arrived[left] + slope * (x - x[left])
     is_steady = np.quantile(arrived - fitted, 0.5) < _STEADY_DELAY_S  # A simulation's clock may keep no even pace.
     return fitted if is_steady or _come_in_bursts(arrived) else arrived

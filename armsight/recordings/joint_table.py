@@ -42,7 +42,8 @@ def read_joint_table(
 
 def _read(table: Table, time_column: str | None) -> RawLog:
     path = table.path
-    header, first = [plain(name) for name in table.header], table.header_row[1]
+    header = [plain(name) for name in table.header]
+    first = table.header_row[1]
     if "field.name0" in header:
         return gather(str(path), _readings(table, _rostopic_reader(header)))
     if is_ros2_echo(first):
@@ -200,7 +201,8 @@ def _numbers(cells: tuple[str, ...], read: Callable[[str], float]) -> tuple[Arra
     try:
         return np.array(cells, float), None
     except ValueError:
-        values, bad = np.full(len(cells), math.nan), None
+        values = np.full(len(cells), math.nan)
+        bad = None
     for index, cell in enumerate(cells):
         try:
             values[index] = read(cell)

@@ -61,7 +61,8 @@ class DataSet:
         for part in re.split(r"[,;\s]+", re.sub(r"\s*-\s*", "-", wanted.strip("[] "))):
             if not (match := re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)):
                 raise ArmsightError(f"{option('episodes')} is {wanted!r}. Write numbers and ranges, such as 0,3,5-9.")
-            first, last = int(match[1]), int(match[2] or match[1])
+            first = int(match[1])
+            last = int(match[2] or match[1])
             if first > last or not {first, last} <= self.episodes.keys():
                 have = f"{min(self.episodes)}-{max(self.episodes)}"
                 raise ArmsightError(
@@ -88,13 +89,15 @@ class DataSet:
                 ends = [about.get(f"videos/{key}/{end}_timestamp") for end in ("from", "to")]
                 span = None if ends[0] is None or ends[1] is None else (float(ends[0]), float(ends[1]))
                 footage = VideoFile(self._file("video_path", f"videos/{key}", episode, key), span)
-            footage.path, footage.name = self.path, f"episode_{episode:06d}"
+            footage.path = self.path
+            footage.name = f"episode_{episode:06d}"
             return footage
 
     def joints(self, episode: int, feature: str | None = None) -> RawLog:
         """`feature` may name several, with commas. Values that have no names are called `state_0`, `state_1`..."""
         with _reading(self.path):
-            features, keys = self.info["features"], (feature or STATE).split(",")
+            features = self.info["features"]
+            keys = (feature or STATE).split(",")
             numeric = [key for key, about in features.items() if about["dtype"].startswith("float")]
             if missing := [key for key in keys if key not in numeric]:
                 raise ChoiceError(
@@ -162,15 +165,20 @@ class _EmbeddedPictures(Footage):
     """A camera whose pictures are stored in the table itself."""
 
     def __init__(self, path: Path, file: Path, episode: int, key: str) -> None:
-        self.path, self._file, self._episode, self._key = path, file, episode, key
+        self.path = path
+        self._file = file
+        self._episode = episode
+        self._key = key
         stamps = np.array(_rows(file, episode, ["timestamp"])["timestamp"].to_pylist(), float).ravel()
         self._times = stamps - stamps[0]
-        self.count, self.duration = len(stamps), float(self._times[-1])
+        self.count = len(stamps)
+        self.duration = float(self._times[-1])
         first = next(picture for _, picture in self._pictures(0) if picture)
         self._set_size(*first().shape[1::-1])
 
     def _pictures(self, start: float) -> Pictures:
-        to_rgb, times = ToRgb(), iter(self._times.tolist())
+        to_rgb = ToRgb()
+        times = iter(self._times.tolist())
         with _reading(self.path), _parquet(self._file).ParquetFile(self._file, buffer_size=2**20) as table:
             for batch in table.iter_batches(8, columns=["episode_index", self._key]):
                 for row in np.flatnonzero(batch["episode_index"].to_numpy() == self._episode):

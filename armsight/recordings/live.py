@@ -80,10 +80,13 @@ class LiveSource:
         self.ended = False
         """A file that does not loop has run out."""
         self._loop = loop
-        self._news, self._stop = threading.Condition(), threading.Event()
+        self._news = threading.Condition()
+        self._stop = threading.Event()
         self._newest: LiveFrame | None = None
         self._trail: deque[LiveFrame] = deque()
-        self._stretch, self._arrived, self._kept = 0, 0.0, 0.0
+        self._stretch = 0
+        self._arrived = 0.0
+        self._kept = 0.0
         self._failure = f"Waiting for the first frame of {self.name}."
         self._thread = threading.Thread(target=self._run, name="source", daemon=True)
 
@@ -105,7 +108,8 @@ class LiveSource:
         """The newest frame that has not been taken, waiting up to `timeout` seconds for one."""
         with self._news:
             self._news.wait_for(lambda: self._newest, timeout)
-            frame, self._newest = self._newest, None
+            frame = self._newest
+            self._newest = None
             self.dropped += len(self._trail)
             self._trail.clear()
             self._kept = frame.time if frame else self._kept
@@ -124,13 +128,12 @@ class LiveSource:
                     continue
                 failure = f"{self.name} has ended."
             except av.HTTPUnauthorizedError:
-                failure, pause = (
-                    f"{self.name} refuses the user name or the password. Correct the URL.",
-                    _REFUSED_RETRY_S,
-                )
+                failure = f"{self.name} refuses the user name or the password. Correct the URL."
+                pause = _REFUSED_RETRY_S
             except Exception as error:  # Whatever a decoder makes of a camera's bytes, the next connection may be good.
                 failure = self._explain(error)
-            self._failure, self.ended = failure, self._is_file and not self._loop
+            self._failure = failure
+            self.ended = self._is_file and not self._loop
             if self.ended or self._stop.wait(pause):
                 return
 
@@ -144,7 +147,9 @@ class LiveSource:
 
     def _play(self) -> bool:
         """Hand on the frames of one connection, and say whether there were any."""
-        origin, last, period = None, 0.0, 1 / 30
+        origin = None
+        last = 0.0
+        period = 1 / 30
         self._stretch += 1
         with closing(self._pictures()) as pictures:
             for convert, position in pictures:
@@ -152,7 +157,9 @@ class LiveSource:
                 if origin is None or (position is not None and origin + position < now - STALE_AFTER_S):
                     origin = now - (position or 0.0)
                 if position is not None:
-                    due, period, last = origin + position, position - last or period, position
+                    due = origin + position
+                    period = position - last or period
+                    last = position
                 if self._stop.wait(due - now):
                     break
                 self._offer(convert, due, position)
@@ -169,5 +176,6 @@ class LiveSource:
                 self._kept = passed.time
             elif passed:
                 self.dropped += 1
-            self._newest, self._failure = LiveFrame(self._arrived, self._stretch, position, convert), ""
+            self._newest = LiveFrame(self._arrived, self._stretch, position, convert)
+            self._failure = ""
             self._news.notify()

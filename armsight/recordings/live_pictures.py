@@ -21,7 +21,8 @@ from armsight.recordings.video_frames import shown_picture
 from armsight.values import Array
 
 STALE_AFTER_S = 1.5
-_OPEN_TIMEOUT_S, READ_TIMEOUT_S = 5.0, 2.0
+_OPEN_TIMEOUT_S = 5.0
+READ_TIMEOUT_S = 2.0
 _LOW_LATENCY = {"fflags": "nobuffer", "analyzeduration": "500000", "rtsp_flags": "prefer_tcp"}
 CA_VARIABLE = "ARMSIGHT_CAMERA_CA"
 NAME_VARIABLE = "ARMSIGHT_CAMERA_NAME"

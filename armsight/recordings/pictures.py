@@ -73,7 +73,8 @@ class PictureFolder(Footage):
     """Photographs in natural order; with `fps`, the frames of a video."""
 
     def __init__(self, path: Path, fps: float | None = None) -> None:
-        self.path, self.name = path, kinds.stem(path)
+        self.path = path
+        self.name = kinds.stem(path)
         self.files = [file for file in kinds.entries(path) if kinds.is_picture(file)] if path.is_dir() else [path]
         if not self.files:
             endings = ", ".join(sorted(kinds.PICTURE_SUFFIXES))
@@ -87,7 +88,9 @@ class PictureFolder(Footage):
         self.set_times(np.arange(self.count) / (fps or 1), is_stills=fps is None)
 
     def set_times(self, times: Array, is_stills: bool = False) -> None:
-        self._times, self.duration, self.is_stills = times, float(times[-1]), is_stills
+        self._times = times
+        self.duration = float(times[-1])
+        self.is_stills = is_stills
 
     def times(self) -> Array:
         return self._times

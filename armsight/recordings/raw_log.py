@@ -39,7 +39,8 @@ class Readings:
     """Grows by a row for each reading. Readings may name their joints in any order, and each may hold only some."""
 
     def __init__(self, source: str) -> None:
-        self.source, self._stamps = source, array("d")
+        self.source = source
+        self._stamps = array("d")
         self._joints: dict[str, tuple[array[int], array[float]]] = {}
 
     def add(self, stamp: float, names: Sequence[str], positions: Sequence[float]) -> None:

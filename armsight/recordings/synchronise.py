@@ -95,7 +95,8 @@ def _picture_change(footage: Footage) -> Array:
     """The root of the share of pixels that change within a window, at even steps from the first frame."""
     size = 160, max(round(160 * footage.height / footage.width), 1)
     recent: list[tuple[float, Array]] = []
-    middles, shares = [], []
+    middles = []
+    shares = []
     for time, image in footage.frames():
         recent.append((time, cv2.resize(image, size, interpolation=cv2.INTER_AREA)))
         if time - recent[0][0] >= 0.99 * _WINDOW_S:

@@ -32,7 +32,10 @@ class VideoFile(Footage):
 
     def __init__(self, path: Path, span: tuple[float, float] | None = None) -> None:
         kinds.check_file(path)
-        self.path, self.file, self.name, self.span = path, path, path.stem, span
+        self.path = path
+        self.file = path
+        self.name = path.stem
+        self.span = span
         self._readable_bytes = _before_cut_fragment(path)
         if self._readable_bytes:
             logging.getLogger(__name__).warning(f"warning: {path} was cut off. It is read as far as it is whole.")
@@ -40,7 +43,8 @@ class VideoFile(Footage):
             self._pixel_aspect: Fraction | None = stream.sample_aspect_ratio
             self._set_size(stream.width, stream.height)
             self._set_size(shown_width(stream.width, self._pixel_aspect), stream.height)
-            period, length = _period(stream), span[1] - span[0] if span else _length(container, stream)
+            period = _period(stream)
+            length = span[1] - span[0] if span else _length(container, stream)
             self.duration = max(length - period, 0) if length else None
             self.count = round(length / period) if length else None
             if container.format.name.startswith("mov") and stream.frames and not span:
@@ -76,7 +80,8 @@ class VideoFile(Footage):
             yield container, streams[0]
 
     def _pictures(self, start: float) -> Pictures:
-        reformatter, to_rgb = VideoReformatter(), ToRgb()
+        reformatter = VideoReformatter()
+        to_rgb = ToRgb()
         with closing(self._decoded(self._first_stamp + start if start > 0 else None)) as frames:
             for time, frame in frames:
                 yield time - self._first_stamp, frame and partial(self._rgb, frame, reformatter, to_rgb)

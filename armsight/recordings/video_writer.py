@@ -40,14 +40,19 @@ class VideoWriter:
         preset: str = "veryfast",
         in_place: bool = False,
     ) -> None:
-        self.path, self.width, self.height, self.fps, self.count = Path(path), width, height, fps, 0
+        self.path = Path(path)
+        self.width = width
+        self.height = height
+        self.fps = fps
+        self.count = 0
         # Unless it is told to be independent of the processor, x264 gives the same pictures other bytes on each run.
         self._options = {"crf": str(crf), "preset": preset, "bf": "0", "x264-params": "cpu-independent=1"}
         self._in_place = in_place
         self._draft = self.path.with_name(f".{self.path.name}.draft-{uuid.uuid4().hex[:8]}")
         if in_place:
             self._options["tune"] = "zerolatency"  # The encoder holds no frame back.
-        self._reformatter, self._last_tick = VideoReformatter(), -1
+        self._reformatter = VideoReformatter()
+        self._last_tick = -1
 
     def __enter__(self) -> Self:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -56,7 +61,8 @@ class VideoWriter:
         self._container = av.open(f"file:{file.resolve()}", "w", "mp4", container_options=layout)
         rate = Fraction(self.fps).limit_denominator(1001)
         self._stream: Any = self._container.add_stream("libx264", rate, self._options)
-        self._stream.width, self._stream.height = self.width, self.height
+        self._stream.width = self.width
+        self._stream.height = self.height
         self._stream.pix_fmt = "yuv444p" if self.width % 2 or self.height % 2 else "yuv420p"
         self._stream.time_base = self._stream.codec_context.time_base = _TICK
         self._stream.codec_context.colorspace = _BT601
@@ -71,7 +77,8 @@ class VideoWriter:
             )
         frame = self._reformatter.reformat(av.VideoFrame.from_ndarray(image, "rgb24"), format=self._stream.pix_fmt)
         self._last_tick = max(round((self.count / self.fps if time is None else time) / _TICK), self._last_tick + 1)
-        frame.pts, frame.time_base = self._last_tick, _TICK
+        frame.pts = self._last_tick
+        frame.time_base = _TICK
         self._encode(frame)
         self.count += 1
 
