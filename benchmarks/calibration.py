@@ -48,7 +48,8 @@ def accuracy(name: str, arm: Arm, recordings: list[Recording], true: Camera) -> 
         started = time.process_time()
         found = calibrate(arm, used, camera)
         seconds = time.process_time() - started
-        points = np.concatenate([arm.link_poses(found.joints)[:, arm.chain], arm.tool_pose(found.joints)[:, None]], 1)
+        joints = found.overlay.joints
+        points = np.concatenate([arm.link_poses(joints)[:, arm.chain], arm.tool_pose(joints)[:, None]], 1)
         shifts = apply(found.camera.pose, points[..., :3, 3]) - apply(true.pose, points[..., :3, 3])
         millimetres = 1000 * np.linalg.norm(shifts, axis=-1).mean()
         degrees = np.degrees(np.linalg.norm(rotation_vector(found.camera.pose @ invert(true.pose))))
@@ -72,7 +73,7 @@ def refusals(name: str, arm: Arm, recordings: list[Recording], true: Camera) -> 
         return [replace(first, log=replace(first.log, joints=rows))]
 
     cases = {
-        "log run backwards": (logged(joints[::-1]), lens, "do not show what the log says"),
+        "log run backwards": (logged(joints[::-1]), lens, "runs backwards"),
         "log frozen": (logged(joints[:1].repeat(len(joints), axis=0)), lens, "stands still"),
         "pose inverted": ([first], true.posed(invert(true.pose)), "is inverted"),
         "pose turned by 4 degrees": ([first], true.posed(transform((0, 0.07, 0)) @ true.pose), "does not fit"),
@@ -99,7 +100,7 @@ def main() -> None:
     header = ("Set", "Case", "Outcome") if options.refusals else (*COLUMNS, "CPU, s")
     row(*header)
     row(*["---"] * len(header))
-    for name in options.sets or sorted(path.parent.name for path in options.shared.glob("data/*/set.json")):
+    for name in options.sets or sorted(path.parent.name for path in options.shared.glob("data/*/camera.yaml")):
         folder = options.shared / "data" / name
         about = json.loads((folder / "set.json").read_text())
         arm = load_arm(options.shared / "robots" / about["robot"], about["tool"], about.get("gripper"))

@@ -15,6 +15,7 @@ from armsight.perception.senses import Senses
 from armsight.values import Array
 
 CAMERA = "camera.yaml"
+OVERLAY = "calibration.png"
 _LIGHT_FRAMES = 15
 
 

@@ -30,6 +30,8 @@ class Station:
     """None if the station was taught from photographs alone."""
     reading: LogReading = field(default_factory=LogReading)
     """How the arm's joint logs are read, with the correction that teaching found."""
+    insisted_despite: str | None = None
+    """Why calibration would have been refused, if the user insisted on it."""
 
     @classmethod
     def open(cls, folder: Path | str) -> Self:
@@ -46,7 +48,8 @@ class Station:
                 )
             stored = _upgraded(unpack(models.read_bytes(), "station", FORMAT_VERSION, models))
             arsom = stored["arsom"] and Arsom.from_dict(stored["arsom"])
-            return cls(Senses.from_dict(stored["senses"]), arsom, LogReading.from_dict(stored["reading"]))
+            reading = LogReading.from_dict(stored["reading"])
+            return cls(Senses.from_dict(stored["senses"]), arsom, reading, stored.get("insisted_despite"))
         except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
             raise ArmsightError(
                 f"The station {folder} is damaged ({error}). Restore it from a copy, or teach it again."
@@ -57,11 +60,14 @@ class Station:
             "senses": self.senses.to_dict(),
             "arsom": self.arsom and self.arsom.to_dict(),
             "reading": self.reading.to_dict(),
+            "insisted_despite": self.insisted_despite,
         }
         if self.reading.found:
             write_atomically(folder / MAPPING, mapping_text(self.reading, self.arm))
         write_atomically(folder / MODELS, pack("station", FORMAT_VERSION, content))
         about = {"arm": self.arm.name, "joints": self.arm.joint_names, "predicates": self.scene.predicates}
+        if self.insisted_despite:
+            about["insisted_despite"] = self.insisted_despite
         write_atomically(folder / HEADER, json.dumps({"format_version": FORMAT_VERSION, **about}, indent=2) + "\n")
 
     @property
@@ -92,5 +98,6 @@ class Station:
 
 
 def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
-    """Bring an older station's content to the current format. Version 1 had no correction for its logs."""
+    """Bring an older station's content to the current format. Version 1 had no correction and no margins."""
+    stored["senses"]["view"].setdefault("margins", (0, 0, 0, 0))
     return {"reading": LogReading().to_dict()} | stored

@@ -39,9 +39,10 @@ def calibrate(
     episodes: read.Episodes = None,
     time_offset: read.TimeOffset = None,
     fps: read.Fps = None,
+    insist: read.Insist = False,
     replace: Annotated[bool, Option("--replace", help="Replace the files at --out.")] = False,
 ) -> None:
-    """Find the camera's pose from the arm's own motion, and without --camera its focal length too."""
+    """Find the camera's pose from the arm's own motion, without --camera its lens too, and the log's correction."""
     from armsight.recordings.recording import ReadOptions, load_recordings
     from armsight.storage import check_output
     from armsight.workflows import calibrate as work
@@ -61,19 +62,20 @@ def calibrate(
         arm=arm_name,
     )
     if station is not None:
+        from armsight.agent.renewal import OVERLAY
         from armsight.agent.station import Station
-        from armsight.workflows.renew import STATION_OVERLAY, renew_station
+        from armsight.workflows.renew import renew_station
 
-        if urdf or robot_args or out or camera or check or tool or gripper:
+        if urdf or robot_args or out or camera or check or insist or tool or gripper:
             raise ArmsightError(
                 "A station has its own arm and lens, and is renewed in place. With --station, leave out --robot, "
-                "--robot-arg, --tool, --gripper, --camera, --check and --out."
+                "--robot-arg, --tool, --gripper, --camera, --check, --insist and --out."
             )
         opened = Station.open(station)
         loaded = load_recordings(recordings, opened.arm, options, opened.reading)
         with progress_bars() as progress:
             renewal = renew_station(station, loaded, progress)
-        print(f"{renewal.summary}\nRenewed {station}. Look at {station / STATION_OVERLAY}.")
+        print(f"{renewal.summary}\nRenewed {station}. Look at {station / OVERLAY}.")
         return
     if urdf is None or out is None:
         raise ArmsightError("Give --robot and --out to write a camera file, or --station to renew a station.")
@@ -83,8 +85,14 @@ def calibrate(
     if out.suffix:
         check_output(out, replace, [mapping, urdf, *recordings])
         check_output(work.overlay_path(out), replace, recordings)
+        check_output(work.mapping_path(out), replace, [mapping, camera])
     arm = load_arm(urdf, tool, gripper, up=up, arguments=robot.xacro_arguments(robot_args))
     loaded = load_recordings(recordings, arm, options)
     with progress_bars() as progress:
-        found = work.calibrate_to_file(arm, loaded, out, check=check, overwrite=replace, progress=progress)
-    print(f"{found.summary}\nThe camera is in {out}. Look at {work.overlay_path(out)}.")
+        found = work.calibrate_to_file(
+            arm, loaded, out, check=check, insist=insist, overwrite=replace, progress=progress
+        )
+    print(found.summary, *work.log_reading(found).sentences, sep="\n")
+    print(
+        f"The camera is in {out}, and the log's mapping in {work.mapping_path(out)}. Look at {work.overlay_path(out)}."
+    )

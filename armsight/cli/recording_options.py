@@ -57,3 +57,6 @@ ScaleCamera = Annotated[
     bool,
     Option("--scale-camera", help="The pictures show the calibrated view, scaled to another size."),
 ]
+Insist = Annotated[
+    bool, Option("--insist", help="Take a calibration that would be refused, once you have looked at its overlay.")
+]

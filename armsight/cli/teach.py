@@ -38,6 +38,7 @@ def teach(
         str, Option(metavar="NAME|FOLDER", help="A ResNet-18 on the Hugging Face hub, or a folder with its weights.")
     ] = "timm/resnet18.a1_in1k",
     effort: Annotated[float, Option(min=0.05, max=20, help="Train the networks this many times as long.")] = 1.0,
+    insist: read.Insist = False,
     replace: Annotated[
         bool, Option("--replace", help="Replace the station at --out, once the new one is made.")
     ] = False,
@@ -71,6 +72,8 @@ def teach(
     if replace:
         disown(out, [camera, mapping])
     with progress_bars() as progress:
-        findings = teach(loaded, arm, out, weights=weights, effort=effort, overwrite=replace, progress=progress)
+        findings = teach(
+            loaded, arm, out, weights=weights, effort=effort, insist=insist, overwrite=replace, progress=progress
+        )
     print(*findings.sentences, *(f"Warning: {warning}" for warning in findings.warnings), sep="\n")
     print(f"The station is {out}. Look at {out / REPORT}.")

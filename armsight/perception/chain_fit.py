@@ -41,7 +41,7 @@ def solve(mixture: Mixture, jacobian: Array, outline: Outline, slack: float, pre
     columns = np.column_stack([jacobian, offsets])
     stiffness, prior_pull = _stiffness(outline.joined) / slack**2, precision @ pull
     for tolerance in TOLERANCES:
-        weights, columns[:, -1], support = _pulls(*mixture, offsets, tolerance)
+        weights, columns[:, -1], support = pulls(*mixture, offsets, tolerance)
         weights *= _trust(outline.links, support)
         weighted = columns * weights[:, None]
         departures = _solve_banded(stiffness, weights, weighted)
@@ -50,11 +50,11 @@ def solve(mixture: Mixture, jacobian: Array, outline: Outline, slack: float, pre
         information = normal[:-1, :-1]
         step = np.linalg.solve(information + precision, normal[:-1, -1] + prior_pull)
         offsets = rigid[:, :-1] @ step + departures[:, -1]
-    return Solution(step, information, offsets, _pulls(*mixture, jacobian @ step, 0.5)[2])
+    return Solution(step, information, offsets, pulls(*mixture, jacobian @ step, 0.5)[2])
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _pulls(shares: Array, offsets: Array, deviations: Array, around: Array, tolerance: float) -> tuple[Array, ...]:
+def pulls(shares: Array, offsets: Array, deviations: Array, around: Array, tolerance: float) -> tuple[Array, ...]:
     """Each line's weight and target, by matching moments near `around`, and the chance that it has a match there."""
     count, one, loose = len(shares), np.float32(1), np.float32(tolerance**2)
     mass, mean, square = np.full(count, 1e-12, np.float32), np.zeros(count, np.float32), np.zeros(count, np.float32)

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from armsight.geometry.arm import Arm
-from armsight.geometry.camera import Camera
 from armsight.perception.appearance import Appearance, Voxels
 from armsight.perception.background import Background
 from armsight.perception.detector import Detector
@@ -65,7 +64,7 @@ class Senses:
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         return cls(
             Arm.from_dict(stored["arm"]),
-            View(Camera.from_dict(stored["view"]["camera"]), stored["view"]["scale"]),
+            View.from_dict(stored["view"]),
             Background(**stored["background"]),
             Appearance(**{**stored["appearance"], "voxels": Voxels(*stored["appearance"]["voxels"])}),
             Evidence(**stored["evidence"]),

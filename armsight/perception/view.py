@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -14,12 +14,16 @@ from armsight.values import Array
 
 MAX_ARM_PX = 520
 MAX_PIXELS = 1280 * 720
+MAX_MARGIN = 0.25
+"""A share of the picture's side. Beyond it a fisheye's picture is stretched too far to be of use."""
 
 
 @dataclass(frozen=True)
 class View:
     camera: Camera
     scale: float
+    margins: tuple[int, ...] = (0, 0, 0, 0)
+    """The pixels added on the left, top, right and bottom. Straightening a wide lens makes its picture larger."""
 
     @classmethod
     def suiting(cls, camera: Camera, arm: Arm, postures: Array) -> Self:
@@ -27,14 +31,25 @@ class View:
         by_size = np.sqrt(MAX_PIXELS / (camera.width * camera.height))
         scale = min(1.0, MAX_ARM_PX / (arm.length * pixels_per_metre(camera, arm, postures)), by_size)
         whole = 1 / round(1 / scale)
-        return cls(camera, float(whole if 0.8 < whole / scale < 1.25 else scale))
+        view = cls(camera, float(whole if 0.8 < whole / scale < 1.25 else scale))
+        return view if camera.is_pinhole else replace(view, margins=view._filled_margins())
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        return cls(Camera.from_dict(stored["camera"]), stored["scale"], tuple(stored["margins"]))
 
     @cached_property
     def pinhole(self) -> Camera:
-        return replace(self._shrunk, model="plumb_bob", distortion=())
+        left, top, right, bottom = self.margins
+        lens = self._shrunk
+        width = lens.width + left + right
+        height = lens.height + top + bottom
+        return Camera(
+            width, height, lens.fx, lens.fy, lens.cx + left, lens.cy + top, camera_from_base=lens.camera_from_base
+        )
 
     def rectify(self, image: Array) -> Array:
-        width, height, factor = self.pinhole.width, self.pinhole.height, round(1 / self.scale)
+        width, height, factor = self._shrunk.width, self._shrunk.height, round(1 / self.scale)
         if factor > 2 and image.shape[:2] == (factor * height, factor * width):
             image = _block_means(np.ascontiguousarray(image), factor)
         elif self.scale < 1:
@@ -48,6 +63,18 @@ class View:
         if self.camera.is_pinhole and self.scale == 1:
             return pixels
         return self.camera.project(self.pinhole.rays(pixels))
+
+    def _filled_margins(self) -> tuple[int, ...]:
+        """The widest margins within which the straightened picture has no empty part."""
+        lens = self._shrunk
+        last = np.array([lens.width - 1, lens.height - 1])
+        along = np.linspace(0, 1, 33)
+        sides = [(0 * along, along), (along, 0 * along), (0 * along + 1, along), (along, 0 * along + 1)]
+        straightened = lens.rays(np.transpose(np.array(sides), (0, 2, 1)) * last) @ lens.matrix[:2].T
+        left, top, right, bottom = straightened[range(4), :, (0, 1, 0, 1)]
+        margins = np.array([-left.max(), -top.max(), right.min() - last[0], bottom.min() - last[1]])
+        most = MAX_MARGIN * np.tile(last, 2)
+        return tuple(np.floor(margins.clip(-most, most)).astype(int).tolist())
 
     @cached_property
     def _shrunk(self) -> Camera:

@@ -55,6 +55,15 @@ def choose_camera(cameras: dict[str, Sequence[Footage]], logs: Sequence[JointLog
     return best, f"The camera is {best}, since {' and '.join(reasons)}. {option('image')} chooses another."
 
 
+def is_swept(before: Array, after: Array) -> bool:
+    """Tell whether the whole scene has moved between two pictures, as it does for a camera on the arm."""
+    return bool(_sweeps(*_change(_thumbnail(before), _thumbnail(after))[1:]))
+
+
+def _sweeps(cells: Array | float, scenery: Array | float) -> Array:
+    return np.logical_and(np.greater(scenery, _MOST_SCENERY), np.greater(cells, _WIDESPREAD))
+
+
 def _measure(footages: Sequence[Footage], logs: Sequence[JointLog], arm: Arm) -> _Motion:
     rows = []
     for footage, log in zip(footages, logs, strict=True):
@@ -66,7 +75,7 @@ def _measure(footages: Sequence[Footage], logs: Sequence[JointLog], arm: Arm) ->
         return _Motion(False, 0.0)
     _, pixels, cells, scenery = np.array(sorted(rows, key=lambda row: row[0])).T
     third = max(len(rows) // 3, 1)
-    sweeps = (scenery > _MOST_SCENERY) & (cells > _WIDESPREAD)
+    sweeps = _sweeps(cells, scenery)
     return _Motion(bool(sweeps[-third:].mean() > 0.5), float(pixels[-third:].mean() - pixels[:third].mean()))
 
 
@@ -78,9 +87,12 @@ def _thumbnails(footage: Footage) -> tuple[list[float], list[Array]]:
             if time > _COMPARED_S:
                 break
             times.append(time)
-            grey = cv2.cvtColor(cv2.resize(image, _SIZE, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2GRAY)
-            pictures.append(grey.astype(np.float32))
+            pictures.append(_thumbnail(image))
     return times, pictures
+
+
+def _thumbnail(image: Array) -> Array:
+    return cv2.cvtColor(cv2.resize(image, _SIZE, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2GRAY).astype(np.float32)
 
 
 def _change(before: Array, after: Array) -> tuple[float, float, float]:

@@ -21,6 +21,12 @@ class Correction:
         """Make the correction that changes nothing."""
         return cls(np.arange(joint_count), np.ones(joint_count), np.zeros(joint_count))
 
+    def then(self, other: "Correction") -> "Correction":
+        """Make the correction that does this one and then the other."""
+        return Correction(
+            self.sources[other.sources], self.gains[other.sources] * other.gains, other.apply(self.offsets)
+        )
+
     def apply(self, logged: Array) -> Array:
         """Bring logged joints, shaped (..., joints), to the URDF's angles."""
         return logged[..., self.sources] * self.gains + self.offsets

@@ -1,6 +1,7 @@
 """Calibrate a camera by itself, into a camera file with an overlay."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,17 +10,21 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
-from armsight.geometry.camera import Camera
 from armsight.geometry.raster import link_image
 from armsight.geometry.transforms import invert
-from armsight.perception.calibration.calibrate import Calibration, calibrate
+from armsight.perception.calibration.calibrate import calibrate
+from armsight.perception.calibration.objections import Overlay, Refusal
+from armsight.perception.calibration.result import Calibration
 from armsight.perception.calibration.survey import spread
 from armsight.recordings.camera_file import write_camera
+from armsight.recordings.log_reading import LogReading
+from armsight.recordings.reading_report import mapping_text
 from armsight.recordings.recording import Recording
-from armsight.storage import write_atomically
+from armsight.storage import check_output, free_name, write_atomically
 from armsight.values import Array, Progress, no_progress
 
-_TILE_PX, _OUTLINE_GREEN = 800, (40, 255, 90)
+_TILE_PX = 800
+_OUTLINE_GREEN = (40, 255, 90)
 
 
 def calibrate_to_file(
@@ -28,21 +33,29 @@ def calibrate_to_file(
     out: Path,
     *,
     check: bool = False,
+    insist: bool = False,
     overwrite: bool = False,
     progress: Progress = no_progress,
 ) -> Calibration:
-    """Write the camera to `out` and an overlay beside it. A pose that it has is found anew, unless only to `check`."""
+    """Write the camera to `out`, with an overlay and the log's mapping beside it.
+
+    A pose that the recordings' camera has is found anew, unless it is only to be checked.
+    """
     if out.suffix.lower() not in (".yaml", ".yml"):
         raise ArmsightError(f"{out} is to be a YAML file. Give --out a name such as camera.yaml.")
-    for path in (out, overlay_path(out)):
-        if path.is_dir() or (path.exists() and not overwrite):
-            raise ArmsightError(f"{path} exists already. Choose another --out, or pass --replace.")
+    for path in (out, overlay_path(out), mapping_path(out)):
+        check_output(path, overwrite)
     camera = recordings[0].camera
-    if check and (camera is None or camera.camera_from_base is None):
+    near = camera.camera_from_base if camera else None
+    if check and near is None:
         raise ArmsightError("There is no pose to check. Give --camera a file with camera_from_base, or drop --check.")
-    found = calibrate(arm, recordings, camera, progress) if check else _find_anew(arm, recordings, camera, progress)
-    write_overlay(overlay_path(out), arm, found)
-    write_camera(out, found.camera, **_notes(arm, recordings, found))
+    if camera and not check:
+        camera = replace(camera, camera_from_base=None)
+    with overlay_on_refusal(out, arm):
+        found = calibrate(arm, recordings, camera, progress, near=near, insist=insist)
+    write_overlay(overlay_path(out), arm, found.overlay)
+    write_atomically(mapping_path(out), mapping_text(log_reading(found), arm))
+    write_camera(out, found.camera, **camera_notes(found))
     return found
 
 
@@ -50,39 +63,64 @@ def overlay_path(camera_file: Path) -> Path:
     return camera_file.with_suffix(".png")
 
 
-def draw_overlay(arm: Arm, found: Calibration) -> Array:
-    """Up to six of the pictures, with the outline that the calibration gives the arm."""
-    zoom = _TILE_PX / max(found.camera.width, found.camera.height)
-    size = round(found.camera.width * zoom), round(found.camera.height * zoom)
+def mapping_path(camera_file: Path) -> Path:
+    return camera_file.with_suffix(".mapping.yaml")
+
+
+def log_reading(found: Calibration) -> LogReading:
+    """How the logs are to be read, with the correction that was found."""
+    return LogReading.of(found.solver.arm, found.given, found.correction, found.convention)
+
+
+@contextmanager
+def overlay_on_refusal(out: Path, arm: Arm, can_insist: bool = True) -> Iterator[None]:
+    """If calibration is refused, write its best overlay beside `out`, and name that in the message."""
+    try:
+        yield
+    except Refusal as refusal:
+        path = free_name(overlay_path(out.absolute()), "refused")
+        write_overlay(path, arm, refusal.overlay)
+        if refusal.overlay.camera is None:
+            advice = f"{path} has the pictures that were used."
+        else:
+            advice = f"{path} shows the best fit."
+            advice += " If its outline does hug the arm, pass --insist." if can_insist else ""
+        refusal.args = (f"{refusal} {advice}",)
+        raise
+
+
+def write_overlay(path: Path, arm: Arm, overlay: Overlay) -> None:
+    write_atomically(path, cv2.imencode(".png", draw_overlay(arm, overlay)[..., ::-1])[1].tobytes())
+
+
+def draw_overlay(arm: Arm, overlay: Overlay) -> Array:
+    """Tile up to six of the pictures, with the outline that the camera and the postures give the arm."""
+    images, camera, joints = overlay
+    height, width = images.shape[1:3]
+    zoom = _TILE_PX / max(width, height)
+    size = round(width * zoom), round(height * zoom)
     tiles = []
-    for view in spread(len(found.images), 6 if len(found.images) >= 6 else 4):
-        tile = cv2.resize(found.images[view], size, interpolation=cv2.INTER_CUBIC)
-        mask = (link_image(arm, found.camera.resized(*size), found.joints[view]) >= 0).view(np.uint8)
-        tile[mask > cv2.erode(mask, np.ones((3, 3), np.uint8))] = _OUTLINE_GREEN
+    for view in spread(len(images), 6 if len(images) >= 6 else 4):
+        tile = cv2.resize(images[view], size, interpolation=cv2.INTER_CUBIC)
+        if camera is not None and joints is not None:
+            mask = (link_image(arm, camera.resized(*size), joints[view]) >= 0).view(np.uint8)
+            tile[mask > cv2.erode(mask, np.ones((3, 3), np.uint8))] = _OUTLINE_GREEN
         tiles.append(tile)
     rows = 1 if len(tiles) < 4 else 2
     return np.vstack([np.hstack(list(row)) for row in np.array_split(tiles, rows)])
 
 
-def _find_anew(arm: Arm, recordings: Sequence[Recording], camera: Camera | None, progress: Progress) -> Calibration:
-    near = camera.camera_from_base if camera else None
-    return calibrate(arm, recordings, camera and replace(camera, camera_from_base=None), progress, near=near)
-
-
-def write_overlay(path: Path, arm: Arm, found: Calibration) -> None:
-    write_atomically(path, cv2.imencode(".png", draw_overlay(arm, found)[..., ::-1])[1].tobytes())
-
-
-def _notes(arm: Arm, recordings: Sequence[Recording], found: Calibration) -> dict[str, object]:
+def camera_notes(found: Calibration) -> dict[str, object]:
+    """What a camera file tells of its calibration."""
     notes = {
-        "base_frame": arm.links[0].name,
+        "base_frame": found.solver.arm.links[0].name,
         "camera_frame": "optical",
         "camera_position_in_base": invert(found.camera.pose)[:3, 3].round(5),
         "residual_px": round(found.residual_px, 3),
         "outline_support": round(found.support, 3),
         "delays": [
-            {"recording": recording.name, "seconds": round(delay, 4)}
-            for recording, delay in zip(recordings, found.delays, strict=True)
+            {"recording": recording.name, "seconds": round(clock.delay, 4), "rate": round(clock.rate, 6)}
+            for recording, clock in zip(found.given, found.clocks, strict=True)
         ],
     }
     if found.uncertainty:
@@ -91,4 +129,6 @@ def _notes(arm: Arm, recordings: Sequence[Recording], found: Calibration) -> dic
             "angle_deg": round(np.degrees(found.uncertainty.angle), 3),
             "focal_pct": round(100 * found.uncertainty.focal_share, 2),
         }
+    if found.overruled:
+        notes["insisted_despite"] = found.overruled.reason
     return notes

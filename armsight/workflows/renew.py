@@ -8,18 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-from armsight.agent.renewal import CAMERA, renewed
+from armsight.agent.renewal import CAMERA, OVERLAY, renewed
 from armsight.agent.station import HEADER, MAPPING, MODELS, Station
 from armsight.errors import ArmsightError
-from armsight.perception.calibration.calibrate import Calibration, calibrate
+from armsight.perception.calibration.calibrate import calibrate
+from armsight.perception.calibration.result import Calibration
 from armsight.perception.calibration.survey import spread
 from armsight.recordings.camera_file import write_camera
 from armsight.recordings.recording import Recording
 from armsight.storage import changed_folder, write_atomically
 from armsight.values import Array, Progress, no_progress
-from armsight.workflows.calibrate import write_overlay
+from armsight.workflows.calibrate import overlay_on_refusal, write_overlay
+from armsight.workflows.teaching.rehearsal import WIDEST_MISS
 
-STATION_OVERLAY = "calibration.png"
 RENEWAL_FRAMES = 60
 RENEWAL_S = 180.0
 TRIAL_CLIPS = 4
@@ -29,8 +30,6 @@ TRIAL_STEP_S = 0.09
 """The least time between two frames of a trial, so that a clip shows a few seconds at any frame rate."""
 TRIAL_PHOTOGRAPHS = 3
 """In each clip. Each needs a search of its own."""
-WIDEST_MISS = 0.04
-"""A frame is tracked rightly if its links are, on average, within this share of the arm's length of the log's."""
 LEAST_SHARE = 0.5
 """Of the trial's frames. Not more, since the arm may be hidden or out of view in some."""
 TOLERATED_LOSS = 0.1
@@ -67,11 +66,12 @@ def renew_station(folder: Path, recordings: Sequence[Recording], progress: Progr
             f"{earlier.camera.width}x{earlier.camera.height}. Record at that size, or teach again."
         )
     lens = replace(earlier.camera, camera_from_base=None)
-    found = calibrate(earlier.arm, recordings, lens, progress, near=earlier.camera.camera_from_base)
-    samples = _samples(recordings, found.delays, progress)
+    with overlay_on_refusal(folder, earlier.arm, can_insist=False):
+        found = calibrate(earlier.arm, recordings, lens, progress, near=earlier.camera.pose, corrects_log=False)
+    samples = _samples(found.recordings, progress)
     station = renewed(earlier, found.camera, samples)
-    share = _rightly_tracked(station, recordings, found.delays, "Trying the renewed station", progress)
-    earlier_share = _rightly_tracked(earlier, recordings, found.delays, "Trying the earlier station", progress)
+    share = _rightly_tracked(station, found.recordings, "Trying the renewed station", progress)
+    earlier_share = _rightly_tracked(earlier, found.recordings, "Trying the earlier station", progress)
     if share < max(LEAST_SHARE, earlier_share - TOLERATED_LOSS):
         raise ArmsightError(
             f"{folder} is left as it was, since it would track only {share:.0%} of the frames that were tried "
@@ -84,50 +84,46 @@ def renew_station(folder: Path, recordings: Sequence[Recording], progress: Progr
                 write_atomically(draft / copy.name / name, (folder / name).read_bytes())
         station.save(draft)
         write_camera(draft / CAMERA, station.camera)
-        write_overlay(draft / STATION_OVERLAY, station.arm, found)
+        write_overlay(draft / OVERLAY, station.arm, found.overlay)
     return Renewal(found, share, earlier_share, copy)
 
 
-def _rightly_tracked(
-    station: Station, recordings: Sequence[Recording], delays: Sequence[float], stage: str, progress: Progress
-) -> float:
+def _rightly_tracked(station: Station, recordings: Sequence[Recording], stage: str, progress: Progress) -> float:
     """The share of some clips' frames in which the station sees the posture that the log has."""
     verdicts: list[bool] = []
     for clip in range(TRIAL_CLIPS):
         progress(stage, clip / TRIAL_CLIPS)
         index, remainder = divmod(clip * len(recordings), TRIAL_CLIPS)
         start = remainder / TRIAL_CLIPS * min(recordings[index].footage.duration or 0, RENEWAL_S)
-        verdicts += _try_clip(station, recordings[index], delays[index], start)
+        verdicts += _try_clip(station, recordings[index], start)
     progress(stage, 1)
     return sum(verdicts) / max(len(verdicts), 1)
 
 
-def _try_clip(station: Station, recording: Recording, delay: float, start: float) -> Iterator[bool]:
+def _try_clip(station: Station, recording: Recording, start: float) -> Iterator[bool]:
     arm = station.arm
     stills = recording.footage.is_stills or station.arsom is None
     agent = station.agent(stills)
     with closing(recording.footage.frames(start, TRIAL_STEP_S)) as frames:
-        logged = (frame for frame in frames if np.isfinite(recording.log.at(frame.time + delay)).all())
+        logged = (frame for frame in frames if np.isfinite(recording.log.at(frame.time)).all())
         for time, image in islice(logged, TRIAL_PHOTOGRAPHS if stills else TRIAL_FRAMES):
             posture = agent.interpret(image, time).posture
             if posture is None:
                 yield False
             else:
-                misses = arm.skeleton(posture.joints) - arm.skeleton(recording.log.at(time + delay))
+                misses = arm.skeleton(posture.joints) - arm.skeleton(recording.log.at(time))
                 yield bool(np.linalg.norm(misses, axis=1).mean() < WIDEST_MISS * arm.length)
 
 
-def _samples(
-    recordings: Sequence[Recording], delays: Sequence[float], progress: Progress
-) -> Iterator[tuple[Array, Array]]:
+def _samples(recordings: Sequence[Recording], progress: Progress) -> Iterator[tuple[Array, Array]]:
     """Whole frames with their joints, from the first minutes of the recordings."""
     chosen = spread(len(recordings), RENEWAL_FRAMES // 10)
     for done, index in enumerate(chosen):
-        recording, delay = recordings[index], delays[index]
+        recording = recordings[index]
         seconds = min(recording.footage.duration or RENEWAL_S, RENEWAL_S)
         for time, image in recording.footage.frames(0, seconds * len(chosen) / RENEWAL_FRAMES):
             if time > seconds:
                 break
             progress("Learning the background", (done + time / seconds) / len(chosen))
-            if np.isfinite(joints := recording.log.at(time + delay)).all():
+            if np.isfinite(joints := recording.log.at(time)).all():
                 yield image, joints

@@ -44,6 +44,21 @@ def test_a_camera_file_and_an_overlay_are_written_and_never_overwritten_unasked(
     assert read_camera(out).pose == pytest.approx(before)
 
 
+def test_a_refusal_writes_its_overlay_and_a_user_can_insist(tmp_path):
+    (tmp_path / "photos").mkdir()
+    for index, image in enumerate(photographs().footage.images):
+        cv2.imwrite(str(tmp_path / "photos" / f"{index}.png"), image[..., ::-1])
+    write_joint_log(tmp_path / "photos.csv", ARM.joint_names, None, np.roll(photographs().log.joints, 1, axis=0))
+    out = tmp_path / "found.yaml"
+    common = tmp_path / "photos", "--robot", write_spider(tmp_path), "--out", out
+
+    with pytest.raises(ArmsightError, match=r"found\.refused\.png shows the best fit.*--insist"):
+        run(*common)
+    assert (cv2.imread(str(tmp_path / "found.refused.png")) == (90, 255, 40)).all(axis=2).any() and not out.exists()
+    run(*common, "--insist")
+    assert "do not show what the log says" in yaml.safe_load(out.read_text())["insisted_despite"]
+
+
 @pytest.mark.parametrize("options", [(), ("--station", "s", "--robot", "r.urdf")])
 def test_options_that_do_not_go_together_are_explained(options):
     with pytest.raises(ArmsightError, match="--station"):

@@ -18,6 +18,8 @@ REACH, FLANK = 5, 3
 OTHERS = 12
 NOISE_LEVEL = 6.0
 COLOUR_SHIFT = 4
+_COLOUR_PICTURES = 12
+_CHANNEL_WEIGHTS = (0.55, 0.77, 0.33)
 
 
 class Edges(NamedTuple):
@@ -26,41 +28,43 @@ class Edges(NamedTuple):
     variances: Array
     found: Array
     """Whether a line has one clear edge."""
+    agreement: Array
+    """The probability that the edge is within a step of the line's middle."""
 
 
-class Appearance:
+class EdgeFinder:
     """What the arm and its background look like, given rough silhouettes in pictures (pictures, h, w, 3)."""
 
-    def __init__(self, images: Array, owners: Array, masks: Array, slack_px: int) -> None:
+    def __init__(self, images: Array, owners: Array, masks: Array, reaches: Array, slack_px: int) -> None:
+        """`masks` are where the arm probably is, and `reaches` where it may be, to within `slack_px`."""
         self.images = images
         kernel = np.ones((2 * slack_px + 1,) * 2, np.uint8)
-        self._near = np.array([cv2.dilate(mask, kernel) for mask in masks])
-        around = [cv2.dilate(near, np.ones((25, 25), np.uint8)) - near for near in self._near]
-        self._arm = _densities(images, [cv2.erode(mask, np.ones((3, 3), np.uint8)) for mask in masks])
-        self._background = _densities(images, around)
+        self._near = np.array([cv2.dilate(reach, kernel) for reach in reaches])
+        every = slice(None, None, max(1, len(images) // _COLOUR_PICTURES))
+        around = [cv2.dilate(near, np.ones((25, 25), np.uint8)) - near for near in self._near[every]]
+        self._arm = _densities(images[every], [cv2.erode(mask, np.ones((3, 3), np.uint8)) for mask in masks[every]])
+        self._background = _densities(images[every], around)
         # Pictures of the same recording come first, as objects and light change between recordings.
-        rank = (
-            np.random.default_rng(0).random((len(images),) * 2) + (owners != owners[:, None]) + 9 * np.eye(len(images))
-        )
+        rank = np.random.default_rng(0).random((len(images),) * 2) + (owners != owners[:, None])
+        np.fill_diagonal(rank, np.inf)
         self._others = np.ascontiguousarray(rank.argsort(axis=1)[:, : len(images) - 1])
 
-    def find_edges(self, view: int, pixels: Array, normals: Array, step_px: float) -> Edges:
+    def find(self, views: Array, pixels: Array, normals: Array, step_px: float) -> Edges:
+        """Search along each point's normal in its own view, in steps of `step_px`."""
         places = np.arange(-REACH - FLANK, REACH + FLANK + 1) * step_px
-        lines = (pixels[:, None] + places[:, None] * normals[:, None]).astype(np.float32)
-        arm = _arm_probabilities(self.images, self._near, view, self._others[view], lines, self._arm, self._background)
+        lines = pixels[:, None] + places[:, None] * normals[:, None]
+        arm = _arm_probabilities(self.images, self._near, views, self._others, lines, self._arm, self._background)
         windows = np.lib.stride_tricks.sliding_window_view(arm - 0.5, 2 * FLANK + 1, axis=1)
         step = -np.tanh(np.arange(-FLANK, FLANK + 1) / 1.2)
-        region = np.log(0.5 + 0.85 * windows * step).sum(axis=2)
+        region = np.log((0.5 + 0.85 * windows * step).prod(axis=2))
 
-        image = self.images[view]
-        half = (0.5 * max(step_px, 1.5) * normals[:, None]).astype(np.float32)
-        inner, outer = (cv2.remap(image, lines + side, None, cv2.INTER_LINEAR).astype(float) for side in (-half, half))
-        contrast = np.linalg.norm((inner - outer) * (0.55, 0.77, 0.33), axis=2)[:, FLANK:-FLANK]
+        contrast = _contrasts(self.images, views, lines[:, FLANK:-FLANK], 0.5 * max(step_px, 1.5) * normals)
         scores = region + 2 * np.log(contrast + 4)
         belief = np.exp(scores - scores.max(axis=1, keepdims=True))
         belief /= belief.sum(axis=1, keepdims=True)
 
-        candidates, rows = places[FLANK:-FLANK], np.arange(len(pixels))[:, None]
+        candidates = places[FLANK:-FLANK]
+        rows = np.arange(len(pixels))[:, None]
         peaks = belief.argmax(axis=1)
         beside = (peaks[:, None] + (-1, 0, 1)).clip(0, 2 * REACH)
         if step_px <= 1:  # Colours mixed at the edge look like neither side, so the last word is the contrast's.
@@ -72,33 +76,35 @@ class Appearance:
         offsets = candidates[peaks] + between * step_px
         variances = (belief * (candidates - offsets[:, None]) ** 2).sum(axis=1) + (0.5 * step_px) ** 2
         inside = (peaks > 0) & (peaks < 2 * REACH)
-        return Edges(offsets, variances, inside & (belief[rows, beside].sum(axis=1) > 0.6))
+        agreement = belief[:, REACH - 1 : REACH + 2] @ (0.5, 1, 0.5)
+        return Edges(offsets, variances, inside & (belief[rows, beside].sum(axis=1) > 0.6), agreement)
 
 
 def _densities(images: Array, masks: list[Array]) -> Array:
     """The probability density of colours under the masks, per cubed level."""
     bins = 256 >> COLOUR_SHIFT
-    every = max(1, len(images) // 16)
     counts = sum(
         cv2.calcHist([image], [0, 1, 2], mask, [bins] * 3, [0, 256] * 3)
-        for image, mask in zip(images[::every], masks[::every], strict=True)
+        for image, mask in zip(images, masks, strict=True)
     )
     return (0.98 * np.asarray(counts, float) / (np.sum(counts) + 1) + 0.02 / bins**3) / 8**COLOUR_SHIFT
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _arm_probabilities(
-    images: Array, near: Array, view: int, others: Array, lines: Array, arm: Array, background: Array
+    images: Array, near: Array, views: Array, others: Array, lines: Array, arm: Array, background: Array
 ) -> Array:
     result = np.full(lines.shape[:2], 0.5)
-    for line in range(lines.shape[0]):
+    for line, view in enumerate(views):
         for place in range(lines.shape[1]):
             x, y = round(lines[line, place, 0]), round(lines[line, place, 1])
             if not (0 <= x < images.shape[2] and 0 <= y < images.shape[1]):
                 continue
             likeness, count = 0.0, 0
-            for other in others:
-                if count < OTHERS and not near[other, y, x]:
+            for other in others[view]:
+                if count == OTHERS:
+                    break
+                if not near[other, y, x]:
                     distance = 0.0
                     for channel in range(3):
                         distance += (float(images[view, y, x, channel]) - float(images[other, y, x, channel])) ** 2
@@ -109,3 +115,32 @@ def _arm_probabilities(
             behind = 0.8 * likeness / count + 0.2 * background[cell] if count else background[cell]
             result[line, place] = arm[cell] / (arm[cell] + behind)
     return result
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _contrasts(images: Array, views: Array, lines: Array, halves: Array) -> Array:
+    """At each place of each line, how much the colour differs between half a step before it and half a step after."""
+    result = np.zeros(lines.shape[:2])
+    for line, view in enumerate(views):
+        dx, dy = halves[line]
+        for place in range(lines.shape[1]):
+            x, y = lines[line, place]
+            for channel in range(3):
+                change = _bilinear(images, view, x + dx, y + dy, channel) - _bilinear(
+                    images, view, x - dx, y - dy, channel
+                )
+                result[line, place] += (change * _CHANNEL_WEIGHTS[channel]) ** 2
+    return np.sqrt(result)
+
+
+@njit(cache=True, inline="always")
+def _bilinear(images: Array, view: int, x: float, y: float, channel: int) -> float:
+    x = min(max(x, 0.0), images.shape[2] - 1.001)
+    y = min(max(y, 0.0), images.shape[1] - 1.001)
+    left = int(x)
+    top = int(y)
+    upper = (left + 1 - x) * images[view, top, left, channel] + (x - left) * images[view, top, left + 1, channel]
+    lower = (left + 1 - x) * images[view, top + 1, left, channel] + (x - left) * images[
+        view, top + 1, left + 1, channel
+    ]
+    return (top + 1 - y) * upper + (y - top) * lower

@@ -1,18 +1,49 @@
 """Frames of several recordings, and what each one's log says of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from armsight.perception.calibration.parameters import Estimate
 from armsight.values import Array
+
+_SLOPE_OVER_S = 0.08
+"""Long enough to smooth the steps of a coarse encoder."""
+_STRETCH_S = 2.0
+
+
+class Logs:
+    """Several recordings' logs end to end, so that one look-up serves them all. Beyond its ends a log holds still."""
+
+    def __init__(self, times: Sequence[Array], joints: Sequence[Array]) -> None:
+        self.firsts = np.array([part[0] for part in times])
+        self.lasts = np.array([part[-1] for part in times])
+        lengths = self.lasts - self.firsts + 1
+        self._shifts = np.cumsum(lengths) - lengths - self.firsts
+        self._times = np.concatenate([part + shift for part, shift in zip(times, self._shifts, strict=True)])
+        self.rows = np.concatenate(joints)
+        self.extremes = np.quantile(self.rows, [0.005, 0.995], axis=0)
+
+    @property
+    def middles(self) -> Array:
+        return (self.firsts + self.lasts) / 2
+
+    def at(self, owners: Array, times: Array) -> Array:
+        """The logged values at these times of these recordings, with an axis added for the joints."""
+        along = times.clip(self.firsts[owners], self.lasts[owners]) + self._shifts[owners]
+        places = np.interp(along, self._times, np.arange(len(self._times)))
+        before = places.astype(int)
+        after = (before + 1).clip(max=len(self.rows) - 1)
+        return self.rows[before] + (places - before)[..., None] * (self.rows[after] - self.rows[before])
 
 
 @dataclass(frozen=True)
 class Moments:
-    logs: Sequence[Callable[[Array], Array]]
-    """For each recording, its joints at given times."""
+    """Times in recordings. `times` is shaped (moments,), or (moments, points) for tracks."""
+
+    logs: Logs
     owners: Array
     """For each moment, the index of its recording."""
     times: Array
@@ -23,10 +54,37 @@ class Moments:
     def __len__(self) -> int:
         return len(self.times)
 
-    def joints(self, delays: Array) -> Array:
-        """Shaped like `times`, with an axis for the joints."""
-        parts = [log(self.times[self.owners == owner].ravel() + delays[owner]) for owner, log in enumerate(self.logs)]
-        joints = np.empty((*self.times.shape, parts[0].shape[-1]))
-        for owner, part in enumerate(parts):
-            joints[self.owners == owner] = part.reshape(-1, *joints.shape[1:])
-        return joints
+    def columns(self, points: Array | slice) -> Self:
+        """Keep only some points of each track."""
+        return replace(self, times=self.times[:, points])
+
+    @property
+    def stretches(self) -> Array:
+        """For each moment, a number that it shares with those of its recording that are near it in time."""
+        starts = self.times.reshape(len(self), -1)[:, 0]
+        return (starts // _STRETCH_S).astype(int) * len(self.logs.firsts) + self.owners
+
+    @property
+    def each_owner(self) -> Array:
+        """`owners`, shaped like `times`."""
+        return np.broadcast_to(self.owners, self.times.T.shape).T
+
+    @property
+    def from_middle(self) -> Array:
+        """The seconds since the middle of the recording."""
+        return self.times - self.logs.middles[self.each_owner]
+
+    def logged(self, estimate: Estimate, later: float = 0.0) -> Array:
+        """The log's values as they were loaded, on the clocks of an estimate."""
+        owners = self.each_owner
+        lags = estimate.delays[owners] + estimate.rates[owners] * self.from_middle
+        return self.logs.at(owners, self.times + lags + later)
+
+    def joints(self, estimate: Estimate) -> Array:
+        """The corrected joints, shaped like `times` with an axis added."""
+        return estimate.correction.apply(self.logged(estimate))
+
+    def velocities(self, estimate: Estimate) -> Array:
+        """How fast the corrected joints move."""
+        after, before = (estimate.correction.apply(self.logged(estimate, s * _SLOPE_OVER_S / 2)) for s in (1, -1))
+        return (after - before) / _SLOPE_OVER_S

@@ -1,27 +1,39 @@
-"""Polish a camera until the arm's predicted outline lies on the edges of many pictures at once."""
+"""Set the arm's predicted outline against the edges of many pictures at once.
 
-from collections.abc import Sequence
+A real arm is never quite where its log says: gears have backlash, and links sag. So each view has its own *play*, a
+small departure of each joint, under a prior whose width, the *slack*, is estimated along with the rest.
+"""
+
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
+from numba import njit
 
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.raster import rasterise
 from armsight.geometry.transforms import apply
-from armsight.perception.calibration.edges import REACH, Appearance, Edges
-from armsight.perception.calibration.estimate import Equations, Estimate, cauchy_weights, linearise
+from armsight.perception.calibration.edges import REACH, EdgeFinder, Edges
+from armsight.perception.calibration.equations import Equations, cauchy_weights, eliminate
 from armsight.perception.calibration.moments import Moments
+from armsight.perception.calibration.parameters import MARGIN, Estimate
+from armsight.perception.calibration.projection import project
 from armsight.perception.calibration.survey import spread
 from armsight.values import Array
 
 LINES = 12_000
+MOST_LINES_A_VIEW = 400
 MIN_LINES_A_VIEW = 20
+LINE_WEIGHT = 0.25
+"""Neighbouring lines share their errors, so about four count as one."""
+_BORDER_PX = 4
+_LEAST_STEEPNESS = 60
+"""Of the blurred silhouette across its rim. Cracks and slivers have less, and no normal."""
 
 
-class Outline(NamedTuple):
+class Rim(NamedTuple):
     """Points of the silhouette's rim, with outward normals in the picture."""
 
     links: Array
@@ -30,115 +42,172 @@ class Outline(NamedTuple):
     normals: Array
 
 
+class Linearised(NamedTuple):
+    equations: Equations
+    play_changes: Array
+    """How each view's play follows a step: a constant, and a derivative by each free parameter."""
+    play_variances: Array
+
+
 @dataclass(frozen=True)
 class Matches:
-    """The outlines of all views, and the edges that were found across them."""
+    """The rims of all views, and the edges that were found across them."""
 
     arm: Arm
     moments: Moments
     views: Array
-    outline: Outline
+    """For each point of the rim, its view, in rising order."""
+    rim: Rim
     edges: Edges
     step_px: float
 
-    def points_in_base(self, delays: Array) -> Array:
-        poses = self.arm.link_poses(self.moments.joints(delays))[self.views, self.outline.links]
-        return np.einsum("nij,nj->ni", poses[:, :3, :3], self.outline.points_in_links) + poses[:, :3, 3]
+    def misses(self, estimate: Estimate, play: Array | float = 0.0) -> Array:
+        """How far outside its edge each point of the rim falls, in pixels."""
+        return self._rows(estimate, play, np.empty(0, int))[0][:, 0]
 
-    def misses(self, estimate: Estimate, points: Array | None = None) -> Array:
-        """How far outside its edge each point of the outline falls, in pixels."""
-        points = self.points_in_base(estimate.delays) if points is None else points
-        shifts = estimate.camera.project_from_base(points) - self.outline.pixels
-        return np.einsum("ni,ni->n", shifts, self.outline.normals) + estimate.margin_px - self.edges.offsets
-
-    def equations(self, at: Estimate, free: Sequence[int]) -> Equations:
-        points = self.points_in_base(at.delays)
-
-        def misses(estimate: Estimate) -> Array:
-            return self.misses(estimate, points if np.array_equal(estimate.delays, at.delays) else None)
-
-        equations = linearise(misses, at, free, self.outline.links, self.moments[self.views])
-        return equations.weighted(self.weights(equations.residuals))
-
-    def weights(self, misses: Array) -> Array:
-        typical = np.median(np.abs(misses[self.edges.found])) if self.edges.found.any() else np.inf
-        scale = np.clip(2 * typical, 0.5 * self.step_px, 2 * self.step_px)
-        repeats = np.where(self.outline.links == 0, len(self.moments), 1)  # The base is the same in every view.
-        return cauchy_weights(misses, scale) / self.edges.variances / repeats
+    def linearise(self, estimate: Estimate, play: Array, slack: Array, free: Array) -> Linearised:
+        rows, by_play = self._rows(estimate, play, free)
+        roots = np.sqrt(self._weights(rows[:, 0]))[:, None]
+        blocks, changes, variances = eliminate(
+            self._padded(rows * roots), self._padded(by_play * roots), play, 1 / slack
+        )
+        links = np.pad(self._padded(self.rim.links[:, None])[..., 0], ((0, 0), (0, len(slack))), constant_values=-1)
+        return Linearised(Equations.of_blocks(blocks, links, self.moments.stretches), changes, variances)
 
     def support(self, views: Array | slice = slice(None)) -> float:
-        """The share of the outline in these views that has a clear edge within a step and a half.
+        """The share of the rim in these views that has a clear edge within a step and a half.
 
         Only its outer half counts, since the base and the shoulder fit any log.
         """
         if not self.shows(views):
             return 0.0
         counted = self._within(views)
-        counted &= self.outline.links >= np.median(self.outline.links[counted])
-        return float((self.edges.found & (np.abs(self.edges.offsets) < 1.5 * self.step_px))[counted].mean())
+        counted &= self.rim.links >= np.median(self.rim.links[counted])
+        return float(self.is_supported[counted].mean())
+
+    def agreements(self) -> Array:
+        """For each view, the share of its rim that is expected to lie within a step of an edge."""
+        counts = np.bincount(self.views, minlength=len(self.moments))
+        return np.bincount(self.views, self.edges.agreement, len(self.moments)) / (counts + MIN_LINES_A_VIEW / 2)
+
+    @property
+    def is_supported(self) -> Array:
+        return self.edges.found & (np.abs(self.edges.offsets) < 1.5 * self.step_px)
 
     def shows(self, views: Array | slice = slice(None)) -> bool:
         """Whether enough of the arm falls within these views to judge by."""
         return bool(self._within(views).sum() > MIN_LINES_A_VIEW * len(self.moments[views]))
 
+    def residual_px(self) -> float:
+        """The median distance from the rim to the clear edges near it."""
+        return float(np.median(np.abs(self.edges.offsets[self.edges.found]))) if self.edges.found.any() else np.nan
+
+    def _rows(self, estimate: Estimate, play: Array | float, free: Array) -> tuple[Array, Array]:
+        """Each miss with its derivatives by the free parameters, and its derivatives by its view's play."""
+        rim = self.rim
+        seen = project(self.arm, estimate, self.moments, self.views, rim.links, rim.points_in_links, free, play)
+        shifts = np.einsum("ni,ni->n", seen.pixels - rim.pixels, rim.normals)
+        derivatives = np.einsum("ni,nij->nj", rim.normals, seen.by_parameters[..., free]) + (free == MARGIN)
+        misses = shifts + estimate.values[MARGIN] - self.edges.offsets
+        return np.column_stack([misses, derivatives]), np.einsum("ni,nij->nj", rim.normals, seen.by_joints)
+
+    def _weights(self, misses: Array) -> Array:
+        typical = np.median(np.abs(misses[self.edges.found])) if self.edges.found.any() else np.inf
+        scale = np.clip(2 * typical, 0.5 * self.step_px, 2 * self.step_px)
+        repeats = np.where(self.rim.links == 0, len(self.moments), 1)  # The base is the same in every view.
+        return LINE_WEIGHT * cauchy_weights(misses, scale) / self.edges.variances / repeats
+
+    def _padded(self, rows: Array) -> Array:
+        """Rows (lines, columns) as blocks (views, lines, columns), filled up with zeros."""
+        places = np.arange(len(self.views)) - np.searchsorted(self.views, self.views)
+        blocks = np.zeros((len(self.moments), places.max(initial=0) + 1, rows.shape[1]), rows.dtype)
+        blocks[self.views, places] = rows
+        return blocks
+
     def _within(self, views: Array | slice) -> Array:
         return np.isin(self.views, np.arange(len(self.moments))[views])
 
-    def residual_px(self) -> float:
-        """The median distance from the outline to the clear edges near it."""
-        return float(np.median(np.abs(self.edges.offsets[self.edges.found]))) if self.edges.found.any() else np.nan
+
+class Matcher(Protocol):
+    """Anything that finds the arm's outline in views, near where an estimate puts it."""
+
+    moments: Moments
+
+    def match(self, estimate: Estimate, step_px: float, play: Array | float = 0.0) -> Matches: ...
 
 
 class OutlineFit:
+    """Finds the outline with no learned model, by the difference from other views and by contrast."""
+
     def __init__(self, arm: Arm, images: Array, moments: Moments) -> None:
-        self.arm, self.images, self.moments = arm, images, moments
+        self.arm = arm
+        self.images = images
+        self.moments = moments
 
     def subset(self, count: int) -> "OutlineFit":
-        chosen = spread(len(self.images), count)
-        return OutlineFit(self.arm, self.images[chosen], self.moments[chosen])
+        return self.only(spread(len(self.images), count))
 
-    def match(self, estimate: Estimate, step_px: float) -> Matches:
-        rng, count = np.random.default_rng(0), min(LINES // len(self.images), 600)
-        drawn = [
-            _draw(self.arm, estimate.camera, joints, count, rng) for joints in self.moments.joints(estimate.delays)
-        ]
-        masks, outlines = zip(*drawn, strict=True)
-        appearance = Appearance(self.images, self.moments.owners, np.array(masks), round(0.5 * REACH * step_px))
-        seen = [view for view, outline in enumerate(outlines) if len(outline.links)]
-        edges = [appearance.find_edges(view, outlines[view].pixels, outlines[view].normals, step_px) for view in seen]
-        edges.append(Edges(np.empty(0), np.empty(0), np.empty(0, bool)))
+    def only(self, views: Array) -> "OutlineFit":
+        return OutlineFit(self.arm, self.images[views], self.moments[views])
+
+    def match(self, estimate: Estimate, step_px: float, play: Array | float = 0.0) -> Matches:
+        masks, rims = self.draw(estimate.camera, self.moments.joints(estimate) + play)
+        return self.match_rims(rims, self.edge_finder(masks, step_px), step_px)
+
+    def draw(self, camera: Camera, postures: Array, links: Array | None = None) -> tuple[Array, list[Rim]]:
+        """Each view's silhouette, and its rim, or the part of the rim that lies on these links."""
+        rng = np.random.default_rng(0)
+        count = min(LINES // len(self.images), MOST_LINES_A_VIEW)
+        masks, rims = zip(*(_draw(self.arm, camera, joints, count, links, rng) for joints in postures), strict=True)
+        return np.array(masks), list(rims)
+
+    def edge_finder(self, masks: Array, step_px: float, reaches: Array | None = None) -> EdgeFinder:
+        reaches = masks if reaches is None else reaches
+        return EdgeFinder(self.images, self.moments.owners, masks, reaches, round(0.5 * REACH * step_px))
+
+    def match_rims(self, rims: list[Rim], finder: EdgeFinder, step_px: float) -> Matches:
+        views = np.repeat(np.arange(len(rims)), [len(rim.links) for rim in rims])
+        rim = Rim(*map(np.concatenate, zip(*rims, strict=True)))
         return Matches(
-            self.arm,
-            self.moments,
-            np.repeat(np.arange(len(outlines)), [len(outline.links) for outline in outlines]),
-            Outline(*map(np.concatenate, zip(*outlines, strict=True))),
-            Edges(*map(np.concatenate, zip(*edges, strict=True))),
-            step_px,
+            self.arm, self.moments, views, rim, finder.find(views, rim.pixels, rim.normals, step_px), step_px
         )
 
 
-def _draw(arm: Arm, camera: Camera, joints: Array, count: int, rng: np.random.Generator) -> tuple[Array, Outline]:
-    """The silhouette, and points halfway between its pixels and their outer neighbours."""
+def _draw(
+    arm: Arm, camera: Camera, joints: Array, count: int, wanted: Array | None, rng: np.random.Generator
+) -> tuple[Array, Rim]:
+    """The silhouette, and up to `count` points halfway between its pixels and their outer neighbours."""
     dither = rng.uniform(-0.5, 0.5, 2)  # Else the base's rounding to pixels would repeat in every view.
     shifted = replace(camera, cx=camera.cx + dither[0], cy=camera.cy + dither[1])
     raster = rasterise(shifted, apply(camera.pose, arm.vertices(joints)), arm.mesh.faces)
     mask = (raster.faces >= 0).view(np.uint8)
+    steps = _steps_outwards(mask)
+    steps_links = arm.mesh.face_links[raster.faces[steps[:, 1], steps[:, 0]]]
+    kept = np.arange(len(steps)) if wanted is None else np.flatnonzero(np.isin(steps_links, wanted))
+    kept = np.sort(rng.permutation(kept)[:count])
+    x, y = steps[kept, :2].T
     soft = cv2.blur(cv2.blur(mask * np.uint8(255), (3, 3)), (5, 5))
-    rims = []
-    for axis, across in enumerate(np.eye(2, dtype=int)[::-1]):
-        rows, columns = np.nonzero(np.diff(mask, axis=axis))
-        first = np.column_stack([columns, rows])
-        rims.append(np.hstack([first + 0.5 * across, first + across * (1 - mask[rows, columns, None])]))
-    rim = np.vstack(rims)
-    rim = rim[((rim[:, :2] >= 4) & (rim[:, :2] < (camera.width - 5, camera.height - 5))).all(axis=1)]
-    rim = rim[np.sort(rng.permutation(len(rim))[:count])]
-    x, y = rim[:, 2:].astype(int).T
     normals = np.column_stack([soft[y, x - 1] - 1.0 * soft[y, x + 1], soft[y - 1, x] - 1.0 * soft[y + 1, x]])
     steepness = np.linalg.norm(normals, axis=1)
-    plain = steepness > 60  # Cracks and slivers have no normal.
-    pixels, x, y = rim[plain, :2] - dither, x[plain], y[plain]
-    links = arm.mesh.face_links[raster.faces[y, x]]
-    poses = (camera.pose @ arm.link_poses(joints))[links]
-    offsets = camera.rays(pixels) / raster.nearness[y, x, None] - poses[:, :3, 3]
+    plain = steepness > _LEAST_STEEPNESS
+    kept = kept[plain]
+    pixels = steps[kept, :2] + 0.5 * steps[kept, 2:] - dither
+    poses = (camera.pose @ arm.link_poses(joints))[steps_links[kept]]
+    offsets = camera.rays(pixels) / raster.nearness[y[plain], x[plain], None] - poses[:, :3, 3]
     points = np.einsum("nji,nj->ni", poses[:, :3, :3], offsets)
-    return mask, Outline(links, points, pixels, normals[plain] / steepness[plain, None])
+    return mask, Rim(steps_links[kept], points, pixels, normals[plain] / steepness[plain, None])
+
+
+@njit(cache=True, nogil=True)
+def _steps_outwards(mask: Array) -> Array:
+    """Rows (x, y, dx, dy): each pixel of the mask with each step to a neighbour outside it."""
+    steps = np.empty((mask.size // 8, 4), np.int64)
+    count = 0
+    for y in range(_BORDER_PX, mask.shape[0] - _BORDER_PX):
+        for x in range(_BORDER_PX, mask.shape[1] - _BORDER_PX):
+            if mask[y, x]:
+                for dx, dy in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+                    if not mask[y + dy, x + dx] and count < len(steps):
+                        steps[count] = x, y, dx, dy
+                        count += 1
+    return steps[:count]

@@ -1,128 +1,215 @@
-"""The recordings from which no camera can be trusted, each with what to change."""
+"""The recordings from which no camera can be trusted, each with its cause and with what to change."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import cv2
 import numpy as np
 
-from armsight.errors import ArmsightError
-from armsight.perception.calibration.estimate import Estimate
+from armsight.perception.calibration.chance import Scores
+from armsight.perception.calibration.fitting import Fit
 from armsight.perception.calibration.motion import MAX_DELAY_S, link_places, logged_extent
-from armsight.perception.calibration.outline_fit import Matches
-from armsight.perception.calibration.solver import MIN_TRACKS, Solver
+from armsight.perception.calibration.objections import MIN_PICTURES, Objection
+from armsight.perception.calibration.parameters import CENTRE, FOCAL
+from armsight.perception.calibration.solver import CONVINCING_TRACKS, MIN_TRACKS, Solution, Solver
 from armsight.perception.calibration.survey import names
-from armsight.perception.calibration.uncertainty import Uncertainty
+from armsight.perception.calibration.track_search import TrackSearch
+from armsight.perception.calibration.uncertainty import Uncertainty, conditional
 from armsight.values import Array
 
-MIN_SUPPORT, MIN_SUPPORT_ALONE = 0.42, 0.5
-"""A right camera and log give 0.55 to 0.95, and the best camera for a wrong log 0.15 to 0.35. More is asked of a
-camera that no tracks vouch for."""
-CHANCE_SUPPORT = 0.3
-"""A wrong log stays below this under a camera that was not fitted to it."""
-MIN_EXPLAINED = 0.2
-"""The share of tracks that are points on the arm: 0.7 to 0.85 with a right log, and under 0.01 with a wrong one."""
-MIN_TOGETHER, CERTAIN_SUPPORT = 0.95, 0.7
-"""A log that is partly right leaves both shares middling. A good outline is enough, as other things may move too."""
-MIN_PICTURES = 3
+LEAST_LIFT, CERTAIN_LIFT = 0.15, 0.33
+"""Of the way from chance to a perfect fit. The first is asked of the outline and of the tracks, the second of an
+outline that no tracks vouch for."""
+SHARE_OF_USUAL = 0.5
+"""A recording or a photograph with less than this share of the others' lift does not belong with them."""
 STILL_EXTENT, MIN_EXTENT, AMPLE_EXTENT = 0.001, 0.015, 0.035
 """Of `logged_extent`. Short of ample motion the background behind the arm is unknown, and a misfit proves little."""
 MAX_POSITION_SHARE, MAX_ANGLE, MAX_FOCAL_SHARE = 0.02, np.radians(3), 0.15
+_LONG_REST = 0.25
+"""A share of a recording."""
+_CHANGED_LEVEL = 20
+_NOTHING_MOVES = 0.0002
+"""The share of a picture that noise alone changes."""
+_ARM_HAS_LEFT = 0.35
+"""The share of a silhouette that changes when the arm moves away from it."""
 _MOVE_MORE = "Record 20 s or more in which the arm, in view, moves widely: left and right, up and down, near and far."
+_LOG_MEASURED = "Log the arm's measured joints, check that they keep coming, and record again."
 
 
 def moves_enough(solver: Solver, extent: float = MIN_EXTENT) -> bool:
-    return len(solver.joints) >= MIN_PICTURES and logged_extent(solver.arm, solver.joints) >= extent
+    return len(solver.survey.views) >= MIN_PICTURES and _extent(solver) >= extent
 
 
-def check_motion(solver: Solver) -> None:
-    survey, where = solver.survey, names(solver.survey.recordings)
-    if len(solver.joints) < MIN_PICTURES:
-        raise ArmsightError(
-            f"{where}: too little motion to find the camera, with only {len(solver.joints)} picture(s). "
-            "Give a video, or at least 4 photographs of the arm in widely different postures."
-        )
+def lack_of_motion(solver: Solver) -> Objection | None:
+    """Say why no camera can even be sought."""
+    survey = solver.survey
+    too_little = Objection(
+        cause="too little motion",
+        where=names(survey.recordings),
+        reason="too little motion to find the camera",
+        remedy=_MOVE_MORE,
+    )
+    if len(survey.views) < MIN_PICTURES:
+        reason = f"{too_little.reason}, with only {len(survey.views)} picture(s)"
+        remedy = "Give a video, or at least 4 photographs of the arm in widely different postures."
+        return replace(too_little, reason=reason, remedy=remedy)
+    if _extent(solver) < STILL_EXTENT and _is_busy_throughout(solver):
+        reason = "the log stands still while something moves throughout the pictures"
+        remedy = f"If that is the arm, its log is stuck. {_LOG_MEASURED} If the arm rests, move it."
+        return replace(too_little, cause="stuck log", reason=reason, remedy=remedy)
     if not moves_enough(solver):
-        if logged_extent(solver.arm, solver.joints) < STILL_EXTENT and _changes(survey.images).max() > 0.005:
-            raise _frozen(where, "")
-        raise ArmsightError(f"{where}: too little motion to find the camera. {_MOVE_MORE}")
-    if _changes(survey.images).max() < 0.0002:
-        raise ArmsightError(
-            f"{where}: the log moves, but nothing moves in the pictures. "
-            "Check that the camera sees the arm, and that this log belongs to this recording."
-        )
+        return replace(too_little, reason=f"the arm is at rest, or nearly so, which is {too_little.reason}")
+    if max(_changed(*pair).mean() for pair in pairwise(survey.images)) < _NOTHING_MOVES:
+        reason = "the log moves, but nothing moves in the pictures"
+        remedy = "Check that the camera sees the arm, and that this log belongs to this recording."
+        return replace(too_little, cause="wrong log", reason=reason, remedy=remedy)
+    return None
 
 
-def check_logs(solver: Solver, estimate: Estimate, matches: Matches, is_supplied: bool) -> None:
-    """Each recording's pictures must show what its log says."""
-    survey, misfits, is_ample = solver.survey, [], moves_enough(solver, AMPLE_EXTENT)
-    explained = solver.tracks.explained(estimate) if solver.tracks else np.ones(len(survey.tracks), bool)
-    if is_supplied:
-        is_posed = matches.support() >= MIN_SUPPORT or not is_ample
-    else:
-        is_posed = matches.support() >= (MIN_SUPPORT if solver.tracks else MIN_SUPPORT_ALONE)
-    for owner, recording in enumerate(survey.recordings):
-        views, tracks = np.flatnonzero(survey.views.owners == owner), explained[survey.tracks.owners == owner]
-        _check_not_frozen(solver, matches, views, names([recording]))
-        support, share = matches.support(views), tracks.mean() if len(tracks) >= MIN_TRACKS else 0.0
-        if len(tracks) >= MIN_TRACKS:
-            agrees = share >= MIN_EXPLAINED and (share + support >= MIN_TOGETHER or not is_ample)
-        else:
-            agrees = support >= CHANCE_SUPPORT or not is_ample or not matches.shows(views)
-        if support < CERTAIN_SUPPORT and not (is_posed and agrees):
-            misfits.append((recording, support, share, agrees))
-    if not misfits:
-        return
-    recordings, supports, shares, _ = zip(*([misfit for misfit in misfits if not misfit[3]] or misfits), strict=True)
-    if not is_ample and not is_supplied:
-        raise ArmsightError(
-            f"{names(recordings)}: too little motion to find the camera, or the log is not this recording's. "
-            + _MOVE_MORE
-        )
-    if min(shares) >= 2 * MIN_EXPLAINED:
-        raise ArmsightError(
-            f"{names(recordings)}: the motion in the pictures follows the log, but only {max(supports):.0%} of the "
-            "arm's outline fits. Check the URDF's meshes, the lens in --camera, and the joints' signs and zeros."
-        )
-    raise ArmsightError(
-        f"{names(recordings)}: the pictures do not show what the log says (at best {max(supports):.0%} of the arm's "
-        "outline fits). Check that the log is from this recording and this URDF, that its joints' order, signs and "
-        f"zeros are the URDF's (--mapping), and that it starts within {MAX_DELAY_S:g} s of a video (--time-offset)."
-    )
+def misfits(solver: Solver, fit: Fit, scores: Scores) -> list[Objection]:
+    """Find the videos and photographs that do not show what their log says."""
+    survey = solver.survey
+    agrees = _agrees(scores.outline_lift(), scores.track_lift())
+    moves = moves_enough(solver)
+    # Under a camera that is wrong, any short rest looks like a stuck log.
+    least_share = 0 if agrees or not moves else _LONG_REST
+    stuck = [_stuck(solver, fit, scores, views, least_share) for views in survey.parts]
+    if not moves or (not agrees and any(stuck)):
+        return [replace(found, views=found.views if agrees else None) for found in stuck if found]
+    if not agrees:
+        return [_wholly_wrong(solver, scores)]
+    objections = []
+    for views, found, share in zip(survey.parts, stuck, _shares_of_usual(solver, scores), strict=True):
+        if found:
+            objections.append(found)
+        elif share < SHARE_OF_USUAL:
+            objections.append(replace(_wrong_log(solver, scores, views), where=survey.name_of(views), views=views))
+    return objections
 
 
-def check_certain(solver: Solver, uncertainty: Uncertainty) -> None:
-    where = names(solver.survey.recordings)
+def too_uncertain(solver: Solver, solution: Solution) -> Objection | None:
+    """Judge the uncertainty that remains when the lens and the log are as they were found."""
+    covariance = solution.posterior.given(solution.free)[1]
+    known = np.intersect1d(solution.free, [FOCAL, *CENTRE, *solver.layout.zeros])
+    uncertainty = Uncertainty.of(solution.estimate, conditional(covariance, known))
+    focal_share = Uncertainty.of(solution.estimate, covariance).focal_share
     if uncertainty.position > MAX_POSITION_SHARE * solver.arm.length or uncertainty.angle > MAX_ANGLE:
-        raise ArmsightError(
-            f"{where}: too little motion in view to fix the camera, which stays uncertain by "
-            f"{1000 * uncertainty.position:.0f} mm and {np.degrees(uncertainty.angle):.1f} degrees. {_MOVE_MORE}"
+        reason = (
+            "too little motion in view to fix the camera, which stays uncertain by "
+            f"{1000 * uncertainty.position:.0f} mm and {np.degrees(uncertainty.angle):.1f} degrees"
         )
-    if uncertainty.focal_share > MAX_FOCAL_SHARE:
-        raise ArmsightError(
-            f"{where}: too little motion towards and away from the camera to tell its focal length, which stays "
-            f"uncertain by {uncertainty.focal_share:.0%}. Record such motion, or give the lens with --camera."
+        remedy = _MOVE_MORE
+    elif focal_share > MAX_FOCAL_SHARE:
+        reason = (
+            "too little motion towards and away from the camera to tell its focal length, which stays "
+            f"uncertain by {focal_share:.0%}"
         )
+        remedy = "Record such motion, or give the lens with --camera."
+    else:
+        return None
+    return Objection(cause="too little motion", where=names(solver.survey.recordings), reason=reason, remedy=remedy)
 
 
-def _check_not_frozen(solver: Solver, matches: Matches, views: Array, where: str) -> None:
-    """Find views in a row with one logged posture, between which the pictures change, and which it does not fit."""
-    places = link_places(solver.arm, solver.joints[views])
-    moves = np.linalg.norm(np.diff(places, axis=0), axis=-1).max(axis=-1) > STILL_EXTENT * solver.arm.length
-    for run in np.split(views, np.flatnonzero(moves) + 1):
-        if len(run) >= 3 and matches.shows(run):
-            is_busy = np.median(_changes(solver.survey.images[run])) > 0.002
-            if is_busy and matches.support(run[1:]) < MIN_SUPPORT:
-                start, end = solver.survey.views.times[run[[0, -1]]]
-                raise _frozen(where, f" from about {start:.0f} s to {end:.0f} s")
+def _extent(solver: Solver) -> float:
+    return logged_extent(solver.arm, solver.survey.views.joints(solver.starts[0]))
 
 
-def _frozen(where: str, when: str) -> ArmsightError:
-    return ArmsightError(
-        f"{where}: the log stands still{when} while the pictures show motion. "
-        "Log the arm's measured joints, check that they keep coming, and record again."
+def _is_busy_throughout(solver: Solver) -> bool:
+    """A passer-by is seen for a moment, and an arm at work most of the time."""
+    survey = solver.survey
+    if solver.tracks is None:
+        return len(survey.parts) > 1 and survey.recordings[0].footage.is_stills
+    return 2 * len(set(survey.tracks.stretches)) > len(set(survey.views.stretches))
+
+
+def _agrees(outline_lift: float, track_lift: float | None) -> bool:
+    return outline_lift >= CERTAIN_LIFT or (track_lift is not None and min(outline_lift, track_lift) >= LEAST_LIFT)
+
+
+def _shares_of_usual(solver: Solver, scores: Scores) -> Array:
+    """Set each video's or photograph's lifts against those of the better ones. One that shows no arm gets 1."""
+    survey = solver.survey
+    outlines = [scores.outline_lift(views) if scores.matches.shows(views) else None for views in survey.parts]
+    tracks = [scores.track_lift(survey.views.owners[views[0]]) for views in survey.parts]
+    lifts = np.array([outlines, tracks], float)
+    shares = [row / max(np.nanquantile(row, 0.75), LEAST_LIFT) for row in lifts if np.isfinite(row).any()]
+    return np.ma.masked_invalid([np.full(len(tracks), np.nan), *shares]).mean(axis=0).filled(1)
+
+
+def _wrong_log(solver: Solver, scores: Scores, views: Array | slice = slice(None)) -> Objection:
+    return Objection(
+        cause="wrong log",
+        where=names(solver.survey.recordings),
+        reason=(
+            f"the pictures do not show what the log says ({scores.matches.support(views):.0%} of the arm's outline "
+            f"fits, and {scores.chance_support:.0%} would by chance)"
+        ),
+        remedy=(
+            "Check that the log is from this recording and this URDF, and that it starts within "
+            f"{MAX_DELAY_S:g} s of a video (--time-offset)."
+        ),
     )
 
 
-def _changes(images: Array) -> Array:
-    """The share of pixels that differ plainly from each picture to the next."""
-    return np.array([(cv2.blur(cv2.absdiff(a, b), (5, 5)) > 20).mean() for a, b in pairwise(images)])
+def _wholly_wrong(solver: Solver, scores: Scores) -> Objection:
+    objection = _wrong_log(solver, scores)
+    if _fits_backwards(solver, scores):
+        reason = "the log runs backwards: the pictures show its motion in reverse"
+        return replace(objection, reason=reason, remedy="Put its rows in the order in which they were measured.")
+    if (scores.track_lift() or 0) >= CONVINCING_TRACKS:
+        reason = (
+            f"the motion in the pictures follows the log, but only {scores.matches.support():.0%} of the outline fits"
+        )
+        return replace(
+            objection,
+            reason=reason,
+            remedy="Check that the URDF's meshes are this arm's, and that the log is this recording's.",
+        )
+    if not moves_enough(solver, AMPLE_EXTENT):
+        reason = "too little motion to find the camera, or the log is not this recording's"
+        return replace(objection, cause="too little motion", reason=reason, remedy=_MOVE_MORE)
+    return objection
+
+
+def _fits_backwards(solver: Solver, scores: Scores) -> bool:
+    survey = solver.survey
+    views, tracks = (replace(one, times=one.times - 2 * one.from_middle) for one in (survey.views, survey.tracks))
+    backwards = replace(survey, views=views, tracks=tracks, delays=0 * survey.delays, rates=0 * survey.rates)
+    solver = replace(solver, survey=backwards)
+    if solver.tracks is None:
+        return False
+    best = TrackSearch(solver.tracks, solver.rough).run(solver.starts, is_posed=False, may_change=False)[0].estimate
+    return replace(scores, matches=solver.judge(solver.settle(best))).outline_lift() >= CERTAIN_LIFT
+
+
+def _stuck(solver: Solver, fit: Fit, scores: Scores, views: Array, least_share: float) -> Objection | None:
+    """Find views in a row with one logged posture, which the arm in the pictures leaves or does not have."""
+    survey = solver.survey
+    joints = survey.views.joints(fit.estimate)
+    steps = np.linalg.norm(np.diff(link_places(solver.arm, joints[views]), axis=0), axis=-1).max(axis=-1)
+    for run in np.split(views, np.flatnonzero(steps > STILL_EXTENT * solver.arm.length) + 1):
+        if len(run) < max(MIN_PICTURES, least_share * len(views)) or not scores.matches.shows(run):
+            continue
+        silhouette = solver.outlines.only(run[:1]).draw(fit.estimate.camera, joints[run[:1]])[0][0] > 0
+        changes = [_changed(survey.images[run[0]], survey.images[view]) for view in run[1:]]
+        has_left = np.median([changed[silhouette].mean() for changed in changes]) > _ARM_HAS_LEFT
+        is_busy = _tracks_between(solver, run) >= MIN_TRACKS
+        if has_left or (is_busy and scores.outline_lift(run[1:]) < LEAST_LIFT / 2):
+            start, end = survey.views.times[run[[0, -1]]]
+            reason = f"the log stands still from about {start:.0f} s to {end:.0f} s while the arm moves in the pictures"
+            where = survey.name_of(views)
+            return Objection(cause="stuck log", where=where, reason=reason, remedy=_LOG_MEASURED, views=views)
+    return None
+
+
+def _tracks_between(solver: Solver, views: Array) -> int:
+    survey = solver.survey
+    times = survey.tracks.times
+    is_own = survey.tracks.owners == survey.views.owners[views[0]]
+    start, end = survey.views.times[views[[0, -1]]]
+    return int((is_own & (times[:, 0] >= start) & (times[:, -1] <= end)).sum())
+
+
+def _changed(image: Array, other: Array) -> Array:
+    """Mark the pixels that differ plainly."""
+    return cv2.blur(cv2.absdiff(image, other), (5, 5)).max(axis=2) > _CHANGED_LEVEL

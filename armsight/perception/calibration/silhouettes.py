@@ -5,7 +5,6 @@ sum of those odds over the pairs in which its silhouette covers that pixel. That
 that cover the pixel, so it is tabulated, and a camera is scored by drawing the arm as a few dozen balls.
 """
 
-from dataclasses import replace
 from itertools import combinations
 
 import cv2
@@ -18,7 +17,6 @@ from trimesh.sample import sample_surface
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.kinematics import place
-from armsight.perception.calibration.estimate import Estimate
 from armsight.perception.calibration.viewpoints import poses_towards, random_rotations
 from armsight.values import Array
 
@@ -32,7 +30,7 @@ STAGES = ((0.25, 600, 24), (0.12, 160, 60), (0.05, 40, 120), (0.02, 8, 150))
 
 class SilhouetteFit:
     def __init__(self, arm: Arm, lens: Camera, images: Array, joints: Array) -> None:
-        self.arm, self.lens = arm, lens
+        self.arm = arm
         shrink = GRID_PX / max(lens.width, lens.height)
         self._grid = lens.resized(round(lens.width * shrink), round(lens.height * shrink))
         links, centres, self._radii = _balls(arm)
@@ -50,8 +48,8 @@ class SilhouetteFit:
         shape = len(poses), *self._centres.shape[:2]
         return _cover(self._grid.project(points).reshape(*shape, 2), sizes.reshape(shape), self._table)
 
-    def search(self, delays: Array, find_focal: bool, rng: np.random.Generator) -> list[Estimate]:
-        """The best cameras that random walks from random starts reach, the best first."""
+    def search(self, find_focal: bool, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The poses and zooms that random walks from random starts reach, the best first."""
         count = 8000
         cells = rng.choice(self._changed.size, count, p=self._changed.ravel() / self._changed.sum())
         rays = self._grid.rays(np.column_stack(np.unravel_index(cells, self._changed.shape)[::-1]))
@@ -72,9 +70,7 @@ class SilhouetteFit:
                 trials[:, 7] = trials[:, 7].clip(-1, 1.2)
                 better = (trial_scores := self.scores(*self._cameras(trials))) > scores
                 states[better], scores[better] = trials[better], trial_scores[better]
-        poses, zooms = self._cameras(states[np.argsort(-scores)])
-        lenses = [replace(self.lens, fx=self.lens.fx * zoom, fy=self.lens.fy * zoom) for zoom in zooms.tolist()]
-        return [Estimate(lens.posed(pose), delays, self.pivot) for lens, pose in zip(lenses, poses, strict=True)]
+        return self._cameras(states[np.argsort(-scores)])
 
     def _cameras(self, states: Array) -> tuple[Array, Array]:
         depths, zooms = np.exp(states[:, 6:]).T

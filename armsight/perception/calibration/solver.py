@@ -1,7 +1,7 @@
-"""Tracks and silhouettes propose cameras; the outline chooses among them and, with the tracks, polishes the best."""
+"""Tracks and silhouettes propose cameras and readings of the log; the outline chooses among them and polishes one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,111 +9,278 @@ import numpy as np
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.transforms import apply
-from armsight.perception.calibration.estimate import ASPECT, FIRST_DELAY, FOCAL, MARGIN, POSE, Equations, Estimate
+from armsight.perception.calibration.fitting import Fit, fit_matches, fit_outline
+from armsight.perception.calibration.hand_search import CLEAR_LOG_ODDS, log_odds, search_gripper, search_roll
+from armsight.perception.calibration.lens import usual_lens
 from armsight.perception.calibration.motion import link_places
-from armsight.perception.calibration.outline_fit import Matches, OutlineFit
+from armsight.perception.calibration.outline_fit import Matcher, Matches, OutlineFit
+from armsight.perception.calibration.parameters import (
+    ASPECT,
+    CENTRE,
+    DISTORTION,
+    FOCAL,
+    MARGIN,
+    POSE,
+    Estimate,
+    Hypothesis,
+    Layout,
+)
+from armsight.perception.calibration.selection import called_for
 from armsight.perception.calibration.silhouettes import MAX_PICTURES, SilhouetteFit
 from armsight.perception.calibration.survey import Survey
 from armsight.perception.calibration.track_fit import TrackFit
-from armsight.perception.calibration.uncertainty import deviations
+from armsight.perception.calibration.track_search import SEARCH_SCALE_PX, TrackSearch, flips
+from armsight.perception.calibration.uncertainty import Posterior
+from armsight.perception.habits import joint_units
+from armsight.recordings.correction import Convention, Correction
 from armsight.values import Array
 
 MIN_TRACKS = 30
-TRACK_SCALE_PX, TRACK_WEIGHT = 0.5, 100.0
-"""A track's rows are scaled to its RMS error, and it is about as exact as a dozen lines across the outline."""
 CONVINCING_SUPPORT = 0.6
+CONVINCING_TRACKS = 0.4
+"""With this share of the outline on edges, or of the tracks explained, no other kind of search is tried."""
+BEYOND_DOUBT = 0.85
 STEP_SHARE = 0.008
-"""The step at which an outline is judged, as a share of the arm's length in the picture. It allows for backlash."""
+"""The step at which an outline is judged, as a share of the arm's length in the picture."""
+UNDETERMINED = np.radians(2.5)
+FEW_VIEWS = 20
+_SETTLING_STEPS = np.array([2.5, 2, 1.5, 1.2])
+_SILHOUETTE_CONVENTIONS = 3
+_LEADING_JOINTS = 2
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Solution:
+    fit: Fit
+    free: Array
+    """The parameters that the pictures called for."""
+    posterior: Posterior
+    """Of the fit in which all were free."""
+
+    @property
+    def estimate(self) -> Estimate:
+        return self.fit.estimate
+
+    @cached_property
+    def undetermined(self) -> Array:
+        """The zeros that the pictures leave open."""
+        zeros = self.estimate.layout.zeros
+        variances = self.posterior.given(self.posterior.free)[1].diagonal()[zeros]
+        return zeros[np.sqrt(variances) > UNDETERMINED * joint_units(self.posterior.arm)]
+
+    @cached_property
+    def covariance(self) -> Array:
+        """Of all that was sought. An open zero of the first joint is held: it would only turn the base frame."""
+        first = self.estimate.layout.zeros[self.posterior.arm.chain_joints[0]]
+        return self.posterior.given(np.setdiff1d(self.posterior.free, np.intersect1d(self.undetermined, [first])))[1]
+
+
+@dataclass(frozen=True, eq=False)
 class Solver:
-    def __init__(self, arm: Arm, survey: Survey, lens: Camera, find_focal: bool) -> None:
-        self.arm, self.survey, self.find_focal = arm, survey, find_focal
-        self.lens = lens.resized(*survey.images.shape[2:0:-1])
-        self.free = POSE + (FOCAL,) * find_focal
-        self.timed = tuple(FIRST_DELAY + i for i, one in enumerate(survey.recordings) if not one.footage.is_stills)
-        self.joints = survey.views.joints(survey.delays)
-        self.outlines = OutlineFit(arm, survey.images, survey.views)
-        self.few_outlines = self.outlines.subset(10)
+    arm: Arm
+    survey: Survey
+    lens: Camera | None
+    """None if it is to be found."""
+    corrects_log: bool = True
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(len(self.arm.joints), len(self.survey.recordings))
+
+    @cached_property
+    def outlines(self) -> OutlineFit:
+        return OutlineFit(self.arm, self.survey.images, self.survey.views)
+
+    @cached_property
+    def few_outlines(self) -> OutlineFit:
+        return self.outlines.subset(FEW_VIEWS)
 
     @cached_property
     def tracks(self) -> TrackFit | None:
         pixels = self.survey.track_pixels
-        return TrackFit(self.arm, self.lens, pixels, self.survey.tracks) if len(pixels) >= MIN_TRACKS else None
+        return TrackFit(self.arm, pixels, self.survey.tracks) if len(pixels) >= MIN_TRACKS else None
+
+    @cached_property
+    def clocks(self) -> Array:
+        """The delays and rates of the videos."""
+        videos = [owner for owner in self.survey.owners if not self.survey.recordings[owner].footage.is_stills]
+        return np.r_[self.layout.delays[videos], self.layout.rates[videos]]
+
+    @cached_property
+    def sought(self) -> Array:
+        """All the parameters that are not given."""
+        lens = (FOCAL, ASPECT, *CENTRE, *DISTORTION) if self.lens is None else ()
+        log = np.r_[self.layout.zeros, self.layout.scales] if self.corrects_log else ()
+        return np.array([*POSE, *lens, MARGIN, *log, *self.clocks])
+
+    @cached_property
+    def rough(self) -> Array:
+        """The parameters that matter while the estimate is many pixels off."""
+        lens = (FOCAL, DISTORTION[0]) if self.tracks else (FOCAL,)
+        zeros = self.layout.zeros[list(self.arm.chain_joints[1:-1])] if self.tracks else ()
+        return np.intersect1d([*POSE, *lens, *zeros], self.sought)
+
+    @cached_property
+    def starts(self) -> list[Estimate]:
+        """An estimate for each convention, with no pose yet."""
+        count = len(self.arm.joints)
+        as_loaded = Convention(name="radians", correction=Correction.none(count), is_scaled=np.ones(count, bool))
+        conventions = self.survey.recordings[0].conventions if self.corrects_log else ()
+        return [self._start(convention) for convention in conventions or [as_loaded]]
 
     def start_at(self, camera_from_base: Array) -> Estimate:
-        pivot = link_places(self.arm, self.joints)[:, len(self.arm.chain) // 2 :].mean(axis=(0, 1))
-        return Estimate(self.lens.posed(camera_from_base), self.survey.delays, pivot)
+        return replace(self.starts[0], pose=camera_from_base)
 
-    def search(self, guesses: Sequence[Estimate] = ()) -> Estimate:
-        """A camera that is right to a few pixels, if there is one."""
-        rng, candidates = np.random.default_rng(0), list(guesses)
+    def search(self, guess: Estimate | None = None) -> Fit:
+        """Find an estimate that is right to a few pixels, if there is one."""
+        tried = [] if guess is None else [self.settle(guess)]
         if self.tracks is not None:
-            best = self.tracks.search(self.survey.delays, self.free, rng)[0]
-            candidates.append(self.tracks.refine(best, self.free + self.timed, 2 * TRACK_SCALE_PX, 10))
-        tried = [self.settle(candidate) for candidate in candidates]
-        for _ in range(2):
-            if all(support < CONVINCING_SUPPORT for _, support in tried):
-                chosen = _farthest_apart(link_places(self.arm, self.joints), MAX_PICTURES)
-                fit = SilhouetteFit(self.arm, self.lens, self.survey.images[chosen], self.joints[chosen])
-                tried += [self.settle(found) for found in fit.search(self.survey.delays, self.find_focal, rng)[:4]]
-        return max(tried, key=lambda pair: pair[1])[0]
+            tried += [self.settle(found) for found in self._search_tracks(self.tracks, guess)]
+        elif guess is not None and self.corrects_log:
+            tried = [self._with_best_signs(tried[0])]
+        for seed, start in enumerate(self._silhouette_starts()):
+            if any(map(self._is_convincing, tried)):
+                break
+            tried += [self.settle(found) for found in self._search_silhouettes(start, seed)]
+        best = max(tried, key=self._merit)
+        if not self.corrects_log:
+            return best
+        return self._with_best_roll(best if self.tracks else self._with_best_signs(best))
 
-    def settle(self, estimate: Estimate) -> tuple[Estimate, float]:
-        """Draw a rough camera onto the outline of a few views, and say how well it then fits."""
-        for steps in (2.5, 1.7, 1.2, 1):
-            matches = self.few_outlines.match(estimate, steps * self.step_px(estimate))
-            for _ in range(3):
-                estimate = estimate.stepped(matches.equations(estimate, self.free).solve(self.free, 1e-3))
-        return estimate, self.judge(estimate, self.few_outlines).support()
+    def settle(self, estimate: Estimate, free: Array | None = None) -> Fit:
+        """Draw a rough estimate onto the outline of a few views: first the camera, and then all that is `free`."""
+        if free is None:
+            free = self._coarse if self.tracks else self.rough
+        steps_px = _SETTLING_STEPS * self.step_px(estimate)
+        fit = Fit.starting_at(self.arm, estimate, len(self.few_outlines.moments))
+        fit = fit_outline(fit, self.few_outlines, self.tracks, np.intersect1d(free, [*POSE, FOCAL]), steps_px[:1])
+        return fit_outline(fit, self.few_outlines, self.tracks, free, steps_px[1:])
 
-    def polish(self, estimate: Estimate) -> tuple[Estimate, Array]:
-        """The best camera near this one, and the standard deviations of a step from it."""
-        free = (*self.free, *(ASPECT,) * self.find_focal, *self.timed)
-        step_px = self.step_px(estimate)
-        for size in (step_px, np.sqrt(step_px)):
-            estimate, _ = self._fit(estimate, self.outlines.match(estimate, size), free)
-        free = (*free, MARGIN)
-        for _ in range(3):
-            estimate, equations = self._fit(estimate, matches := self.outlines.match(estimate, 1.0), free)
-        stretch = np.log(estimate.camera.fy / estimate.camera.fx)
-        if self.find_focal and abs(stretch) < max(2 * deviations(equations, free)[ASPECT], 0.01):
-            square = replace(estimate, camera=replace(estimate.camera, fy=estimate.camera.fx))
-            free = tuple(index for index in free if index != ASPECT)
-            estimate, equations = self._fit(square, matches, free)
-        return estimate, deviations(equations, free)
+    def polish(self, rough: Estimate) -> Solution:
+        """Find the best estimate near this one, in all views."""
+        step_px = self.step_px(rough)
+        fit = Fit.starting_at(self.arm, rough, len(self.outlines.moments))
+        fit = fit_outline(fit, self.outlines, self.tracks, self._coarse, [1.4 * step_px, step_px])
+        if self.corrects_log:
+            fit = replace(fit, estimate=search_gripper(self.outlines, fit, max(step_px / 2, 1.5)))
+        with_gripper = np.union1d(self._coarse, np.intersect1d(self.sought, self._gripper))
+        fit = fit_outline(fit, self.outlines, self.tracks, with_gripper, [step_px, np.sqrt(step_px)])
+        fit = fit_outline(fit, self.outlines, self.tracks, self.sought, [1.0] * 3)
+        return self.select(fit, self.outlines, self.sought)
 
-    def fit_delays(self, estimate: Estimate) -> tuple[Estimate, Array]:
-        """The same camera with its best delays, and the standard deviations of a step."""
-        if not self.timed:
-            return estimate, np.zeros(estimate.size)
-        if self.tracks is None:
-            estimate, equations = self._fit(estimate, self.judge(estimate), self.timed)
-        else:  # Unlike the outline, tracks do not mistake a pose that is slightly off for a delay.
-            for scale in (4 * TRACK_SCALE_PX, TRACK_SCALE_PX):
-                estimate = self.tracks.refine(estimate, self.timed, scale, 8)
-            equations = self.tracks.equations(estimate, self.timed, TRACK_SCALE_PX).weighted(TRACK_WEIGHT)
-        return estimate, deviations(equations, self.timed)
+    def select(self, fit: Fit, matcher: Matcher, sought: Array) -> Solution:
+        """Hold at zero what the pictures do not call for, and fit the rest."""
+        fit, evidence = fit_matches(fit, matcher.match(fit.estimate, 1.0, fit.play), self.tracks, sought)
+        posterior = Posterior(self.arm, fit.estimate, sought, evidence)
+        free = called_for(posterior)
+        estimate = fit.estimate.stepped(sought, posterior.given(free)[0][sought] - fit.estimate.values[sought])
+        estimate = estimate.with_values(np.setdiff1d(sought, free), 0.0)
+        fit = fit_outline(replace(fit, estimate=estimate), matcher, self.tracks, free, [1.0, 1.0])
+        return Solution(fit=fit, free=free, posterior=posterior)
 
-    def judge(self, estimate: Estimate, outlines: OutlineFit | None = None) -> Matches:
-        return (outlines or self.outlines).match(estimate, self.step_px(estimate))
+    def judge(self, fit: Fit) -> Matches:
+        """Seek the edges about a fit's outline, in the views that it was fitted to."""
+        outlines = self.outlines if len(fit.play) == len(self.outlines.moments) else self.few_outlines
+        return outlines.match(fit.estimate, self.step_px(fit.estimate), fit.play)
 
     def step_px(self, estimate: Estimate) -> float:
         camera = estimate.camera
         length_px = self.arm.length * camera.fx / np.linalg.norm(apply(camera.pose, estimate.pivot))
         return max(1.5, STEP_SHARE * min(length_px, max(camera.width, camera.height)))
 
-    def _fit(self, estimate: Estimate, matches: Matches, free: Sequence[int]) -> tuple[Estimate, Equations]:
-        for _ in range(3):
-            equations = matches.equations(estimate, free)
-            if self.tracks is not None:
-                weight = TRACK_WEIGHT / matches.step_px**2
-                equations = equations.joined(self.tracks.equations(estimate, free, TRACK_SCALE_PX).weighted(weight))
-            estimate = estimate.stepped(equations.solve(free))
-        return estimate, equations
+    @cached_property
+    def _coarse(self) -> Array:
+        """What can be fitted before the outline is right to a pixel. Till then the base's rim may lie on anything."""
+        first = self.layout.zeros[self.arm.chain_joints[0]]
+        return np.setdiff1d(self.sought, [MARGIN, first, *self._gripper])
+
+    @property
+    def _gripper(self) -> list[int]:
+        """The zeros and scales of the joints beyond the tool."""
+        beyond = np.setdiff1d(np.arange(len(self.arm.joints)), self.arm.chain_joints)
+        return [*self.layout.zeros[beyond], *self.layout.scales[beyond]]
+
+    def _start(self, convention: Convention) -> Estimate:
+        survey = self.survey
+        correction = convention.correction
+        anchors = survey.views.logs.rows.mean(axis=0)[correction.sources]
+        first = self.arm.chain_joints[0]  # Its zero defines the camera's yaw, which no scale may shift.
+        anchors[first] = -correction.offsets[first] / correction.gains[first]
+        size = survey.images.shape[2:0:-1]
+        values = np.zeros(self.layout.size)
+        values[self.layout.delays] = survey.delays
+        values[self.layout.rates] = survey.rates
+        start = Estimate(
+            layout=self.layout,
+            lens=usual_lens(*size) if self.lens is None else self.lens.resized(*size),
+            finds_distortion=self.lens is None,
+            pose=np.eye(4),
+            pivot=np.zeros(3),
+            hypothesis=Hypothesis(convention=convention, correction=correction, anchors=anchors),
+            values=values,
+        )
+        outer_links = link_places(self.arm, survey.views.joints(start))[:, len(self.arm.chain) // 2 :]
+        return replace(start, pivot=outer_links.mean(axis=(0, 1)))
+
+    def _search_tracks(self, tracks: TrackFit, guess: Estimate | None) -> list[Estimate]:
+        """The best estimate with all fitted, and the best with the log left as it is, which is steadier if right."""
+        starts = [start if guess is None else replace(start, pose=guess.pose) for start in self.starts]
+        search = TrackSearch(tracks, self.rough)
+        best = search.run(starts, is_posed=guess is not None, may_change=self.corrects_log)[0].estimate
+        plain = best.with_values(np.r_[self.layout.zeros, self.layout.scales], 0.0)
+        for scale in (4 * SEARCH_SCALE_PX, 2 * SEARCH_SCALE_PX, SEARCH_SCALE_PX):
+            plain = tracks.refine(plain, np.intersect1d(self.sought, [*POSE, FOCAL, *self.clocks]), scale, 6)
+        for scale in (2 * SEARCH_SCALE_PX, SEARCH_SCALE_PX):
+            best = tracks.refine(best, np.setdiff1d(self._coarse, [ASPECT, DISTORTION[1]]), scale, 8)
+        is_plausible = tracks.explained(plain).mean() > tracks.explained(best).mean() / 2
+        return [plain, best] if is_plausible else [best]
+
+    def _silhouette_starts(self) -> list[Estimate]:
+        """The likeliest conventions, a second try, and for photographs the signs that can lead a search astray."""
+        likeliest = self.starts[0]
+        flipped = list(flips(self.arm, likeliest))[:_LEADING_JOINTS] if self.corrects_log and not self.tracks else []
+        return [*self.starts[:_SILHOUETTE_CONVENTIONS], likeliest, *flipped]
+
+    def _search_silhouettes(self, start: Estimate, seed: int) -> list[Estimate]:
+        joints = self.survey.views.joints(start)
+        chosen = _farthest_apart(link_places(self.arm, joints), MAX_PICTURES)
+        silhouettes = SilhouetteFit(self.arm, start.lens, self.survey.images[chosen], joints[chosen])
+        poses, zooms = silhouettes.search(self.lens is None, np.random.default_rng(seed))
+        zoomed = [start.with_values([FOCAL], np.log(zoom)) for zoom in zooms[:4]]
+        return [replace(one, pose=pose) for one, pose in zip(zoomed, poses, strict=False)]
+
+    def _explained(self, fit: Fit) -> float:
+        return float(self.tracks.explained(fit.estimate).mean()) if self.tracks else 0.0
+
+    def _merit(self, fit: Fit) -> float:
+        return self.judge(fit).support() + self._explained(fit)
+
+    def _is_convincing(self, fit: Fit) -> bool:
+        return self._explained(fit) >= CONVINCING_TRACKS or self.judge(fit).support() >= CONVINCING_SUPPORT
+
+    def _with_best_signs(self, fit: Fit) -> Fit:
+        """With no tracks to tell the signs, try each joint's other one on the outline."""
+        own = self.judge(fit)
+        if own.support() >= BEYOND_DOUBT:
+            return fit
+        others = [self.settle(flipped) for flipped in flips(self.arm, fit.estimate)]
+        odds = [log_odds(self.judge(other).agreements(), own.agreements()) for other in others]
+        return self._with_best_signs(others[int(np.argmax(odds))]) if max(odds) > CLEAR_LOG_ODDS else fit
+
+    def _with_best_roll(self, fit: Fit) -> Fit:
+        """Put the last joint's zero anywhere on the circle, with either sign."""
+        rolls = search_roll(self.few_outlines, fit, self.step_px(fit.estimate))
+        if not rolls:
+            return fit
+        same, flipped = (self.settle(estimate) for estimate in rolls)
+        odds = log_odds(self.judge(flipped).agreements(), self.judge(same).agreements())
+        return flipped if odds > self._cost(flipped.estimate) - self._cost(same.estimate) else same
+
+    def _cost(self, estimate: Estimate) -> float:
+        return self.tracks.cost(estimate, SEARCH_SCALE_PX) if self.tracks else estimate.hypothesis.penalty
 
 
-def _farthest_apart(places: Array, count: int) -> list[int]:
+def _farthest_apart(places: Array, count: int) -> Sequence[int]:
     """The indices of postures, each as unlike those before it as can be."""
     distances = np.linalg.norm(places[:, None] - places, axis=-1).mean(axis=-1)
     chosen = [int(distances.sum(axis=1).argmax())]

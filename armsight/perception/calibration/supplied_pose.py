@@ -1,87 +1,123 @@
-"""Check a pose that the user supplied against the pictures, and name the usual ways to get one wrong."""
+"""Keep a pose that the user supplied, check it against the best one, and name the usual ways to get one wrong."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from armsight.errors import ArmsightError
 from armsight.geometry.transforms import apply, invert, rotation_vector
-from armsight.perception.calibration.estimate import Estimate
-from armsight.perception.calibration.refusals import AMPLE_EXTENT, MIN_SUPPORT, moves_enough
-from armsight.perception.calibration.solver import CONVINCING_SUPPORT, Solver
+from armsight.perception.calibration.fitting import Fit, fit_outline
+from armsight.perception.calibration.objections import Objection
+from armsight.perception.calibration.parameters import MARGIN, POSE, Estimate
+from armsight.perception.calibration.refusals import AMPLE_EXTENT, moves_enough
+from armsight.perception.calibration.solver import CONVINCING_SUPPORT, Solution, Solver
 from armsight.perception.calibration.steadiness import WOBBLE_PX
 from armsight.perception.calibration.survey import names
 from armsight.values import Array
 
 CLEARLY_BETTER = 0.15
+"""How much more of the outline another pose must fit. Three times as much is asked of an arm that hardly moves."""
+FIRST_ZERO_RANGE = np.radians([3, 45])
+"""A pose that is turned about the first joint by less is as good as exact, and by more is wrong."""
 _OPTICAL_FROM_OPENGL = np.diag([1.0, -1, -1, 1])
 _OPTICAL_FROM_BODY = np.array([[0.0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
 _OR_FIND = "Or leave camera_from_base out of the camera file, and Armsight finds it."
 
 
-def check_pose(solver: Solver, supplied: Estimate) -> Estimate:
-    """Refuse a pose if another clearly fits better. Otherwise return the best one nearby."""
-    own = solver.judge(supplied, solver.few_outlines)
-    nearby, best = solver.settle(supplied)
-    if moves_enough(solver, AMPLE_EXTENT):
-        needed = max(own.support() + CLEARLY_BETTER, MIN_SUPPORT)
-    else:
-        needed = max(own.support() + 3 * CLEARLY_BETTER, CONVINCING_SUPPORT)
-    if own.support() < MIN_SUPPORT and best < CONVINCING_SUPPORT:
-        for mistake, pose in _mistakes(supplied.camera.pose).items():
-            meant = replace(supplied, camera=supplied.camera.posed(pose))
-            is_seen = solver.judge(meant, solver.few_outlines).shows()
-            if is_seen and solver.settle(meant)[1] >= max(own.support() + CLEARLY_BETTER, best, MIN_SUPPORT):
-                raise ArmsightError(f"The camera file's pose {mistake}. {_OR_FIND}")
-        if moves_enough(solver):
-            nearby, best = solver.settle(solver.search([nearby]))
-    where = names(solver.survey.recordings)
-    if best >= needed and (not own.shows() or np.abs(own.misses(nearby) - own.misses(supplied)).mean() > WOBBLE_PX / 2):
-        shift, angle = _distance(supplied, nearby)
-        raise ArmsightError(
-            f"The camera file's pose does not fit {where}: the pictures put the arm {1000 * shift:.0f} mm and "
-            f"{np.degrees(angle):.1f} degrees from there. Has the camera moved? Run `armsight calibrate` to find it "
-            "anew, or leave camera_from_base out of the camera file."
-        )
-    if not own.shows():
-        raise ArmsightError(
-            f"The camera file's pose puts the arm outside the pictures of {where}. It must take points from the URDF's "
-            f"root link to the optical frame (x right, y down, z forward), in metres. {_OR_FIND}"
-        )
-    return nearby
+def with_pose(solver: Solver, best: Solution, pose: Array) -> Solution:
+    """Fit the same corrections as the best fit needed, with the camera held at `pose`.
+
+    Which corrections are needed is decided with the pose free, so that a pose that is a little off bends no good log.
+    """
+    layout = solver.layout
+    estimate = replace(best.estimate, pose=pose)
+    free = np.intersect1d(best.free, np.r_[layout.zeros, layout.scales])
+    first = layout.zeros[solver.arm.chain_joints[0]]
+    turn = best.estimate.values[first] + _turn_about_first_joint(solver, best.estimate.pose, pose)
+    is_open = first in free or first in best.undetermined
+    if is_open and FIRST_ZERO_RANGE[0] < abs(turn) < FIRST_ZERO_RANGE[1]:
+        estimate = estimate.with_values([first], turn)
+        free = np.union1d(free, [first])
+    fit = replace(best.fit, estimate=estimate)
+    if len(free):
+        steps_px = np.geomspace(2 * solver.step_px(estimate), 1, 6)
+        fit = fit_outline(fit, solver.outlines, solver.tracks, np.union1d(free, [MARGIN]), steps_px)
+    return replace(best, fit=fit, free=np.union1d(free, np.setdiff1d(best.free, POSE)))
 
 
-def verdict(solver: Solver, supplied: Estimate, nearby: Estimate) -> str:
+def wrong_pose(solver: Solver, supplied: Fit, best: Fit) -> Objection | None:
+    """Object to a pose if another clearly fits better."""
+    own = solver.judge(supplied)
+    support = solver.judge(best).support()
+    is_ample = moves_enough(solver, AMPLE_EXTENT)
+    needed = own.support() + CLEARLY_BETTER if is_ample else max(own.support() + 3 * CLEARLY_BETTER, CONVINCING_SUPPORT)
+    if own.shows():
+        gap_px = np.abs(own.misses(best.estimate, best.play) - own.misses(supplied.estimate, supplied.play)).mean()
+        if (support < needed or gap_px < WOBBLE_PX / 2) and (is_ample or own.support() > CLEARLY_BETTER):
+            return None
+    objection = Objection(cause="wrong pose", where=names(solver.survey.recordings), reason="", remedy=_OR_FIND)
+    for (mistake, remedy), pose in _mistakes(supplied.estimate.pose).items():
+        meant = replace(best, estimate=replace(best.estimate, pose=pose))
+        if solver.judge(meant).shows():
+            settled = solver.judge(solver.settle(meant.estimate, np.array(POSE))).support()
+            if settled >= max(needed, support - CLEARLY_BETTER):
+                return replace(objection, reason=f"the camera file's pose {mistake}", remedy=f"{remedy}. {_OR_FIND}")
+    if support >= needed:
+        shift, angle = _distance(supplied.estimate, best.estimate)
+        reason = (
+            f"the camera file's pose does not fit: the pictures put the arm {1000 * shift:.0f} mm and "
+            f"{np.degrees(angle):.1f} degrees from there"
+        )
+        return replace(objection, reason=reason, remedy=f"If the camera has moved, calibrate it anew. {_OR_FIND}")
+    if own.shows():
+        return None
+    remedy = (
+        "It must take points from the URDF's root link to the optical frame (x right, y down, z forward), in metres."
+    )
+    reason = "the camera file's pose puts the arm outside the pictures"
+    return replace(objection, reason=reason, remedy=f"{remedy} {_OR_FIND}")
+
+
+def verdict(solver: Solver, supplied: Estimate, best: Estimate) -> str:
     if not moves_enough(solver, AMPLE_EXTENT):
         return "The supplied camera pose is kept, though the arm moves too little for a close check"
-    shift = supplied.camera.project_from_base(supplied.pivot) - nearby.camera.project_from_base(supplied.pivot)
-    if (shift_px := np.linalg.norm(shift)) > WOBBLE_PX:
+    places = [solver.arm.tool_pose(solver.survey.views.joints(one))[:, :3, 3] for one in (supplied, best)]
+    pixels = supplied.camera.project_from_base(places[0])
+    shifts = np.linalg.norm(pixels - best.camera.project_from_base(places[1]), axis=1)
+    shift_px = np.median(shifts[supplied.camera.contains(pixels)]) if supplied.camera.contains(pixels).any() else 0
+    if shift_px > WOBBLE_PX:
         shift_px *= solver.survey.recordings[0].footage.width / supplied.camera.width
         return f"The supplied camera pose is about {shift_px:.0f} px off, which `armsight calibrate` would mend"
     return "The supplied camera pose agrees with the pictures"
 
 
+def _turn_about_first_joint(solver: Solver, found: Array, supplied: Array) -> float:
+    """The angle that the first joint must add for the arm to look from `supplied` as it does from `found`."""
+    arm = solver.arm
+    axis = arm.tool_jacobian(np.zeros(len(arm.joints)))[3:, arm.chain_joints[0]]
+    return float(rotation_vector(invert(supplied) @ found) @ axis)
+
+
 def _distance(one: Estimate, other: Estimate) -> tuple[float, float]:
     """How far two cameras disagree on where the arm is, and by what angle."""
-    shift = apply(one.camera.pose, one.pivot) - apply(other.camera.pose, one.pivot)
-    return float(np.linalg.norm(shift)), float(
-        np.linalg.norm(rotation_vector(one.camera.pose @ invert(other.camera.pose)))
-    )
+    shift = apply(one.pose, one.pivot) - apply(other.pose, one.pivot)
+    turn = rotation_vector(one.pose @ invert(other.pose))
+    return float(np.linalg.norm(shift)), float(np.linalg.norm(turn))
 
 
-def _mistakes(pose: Array) -> dict[str, Array]:
-    """What is said of a pose, and the pose that was then meant."""
+def _mistakes(pose: Array) -> dict[tuple[str, str], Array]:
+    """What is said of a pose, its remedy, and the pose that was then meant."""
     inverted = "is inverted: it is base_from_camera, the camera's place in the base frame"
-    opengl, body = "has OpenGL's axes (y up, z backward)", "has the axes of a ROS camera_link (x forward, z up)"
-    optical = "the optical frame (x right, y down, z forward)"
+    opengl = "has OpenGL's axes (y up, z backward)"
+    body = "has the axes of a ROS camera_link (x forward, z up)"
+    optical = "for the optical frame (x right, y down, z forward)"
     in_metres = pose.copy()
     in_metres[:3, 3] /= 1000
     return {
-        f"{inverted}. Give its inverse": invert(pose),
-        f"{opengl}. Give it for {optical}": _OPTICAL_FROM_OPENGL @ pose,
-        f"{body}. Give it for {optical}": _OPTICAL_FROM_BODY @ pose,
-        f"{inverted}, and {opengl}. Give its inverse, for {optical}": _OPTICAL_FROM_OPENGL @ invert(pose),
-        f"{inverted}, and {body}. Give its inverse, for {optical}": _OPTICAL_FROM_BODY @ invert(pose),
-        "is in millimetres. Give its translation in metres": in_metres,
-        f"{inverted}, and is in millimetres. Give its inverse, in metres": invert(in_metres),
+        (inverted, "Give its inverse"): invert(pose),
+        (opengl, f"Give it {optical}"): _OPTICAL_FROM_OPENGL @ pose,
+        (body, f"Give it {optical}"): _OPTICAL_FROM_BODY @ pose,
+        (f"{inverted}, and {opengl}", f"Give its inverse, {optical}"): _OPTICAL_FROM_OPENGL @ invert(pose),
+        (f"{inverted}, and {body}", f"Give its inverse, {optical}"): _OPTICAL_FROM_BODY @ invert(pose),
+        ("is in millimetres", "Give its translation in metres"): in_metres,
+        (f"{inverted}, and is in millimetres", "Give its inverse, in metres"): invert(in_metres),
     }

@@ -2,25 +2,25 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
-from armsight.perception.calibration.moments import Moments
-from armsight.perception.calibration.motion import coarse_delay, logged_speed
-from armsight.perception.calibration.tracks import Follower
+from armsight.perception.calibration.moments import Logs, Moments
+from armsight.perception.calibration.motion import Clock, coarse_clock, logged_speed
+from armsight.perception.calibration.tracks import Follower, without_repeats
 from armsight.recordings.joint_log import JointLog
 from armsight.recordings.recording import Recording
 from armsight.values import Array, Progress
 
 VIDEO_SIDE_PX, STILLS_SIDE_PX = 640, 960
-VIEWS = 48
+VIEWS = 60
 MAX_TRACKS = 1200
 MAX_RECORDINGS = 16
 SPAN_S, FRAME_STEP_S = 10.0, 0.095
@@ -38,13 +38,47 @@ class Survey:
     tracks: Moments
     delays: Array
     """To within about a frame."""
+    rates: Array
+
+    @property
+    def owners(self) -> list[int]:
+        """The recordings that have views."""
+        return np.unique(self.views.owners).tolist()
+
+    @cached_property
+    def parts(self) -> list[Array]:
+        """The views of each video and of each single photograph: what may be left out."""
+        parts = []
+        for owner in self.owners:
+            views = np.flatnonzero(self.views.owners == owner)
+            parts += list(views[:, None]) if self.recordings[owner].footage.is_stills else [views]
+        return parts
+
+    def name_of(self, part: Array) -> str:
+        """For messages: a video, or one photograph."""
+        recording = self.recordings[self.views.owners[part[0]]]
+        if not recording.footage.is_stills:
+            return names([recording])
+        number = np.searchsorted(recording.footage.times(), self.views.times[part[0]] - 1e-6) + 1
+        return f"{names([recording])}, picture {number}"
+
+    def keeping(self, views: Array) -> Self:
+        """Keep the views that this mask marks, and the tracks of their recordings."""
+        tracks = np.isin(self.tracks.owners, self.views.owners[views])
+        return replace(
+            self,
+            images=self.images[views],
+            views=self.views[views],
+            track_pixels=self.track_pixels[tracks],
+            tracks=self.tracks[tracks],
+        )
 
 
 class _Reading(NamedTuple):
     times: list[float]
     images: list[Array]
     tracks: Array
-    delay: float
+    clock: Clock
 
 
 def take_survey(arm: Arm, recordings: Sequence[Recording], seconds: float, progress: Progress) -> Survey:
@@ -66,7 +100,7 @@ def take_survey(arm: Arm, recordings: Sequence[Recording], seconds: float, progr
     tell(0)
     if not (images := [image for reading in readings for image in reading.images]):
         raise ArmsightError(f"{names(chosen)}: the log has all joints for no frame. Log every joint throughout.")
-    logs = [partial(_without_gaps, _table(arm, recording.log)) for recording in chosen]
+    logs = Logs(*zip(*(_table(arm, recording.log) for recording in chosen), strict=True))
 
     def moments(times: Sequence[Any]) -> Moments:
         return Moments(logs, np.repeat(np.arange(count), [len(part) for part in times]), np.concatenate(times))
@@ -78,7 +112,8 @@ def take_survey(arm: Arm, recordings: Sequence[Recording], seconds: float, progr
         moments([reading.times for reading in readings]),
         np.concatenate(tracks)[..., 1:],
         moments([part[..., 0] for part in tracks]),
-        np.array([reading.delay for reading in readings]),
+        np.array([reading.clock.delay_at(middle) for reading, middle in zip(readings, logs.middles, strict=True)]),
+        np.array([reading.clock.rate for reading in readings]),
     )
 
 
@@ -89,9 +124,10 @@ def spread(total: int, count: int) -> Array:
 
 def names(recordings: Sequence[Recording]) -> str:
     """For messages: the files, or the episodes of a data set."""
-    paths = [str(recording.footage.path) for recording in recordings]
-    named = [p if r.footage.path.stem == r.name else f"{p} ({r.name})" for p, r in zip(paths, recordings, strict=True)]
-    return ", ".join(named[:3]) + (f" and {len(named) - 3} more" if len(named) > 3 else "")
+    paths = {recording.footage.path for recording in recordings}
+    named = [str(one.footage.path) if one.footage.path.stem == one.name else one.name for one in recordings]
+    listed = ", ".join(named[:3]) + (f" and {len(named) - 3} more" if len(named) > 3 else "")
+    return f"{paths.pop()} ({listed})" if len(paths) == 1 and named[0] == recordings[0].name else listed
 
 
 def _spans(arm: Arm, recording: Recording, seconds: float) -> list[tuple[float, float]]:
@@ -136,17 +172,22 @@ def _read(
         done += end - start
         tracks.append(follower.finish())
         changes += follower.changes
-    delay, found = coarse_delay(arm, recording.log, np.reshape(changes, (-1, 3))), np.concatenate(tracks)
-    times = [time for time in sorted(views) if np.isfinite(recording.log.at(time + delay)).all()]
-    logged = np.isfinite(recording.log.at(found[..., 0] + delay)).all(axis=(1, 2))
-    return _Reading(times, [views[time] for time in times], found[logged], delay)
+    clock = coarse_clock(arm, recording.log, np.reshape(changes, (-1, 3)))
+    log = clock.retimed(recording.log)
+    found = np.concatenate(tracks)
+    times = [time for time in sorted(views) if np.isfinite(log.at(time)).all()]
+    logged = np.isfinite(log.at(found[..., 0])).all(axis=(1, 2))
+    return _Reading(times, [views[time] for time in times], found[logged], clock)
 
 
 def _frames(
     recording: Recording, start: float, end: float, step: float, size: tuple[int, int]
 ) -> Iterator[tuple[float, Array]]:
-    with closing(recording.footage.frames(start, step)) as frames:
-        for time, image in takewhile(lambda frame: frame.time <= end + 1e-3, frames):
+    """Frames at least `step` apart, at the working size. A video's picture counts only when it first appears."""
+    footage = recording.footage
+    with closing(footage.frames(start, step if footage.is_stills else step / 3.2)) as frames:
+        within = takewhile(lambda frame: frame.time <= end + 1e-3, frames)
+        for time, image in within if footage.is_stills else without_repeats(within, step):
             yield time, cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
@@ -154,12 +195,7 @@ def _table(arm: Arm, log: JointLog) -> tuple[Array, Array]:
     assert log.times is not None
     known = np.isfinite(log.joints).all(axis=1)
     joints = np.where(arm.slides, log.joints[known], np.unwrap(log.joints[known], axis=0))
-    return log.times[known], np.ascontiguousarray(joints.T)
-
-
-def _without_gaps(table: tuple[Array, Array], times: Array) -> Array:
-    """Only logged moments are kept, but refining a delay may nudge one just into a gap or past the end."""
-    return np.stack([np.interp(times, table[0], column) for column in table[1]], axis=-1)
+    return log.times[known], joints
 
 
 def _same_exposure(images: list[Array]) -> Array:

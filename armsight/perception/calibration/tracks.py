@@ -1,5 +1,7 @@
 """Follow corners that move, by Lucas-Kanade flow that is checked backwards."""
 
+from collections.abc import Iterable, Iterator
+
 import cv2
 import numpy as np
 
@@ -10,6 +12,7 @@ MIN_FRAMES, MAX_FRAMES = 5, 30
 MIN_TRAVEL_PX, ENOUGH_TRAVEL_PX = 5.0, 40.0
 MAX_LIVE = 60
 CHANGED_LEVEL = 12
+LONGEST_REPEAT_S = 0.3
 _FLOW = {"winSize": (11, 11), "maxLevel": 3}
 
 
@@ -79,3 +82,24 @@ class Follower:
 def travels(pixels: Array) -> Array:
     """The diagonal of the box around each track (..., points, 2)."""
     return np.linalg.norm(np.ptp(pixels, axis=-2), axis=-1)
+
+
+def without_repeats(frames: Iterable[tuple[float, Array]], step_s: float) -> Iterator[tuple[float, Array]]:
+    """Frames at least `step_s` apart. One that repeats the frame before it shows an earlier time, and is left out."""
+    kept_time = -np.inf
+    kept = previous = None
+    for time, image in frames:
+        thumbnail = cv2.resize(image, (160, 120), interpolation=cv2.INTER_LINEAR)
+        is_due = time - kept_time >= max(step_s, LONGEST_REPEAT_S)
+        if kept is not None and not is_due and time - kept_time >= step_s:
+            change = _changed_pixels(thumbnail, kept)
+            is_due = change > 0 and _changed_pixels(thumbnail, previous) > change / 20
+        if is_due:
+            kept_time = time
+            kept = thumbnail
+            yield time, image
+        previous = thumbnail
+
+
+def _changed_pixels(image: Array, other: Array | None) -> int:
+    return int(np.count_nonzero(cv2.absdiff(image, other) > CHANGED_LEVEL))

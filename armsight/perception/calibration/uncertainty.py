@@ -1,15 +1,19 @@
 """How far an estimate may be off, from how much it changes when a part of the evidence is left out.
 
-Neighbouring residuals share their errors, so the usual covariance is far too small. Two jackknives are added instead:
-over links, for a mesh or a joint zero that is wrong, and over moments, for noise, shadows and wobble.
+Neighbouring residuals share their errors, so the usual covariance is far too small. Two jackknives are added to it:
+over links, for a mesh that is wrong, and over stretches of time, for noise, shadows and wobble.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from armsight.perception.calibration.estimate import FOCAL, Equations
+from armsight.geometry.arm import Arm
+from armsight.geometry.transforms import apply
+from armsight.perception.calibration.equations import UNGROUPED, Equations
+from armsight.perception.calibration.parameters import FOCAL, Estimate
+from armsight.perception.calibration.priors import prior_equations
 from armsight.values import Array
 
 _LEFT_OUT = 0.9
@@ -18,36 +22,64 @@ _REFITTING = 2.0
 """An allowance for the robust weights and the choice of edges, which these linear refits hold fixed."""
 
 
-@dataclass(frozen=True)
+class Posterior:
+    """A finished fit in linear form, which tells what it would have given with some parameters held at zero."""
+
+    def __init__(self, arm: Arm, estimate: Estimate, free: Array, evidence: Equations) -> None:
+        self.arm = arm
+        self.estimate = estimate
+        self.free = free
+        equations = evidence.joined(prior_equations(arm, estimate, free))
+        # With residuals as they would be at zero, a solution is the parameters themselves and not their change.
+        rows = np.column_stack([equations.jacobian, equations.residuals - equations.jacobian @ estimate.values[free]])
+        self._whole = rows.T @ rows + 1e-6 * np.eye(len(free) + 1)
+        parts = [rows[groups == group] for groups in equations.groups.T for group in set(groups) - {UNGROUPED}]
+        self._rests = np.array([self._whole - _LEFT_OUT * part.T @ part for part in parts] or [self._whole])
+
+    def given(self, free: Array) -> tuple[Array, Array]:
+        """The values of all parameters and their covariance, when only these are free."""
+        kept = np.flatnonzero(np.isin(self.free, free))
+        inverse = np.linalg.inv(self._whole[np.ix_(kept, kept)])
+        best = -inverse @ self._whole[kept, -1]
+        rests = self._rests[:, kept]
+        changes = -np.linalg.solve(rests[..., kept], rests[..., -1:])[..., 0] - best
+        size = self.estimate.layout.size
+        values = np.zeros(size)
+        values[self.free[kept]] = best
+        covariance = np.zeros((size, size))
+        covariance[np.ix_(self.free[kept], self.free[kept])] = inverse + _REFITTING**2 * changes.T @ changes
+        return values, covariance
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Uncertainty:
     """Standard deviations."""
 
     position: float
-    """Of where the arm lies in the camera's frame, for the focal length that was found."""
+    """Of where the arm lies in the camera's frame, in metres."""
     angle: float
     focal_share: float
-    """Zero if the lens was given. The camera's distance is uncertain by the same share."""
+    """Zero if the lens was given."""
+    zeros: Array
+    """Of each joint's zero."""
 
     @classmethod
-    def of(cls, deviations: Array) -> "Uncertainty":
+    def of(cls, estimate: Estimate, covariance: Array) -> Self:
+        """Sum up the covariance of all parameters."""
+        by_parameters = np.eye(len(covariance))[3:6]
+        by_parameters[2, FOCAL] = apply(estimate.pose, estimate.pivot)[2]
+        variances = covariance.diagonal()
         return cls(
-            float(np.linalg.norm(deviations[3:6])), float(np.linalg.norm(deviations[:3])), float(deviations[FOCAL])
+            position=float(np.sqrt(np.trace(by_parameters @ covariance @ by_parameters.T))),
+            angle=float(np.sqrt(variances[:3].sum())),
+            focal_share=float(np.sqrt(variances[FOCAL])),
+            zeros=np.sqrt(variances[estimate.layout.zeros]),
         )
 
 
-def deviations(equations: Equations, free: Sequence[int]) -> Array:
-    """The standard deviation of each parameter of a step."""
-    columns = equations.jacobian[:, list(free)]
-    normal = columns.T @ columns + 1e-6 * np.eye(len(free))
-    gradient = columns.T @ equations.residuals
-    whole, variances = np.linalg.solve(normal, gradient), np.diag(np.linalg.inv(normal)).copy()
-    for groups in equations.groups.T:
-        changes = []
-        for group in np.unique(groups):
-            part, residuals = columns[groups == group], equations.residuals[groups == group]
-            rest = normal - _LEFT_OUT * part.T @ part
-            changes.append(np.linalg.solve(rest, gradient - _LEFT_OUT * part.T @ residuals) - whole)
-        variances += np.square(changes).sum(axis=0)
-    result = np.zeros(equations.jacobian.shape[1])
-    result[list(free)] = _REFITTING * np.sqrt(variances)
-    return result
+def conditional(covariance: Array, known: Array) -> Array:
+    """The covariance that remains if these parameters are just as they were found."""
+    shared = covariance[:, known]
+    remaining = covariance - shared @ np.linalg.pinv(covariance[np.ix_(known, known)], hermitian=True) @ shared.T
+    remaining[known] = remaining[:, known] = 0
+    return remaining

@@ -13,7 +13,7 @@ from armsight.perception.appearance import Appearance, visible_surface
 from armsight.perception.background import Background
 from armsight.perception.detector import STRIDE, Detector, network_input
 from armsight.perception.habits import Habits, joint_units
-from armsight.perception.learning.hardship import clutter, degrade, relight
+from armsight.perception.learning.hardship import blur_motion, clutter, degrade, obstruct, relight
 from armsight.perception.learning.samples import Sample
 from armsight.values import Array
 
@@ -68,6 +68,8 @@ class Crops:
             image, cover = cut(self.frames[index]), self._cover(camera, joints)
         else:
             image, cover = self._draw(camera, joints, cut(self.backgrounds[rng.integers(len(self.backgrounds))]))
+        obstruct(image, rng, cover, CROP / 6)
+        image = blur_motion(image, rng, cover, CROP / 24)
         clutter(image, rng, rng.choice([0, 0, 1, 2]), CROP / 4)
         clutter(background, rng, rng.choice([0, 2, 6]), CROP / 4)
         inputs = network_input(degrade(relight(image, rng), rng), background)
@@ -86,7 +88,7 @@ class Crops:
         appearance = replace(appearance, light=appearance.light * rng.uniform(0.85, 1.15) + rng.normal(0, 0.04, 9))
         rendering = appearance.render(self.arm, camera.resized(side, side), joints)
         arm = cv2.resize(
-            _framed(rendering.image, rendering.surface.corner, side), (CROP, CROP), interpolation=cv2.INTER_AREA
+            framed(rendering.image, rendering.surface.corner, side, side), (CROP, CROP), interpolation=cv2.INTER_AREA
         )
         clutter(scene, rng, rng.choice([0, 3, 8]), CROP / 4)
         cover = np.ascontiguousarray(arm[..., 3])
@@ -96,13 +98,14 @@ class Crops:
 
     def _cover(self, camera: Camera, joints: Array) -> Array:
         surface = visible_surface(self.arm, camera, joints)
-        return _framed(255 * (surface.faces >= 0).view(np.uint8), surface.corner, CROP)
+        return framed(255 * (surface.faces >= 0).view(np.uint8), surface.corner, CROP, CROP)
 
     def _shrink(self, image: Array) -> Array:
         return cv2.resize(image, self.detector.size, interpolation=cv2.INTER_AREA)
 
 
-def _framed(window: Array, corner: Array, side: int) -> Array:
-    whole = np.zeros((side, side, *window.shape[2:]), np.uint8)
+def framed(window: Array, corner: Array, height: int, width: int) -> Array:
+    """Put a window into a black picture."""
+    whole = np.zeros((height, width, *window.shape[2:]), np.uint8)
     whole[corner[1] : corner[1] + window.shape[0], corner[0] : corner[0] + window.shape[1]] = window
     return whole

@@ -1,9 +1,15 @@
-"""What may befall a picture after teaching: other light, things that come and go, blur and noise."""
+"""What may befall a picture after teaching: other light, things that come and go, cables, hands, blur and noise."""
 
 import cv2
 import numpy as np
 
 from armsight.values import Array
+
+_HANDS = 0.12
+_BLURRED = 0.2
+"""The shares of the pictures that get a hand, and motion blur."""
+_LIGHT_SKIN = np.array([235, 190, 165])
+_DARK_SKIN = np.array([90, 58, 42])
 
 
 def relight(image: Array, rng: np.random.Generator) -> Array:
@@ -40,6 +46,38 @@ def clutter(image: Array, rng: np.random.Generator, count: int, size_px: float) 
     return mask
 
 
+def obstruct(image: Array, rng: np.random.Generator, arm: Array, size_px: float) -> Array:
+    """Now and then hang cables on the arm, whose mask is `arm`, or put a hand on it. Returns where they are."""
+    mask = np.zeros(arm.shape, np.uint8)
+    places = cv2.findNonZero(arm)
+    if places is None:
+        return mask
+    places = places.reshape(-1, 2)
+    shapes = [(_cable, _cable_colour)] * rng.choice([0, 0, 1, 3]) + [(_hand, _skin_colour)] * (rng.random() < _HANDS)
+    for draw, colour in shapes:
+        shade = colour(rng)
+        for points, width in draw(rng, places[rng.integers(len(places), size=2)], size_px):
+            line = [points.round().astype(np.int32)]
+            cv2.polylines(image, line, False, (shade * rng.uniform(0.85, 1.1)).tolist(), width, cv2.LINE_AA)
+            cv2.polylines(mask, line, False, 1, width)
+    return mask
+
+
+def blur_motion(image: Array, rng: np.random.Generator, arm: Array, most_px: float) -> Array:
+    """Now and then smear the arm along one direction, as a long exposure does. The scenery stays sharp."""
+    if rng.random() > _BLURRED or not arm.any():
+        return image
+    reach = rng.uniform(1, most_px / 2)
+    side = 2 * int(np.ceil(reach)) + 1
+    angle = rng.uniform(0, np.pi)
+    half = reach * np.array([np.cos(angle), np.sin(angle)])
+    ends = (side // 2 + np.array([half, -half])).round().astype(int)
+    kernel = cv2.line(np.zeros((side, side), np.float32), ends[0], ends[1], 1)
+    kernel /= kernel.sum()
+    swept = cv2.dilate(arm, (kernel > 0).view(np.uint8))
+    return cv2.copyTo(cv2.filter2D(image, -1, kernel), swept, image.copy())
+
+
 def degrade(image: Array, rng: np.random.Generator) -> Array:
     if rng.random() < 0.3:
         image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.4, 1.0))
@@ -50,3 +88,31 @@ def degrade(image: Array, rng: np.random.Generator) -> Array:
         )
         image = cv2.add(image, noise[:height, :width], dtype=cv2.CV_8U)
     return image
+
+
+def _cable(rng: np.random.Generator, ends: Array, size_px: float) -> list[tuple[Array, int]]:
+    """A curve that bulges between two places on the arm, with its width."""
+    along = np.linspace(0, 1, 16)[:, None]
+    bulge = rng.normal(0, size_px, 2)
+    points = ends[0] + along * (ends[1] - ends[0]) + 4 * along * (1 - along) * bulge
+    return [(points, max(round(size_px * rng.uniform(0.02, 0.08)), 1))]
+
+
+def _hand(rng: np.random.Generator, ends: Array, size_px: float) -> list[tuple[Array, int]]:
+    """A forearm, a palm and five fingers that reach for a place on the arm, each a stroke with its width."""
+    length = size_px * rng.uniform(0.4, 1.0)
+    heading = rng.uniform(0, 2 * np.pi)
+    angles = heading + np.array([0, -1.0, -0.3, -0.1, 0.1, 0.3]) * rng.uniform(0.5, 1.5)
+    forward, *fingers = length * np.column_stack([np.cos(angles), np.sin(angles)])
+    palm = ends[0] - forward
+    strokes = [([palm - 4 * forward, palm], 0.5), ([palm - 0.4 * forward, palm], 0.7)]
+    strokes += [([palm, palm + finger * rng.uniform(0.8, 1.2)], 0.16) for finger in fingers]
+    return [(np.array(points), max(round(width * length), 1)) for points, width in strokes]
+
+
+def _cable_colour(rng: np.random.Generator) -> Array:
+    return (rng.choice([20, 40, 200]) + rng.normal(0, rng.choice([5, 50]), 3)).clip(0, 255)
+
+
+def _skin_colour(rng: np.random.Generator) -> Array:
+    return (_DARK_SKIN + rng.random() * (_LIGHT_SKIN - _DARK_SKIN)) * rng.uniform(0.6, 1.05)

@@ -13,7 +13,8 @@ from armsight.geometry.camera import Camera
 from armsight.perception.appearance import Appearance
 from armsight.perception.background import LEVELS, Background, Pyramid
 from armsight.perception.evidence import SHARPEST, Evidence
-from armsight.perception.learning.hardship import clutter, degrade, relight
+from armsight.perception.learning.crops import framed
+from armsight.perception.learning.hardship import blur_motion, clutter, degrade, obstruct, relight
 from armsight.perception.learning.samples import Sample
 from armsight.perception.outline import Outline, trace
 from armsight.perception.profiles import FEATURES, OFFSETS, REACH, Profiles, compare
@@ -99,7 +100,10 @@ def _lessons(
     outline = trace(rendering, len(arm.links))
     true_pixels = project(arm, camera, outline, sample.joints)[0]
     image, size_px = sample.image.copy(), camera.width / 10
-    hidden = clutter(image, rng, rng.choice([0, 0, 8]), size_px)
+    cover = framed(rendering.image[..., 3], rendering.surface.corner, camera.height, camera.width)
+    hidden = obstruct(image, rng, cover, size_px)
+    image = blur_motion(image, rng, cover, size_px / 8)
+    hidden |= clutter(image, rng, rng.choice([0, 0, 8]), size_px)
     picture = Picture(Pyramid(degrade(relight(image, rng), rng)), np.ones(3))
     if rng.random() < 0.5:
         changed = background.image.copy()

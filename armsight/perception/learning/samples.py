@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from armsight.perception.background import Pyramid
+from armsight.perception.snakes import Picture
 from armsight.values import Array
 
 FOLDS = 4
@@ -15,6 +19,11 @@ class Sample:
     fold: int
     """Looks learned from the other folds stand in for looks that meet a new frame."""
     held_back: bool = False
+    recording: int = 0
+    """The index of the recording that it is from."""
+
+    def picture(self) -> Picture:
+        return Picture(Pyramid(self.image), np.ones(3))
 
 
 def spread(samples: Sequence[Sample], most: int) -> list[Sample]:

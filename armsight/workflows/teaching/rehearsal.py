@@ -1,14 +1,19 @@
-"""Watch the teaching recordings as if they were new, to learn how large the errors are."""
+"""Watch the teaching recordings as if they were new, to learn how large the errors are, and to report them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
 from armsight.agent.agent import Agent
+from armsight.agent.station import Station
 from armsight.description.arsom import Arsom
+from armsight.geometry.arm import Arm
+from armsight.perception.calibration.objections import Objection
+from armsight.perception.calibration.survey import names
 from armsight.perception.learning.samples import FOLDS
 from armsight.perception.senses import Senses
 from armsight.perception.uncertainty import Uncertainty
@@ -16,6 +21,13 @@ from armsight.values import Array, Interpretation, Progress
 from armsight.workflows.teaching.syllabus import BLOCKS, Lesson, Syllabus
 
 MOST_FRAMES, MOST_STILLS = 1800, 12
+WIDEST_MISS = 0.04
+"""A frame is tracked rightly if its links are, on average, within this share of the arm's length of the log's."""
+MOST_DISAGREEING = 0.3
+TRIED_SHARE = 0.6
+"""How many frames the finished station is tried on, as a share of those that were rehearsed."""
+_STRIDE = 5
+"""It has no factor in common with `BLOCKS`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,19 +47,46 @@ class Rehearsed:
 def rehearse(
     syllabus: Syllabus, folds: Sequence[Senses], arsom: Arsom | None, effort: float, progress: Progress
 ) -> list[Rehearsed]:
-    """Each block is watched from nothing, with an appearance and a background that were learned without it."""
-    stretches, frames = list(_stretches(syllabus, effort)), []
-    for done, (lesson, block, indices) in enumerate(stretches):
-        agent = Agent(folds[block % FOLDS], arsom if lesson.is_video else None)
-        with closing(lesson.recording.footage.frames(start=lesson.times[indices[0]])) as footage:
-            for index, frame in zip(indices, islice(footage, len(indices)), strict=False):
-                seen, is_middle = agent.interpret(frame.image, frame.time), index == indices[len(indices) // 2]
-                if np.isfinite(lesson.joints[index]).all():
-                    frames.append(
-                        Rehearsed(lesson, index, seen, syllabus.is_held_back(block), frame.image if is_middle else None)
-                    )
-        progress("Rehearsing", (done + 1) / len(stretches))
-    return frames
+    """Watch the start of each block from nothing, with an appearance and a background that were learned without it."""
+
+    def agent(lesson: Lesson, block: int) -> Agent:
+        return Agent(folds[block % FOLDS], arsom if lesson.is_video else None)
+
+    stretches = [(lesson, block, indices[:most]) for lesson, block, indices, most in _blocks(syllabus, effort)]
+    return _watch(syllabus, stretches, agent, partial(progress, "Rehearsing"))
+
+
+def try_out(syllabus: Syllabus, station: Station, effort: float, progress: Progress) -> list[Rehearsed]:
+    """Watch a stretch of each block as `armsight watch` would: with the finished station, from a cold start.
+
+    The stretches begin at evenly spread places in their blocks, lest all show the same part of a repeated task.
+    """
+    stretches = []
+    for lesson, block, indices, most in _blocks(syllabus, effort):
+        count = max(int(TRIED_SHARE * most), 1)
+        start = max(len(indices) - count, 0) * (_STRIDE * block % BLOCKS) // (BLOCKS - 1)
+        stretches.append((lesson, block, indices[start : start + count]))
+    tell = partial(progress, "Trying the station")
+    return _watch(syllabus, stretches, lambda lesson, _: station.agent(stills=not lesson.is_video), tell)
+
+
+def disagreement(arm: Arm, frames: Sequence[Rehearsed]) -> Objection | None:
+    """Object to a station that sees, in its own teaching videos, other postures than their logs have."""
+    tracked = [
+        (frame.seen.posture.joints, frame.truth) for frame in frames if frame.seen.posture and frame.lesson.is_video
+    ]
+    if not tracked:
+        return None
+    seen, logged = (arm.skeleton(joints) for joints in np.swapaxes(tracked, 0, 1))
+    share = np.mean(np.linalg.norm(seen - logged, axis=-1).mean(axis=-1) > WIDEST_MISS * arm.length)
+    if share < MOST_DISAGREEING:
+        return None
+    return Objection(
+        cause="wrong log",
+        where=names(list({id(frame.lesson): frame.lesson.recording for frame in frames}.values())),
+        reason=f"the taught station sees another posture than the log has in {share:.0%} of the frames",
+        remedy="Check that the log is from these recordings and this URDF. If you know its columns, give a mapping.",
+    )
 
 
 def measure_uncertainty(senses: Senses, frames: Sequence[Rehearsed]) -> Uncertainty:
@@ -65,10 +104,30 @@ def seen_joints(lesson: Lesson, frames: Sequence[Rehearsed]) -> Array:
     return joints
 
 
-def _stretches(syllabus: Syllabus, effort: float) -> Iterator[tuple[Lesson, int, Array]]:
-    """The start of each block, in the recording that has most of it."""
+def _blocks(syllabus: Syllabus, effort: float) -> Iterator[tuple[Lesson, int, Array, int]]:
+    """Each block's frames in the recording that has most of them, and how many of them may be watched."""
     for block in range(BLOCKS):
         lesson = max(syllabus.lessons, key=lambda lesson: np.count_nonzero(lesson.blocks == block))
         most = max(30, int(MOST_FRAMES * min(effort, 1))) if lesson.is_video else MOST_STILLS
-        if len(indices := np.flatnonzero(lesson.blocks == block)[: most // BLOCKS]):
-            yield lesson, block, indices
+        indices = np.flatnonzero(lesson.blocks == block)
+        if len(indices):
+            yield lesson, block, indices, most // BLOCKS
+
+
+def _watch(
+    syllabus: Syllabus,
+    stretches: Sequence[tuple[Lesson, int, Array]],
+    new_agent: Callable[[Lesson, int], Agent],
+    tell: Callable[[float], None],
+) -> list[Rehearsed]:
+    frames = []
+    for done, (lesson, block, indices) in enumerate(stretches):
+        agent = new_agent(lesson, block)
+        with closing(lesson.recording.footage.frames(start=lesson.times[indices[0]])) as footage:
+            for index, frame in zip(indices, islice(footage, len(indices)), strict=False):
+                seen = agent.interpret(frame.image, frame.time)
+                image = frame.image if index == indices[len(indices) // 2] else None
+                if np.isfinite(lesson.joints[index]).all():
+                    frames.append(Rehearsed(lesson, index, seen, syllabus.is_held_back(block), image))
+        tell((done + 1) / len(stretches))
+    return frames

@@ -1,4 +1,4 @@
-"""Teach's report: what the rehearsal showed, as one page to look at."""
+"""Teach's report: what the finished station made of the teaching recordings, as one page to look at."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,8 @@ def write_report(folder: Path, station: Station, rehearsed: Sequence[Rehearsed],
     groups = {"Held back": held_back, "Trained on": [frame for frame in rehearsed if not frame.held_back]}
     errors = {name: _errors(arm, frames) for name, frames in groups.items() if frames}
     gripper = "no gripper" if arm.gripper is None else f"gripper joint {arm.joint_names[arm.gripper]}"
-    sentences = [f"Arm {arm.name}: {len(arm.joints)} joints, tool {arm.tool}, {gripper}.", calibration]
+    sentences = [f"Arm {arm.name}: {len(arm.joints)} joints, tool {arm.tool}, {gripper}."]
+    sentences += [*calibration.splitlines(), *station.reading.sentences]
     sentences += [_verdict(name, *found) for name, found in errors.items()]
     if station.arsom is None:
         sentences.append("Photographs teach postures only, so watch with --stills.")

@@ -1,7 +1,7 @@
 """Which teaching frames serve what: learning, rehearsing, or being held back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -37,18 +37,26 @@ class Syllabus:
     lessons: list[Lesson]
 
     @classmethod
-    def of(cls, recordings: Sequence[Recording], delays: Sequence[float]) -> Self:
+    def of(cls, recordings: Sequence[Recording]) -> Self:
         times = [recording.footage.times() for recording in recordings]
         ends = np.cumsum([len(part) for part in times])
         blocks = np.split(np.arange(ends[-1]) * min(BLOCKS, ends[-1]) // ends[-1], ends[:-1])
-        parts = zip(recordings, times, delays, blocks, strict=True)
-        syllabus = cls([Lesson(one, at, one.log.at(at + delay), block) for one, at, delay, block in parts])
+        parts = zip(recordings, times, blocks, strict=True)
+        syllabus = cls([Lesson(one, at, one.log.at(at), block) for one, at, block in parts])
         if len(syllabus.postures) < FEWEST_FRAMES:
             raise ArmsightError(
                 f"{recordings[0].footage.path} gives {len(syllabus.postures)} frames with joint values, but teaching "
                 f"takes at least {FEWEST_FRAMES}. Record a minute of video, or more photographs."
             )
         return syllabus
+
+    def with_logs_of(self, recordings: Sequence[Recording]) -> Self:
+        """Keep only the lessons of these recordings, and take their logs."""
+        logs = {id(recording.footage): recording.log for recording in recordings}
+        kept = [lesson for lesson in self.lessons if id(lesson.recording.footage) in logs]
+        return replace(
+            self, lessons=[replace(one, joints=logs[id(one.recording.footage)].at(one.times)) for one in kept]
+        )
 
     @property
     def postures(self) -> Array:
@@ -63,9 +71,11 @@ class Syllabus:
         """Frames spread evenly, and the least noise that the videos show."""
         most = min(MOST_SAMPLES, MOST_SAMPLE_BYTES / (3 * view.pinhole.width * view.pinhole.height))
         total = sum(len(lesson.times) for lesson in self.lessons)
-        every, samples, done = int(np.ceil(len(self.postures) / most)), [], 0
+        every = int(np.ceil(len(self.postures) / most))
+        samples = []
+        done = 0
         noise = NoiseMeter()
-        for lesson in self.lessons:
+        for number, lesson in enumerate(self.lessons):
             logged = np.isfinite(lesson.joints).all(axis=1)
             wanted = logged & (np.cumsum(logged) % every == 1 % every)
             for index, frame in enumerate(lesson.recording.footage.frames()):
@@ -73,6 +83,6 @@ class Syllabus:
                     noise.add(frame.image, frame.time)
                 if wanted[index]:
                     block, image = int(lesson.blocks[index]), view.rectify(frame.image)
-                    samples.append(Sample(image, lesson.joints[index], block % FOLDS, self.is_held_back(block)))
+                    samples.append(Sample(image, lesson.joints[index], block % FOLDS, self.is_held_back(block), number))
                 progress("Reading the recordings", (done := done + 1) / total)
         return samples, noise.least

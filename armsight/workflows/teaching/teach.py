@@ -4,22 +4,31 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from armsight.agent.renewal import CAMERA
+from armsight.agent.renewal import CAMERA, OVERLAY
 from armsight.agent.station import HEADER, Station
 from armsight.description.arsom import Arsom
 from armsight.description.training import Demonstration, train_arsom
 from armsight.geometry.arm import Arm
 from armsight.perception.calibration.calibrate import calibrate
+from armsight.perception.calibration.objections import Refusal
 from armsight.perception.learning.apprentice import learn_senses
 from armsight.perception.learning.backbone import DEFAULT_WEIGHTS, load_resnet
+from armsight.perception.learning.looks import Looks
 from armsight.perception.view import View
 from armsight.recordings.camera_file import write_camera
-from armsight.recordings.correction import Correction
-from armsight.recordings.log_reading import LogReading
 from armsight.recordings.recording import Recording
 from armsight.storage import check_vacant, new_folder
 from armsight.values import Progress, no_progress
-from armsight.workflows.teaching.rehearsal import Rehearsed, measure_uncertainty, rehearse, seen_joints
+from armsight.workflows.calibrate import log_reading, overlay_on_refusal, write_overlay
+from armsight.workflows.teaching.refinement import refine
+from armsight.workflows.teaching.rehearsal import (
+    Rehearsed,
+    disagreement,
+    measure_uncertainty,
+    rehearse,
+    seen_joints,
+    try_out,
+)
 from armsight.workflows.teaching.report import Findings, write_report
 from armsight.workflows.teaching.syllabus import Syllabus
 
@@ -31,25 +40,44 @@ def teach(
     *,
     weights: str = DEFAULT_WEIGHTS,
     effort: float = 1.0,
+    insist: bool = False,
     overwrite: bool = False,
     progress: Progress = no_progress,
 ) -> Findings:
-    """`effort` scales the time spent on training the networks."""
+    """Make a station in the folder `out`, with its report.
+
+    `effort` scales the time spent on training the networks. `insist` takes a calibration that would be refused.
+    """
     check_vacant(out, HEADER, overwrite)
     resnet = load_resnet(weights)
     with new_folder(out, HEADER, overwrite) as draft:
-        calibration = calibrate(arm, recordings, recordings[0].camera, progress)
-        syllabus = Syllabus.of(recordings, calibration.delays)
+        with overlay_on_refusal(out, arm):
+            calibration = calibrate(arm, recordings, recordings[0].camera, progress, insist=insist)
+        syllabus = Syllabus.of(calibration.recordings)
         view = View.suiting(calibration.camera, arm, syllabus.postures)
         samples, least_change = syllabus.samples(view, progress)
-        senses, folds = learn_senses(arm, view, samples, syllabus.postures, least_change, resnet, effort, progress)
+        progress("Learning the scene", 0)
+        looks = Looks.of(arm, view, samples)
+        progress("Learning the scene", 1)
+        calibration, looks = refine(calibration, looks, effort, progress)
+        syllabus = syllabus.with_logs_of(calibration.recordings)
+        senses, folds = learn_senses(looks, syllabus.postures, least_change, resnet, effort, progress)
+
         rehearsed = rehearse(syllabus, folds, _arsom(arm, syllabus, (), no_progress), effort, progress)
         senses = replace(senses, uncertainty=measure_uncertainty(senses, rehearsed))
-        reading = LogReading.of(arm, recordings, Correction.none(len(arm.joints)))
-        station = Station(senses, _arsom(arm, syllabus, rehearsed, progress), reading)
+        station = Station(senses, _arsom(arm, syllabus, rehearsed, progress), log_reading(calibration))
+        tried = try_out(syllabus, station, effort, progress)
+        objection = disagreement(arm, tried)
+        if objection and not insist:
+            with overlay_on_refusal(out, arm):
+                raise Refusal(objection, calibration.overlay)
+        calibration = replace(calibration, overruled=calibration.overruled or objection)
+        if calibration.overruled:
+            station = replace(station, insisted_despite=calibration.overruled.reason)
         station.save(draft)
         write_camera(draft / CAMERA, station.camera)
-        return write_report(draft, station, rehearsed, calibration.summary)
+        write_overlay(draft / OVERLAY, arm, calibration.overlay)
+        return write_report(draft, station, tried, calibration.summary)
 
 
 def _arsom(arm: Arm, syllabus: Syllabus, rehearsed: Sequence[Rehearsed], progress: Progress) -> Arsom | None:

@@ -66,7 +66,7 @@ def lens_of(camera):
 
 def errors(found, true=CAMERA):
     """In millimetres at the tool, and in degrees."""
-    tools = ARM.tool_pose(found.joints)[:, :3, 3]
+    tools = ARM.tool_pose(found.overlay.joints)[:, :3, 3]
     shifts = apply(found.camera.pose, tools) - apply(true.pose, tools)
     turn = rotation_vector(found.camera.pose @ invert(true.pose))
     return 1000 * np.linalg.norm(shifts, axis=1).mean(), np.degrees(np.linalg.norm(turn))

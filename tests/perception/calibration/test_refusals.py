@@ -1,11 +1,12 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
-from armsight.errors import ArmsightError
 from armsight.geometry.transforms import invert, transform
 from armsight.perception.calibration.calibrate import calibrate
+from armsight.perception.calibration.objections import Refusal
 from tests.perception.calibration.scenes import (
     ARM,
     CAMERA,
@@ -22,6 +23,11 @@ from tests.perception.calibration.scenes import (
 LENS = lens_of(CAMERA)
 
 
+def calibrate_as_logged(*arguments, **options):
+    """Seeking no correction takes a third of the time."""
+    return calibrate(*arguments, corrects_log=False, **options)
+
+
 def frozen(recording, after):
     log = recording.log
     return with_joints(recording, log.at(log.times.clip(max=after)))
@@ -32,52 +38,74 @@ def resting():
 
 
 def test_an_arm_at_rest_is_too_little_motion_but_confirms_a_right_pose():
-    with pytest.raises(ArmsightError, match="too little motion"):
+    with pytest.raises(Refusal, match="too little motion"):
         calibrate(ARM, [resting()], LENS)
     assert errors(calibrate(ARM, [resting()], CAMERA)) == pytest.approx((0, 0), abs=1e-4)
 
 
 def test_two_photographs_are_too_few():
-    with pytest.raises(ArmsightError, match="at least 4 photographs"):
+    with pytest.raises(Refusal, match="at least 4 photographs"):
         calibrate(ARM, [photographs(count=2)], LENS)
 
 
-@pytest.mark.parametrize("camera", [LENS, CAMERA], ids=["found", "supplied"])
-def test_the_recording_with_another_ones_log_is_named(camera):
-    wrong = replace(video(), name="odd", log=log_of(5))
-    with pytest.raises(ArmsightError, match=r"^take0.mp4 \(odd\): .* log is from this recording"):
-        calibrate(ARM, [video(), wrong], camera)
+def test_an_arm_at_rest_is_not_called_a_stuck_log_when_someone_passes():
+    images = [image.copy() for image in resting().footage.images * 4]
+    for index, image in enumerate(images[20:30]):
+        image[200:, 20 * index : 20 * index + 60] = video().footage.images[0][100:200, 170:230]
+    with pytest.raises(Refusal, match="at rest") as refused:
+        calibrate(ARM, [with_images(resting(), images)], LENS)
+    assert refused.value.objection.cause == "too little motion"
 
 
-def test_photographs_with_their_rows_in_another_order_are_refused():
-    with pytest.raises(ArmsightError, match="do not show what the log says"):
-        calibrate(ARM, [with_joints(photographs(), np.roll(photographs().log.joints, 1, axis=0))], LENS)
+def test_the_recording_with_another_ones_log_is_named_and_left_out():
+    wrong = replace(with_images(video(), video().footage.images), name="odd", log=log_of(5))
+    found = calibrate_as_logged(ARM, [video(), wrong], LENS)
+    assert [recording.name for recording in found.recordings] == ["take0"]
+    assert "Left out take0.mp4 (odd): the pictures do not show what the log says" in found.summary
+    assert errors(found)[0] < 3
+
+
+def test_the_photograph_with_another_posture_is_named_and_left_out():
+    joints = photographs(count=6).log.joints.copy()
+    joints[2] = joints[4]
+    found = calibrate(ARM, [with_joints(photographs(count=6), joints)], LENS)
+    assert "Left out photos.mp4, picture 3" in found.summary
+    assert np.isnan(found.recordings[0].log.at(np.arange(6.0))).any(axis=1).tolist() == [n == 2 for n in range(6)]
+    assert errors(found)[0] < 6
+
+
+def test_photographs_with_their_rows_in_another_order_are_refused_unless_the_user_insists():
+    shuffled = with_joints(photographs(), np.roll(photographs().log.joints, 1, axis=0))
+    with pytest.raises(Refusal, match="do not show what the log says") as refused:
+        calibrate(ARM, [shuffled], LENS)
+    assert refused.value.overlay.camera is not None
+    assert "at your insistence" in calibrate_as_logged(ARM, [shuffled], LENS, insist=True).summary
+
+
+def test_a_log_that_runs_backwards_is_named():
+    with pytest.raises(Refusal, match="runs backwards"):
+        calibrate_as_logged(ARM, [with_joints(video(), video().log.joints[::-1])], LENS)
 
 
 @pytest.mark.parametrize(("camera", "after"), [(LENS, 0), (CAMERA, 0), (CAMERA, 9)])
 def test_a_log_that_freezes_is_refused(camera, after):
-    with pytest.raises(ArmsightError, match="log stands still"):
-        calibrate(ARM, [frozen(video(), after)], camera)
+    with pytest.raises(Refusal, match="log stands still"):
+        calibrate_as_logged(ARM, [frozen(video(), after)], camera)
 
 
-@pytest.mark.parametrize(
-    ("recording", "camera", "sign", "offset_deg", "message"),
-    [
-        (video, LENS, -1, 0, "joint1 moves the other way"),
-        (photographs, CAMERA, -1, 0, "joint1 moves the other way"),
-        (video, CAMERA, 1, 10, r"joint4 is about -(9|10|11) degrees"),
-    ],
-)
-def test_a_joint_with_a_wrong_sign_or_zero_is_named(recording, camera, sign, offset_deg, message):
-    joints = recording().log.joints.copy()
-    joints[:, 0] *= sign
-    joints[:, 3] += np.radians(offset_deg)
-    with pytest.raises(ArmsightError, match=message):
-        calibrate(ARM, [with_joints(recording(), joints)], camera)
+def test_a_camera_on_the_wrist_is_named():
+    joints = video().log.at(np.arange(0, 8, 1 / FPS))
+    scene = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 255, (150, 200, 3), np.uint8), (0, 0), 1)
+    scene = cv2.resize(cv2.normalize(scene, None, 0, 255, cv2.NORM_MINMAX), None, fx=12, fy=12)
+    corners = (ARM.tool_pose(joints)[:, :2, 3] * 800 + 700).astype(int)
+    images = [scene[y : y + 300, x : x + 400].copy() for x, y in corners]
+    with pytest.raises(Refusal) as refused:
+        calibrate_as_logged(ARM, [with_images(video(), images)], LENS)
+    assert refused.value.objection.cause == "camera moves"
 
 
 def test_a_frozen_picture_is_refused():
-    with pytest.raises(ArmsightError, match="nothing moves in the pictures"):
+    with pytest.raises(Refusal, match="nothing moves in the pictures"):
         calibrate(ARM, [with_images(video(), [video().footage.images[0]] * 8 * FPS)], LENS)
 
 
@@ -86,9 +114,9 @@ def test_a_knocked_camera_is_refused_but_a_wobble_is_not():
         images = video().footage.images
         return with_images(video(), images[: 7 * FPS] + [np.roll(image, pixels, 1) for image in images[7 * FPS :]])
 
-    with pytest.raises(ArmsightError, match=r"camera has moved by 8 px by 7\.\d s"):
-        calibrate(ARM, [shifted(8)], LENS)
-    assert calibrate(ARM, [shifted(2)], CAMERA).camera is CAMERA
+    with pytest.raises(Refusal, match=r"camera has moved by 8 px by 7\.\d s"):
+        calibrate_as_logged(ARM, [shifted(8)], LENS)
+    assert calibrate_as_logged(ARM, [shifted(2)], CAMERA).camera is CAMERA
 
 
 @pytest.mark.parametrize(
@@ -103,5 +131,5 @@ def test_a_knocked_camera_is_refused_but_a_wobble_is_not():
     ids=["inverted", "opengl", "millimetres", "shifted", "turned"],
 )
 def test_a_wrong_pose_is_named(pose, message):
-    with pytest.raises(ArmsightError, match=message):
-        calibrate(ARM, [photographs()], CAMERA.posed(pose))
+    with pytest.raises(Refusal, match=message):
+        calibrate_as_logged(ARM, [photographs()], CAMERA.posed(pose))

@@ -1,0 +1,101 @@
+"""Find what tracks cannot tell: where the last joint's zero lies, and what the gripper's log means.
+
+Each view is tried with the joint at values all over its travel. That gives a table of how well the hand's outline fits,
+in which any sign, zero and scale can be looked up.
+"""
+
+import numpy as np
+
+from armsight.perception.calibration.fitting import Fit
+from armsight.perception.calibration.outline_fit import OutlineFit
+from armsight.perception.calibration.parameters import Estimate
+from armsight.values import Array
+
+ROLLS = 24
+OPENINGS = 9
+CLEAR_LOG_ODDS = 4.0
+"""By how much another reading must beat the log's own."""
+_LEAST_SCATTER = 0.02
+_SMALL_TURN = np.radians(50)
+_LEAST_OPENING_SHARE = 0.15
+
+
+def search_roll(outlines: OutlineFit, fit: Fit, step_px: float) -> list[Estimate]:
+    """The best zero on the circle for the last joint, with its present sign and with the other. None if it slides."""
+    arm = outlines.arm
+    estimate = fit.estimate
+    joint = arm.chain_joints[-1]
+    if arm.slides[joint]:
+        return []
+    turns = np.linspace(0, 2 * np.pi, ROLLS, endpoint=False)
+    table = _table(outlines, fit, joint, turns, step_px)
+    logged = outlines.moments.logged(estimate)
+    shifts = np.radians(np.arange(-180, 180, 5))
+    found = []
+    for hypothesis in (estimate.hypothesis, estimate.hypothesis.flipped(joint)):
+        angles = hypothesis.correction.apply(logged)[:, joint] + shifts[:, None]
+        scores = _look_up(table, turns, angles, period=2 * np.pi)
+        best = int(scores.mean(axis=1).argmax())
+        near = int(np.where(np.abs(shifts) < _SMALL_TURN, scores.mean(axis=1), -np.inf).argmax())
+        is_turned = log_odds(scores[best], scores[near]) > CLEAR_LOG_ODDS
+        found.append(estimate.reading(joint, hypothesis, shifts[best if is_turned else near]))
+    return found
+
+
+def search_gripper(outlines: OutlineFit, fit: Fit, step_px: float) -> Estimate:
+    """The same estimate with the openings that the least and the greatest logged value stand for."""
+    arm = outlines.arm
+    estimate = fit.estimate
+    joint = arm.gripper
+    if joint is None:
+        return estimate
+    openings = np.linspace(arm.lower[joint], arm.upper[joint], OPENINGS)
+    table = _table(outlines, fit, joint, openings, step_px)
+    source = estimate.correction.sources[joint]
+    least, most = outlines.moments.logs.extremes[:, source]
+    span = max(most - least, 1e-9)
+    shares = (outlines.moments.logged(estimate)[:, source] - least) / span
+    grid = np.linspace(openings[0], openings[-1], 4 * OPENINGS - 3)
+    starts, ends = (values.ravel() for values in np.meshgrid(grid, grid))
+    is_possible = (np.abs(ends - starts) >= _LEAST_OPENING_SHARE * np.ptp(grid)) if most > least else starts == ends
+    tried = _look_up(table, openings, starts[:, None] + (ends - starts)[:, None] * shares)
+    best = int(np.where(is_possible, tried.mean(axis=1), -np.inf).argmax())
+    as_logged = _look_up(table, openings, outlines.moments.joints(estimate)[None, :, joint])[0]
+    is_told = estimate.hypothesis.convention.is_scaled[joint] and most > least
+    if is_told and log_odds(tried[best], as_logged) < CLEAR_LOG_ODDS:
+        return estimate
+    gain = (ends[best] - starts[best]) / span if most > least else 1.0
+    return estimate.reading(joint, estimate.hypothesis.changed(joint, gain, starts[best] - gain * least))
+
+
+def log_odds(scores: Array, others: Array) -> float:
+    """How much likelier it is that `scores` beat `others`, view by view, than that they differ by chance."""
+    gains = scores - others
+    effect = gains.mean() / max(gains.std(), _LEAST_SCATTER)
+    return float(np.sign(effect) * len(gains) / 2 * np.log1p(effect**2))
+
+
+def _look_up(table: Array, values: Array, wanted: Array, period: float | None = None) -> Array:
+    """Interpolate each view's row of the table at `wanted`, which is shaped (tries, views)."""
+    columns = [np.interp(column, values, row, period=period) for column, row in zip(wanted.T, table, strict=True)]
+    return np.column_stack(columns)
+
+
+def _table(outlines: OutlineFit, fit: Fit, joint: int, values: Array, step_px: float) -> Array:
+    """For each view and each value of the joint, the share of the hand's rim that finds an edge."""
+    arm = outlines.arm
+    camera = fit.estimate.camera
+    hand = np.array([link for link in range(len(arm.links)) if arm.chain[-1] in arm.lineage(link)])
+    postures = outlines.moments.joints(fit.estimate) + fit.play
+    drawn = []
+    covered = np.zeros(outlines.images.shape[:3], np.uint8)
+    for value in values:
+        postures[:, joint] = value
+        masks, rims = outlines.draw(camera, postures, hand)
+        drawn.append(rims)
+        covered += masks
+    finder = outlines.edge_finder((covered > len(values) / 2).view(np.uint8), step_px, (covered > 0).view(np.uint8))
+    table = np.empty((len(postures), len(values)))
+    for column, rims in enumerate(drawn):
+        table[:, column] = outlines.match_rims(rims, finder, step_px).agreements()
+    return table

@@ -1,0 +1,192 @@
+"""What calibration found, in the terms of the footage and in plain sentences."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from armsight.geometry.camera import Camera
+from armsight.perception.calibration.lens import in_plainest_model
+from armsight.perception.calibration.motion import Clock
+from armsight.perception.calibration.objections import Objection, Overlay
+from armsight.perception.calibration.parameters import DISTORTION, POSE
+from armsight.perception.calibration.solver import Solution, Solver
+from armsight.perception.calibration.uncertainty import Uncertainty
+from armsight.recordings.correction import Convention, Correction
+from armsight.recordings.footage import Footage
+from armsight.recordings.recording import Recording
+from armsight.values import Array
+
+_FISHEYE_BARREL = 0.6
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Calibration:
+    solver: Solver
+    solution: Solution
+    given: Sequence[Recording]
+    """All recordings, as they were loaded."""
+    pose_verdict: str | None = None
+    """What is said of a pose that was supplied."""
+    left_out: tuple[Objection, ...] = ()
+    overruled: Objection | None = None
+    """What would have been a refusal, had the user not insisted."""
+    dropped: tuple[Footage, ...] = ()
+    """Videos that were left out after calibration itself."""
+
+    def adjusted(self, pose: Array, further: Correction, objections: Mapping[int, Objection]) -> Self:
+        """Take a better pose, correct the logs `further`, and leave out some of `recordings`, by their indices."""
+        estimate = self.solution.estimate
+        hypothesis = replace(estimate.hypothesis, correction=estimate.correction.then(further))
+        estimate = estimate.with_values(np.r_[estimate.layout.zeros, estimate.layout.scales], 0.0)
+        fit = replace(self.solution.fit, estimate=replace(estimate, pose=pose, hypothesis=hypothesis))
+        return replace(
+            self,
+            solution=replace(self.solution, fit=fit),
+            left_out=(*self.left_out, *objections.values()),
+            dropped=(*self.dropped, *(self.recordings[index].footage for index in objections)),
+        )
+
+    @cached_property
+    def camera(self) -> Camera:
+        """Posed, and of the footage's size."""
+        estimate = self.solution.estimate
+        lens = self.solver.lens
+        if lens is not None:
+            return lens.posed(estimate.pose) if self._finds_pose else lens
+        footage = self.given[0].footage
+        is_bent = bool(estimate.values[list(DISTORTION)].any())
+        camera = replace(estimate, finds_distortion=is_bent).camera
+        return in_plainest_model(camera.resized(footage.width, footage.height))
+
+    @property
+    def correction(self) -> Correction:
+        """From the logs as they were loaded to the URDF's angles."""
+        return self.solution.estimate.correction
+
+    @property
+    def convention(self) -> Convention:
+        return self.solution.estimate.hypothesis.convention
+
+    @cached_property
+    def clocks(self) -> tuple[Clock, ...]:
+        """For each given recording. A video that was not read, being one of very many, gets the usual clock."""
+        estimate = self.solution.estimate
+        survey = self.solver.survey
+        starts = estimate.delays - estimate.rates * survey.views.logs.middles
+        own = {id(survey.recordings[n]): Clock(float(starts[n]), float(estimate.rates[n])) for n in survey.owners}
+        usual = Clock(*np.median(list(own.values()), axis=0).tolist())
+        return tuple(own.get(id(one), Clock() if one.footage.is_stills else usual) for one in self.given)
+
+    @property
+    def delays(self) -> tuple[float, ...]:
+        """For each given recording, how late its log is at the start. Exactly 0 where no delay is significant."""
+        return tuple(clock.delay for clock in self.clocks)
+
+    @cached_property
+    def recordings(self) -> list[Recording]:
+        """Those that were not left out, with their logs in the URDF's angles and on their videos' clocks."""
+        survey = self.solver.survey
+        kept = []
+        for recording, clock in zip(self.given, self.clocks, strict=True):
+            joints = self.correction.apply(recording.log.joints)
+            owner = next((n for n, read in enumerate(survey.recordings) if read is recording), None)
+            if recording.footage in self.dropped or owner not in (None, *survey.owners):
+                continue
+            if owner is not None and recording.footage.is_stills and self.left_out:
+                joints[~_is_among(recording.log.times, survey.views.times[survey.views.owners == owner])] = np.nan
+            log = clock.retimed(replace(recording.log, joints=joints))
+            kept.append(replace(recording, log=log, conventions=()))
+        return kept
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty | None:
+        """It allows for all that was sought, also what was left at zero. None for a pose that was supplied."""
+        return Uncertainty.of(self.solution.estimate, self.solution.covariance) if self._finds_pose else None
+
+    @property
+    def undetermined(self) -> list[str]:
+        """The joints whose zeros this view leaves open."""
+        is_open = np.isin(self.solver.layout.zeros, self.solution.undetermined)
+        return [self.solver.arm.joint_names[joint] for joint in self.solver.arm.chain_joints if is_open[joint]]
+
+    @cached_property
+    def support(self) -> float:
+        """The share of the outline that has a clear edge near it."""
+        return self.solver.judge(self.solution.fit).support()
+
+    @cached_property
+    def residual_px(self) -> float:
+        """The median distance from the arm's projected outline to the edges in the pictures."""
+        fit = self.solution.fit
+        at_working_size = self.solver.outlines.match(fit.estimate, 1.0, fit.play).residual_px()
+        return at_working_size * self.camera.width / fit.estimate.camera.width
+
+    @property
+    def overlay(self) -> Overlay:
+        survey = self.solver.survey
+        return Overlay(survey.images, self.camera, survey.views.joints(self.solution.estimate))
+
+    @property
+    def summary(self) -> str:
+        lines = [f"{self.pose_verdict or self._say_camera()}; the outline fits to {self.residual_px:.1f} px."]
+        if len(self.solver.clocks):
+            lines.append(_say_clocks(self.clocks))
+        if self.undetermined:
+            lines.append(f"This view cannot tell the zero of {_listed(self.undetermined)} to within a few degrees.")
+        lines += [f"Left out {objection.where}: {objection.reason}." for objection in self.left_out]
+        if self.overruled:
+            lines.append(f"Kept at your insistence, although {self.overruled.reason}.")
+        return "\n".join(lines)
+
+    @property
+    def _finds_pose(self) -> bool:
+        return POSE[0] in self.solution.free
+
+    def _say_camera(self) -> str:
+        uncertainty = self.uncertainty
+        assert uncertainty
+        camera = self.camera
+        text = (
+            f"Found the camera's pose to within {1000 * uncertainty.position:.1f} mm at the arm and "
+            f"{np.degrees(uncertainty.angle):.2f} degrees"
+        )
+        if not uncertainty.focal_share:
+            return text
+        focal = f"{camera.fx:.0f} px" + (f" across and {camera.fy:.0f} px down" if round(camera.fx - camera.fy) else "")
+        barrel = self.solution.estimate.values[DISTORTION[0]]
+        kind = (
+            "strong barrel"
+            if barrel > _FISHEYE_BARREL
+            else "barrel"
+            if barrel > 0
+            else "pincushion"
+            if barrel
+            else "no"
+        )
+        return f"{text}, and its focal length, {focal}, to within {uncertainty.focal_share:.1%}, with {kind} distortion"
+
+
+def _is_among(times: Array | None, others: Array) -> Array:
+    assert times is not None
+    return np.isclose(times[:, None], others).sum(axis=1) > 0
+
+
+def _listed(words: list[str]) -> str:
+    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _say_clocks(clocks: Sequence[Clock]) -> str:
+    delays = [round(1000 * clock.delay) for clock in clocks]
+    least = min(delays)
+    most = max(delays)
+    rate = max((clock.rate for clock in clocks), key=abs)
+    drift = f" The log's clock runs {'fast' if rate > 0 else 'slow'}, by up to {abs(rate):.2%}." if rate else ""
+    if least == most == 0:
+        return drift.strip() or "The log and the video are in step."
+    if least < 0 < most:
+        return f"The logs are between {-least} ms ahead of their videos and {most} ms behind.{drift}"
+    sizes = " to ".join(str(size) for size in sorted({abs(least), abs(most)}))
+    return f"The log is {sizes} ms {'behind' if most > 0 else 'ahead of'} the video.{drift}"

@@ -1,0 +1,88 @@
+"""Choose the parameters that the pictures clearly call for. The rest stay at zero, so noise bends no good log.
+
+The parameter that is least called for is held at zero and the others are solved again, until all that remain are
+both significant and large enough to matter. Once one joint's zero has proved wrong, as on any arm zeroed by hand, the
+others are no longer presumed exact, and need only be likelier than zero. So it is with scales, and with delays once
+most recordings have one.
+"""
+
+import numpy as np
+
+from armsight.geometry.arm import Arm
+from armsight.perception.calibration.parameters import ASPECT, CENTRE, DISTORTION, Estimate
+from armsight.perception.calibration.uncertainty import Posterior
+from armsight.perception.habits import joint_units
+from armsight.values import Array
+
+CLEAR, LIKELY = 3.0, 0.5
+"""In standard deviations."""
+CLEAR_FOR_SCALE = 4.0
+"""An encoder's degrees are seldom wrong, while backlash and sag look much like a scale."""
+CLEAR_ZERO, CLEAR_SCALE = np.radians(2), 0.02
+"""Less than this, a mesh's own errors can imitate."""
+LEAST_ZERO, LEAST_SCALE = np.radians(0.15), 0.002
+CLEAR_OPENING = 0.1
+"""A share of the gripper's travel. Fingers are a few pixels, and what they hold hides them."""
+LEAST_ASPECT, LEAST_CENTRE, LEAST_DISTORTION = 0.01, 0.005, (0.05, 0.002)
+LEAST_DELAY_S, LEAST_RATE = 0.005, 3e-4
+
+
+def called_for(posterior: Posterior) -> Array:
+    """Those of a fit's free parameters that are to stay free."""
+    arm = posterior.arm
+    estimate = posterior.estimate
+    layout = estimate.layout
+    deviations, sizes = _bars(arm, estimate)
+    units = joint_units(arm)
+    others = np.arange(len(units)) != arm.chain_joints[0]
+
+    def doubt(zeros: Array | bool, scales: Array | bool) -> None:
+        for chosen, indices, least in (
+            (zeros & others, layout.zeros, LEAST_ZERO * units),
+            (scales, layout.scales, LEAST_SCALE),
+        ):
+            deviations[indices] = np.where(chosen, LIKELY, deviations[indices])
+            sizes[indices] = np.where(chosen, least, sizes[indices])
+
+    is_share = ~estimate.hypothesis.convention.is_scaled
+    doubt(is_share, is_share)
+    clear = _eliminate(posterior, deviations, sizes)
+    # The last joint's zero tells how the hand is mounted, and not how well the arm was zeroed.
+    has_zero = np.isin(layout.zeros[list(arm.chain_joints[:-1])], clear).any() or estimate.hypothesis.penalty > 0
+    has_scale = np.isin(layout.scales[list(arm.chain_joints)], clear).any()
+    doubt(has_zero or has_scale, has_scale)
+    if np.isin(layout.delays, clear).sum() > np.isin(layout.delays, posterior.free).sum() / 2:
+        deviations[layout.delays] = 0
+    return _eliminate(posterior, deviations, sizes)
+
+
+def _eliminate(posterior: Posterior, least_deviations: Array, least_sizes: Array) -> Array:
+    free = posterior.free
+    while len(free):
+        values, covariance = posterior.given(free)
+        bars = np.maximum(least_deviations * np.sqrt(covariance.diagonal()), least_sizes)
+        calls = np.divide(np.abs(values), bars, out=np.full(len(bars), np.inf), where=bars > 0)
+        if calls[free].min() >= 1:
+            break
+        free = np.delete(free, calls[free].argmin())
+    return free
+
+
+def _bars(arm: Arm, estimate: Estimate) -> tuple[Array, Array]:
+    """For each parameter, how many deviations from zero it must lie and how large it must be. Zero asks nothing."""
+    layout = estimate.layout
+    sizes = np.zeros(layout.size)
+    sizes[ASPECT] = LEAST_ASPECT
+    sizes[list(CENTRE)] = LEAST_CENTRE
+    sizes[list(DISTORTION)] = LEAST_DISTORTION
+    sizes[layout.delays] = LEAST_DELAY_S
+    sizes[layout.rates] = LEAST_RATE
+    units = joint_units(arm)
+    sizes[layout.zeros] = CLEAR_ZERO * units
+    sizes[layout.scales] = CLEAR_SCALE
+    if arm.gripper is not None:
+        sizes[layout.zeros[arm.gripper]] = CLEAR_OPENING * (arm.upper - arm.lower)[arm.gripper]
+        sizes[layout.scales[arm.gripper]] = 2 * CLEAR_OPENING
+    deviations = CLEAR * (sizes > 0)
+    deviations[layout.scales] = CLEAR_FOR_SCALE
+    return deviations, sizes

@@ -1,0 +1,141 @@
+"""Refine the camera's pose, the log's correction and each teaching frame's posture on snakes that were just learned.
+
+A hobby arm has backlash and sags, so its log is no truth to learn its looks from. Learned snakes also see much that
+plain edges miss: a white link before a white wall, and the markings inside a link.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from armsight.perception import chain_fit
+from armsight.perception.calibration.edges import Edges
+from armsight.perception.calibration.fitting import Fit, fit_matches
+from armsight.perception.calibration.moments import Logs, Moments
+from armsight.perception.calibration.objections import Objection
+from armsight.perception.calibration.outline_fit import Matches, Rim
+from armsight.perception.calibration.parameters import POSE, Estimate, Hypothesis, Layout
+from armsight.perception.calibration.result import Calibration
+from armsight.perception.calibration.survey import names
+from armsight.perception.evidence import Evidence
+from armsight.perception.habits import joint_units
+from armsight.perception.learning.lines import learn_evidence
+from armsight.perception.learning.looks import Looks
+from armsight.perception.learning.samples import Sample
+from armsight.perception.senses import FEWEST_POINTS
+from armsight.perception.snakes import Prior, project, read_profiles
+from armsight.recordings.correction import Correction
+from armsight.values import Array, Progress, no_progress
+
+FIRST_EFFORT = 0.12
+"""The share of the usual training that these first snakes get."""
+SHARE_OF_USUAL = 0.6
+"""A frame whose snakes find less than this share of the usual support does not show what its log says."""
+_LEVELS = (2, 1, 0)
+_LEAST_SLACK = 0.005
+"""In radians. The snakes may always seek this far, whatever calibration found."""
+_UNLOGGED_SLACK = 0.2
+_LEAST_LINE_SUPPORT = 0.3
+_STAGE = "Refining on the snakes"
+
+
+class _Lines(NamedTuple):
+    """The edges that one frame's snakes found."""
+
+    rim: Rim
+    variances: Array
+    joints: Array
+    support: float
+    """NaN if the arm is out of view."""
+
+
+def refine(found: Calibration, looks: Looks, effort: float, progress: Progress) -> tuple[Calibration, Looks]:
+    """Give a better calibration, and looks that are learned from where the arm is seen in each frame."""
+    arm = looks.arm
+    progress(_STAGE, 0)
+    evidence = learn_evidence(arm, looks.view.pinhole, looks.lessons, looks.folds, FIRST_EFFORT * effort, no_progress)
+    slack = np.maximum(found.solution.fit.slack, _LEAST_SLACK * joint_units(arm))
+    unlogged = list(found.given[0].unlogged)
+    slack[unlogged] = _UNLOGGED_SLACK * joint_units(arm)[unlogged]
+    lines = []
+    for sample in looks.samples:
+        lines.append(_find_lines(looks, evidence, sample, slack))
+        progress(_STAGE, 0.4 + 0.4 * len(lines) / len(looks.samples))
+    is_sound, objections = _sift(found, looks.samples, np.array([one.support for one in lines]))
+    samples = [sample for sample, kept in zip(looks.samples, is_sound, strict=True) if kept]
+    lines = [one for one, kept in zip(lines, is_sound, strict=True) if kept]
+
+    logged = np.array([sample.joints for sample in samples])
+    fit = _fit(found, looks, logged, lines, slack)
+    postures = fit.estimate.correction.apply(logged) + fit.play
+    postures[:, unlogged] = np.array([one.joints for one in lines])[:, unlogged]
+    found = found.adjusted(fit.estimate.pose, fit.estimate.correction, objections)
+    samples = [replace(sample, joints=joints) for sample, joints in zip(samples, postures, strict=True)]
+    looks = Looks.of_steadied(arm, replace(looks.view, camera=found.camera), samples, looks.wobble_px)
+    progress(_STAGE, 1)
+    return found, looks
+
+
+def _find_lines(looks: Looks, evidence: Evidence, sample: Sample, slack: Array) -> _Lines:
+    snakes = looks.snakes(sample, evidence)
+    picture = sample.picture()
+    fit = snakes.settle(picture, sample.joints, Prior(sample.joints, np.diag(slack**-2)), _LEVELS)
+    outline = fit.outline
+    pixels = project(looks.arm, snakes.camera, outline, fit.joints)[0]
+    profiles = read_profiles(picture, snakes.background, fit.drawing.rendering, outline, pixels, 0)
+    mixture = evidence.weigh(profiles, outline.links)
+    weights, offsets, support = chain_fit.pulls(*mixture, np.zeros(len(pixels)), 1.0)
+    kept = snakes.camera.contains(pixels) & (support > _LEAST_LINE_SUPPORT)
+    edges = pixels + offsets[:, None] * outline.normals
+    rim = Rim(outline.links[kept], outline.anchors[kept], edges[kept], outline.normals[kept])
+    return _Lines(rim, 1 / weights[kept], fit.joints, fit.mean_support if len(pixels) >= FEWEST_POINTS else np.nan)
+
+
+def _sift(found: Calibration, samples: list[Sample], supports: Array) -> tuple[Array, dict[int, Objection]]:
+    """Mark the frames to learn from, and object to the videos in which most frames do not fit."""
+    is_sound = ~(supports < SHARE_OF_USUAL * np.ma.median(np.ma.masked_invalid(supports)))
+    owners = np.array([sample.recording for sample in samples])
+    objections = {}
+    for owner in np.unique(owners).tolist():
+        recording = found.recordings[owner]
+        if is_sound[owners == owner].mean() < 0.5:
+            is_sound[owners == owner] = False
+            objections[owner] = Objection(
+                cause="wrong log",
+                where=names([recording]),
+                reason="most of its pictures do not show the arm where its log puts it",
+                remedy="Check that the log is this recording's, and that the camera stood as in the others.",
+            )
+    return np.asarray(is_sound), objections
+
+
+def _fit(found: Calibration, looks: Looks, logged: Array, lines: list[_Lines], slack: Array) -> Fit:
+    """Fit the pose and the corrections that calibration called for, as a further correction of the `logged` joints."""
+    arm = looks.arm
+    layout = Layout(len(arm.joints), 1)
+    anchors = logged.mean(axis=0)
+    anchors[arm.chain_joints[0]] = 0
+    start = Estimate(
+        layout=layout,
+        lens=looks.view.pinhole,
+        finds_distortion=False,
+        pose=found.camera.pose,
+        pivot=found.solution.estimate.pivot,
+        hypothesis=Hypothesis(convention=found.convention, correction=Correction.none(len(anchors)), anchors=anchors),
+        values=np.zeros(layout.size),
+    )
+    # The base has no snake, so nothing here tells the first joint's zero from a turn of the camera.
+    others = np.delete(layout.zeros, arm.chain_joints[0])
+    free = np.intersect1d(found.solution.free, [*POSE, *others, *layout.scales]).astype(int)
+
+    times = np.arange(len(logged), dtype=float)
+    views = np.repeat(np.arange(len(lines)), [len(one.variances) for one in lines])
+    rim = Rim(*map(np.concatenate, zip(*(one.rim for one in lines), strict=True)))
+    certain = np.ones(len(views), bool)
+    edges = Edges(np.zeros(len(views)), np.concatenate([one.variances for one in lines]), certain, certain)
+    matches = Matches(arm, Moments(Logs([times], [logged]), np.zeros(len(times), int), times), views, rim, edges, 1.0)
+    fit = Fit(start, np.array([one.joints for one in lines]) - logged, slack)
+    for _ in range(2):
+        fit = fit_matches(fit, matches, None, free)[0]
+    return fit
