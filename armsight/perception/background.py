@@ -17,6 +17,7 @@ _LEAST_DETAIL = 0.25
 """Of the steepest slopes. With fewer true ones, the background's own frames are barely more like it than any other."""
 _PROBES = 401
 _TONE_PROBES = 1000
+_CLEARLY_NEARER = 1.5
 LEAST_ZOOM = 0.003
 """A smaller change of size is taken for the corners' own noise."""
 
@@ -110,7 +111,21 @@ class Background:
             agree = misses < np.clip(2.5 * np.median(misses[agree]), 0.3, 2.5)
             if np.array_equal(agree, agreed):
                 break
-        return UNMOVED if framing.is_unmoved else framing
+        return self.confirmed(framing, image)
+
+    def confirmed(self, framing: Framing, image: Array) -> Framing:
+        """A framing, unless more of the background's detail has stayed in place than has moved with it.
+
+        On a bare table, one box that is pushed aside takes most of the corners with it.
+        """
+        if framing.is_unmoved:
+            return UNMOVED
+        places, taught = self._detail
+        gain = float(self.gain(image).mean())
+        if_stayed, if_moved = (abs(gain * _slopes(x).take(places) - taught) for x in (image, framing.steady(image)))
+        stayed = np.count_nonzero(_CLEARLY_NEARER * if_stayed < if_moved)
+        moved = np.count_nonzero(_CLEARLY_NEARER * if_moved < if_stayed)
+        return UNMOVED if stayed > moved else framing
 
     @cached_property
     def tone_probes(self) -> Array:

@@ -119,7 +119,7 @@ class Lookout:
 
     def _framings(self, image: Array) -> Iterator[Framing]:
         """The ways in which the camera may have moved, the likeliest first."""
-        yield self._reference.framing(image) or self.framing
+        yield self._reference.framing(image) or self._reference.confirmed(self.framing, image)
         if self._reference is not self._taught:
             yield self._taught.framing(image) or UNMOVED
         yield self._jolt(image)

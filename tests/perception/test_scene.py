@@ -52,6 +52,18 @@ def test_dimmer_light_needs_no_tone_curve():
     assert tone_curve(BACKGROUND, (scene() * (0.6, 0.5, 0.4)).round().astype(np.uint8)) is None
 
 
+def test_a_box_that_is_pushed_aside_on_a_bare_table_is_no_move_of_the_camera():
+    def table(box_at):
+        image = np.full((240, 320, 3), 120, np.uint8)
+        image[:, :30] = image[:, 290:] = image[:25] = image[215:] = 50
+        image[90:140, box_at : box_at + 70] = cv2.resize(scene()[:64, :96], (70, 50))
+        return cv2.GaussianBlur(image, (0, 0), 1)
+
+    background = Background(table(120), np.ones((240, 320), bool), CAMERA.matrix)
+    assert background.framing(table(124)) is UNMOVED
+    assert background.framing(np.roll(table(120), 4, axis=1)).shift_px == pytest.approx(4, abs=0.3)
+
+
 def test_the_same_view_is_unmoved_and_another_scene_is_unlike():
     assert BACKGROUND.framing(scene()) is UNMOVED
     assert BACKGROUND.likeness(scene(1)) < 0.5
