@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import replace
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from armsight.perception.acquisition import Acquisition, Ambiguity
 from armsight.perception.conditions import Conditions
 from armsight.perception.freeze import Freeze, Liveness, Pace
+from armsight.perception.habits import joint_units
 from armsight.perception.link_estimates import link_estimates
 from armsight.perception.lookout import DARK, KNOCKED, Lookout, Outlook
 from armsight.perception.misfit import Misfit
@@ -29,6 +31,12 @@ REACH_PX = (1.0, 2.5, 6.0)
 LEAP_PX = 2 * REACH_PX[-1]
 """A doubtful fit this far from its prediction has no track to vouch for it, and waits for a search."""
 SEARCH_EVERY_S = (0.1, 0.6)
+OPENING_EVERY_S = 0.3
+"""While the model does not fit, another opening of the hand is tried this often."""
+OPENINGS = (0.9, 0.1, 0.5)
+"""Shares of the gripper's taught travel."""
+OPENING_REACH = 0.05
+"""In radians: how far the joints may give way to it."""
 LONG_GAP_S = 0.9
 HABIT_S = 0.5
 """Habit counts once in so long, however many frames there are."""
@@ -73,7 +81,8 @@ class Tracker:
         self._freeze = Freeze(senses.norms.least_change, (senses.view.camera.width, senses.view.camera.height))
         self._misfit = Misfit(senses)
         self._liveness: Liveness = "live"
-        self._time = self._next_search = -np.inf
+        self._time = self._next_search = self._next_opening = -np.inf
+        self._openings = cycle(OPENINGS)
         self._search_pause = SEARCH_EVERY_S[0]
         self._failed_searches = 0
         self._surprise_px = np.inf
@@ -165,6 +174,8 @@ class Tracker:
             guess = None
         if guess is None or self._norms.standing(guess.fit) < SUPPORTED:
             return Sight(trouble=NOT_FOUND)
+        if self._misfit.overall > 0 and expected and self._time >= self._next_opening:
+            guess = self._other_opening(picture, guess)
         if not self._stills and self._is_convincing(guess.fit):
             self._lookout.learn(picture, guess.fit.drawing.rendering, self._time)
         return self._report(guess)
@@ -185,7 +196,8 @@ class Tracker:
         uncertainty = self.senses.uncertainty
         self._misfit.observe(fit, self._time)
         doubt = self._misfit.covariance(fit, self._warp_doubt_px)
-        judged = uncertainty.widen(guess.covariance) + doubt / MISFIT_LENIENCE**2
+        unseen = uncertainty.widen(guess.covariance) if self._stills else uncertainty.left_open(guess.covariance)
+        judged = unseen + doubt / MISFIT_LENIENCE**2
         if self._spread(fit.joints, judged, guess.ambiguity) > WIDEST_ERROR * self.senses.arm.length:
             return Sight(trouble=UNSURE)
         belief = Posture(fit.joints, guess.covariance + guess.ambiguity.covariance / uncertainty.scale)
@@ -221,6 +233,21 @@ class Tracker:
         loose = Prior(prior.joints, prior.precision / 16)
         other = self._snakes.settle(picture, prior.joints, loose, (3, 2, 2, 1, 0))
         return _Guess.under(loose, other) if other.mean_support > guess.fit.mean_support + BETTER else guess
+
+    def _other_opening(self, picture: Picture, guess: _Guess) -> _Guess:
+        """Try the next of a few taught openings. Thin fingers that open fast can leave their snakes behind."""
+        gripper = self.senses.arm.gripper
+        self._next_opening = self._time + OPENING_EVERY_S
+        if gripper is None:
+            return guess
+        taught = self.senses.habits.examples[:, gripper]
+        start = guess.fit.joints.copy()
+        start[gripper] = taught.min() + next(self._openings) * np.ptp(taught)
+        near = Prior(start, np.diag((OPENING_REACH * joint_units(self.senses.arm)) ** -2))
+        prior = self.senses.habits.prior(start).with_(near)
+        other = self._snakes.settle(picture, start, prior, (1, 0, 0))
+        gain = self._norms.standing(other) - self._norms.standing(guess.fit)
+        return _Guess.under(prior, other) if gain > BETTER else guess
 
     def _search(self, picture: Picture, guess: _Guess | None) -> _Guess | None:
         self._next_search = np.inf

@@ -9,6 +9,8 @@ from armsight.values import Array
 
 MARGIN = 1.15
 """New footage is a little harder than any that was rehearsed."""
+USUAL_SCALE = 4.0
+"""By how much the chain fit understates its variances when the log and the URDF are exact."""
 _ENOUGH_FRAMES, _FEW_FRAMES_MARGIN = 30, 2.5
 
 
@@ -22,7 +24,7 @@ class Uncertainty:
 
     @classmethod
     def unmeasured(cls, joint_count: int) -> Self:
-        return cls(4.0, np.zeros((joint_count, joint_count)), np.ones(joint_count))
+        return cls(USUAL_SCALE, np.zeros((joint_count, joint_count)), np.ones(joint_count))
 
     @classmethod
     def measured(cls, errors: Array, covariances: Array) -> Self:
@@ -43,3 +45,7 @@ class Uncertainty:
 
     def widen(self, covariance: Array) -> Array:
         return (self.scale * covariance + self.floor) * self.stretch * self.stretch[:, None]
+
+    def left_open(self, covariance: Array) -> Array:
+        """What the view leaves open, without the errors of a slack arm or a poor log, which no better view mends."""
+        return min(self.scale, USUAL_SCALE) * covariance

@@ -12,6 +12,7 @@ from armsight.geometry.raster import link_image
 from armsight.geometry.transforms import transform
 from armsight.perception.conditions import Conditions
 from armsight.perception.tracker import FROZEN
+from armsight.perception.uncertainty import Uncertainty
 from armsight.recordings.footage import open_footage
 from armsight.recordings.joint_log import read_joint_log
 from armsight.simulation.pictures import Studio
@@ -178,3 +179,10 @@ def test_far_from_the_taught_postures_a_twin_of_the_true_one_is_never_reported_a
     off = deviations_off(station, watched)
     assert len(off) >= 1
     assert off.max() < 5
+
+
+def test_a_station_that_measured_large_errors_still_tracks_and_states_them(station, frames):
+    count = len(station.arm.joints)
+    slack = Uncertainty(400.0, 0.05**2 * np.eye(count), np.ones(count))
+    agent = replace(station, senses=replace(station.senses, uncertainty=slack)).agent()
+    assert agent.interpret(frames[0].image, 0).posture.deviations.min() > 0.05
