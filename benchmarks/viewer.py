@@ -19,7 +19,7 @@ import cv2
 import numpy as np
 
 from armsight.agent.run_writer import RunWriter
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.geometry.raster import link_image
 from armsight.geometry.urdf import load_arm
 from armsight.recordings.options import ReadOptions
@@ -46,7 +46,7 @@ def write_run(shared, folder, frames):
     about, video = json.loads((data / "set.json").read_text()), data / "test/plain.mp4"
     arm = load_arm(shared / "robots" / about["robot"], about["tool"])
     [recording] = load_recordings([video], arm, ReadOptions(camera=data / "camera.yaml"))
-    scene = Scene(arm, recording.camera, DEFAULT_PREDICATES, (10, 10), (DEFAULT_PREDICATES * 15)[:100])
+    scene = StationInfo(arm, recording.camera, DEFAULT_PREDICATES, (10, 10), (DEFAULT_PREDICATES * 15)[:100])
     episode, starts, covariance = [], [label.start for label in recording.labels], 1e-6 * np.eye(len(arm.joints))
     for moment in recording.footage.times():
         joints, word = recording.log.at(moment), recording.labels[bisect_right(starts, moment) - 1].predicate

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from armsight.agent.run_format import FILES, FRAMES, HEADER, Header
+from armsight.agent.run_format import FILES, FRAMES, HEADER, RunHeader
 from armsight.errors import ArmsightError, option
 from armsight.ownership import MANIFEST, own_files
 from armsight.storage import check_vacant, new_folder, note_written
 
 
 @contextmanager
-def claim(folder: Path, header: Header, replace: bool, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+def claim(folder: Path, header: RunHeader, replace: bool, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield the folder itself if it is vacant, and else a draft whose files move in if the block ends well."""
     check_vacant(folder, HEADER, replace or _is_cut_off_attempt(folder, header))
     folder = folder.resolve()
@@ -31,10 +31,10 @@ def claim(folder: Path, header: Header, replace: bool, inputs: Iterable[Path] = 
         yield draft
 
 
-def _is_cut_off_attempt(folder: Path, header: Header) -> bool:
+def _is_cut_off_attempt(folder: Path, header: RunHeader) -> bool:
     """Whether the folder holds the beginning of a run of the same recording, which the new run makes again."""
     with suppress(ArmsightError):
-        earlier = Header.load(folder)
+        earlier = RunHeader.load(folder)
         return not earlier.complete and header.has_same_frames(earlier)
     return False
 

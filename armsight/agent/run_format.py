@@ -22,7 +22,7 @@ FILES = (HEADER, SCENE, POSTURES, PREDICATES, FAULTS, FRAMES, CONTOURS, VIDEO)
 
 
 @dataclass(frozen=True)
-class Header:
+class RunHeader:
     source: str
     source_bytes: int | None
     """The video's size, which tells it from another of the same name."""
@@ -35,7 +35,7 @@ class Header:
     complete: bool = False
     frames: int | None = None
 
-    def has_same_frames(self, earlier: "Header") -> bool:
+    def has_same_frames(self, earlier: "RunHeader") -> bool:
         """Whether an earlier run was of this recording, which may have moved since, read in the same way."""
         here = Path(self.source)
         there = Path(earlier.source)
@@ -71,6 +71,6 @@ class Header:
 def is_complete_run(folder: Path) -> bool:
     """Whether a watch into this folder ran to its end."""
     try:
-        return Header.load(folder).complete
+        return RunHeader.load(folder).complete
     except ArmsightError:
         return False

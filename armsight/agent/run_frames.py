@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.values import UNKNOWN, Array, Interpretation, LinkEstimate, Posture
 
 _STEPS_ACROSS, _BREAK = 16384, -32768
@@ -15,7 +15,7 @@ class FrameCodec:
     track follows them as UTF-8. Of the covariance, only the diagonal is kept.
     """
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: StationInfo) -> None:
         self._scene = scene
         self._links = {link.name: index for index, link in enumerate(scene.arm.links)}
         self._words = {word: index for index, word in enumerate(scene.predicates)}

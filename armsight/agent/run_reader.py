@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from armsight.agent import run_format
-from armsight.agent.run_format import Header
+from armsight.agent.run_format import RunHeader
 from armsight.agent.run_frames import FrameCodec
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.errors import ArmsightError
 from armsight.values import Array, Fault, Interpretation, Movement
 
@@ -23,8 +23,8 @@ class Run:
     """A run as it stood when it was opened. `frames` holds a `FrameCodec` record for each frame."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.header = folder, Header.load(folder)
-        self.scene = Scene.from_bytes(self._file(run_format.SCENE).read_bytes(), folder / run_format.SCENE)
+        self.folder, self.header = folder, RunHeader.load(folder)
+        self.scene = StationInfo.from_bytes(self._file(run_format.SCENE).read_bytes(), folder / run_format.SCENE)
         self._codec = FrameCodec(self.scene)
         self.frames = self._map(run_format.FRAMES, self._codec.dtype)
         self._contours = self._map(run_format.CONTOURS, np.dtype(np.uint8))

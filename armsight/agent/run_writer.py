@@ -9,10 +9,10 @@ from typing import Any, Self
 
 from armsight.agent import run_format
 from armsight.agent.run_claim import claim
-from armsight.agent.run_format import Header
+from armsight.agent.run_format import RunHeader
 from armsight.agent.run_frames import FrameCodec
 from armsight.agent.run_tables import PostureTable, SpanLines
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.errors import ArmsightError
 from armsight.recordings.options import DEFAULTS, ReadOptions
 from armsight.storage import write_atomically
@@ -32,7 +32,7 @@ class RunWriter:
     def __init__(
         self,
         folder: Path,
-        scene: Scene,
+        scene: StationInfo,
         source: Path,
         *,
         replace: bool = False,
@@ -43,7 +43,7 @@ class RunWriter:
         self._target, self._scene, self._replace = folder, scene, replace
         size = source.stat().st_size if source.is_file() else None
         reading = options.image, options.episodes, options.fps
-        self._header = Header(str(source.resolve()), size, stills, with_encoders, *reading)
+        self._header = RunHeader(str(source.resolve()), size, stills, with_encoders, *reading)
         self._inputs = options.joints or ()
         self._codec = FrameCodec(scene)
         self._count, self._time, self._finished = 0, 0.0, False

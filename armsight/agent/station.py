@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from armsight.agent.agent import Agent
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.description.arsom import Arsom
 from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
@@ -79,10 +79,10 @@ class Station:
         return self.senses.view.camera
 
     @cached_property
-    def scene(self) -> Scene:
+    def scene(self) -> StationInfo:
         if self.arsom is None:
-            return Scene(self.arm, self.camera, (), (0, 0), ())
-        return Scene(self.arm, self.camera, self.arsom.predicates, self.arsom.shape, self.arsom.unit_predicates)
+            return StationInfo(self.arm, self.camera, (), (0, 0), ())
+        return StationInfo(self.arm, self.camera, self.arsom.predicates, self.arsom.shape, self.arsom.unit_predicates)
 
     def agent(self, stills: bool = False, withheld: Collection[str] = ()) -> Agent:
         """An agent with its own track. With `stills`, each frame stands alone. `withheld` links are never looked at."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from armsight.agent.run_format import HEADER, POSTURES, Header
+from armsight.agent.run_format import HEADER, POSTURES, RunHeader
 from armsight.agent.station import Station
 from armsight.geometry.urdf import load_arm
 from armsight.perception.learning.backbone import DEFAULT_WEIGHTS, load_resnet
@@ -25,7 +25,7 @@ SIZE, FPS, TEACH_S, WATCH_S, EFFORT = (640, 480), 15, 60, 30, 0.4
 
 
 @dataclass(frozen=True)
-class Result:
+class DemoResult:
     summary: Summary
     truth: tuple[Movement, ...]
     times: np.ndarray
@@ -53,7 +53,7 @@ class Result:
 
 def run_demo(
     out: Path, *, weights: str = DEFAULT_WEIGHTS, replace: bool = False, progress: Progress = no_progress
-) -> Result:
+) -> DemoResult:
     with new_folder(out, MARKER, replace) as draft:
         load_resnet(weights)  # Fail before the filming, not after it.
         footage = draft / "footage"
@@ -67,10 +67,10 @@ def run_demo(
         teach([teaching], arm, draft / "station", weights=weights, effort=EFFORT, progress=progress)
         station, run = Station.open(draft / "station"), draft / "run"
         summary = watch(unseen.footage, station, run, log=unseen.log, video=True, progress=progress)
-        changed(Header.load(run), source=str(out.resolve() / videos[1].relative_to(draft))).save(run)
+        changed(RunHeader.load(run), source=str(out.resolve() / videos[1].relative_to(draft))).save(run)
         note_written(run, [HEADER])
         write_atomically(draft / MARKER, json.dumps({"footage": "simulated"}) + "\n")
-        return Result(summary, unseen.labels or (), *_tool_errors(station, unseen, run))
+        return DemoResult(summary, unseen.labels or (), *_tool_errors(station, unseen, run))
 
 
 def _tool_errors(station: Station, recording: Recording, run: Path) -> tuple[np.ndarray, np.ndarray]:

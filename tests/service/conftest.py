@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.recordings.live import LiveSource
 from armsight.recordings.video_writer import VideoWriter
 from armsight.service.address import Listener
@@ -26,7 +26,7 @@ def no_settings_from_outside(monkeypatch):
 
 @pytest.fixture(scope="session")
 def scene():
-    return Scene(spider(), demo_camera(scripted.SIZE), scripted.WORDS, (1, 3), scripted.WORDS)
+    return StationInfo(spider(), demo_camera(scripted.SIZE), scripted.WORDS, (1, 3), scripted.WORDS)
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.recordings.log_reading import LogReading
 from armsight.values import Ending, Fault, Interpretation, LinkEstimate, Movement, Posture
 
@@ -21,12 +21,12 @@ SIZE = (64, 48)
 
 @dataclass
 class Station:
-    scene: Scene
+    scene: StationInfo
     reading: LogReading = field(default_factory=LogReading)
 
     @classmethod
     def open(cls, path):
-        return cls(Scene.from_bytes(Path(path).read_bytes(), path))
+        return cls(StationInfo.from_bytes(Path(path).read_bytes(), path))
 
     def agent(self):
         return Agent(self.scene.arm)

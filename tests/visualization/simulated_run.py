@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from armsight.agent.run_writer import RunWriter
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.geometry.raster import link_image
 from armsight.recordings.video_writer import VideoWriter
 from armsight.simulation.pictures import Studio
@@ -22,7 +22,7 @@ SIDE = 7
 
 def make_scene(arm=None, size=(320, 240)):
     words = tuple(word for word in DEFAULT_PREDICATES for _ in range(SIDE))
-    return Scene(arm or spider(), demo_camera(size), DEFAULT_PREDICATES, (SIDE, SIDE), words)
+    return StationInfo(arm or spider(), demo_camera(size), DEFAULT_PREDICATES, (SIDE, SIDE), words)
 
 
 def outlines(scene, joints):

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from armsight.agent.run_format import Header
+from armsight.agent.run_format import RunHeader
 from armsight.agent.station import Station
 from armsight.errors import ArmsightError
 from armsight.recordings.episodes import find_episodes
@@ -67,7 +67,7 @@ def test_a_data_set_is_watched_with_its_own_joints_and_resumes_after_ctrl_c(taug
     assert done.returncode == 0 and "6 of 6" in done.stdout, done.stderr
     assert (summary[0]["result"], summary[-1]["result"]) == ("kept", "watched")
     assert all(row["frames"] == "24" and row["faults"] for row in summary)
-    header = Header.load(tmp_path / "runs/episode_000004")
+    header = RunHeader.load(tmp_path / "runs/episode_000004")
     assert (header.source, header.episodes, header.with_encoders) == (str(data_set), "4", True)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Protocol
 
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.errors import ArmsightError
 from armsight.recordings.log_reading import LogReading
 from armsight.values import Array, Ending, Fault, Interpretation, Movement
@@ -17,7 +17,7 @@ class AgentLike(Protocol):
 
 class StationLike(Protocol):
     @property
-    def scene(self) -> Scene: ...
+    def scene(self) -> StationInfo: ...
 
     @property
     def reading(self) -> LogReading: ...

@@ -19,7 +19,7 @@ from armsight.service.stubs import agent_pb2 as pb
 from armsight.service.stubs.agent_pb2_grpc import AgentStub
 
 if TYPE_CHECKING:
-    from armsight.agent.scene import Scene
+    from armsight.agent.station_info import StationInfo
     from armsight.service.servo_client import ServoClient
 
 Time = float | datetime | None
@@ -35,7 +35,7 @@ class Client(Connection):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def scene(self) -> "Scene":
+    def scene(self) -> "StationInfo":
         from armsight.service.messages.station import decode_scene  # It brings in numba.
 
         return decode_scene(self.call(self._agent.GetStation, pb.GetStationRequest()))

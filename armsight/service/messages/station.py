@@ -1,15 +1,15 @@
-"""A `Scene` as the message `Station`, which refers to joints and links by name."""
+"""A `StationInfo` as the message `Station`, which refers to joints and links by name."""
 
 import numpy as np
 
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.geometry.arm import Arm, Joint, Link
 from armsight.service.messages.camera import decode_camera, encode_camera
 from armsight.service.messages.geometry import decode_pose, decode_vector, encode_pose, encode_vector
 from armsight.service.stubs import station_pb2 as pb
 
 
-def encode_scene(scene: Scene) -> pb.Station:
+def encode_scene(scene: StationInfo) -> pb.Station:
     rows, columns = scene.map_shape
     return pb.Station(
         arm=_encode_arm(scene.arm),
@@ -19,9 +19,11 @@ def encode_scene(scene: Scene) -> pb.Station:
     )
 
 
-def decode_scene(message: pb.Station) -> Scene:
+def decode_scene(message: pb.Station) -> StationInfo:
     arm, camera, units = _decode_arm(message.arm), decode_camera(message.camera), message.map
-    return Scene(arm, camera, tuple(message.predicates), (units.rows, units.columns), tuple(units.unit_predicates))
+    return StationInfo(
+        arm, camera, tuple(message.predicates), (units.rows, units.columns), tuple(units.unit_predicates)
+    )
 
 
 def _encode_arm(arm: Arm) -> pb.Arm:

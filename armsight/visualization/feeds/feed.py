@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.values import UNKNOWN, Array, Fault, Interpretation, Movement
 from armsight.visualization.palette import RGB, predicate_colours
 
@@ -53,7 +53,7 @@ class Feed(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.scene: Scene | None = None
+        self.scene: StationInfo | None = None
         self.frames: Array = np.zeros(0)
         self.times: Array = np.zeros(0)
         self.revision = 0

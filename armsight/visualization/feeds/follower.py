@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import chain
 from queue import SimpleQueue
 
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.errors import ArmsightError
 from armsight.service.client import Client
 from armsight.service.records import FaultEvent, PredicateEvent, Reading
@@ -17,11 +17,11 @@ FAULTS_KEPT_S = 86400
 _RETRY_S = 0.5
 _LONGEST_QUEUE = 300
 
-News = Scene | Reading | PredicateEvent | FaultEvent | ArmsightError
+News = StationInfo | Reading | PredicateEvent | FaultEvent | ArmsightError
 
 
 class Follower:
-    """Each connection begins with a `Scene` and ends with an error. The server may return with another station."""
+    """Each connection begins with a `StationInfo` and ends with an error. The server may return with a new station."""
 
     def __init__(self, connect: Callable[[], Client]) -> None:
         self.news: SimpleQueue[News] = SimpleQueue()

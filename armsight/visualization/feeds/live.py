@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from armsight.agent.run_frames import FrameCodec
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.errors import ArmsightError
 from armsight.service.client import Client
 from armsight.service.records import FaultEvent, PredicateEvent, Reading
@@ -51,7 +51,7 @@ class LiveFeed(Feed):
                 case FaultEvent():
                     fault = replace(item.fault, raised=item.fault.raised - self._midnight)
                     self._tell(self._faults, fault.id + fault.start, item.sequence, fault)
-                case Scene():
+                case StationInfo():
                     self._meet(item)
                 case ArmsightError():
                     self._interrupt(Alarm("DISCONNECTED", f"{item} Trying again."))
@@ -75,7 +75,7 @@ class LiveFeed(Feed):
     def close(self) -> None:
         self._follower.close()
 
-    def _meet(self, scene: Scene) -> None:
+    def _meet(self, scene: StationInfo) -> None:
         """What was open has ended, unless the server now says otherwise."""
         self._end_all(self._movements)
         self._end_all(self._faults)

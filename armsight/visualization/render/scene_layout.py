@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.geometry.arm import Arm
 from armsight.geometry.transforms import apply, invert, look_at
 from armsight.values import Array
@@ -83,7 +83,7 @@ def lifted(face_colours: Array) -> Array:
 class SceneLayout:
     """Lines are shaped (segments, 2, 3), in the base frame."""
 
-    def __init__(self, scene: Scene, frames: Array) -> None:
+    def __init__(self, scene: StationInfo, frames: Array) -> None:
         self.arm, self._camera = scene.arm, scene.camera
         up = self.arm.up
         side = np.cross(up, np.eye(3)[0 if abs(up[0]) < 0.9 else 2])

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.geometry.arm import Arm
 from armsight.geometry.raster import link_image
 from armsight.values import Array, Interpretation
@@ -52,7 +52,7 @@ def joint_table(arm: Arm, taught: Array, errors: Mapping[str, Array]) -> str:
     return f"<table>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>"
 
 
-def outlines(scene: Scene, frames: Sequence[tuple[Array, Interpretation, Array]]) -> str:
+def outlines(scene: StationInfo, frames: Sequence[tuple[Array, Interpretation, Array]]) -> str:
     camera = scene.camera.resized(_TILE_PX, round(_TILE_PX * scene.camera.height / scene.camera.width))
     colours, tiles = predicate_colours(scene.predicates), []
     for image, seen, truth in frames:
@@ -78,7 +78,7 @@ def error_plot(tool_errors: Array, held_back: Array) -> str:
     return _plot(figure)
 
 
-def map_plot(scene: Scene, training_errors: Sequence[float]) -> str:
+def map_plot(scene: StationInfo, training_errors: Sequence[float]) -> str:
     figure, colours = Figure((11, 4), layout="constrained"), predicate_colours(scene.predicates)
     training, units = figure.subplots(1, 2)
     training.plot(training_errors, color="#0072b2")

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.visualization.feeds.feed import Moment
 from armsight.visualization.feeds.playhead import Playhead
 from armsight.visualization.palette import UNKNOWN_GREY
@@ -21,7 +21,7 @@ _KEY_LINE, _KEY_COLUMN, _KEY_LINES = 17, 112, 6
 class UnitMap(QWidget):
     """Click a unit to mark its wins on the timeline and go to the next; right-click to clear."""
 
-    def __init__(self, playhead: Playhead, scene: Scene) -> None:
+    def __init__(self, playhead: Playhead, scene: StationInfo) -> None:
         super().__init__()
         self.setMinimumSize(150, 150)
         self.setCursor(Qt.CursorShape.PointingHandCursor)

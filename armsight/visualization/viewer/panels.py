@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QWidget
 
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.visualization.feeds.corrections import Corrections
 from armsight.visualization.feeds.feed import Moment
 from armsight.visualization.feeds.playhead import Playhead
@@ -22,7 +22,7 @@ from armsight.visualization.viewer.time_panel import TimePanel
 class Panels(QSplitter):
     def __init__(
         self,
-        scene: Scene,
+        scene: StationInfo,
         playhead: Playhead,
         corrections: Corrections | None,
         save: Callable[[], object],

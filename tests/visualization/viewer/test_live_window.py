@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from armsight.agent.scene import Scene
+from armsight.agent.station_info import StationInfo
 from armsight.recordings.video_writer import VideoWriter
 from armsight.service.client import Client
 from armsight.simulation.spider import demo_camera, spider
 from armsight.visualization.feeds.live import LiveFeed
 from tests.service import scripted
 
-SCENE = Scene(spider(), demo_camera(scripted.SIZE), scripted.WORDS, (1, 3), scripted.WORDS)
+SCENE = StationInfo(spider(), demo_camera(scripted.SIZE), scripted.WORDS, (1, 3), scripted.WORDS)
 
 
 @pytest.fixture

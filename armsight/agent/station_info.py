@@ -11,7 +11,7 @@ FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Scene:
+class StationInfo:
     arm: Arm
     camera: Camera
     predicates: tuple[str, ...]
