@@ -51,7 +51,7 @@ def watch(
     options = ReadOptions(joints, None, mapping, image, joint_topic, episodes, time_offset, fps, arm=arm_name)
     found = find_episodes(recordings, options)
     if len(found) > 1:
-        from armsight.workflows.batch import summary_table, watch_many
+        from armsight.workflows.batch.watch_many import summary_table, watch_many
 
         with progress_bars() as progress:
             outcomes = watch_many(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from armsight.workflows.workers import Crash, run_jobs
+from armsight.workflows.batch.workers import Crash, run_jobs
 
 
 def square(job, tell):

@@ -26,8 +26,8 @@ from armsight.recordings.recording import load_log
 from armsight.recordings.tables import as_text
 from armsight.storage import check_vacant, write_atomically, write_into
 from armsight.values import Progress, no_progress
+from armsight.workflows.batch.workers import Crash, run_jobs, usable_cores
 from armsight.workflows.watch import watch
-from armsight.workflows.workers import Crash, run_jobs, usable_cores
 
 FORMAT_VERSION = 1
 MARKER = "batch.json"

@@ -15,7 +15,7 @@ from armsight.errors import ArmsightError
 from armsight.recordings.episodes import find_episodes
 from armsight.recordings.footage import open_footage
 from armsight.recordings.joint_log import read_joint_log
-from armsight.workflows.batch import summary_table, watch_many
+from armsight.workflows.batch.watch_many import summary_table, watch_many
 from armsight.workflows.watch import watch
 from tests.recordings.samples import write_lerobot, write_video
 

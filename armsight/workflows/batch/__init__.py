@@ -1,0 +1,1 @@
+"""Watch many recordings at once, each in a worker process."""
