@@ -28,10 +28,13 @@ class Track:
     postures: list
     conditions: list
     truth: np.ndarray
+    wobble_zoom: float = 0.0
 
     def replay(self, log):
         """Each fault as it was closed, and for each joint the number of frames in which it was unchecked."""
-        monitor, faults, unchecked = FaultMonitor(self.arm, self.wobble_px), [], Counter()
+        monitor = FaultMonitor(self.arm, self.wobble_px, wobble_zoom=self.wobble_zoom)
+        faults = []
+        unchecked = Counter()
         for frame in zip(self.times, self.postures, log, self.conditions, strict=True):
             news, joints = monitor.observe(*frame)
             faults += news
@@ -55,7 +58,9 @@ def watch(station, video, log):
         rows.append((frame.time, agent.interpret(frame.image, frame.time).posture, agent.conditions))
     times, postures, conditions = zip(*rows, strict=True)
     truth = read_joint_log(log, station.arm).at(times)
-    return Track(station.arm, agent.wobble_px, np.array(times), list(postures), list(conditions), truth)
+    return Track(
+        station.arm, agent.wobble_px, np.array(times), list(postures), list(conditions), truth, agent.wobble_zoom
+    )
 
 
 def inject(track, joint, onset, nature, size):

@@ -21,7 +21,7 @@ class Agent:
     def __init__(self, senses: Senses, arsom: Arsom | None, withheld: tuple[int, ...] = ()) -> None:
         self._senses, self._tracker = senses, Tracker(senses, stills=arsom is None, withheld=withheld)
         self._describer = None if arsom is None else Describer(arsom, senses.arm)
-        self._monitor = FaultMonitor(senses.arm, self.wobble_px, stills=arsom is None)
+        self._monitor = FaultMonitor(senses.arm, self.wobble_px, wobble_zoom=self.wobble_zoom, stills=arsom is None)
         self._time, self._threads = -np.inf, ThreadpoolController()
 
     @property
@@ -38,6 +38,12 @@ class Agent:
     def wobble_px(self) -> float:
         """The largest such shift during teaching."""
         return self._senses.norms.wobble_px / self._senses.view.scale
+
+    @property
+    def wobble_zoom(self) -> float:
+        """The growth of the picture that would move its corners by `wobble_px`."""
+        camera = self._senses.view.camera
+        return 2 * self.wobble_px / float(np.hypot(camera.width, camera.height))
 
     def interpret(
         self, image: Array, time: float, encoders: Array | None = None, *, log_rows: Array | None = None

@@ -14,9 +14,10 @@ RECALIBRATE = "recalibrate with `armsight calibrate --station`"
 class CameraCheck:
     """Raises one fault at a time, for the gravest change of the view."""
 
-    def __init__(self, ledger: Ledger, wobble_px: float) -> None:
+    def __init__(self, ledger: Ledger, wobble_px: float, wobble_zoom: float) -> None:
         self._ledger = ledger
         self._limit_px = max(2 * wobble_px, wobble_px + CLEAR_SHIFT_PX)
+        self._limit_zoom = max(CLEAR_ZOOM, wobble_zoom)
         self._back_px = (wobble_px + self._limit_px) / 2
         self._entry: Entry | None = None
         self._nature = ""
@@ -40,7 +41,7 @@ class CameraCheck:
     def _change(self, conditions: Conditions) -> tuple[str, float]:
         """The nature and size of the change, if there is one. It takes less to keep a fault than to raise it."""
         growth = conditions.zoom - 1
-        is_zoomed = abs(growth) > (CLEAR_ZOOM / 2 if self._entry else CLEAR_ZOOM)
+        is_zoomed = abs(growth) > (self._limit_zoom / 2 if self._entry else self._limit_zoom)
         is_shifted = conditions.camera_shift_px > (self._back_px if self._entry else self._limit_px)
         if conditions.is_knocked and (is_shifted or not is_zoomed):
             return "knocked", conditions.camera_shift_px

@@ -18,7 +18,10 @@ TELLING = 20.0
 
 
 class Case:
-    """Raises a fault on `joints`, whose onset lies between the two `onsets`, and follows it."""
+    """Raises a fault on `joints`, whose onset lies between the two `onsets`, and follows it.
+
+    With `is_stuck`, the fault's nature is known already.
+    """
 
     def __init__(
         self,
@@ -28,11 +31,14 @@ class Case:
         past: Iterable[Comparison],
         onsets: tuple[float, float],
         now: float,
+        *,
+        is_stuck: bool = False,
     ) -> None:
         self.joints = joints
         self._arm = arm
         self._ledger = ledger
         self._onsets = onsets
+        self._is_stuck = is_stuck
         self._rows: list[list[Array]] = [[] for _ in joints]
         self._spacing = self._lead = self._healed = 0.0
         self._jumped: float | None = None
@@ -113,7 +119,11 @@ class Case:
 
     def _diagnose(self, until: float) -> Diagnosis:
         joint = self.joints[0]
-        return diagnose(self._course(until), joint, self._arm.slides[joint], *self._onsets)
+        course = self._course(until)
+        if self._is_stuck:
+            errors = course.errors[course.times >= min(self._onsets[0], course.times[-1])]
+            return Diagnosis("stuck", self._onsets[0], float(max(errors, key=abs)))
+        return diagnose(course, joint, self._arm.slides[joint], *self._onsets)
 
     def _finding(self) -> Finding:
         return describe(self._arm, self.joints, self._diagnosis)

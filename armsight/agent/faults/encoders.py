@@ -12,6 +12,7 @@ import numpy as np
 
 from armsight.agent.faults.case import Case
 from armsight.agent.faults.comparison import FITS, Comparison, small_parts
+from armsight.agent.faults.gripper import GripperSteps
 from armsight.agent.faults.hand import is_lopsided
 from armsight.agent.faults.jumps import SHARP, Jump, Jumps
 from armsight.agent.faults.ledger import Ledger
@@ -46,7 +47,7 @@ class Verdict(NamedTuple):
     is_troubled: bool
     """Whether there is a difference that no open fault explains."""
     leftover: float
-    """The misfit for each joint that remains if one more joint is blamed."""
+    """The misfit for each joint that remains if one more joint is blamed. It is 0 if the log fits as it is."""
 
 
 class EncoderCheck:
@@ -56,6 +57,7 @@ class EncoderCheck:
         self._arm = arm
         self._ledger = ledger
         self._jumps = Jumps(arm)
+        self._gripper_steps = GripperSteps()
         indices = np.arange(len(arm.joints))
         self._small_parts = small_parts(arm)
         self._proof_s = np.where(self._small_parts, SMALL_PART_PROOF_S, PROOF_S)
@@ -96,6 +98,7 @@ class EncoderCheck:
             if not self.faulty[jump.joint]:
                 self._open((jump.joint,), (jump.time, jump.time), time)
                 self._cases[-1].entry.is_firm = jump.sharpness > SHARP and now.leftovers[jump.joint] < FITS * now.count
+        self._check_gripper(time, pair, model_misfit)
         deviations = now.tempered_deviations
         scores = np.nan_to_num(np.abs(now.errors) / np.maximum(deviations, self._bias))
         is_blurred = deviations > self._widest
@@ -107,7 +110,7 @@ class EncoderCheck:
         return Verdict(
             unchecked=np.isnan(now.errors) | disagrees | unsure,
             is_troubled=now.misfit > tolerated or bool(disagrees.any()),
-            leftover=(1 - model_misfit) * now.leftovers.min() / max(now.count, 1),
+            leftover=(now.misfit > tolerated) * (1 - model_misfit) ** 2 * now.leftovers.min() / max(now.count, 1),
         )
 
     def diagnose(self) -> None:
@@ -145,6 +148,19 @@ class EncoderCheck:
         doubted = self.faulty | self._small_parts
         doubted[list(heeded)] = False
         return Comparison.of(*pair, doubted)
+
+    def _check_gripper(self, time: float, pair: Aligned, model_misfit: float) -> None:
+        gripper = self._arm.gripper
+        if gripper is None or self.faulty[gripper]:
+            return
+        reading = pair.log[gripper]
+        seen = reading - pair.difference[gripper]
+        deviation = np.sqrt(pair.covariance[gripper, gripper])
+        onset = self._gripper_steps.observe(pair.log_time, reading, seen, deviation, model_misfit)
+        if onset is not None:
+            self._cases.append(
+                Case(self._arm, self._ledger, (gripper,), self._past, (onset, onset), time, is_stuck=True)
+            )
 
     def _suspect(self, time: float, now: Comparison, scores: Array, can_tell: Array, trust: float, step: float) -> None:
         fits = now.leftovers < min(now.leftovers.min() + 3 * RIVAL, FITS * now.count)

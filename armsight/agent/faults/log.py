@@ -15,8 +15,8 @@ EVERY_S, FROZEN_S, MISMATCH_S = 1.0, 2.5, 6.0
 MISMATCH_FADING = 0.25
 """Another episode of one task agrees for a while now and then, so its agreement counts for less."""
 TIMING_DOUBT_S = 0.1
-GROSS = 20.0
-"""The misfit for each joint that, when no single joint explains it for long, means another log or another arm."""
+LEFTOVERS = (0.0, 1.0, 2.5)
+"""The misfits for each joint, with one joint blamed, that count against a mismatch, for nothing, and in full for it."""
 RECENT_S = 20.0
 """A mismatch also explains the faults of so long before, for another log may at first differ in one joint alone."""
 _KEPT, _FEWEST = 150, 3
@@ -31,7 +31,9 @@ class LogCheck:
         self._stills = stills
         self._rows: deque[tuple[float, Array, Array, Array]] = deque(maxlen=_KEPT)
         self._since = self._troubled_s = self._waited_s = 0.0
-        self._mismatched_since = self._mismatched_s = 0.0
+        self._mismatched_since = 0.0
+        self.mismatched_s = 0.0
+        """For how long, on balance, several joints have disagreed at once."""
         self._fresh = self._agreeing = 0
         self._entry: Entry | None = None
         self.condemned = np.zeros(len(arm.joints), bool)
@@ -48,10 +50,10 @@ class LogCheck:
             self._waited_s = 0.0
             self._fresh = 0
         self._troubled_s = float(np.clip(self._troubled_s + (step if is_troubled else -2 * step), 0, MISMATCH_S + 1))
-        if self._mismatched_s == 0:
+        if self.mismatched_s == 0:
             self._mismatched_since = time
-        gain = float(np.interp(verdict.leftover, (FITS / 2, FITS, GROSS), (-MISMATCH_FADING, 0, 1)))
-        self._mismatched_s = float(np.clip(self._mismatched_s + gain * step, 0, MISMATCH_S + 1))
+        gain = float(np.interp(verdict.leftover, LEFTOVERS, (-MISMATCH_FADING, 0, 1)))
+        self.mismatched_s = float(np.clip(self.mismatched_s + gain * step, 0, MISMATCH_S + 1))
         self._rows.append((time, log, posture.joints, posture.covariance))
         self._waited_s += step
         self._fresh += 1
@@ -59,10 +61,10 @@ class LogCheck:
             return
         agrees = self._entry is not None and self._agrees(self._stretch(self._fresh))
         self._agreeing = min(self._agreeing + self._fresh, len(self._rows)) if agrees else 0
-        if agrees and (self._nature != "mismatch" or is_moving(self._arm, self._stretch(self._agreeing))):
+        if agrees and (self._nature != "mismatch" or self._has_followed(time)):
             self._ledger.close(self._entry, self._rows[-self._agreeing][0])
             self._clear()
-        elif is_troubled or self._nature == "mismatch":
+        elif is_troubled or self.mismatched_s >= MISMATCH_S or self._nature == "mismatch":
             self._judge(time)
         self._waited_s = 0.0
         self._fresh = 0
@@ -71,9 +73,14 @@ class LogCheck:
     def _nature(self) -> str:
         return self._entry.finding.nature if self._entry else ""
 
+    def _has_followed(self, time: float) -> bool:
+        """Whether the log has agreed for long and through a movement, which another episode's does not."""
+        is_long = time - self._rows[-self._agreeing][0] >= MISMATCH_S
+        return is_long and is_moving(self._arm, self._stretch(self._agreeing))
+
     def _clear(self) -> None:
         self._entry = None
-        self._troubled_s = self._mismatched_s = 0.0
+        self._troubled_s = self.mismatched_s = 0.0
         self.condemned = np.zeros_like(self.condemned)
 
     def _judge(self, time: float) -> None:
@@ -97,7 +104,7 @@ class LogCheck:
 
     def _mismatch(self, stretch: Stretch) -> Finding | None:
         arm = self._arm
-        if self._mismatched_s < MISMATCH_S or not is_moving(arm, stretch):
+        if self.mismatched_s < MISMATCH_S or not is_moving(arm, stretch):
             return None
         scores = np.abs(arm.difference(stretch.logs, stretch.postures)) / np.sqrt(stretch.covariances.diagonal(0, 1, 2))
         names = np.array(arm.joint_names)

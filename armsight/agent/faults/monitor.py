@@ -33,14 +33,15 @@ LARGEST_READING = 1e12
 class FaultMonitor:
     """Runs every check on the frames of one camera.
 
-    `wobble_px` is the camera's largest shift in teaching. With `stills`, each frame stands alone.
+    `wobble_px` is the camera's largest shift in teaching, and `wobble_zoom` the growth of the picture that would move
+    its corners as far. With `stills`, each frame stands alone.
     """
 
-    def __init__(self, arm: Arm, wobble_px: float, *, stills: bool = False) -> None:
+    def __init__(self, arm: Arm, wobble_px: float, *, wobble_zoom: float = 0.0, stills: bool = False) -> None:
         self._arm = arm
         self._stills = stills
         self._ledger = Ledger()
-        self._camera = CameraCheck(self._ledger, wobble_px)
+        self._camera = CameraCheck(self._ledger, wobble_px, wobble_zoom)
         self._strays = StrayCheck(arm, self._ledger)
         self._stall = StallCheck(arm, self._ledger)
         self._timing = Timing(arm, self._ledger)
@@ -107,7 +108,9 @@ class FaultMonitor:
         is_in_reach = self._rate.is_in_reach(time)
         if not self._stills and is_in_reach:
             trusted = np.where(self._encoders.faulty, np.nan, self._log.values[-1])
-            self._stall.observe(time, trusted, posture, conditions, self._timing.longest_lag_s, step)
+            # An arm whose log has not been fitting its movements gets longer: the log may be another episode's.
+            lag_s = self._timing.longest_lag_s + self._stall.has_seen_motion * self._log_check.mismatched_s
+            self._stall.observe(time, trusted, posture, conditions, lag_s, step)
         if posture is None:
             return
         if self._stall.is_stalled:

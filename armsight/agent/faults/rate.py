@@ -78,14 +78,19 @@ class RateCheck:
             return
         if any(pairs and time - pairs[-1][0] < APART_S for pairs in (self._delays, self._off_the_line)):
             return
-        if self.is_wrong and abs(delay - self._line.at(time)) > OFF_THE_LINE_S:
+        if self.is_wrong and (self._line.at(time) - delay) * np.sign(self._line.slope) > OFF_THE_LINE_S:
             self._note_miss(time, delay)
             return
         self._off_the_line = []
         self._delays.append((time, delay))
         if len(self._delays) > KEPT:
             del self._delays[1:-FEWEST:2]
-        line = _steady_line(np.array(self._delays))
+        delays = np.array(self._delays)
+        line = _steady_line(delays)
+        if not line and self.is_wrong and len(delays) >= FEWEST and abs(delay - self._line.at(time)) > OFF_THE_LINE_S:
+            line = Line(
+                self._line.start, self._line.first_delay, (delay - self._line.first_delay) / (time - self._line.start)
+            )
         if line:
             self._report(line, time)
 

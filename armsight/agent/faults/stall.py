@@ -26,6 +26,8 @@ MOVING = np.radians(1)
 """In a second."""
 GRADUAL_S = 0.45
 """An encoder that loses counts jumps, whereas a log that moves on does so for at least this long."""
+SLIP_S = 1.3
+"""One joint that moves for a shorter time than this may be an encoder that slips."""
 DEAD_SHARE = 0.25
 """A picture that did not change at all for this share of the time may be frozen. Key frames stir it now and then."""
 LEAVING_S, RELEASED_S = 0.15, 1.0
@@ -48,10 +50,13 @@ class StallCheck:
         self._away_s = 0.0
         self._gap = 0.0
         self._nature = ""
+        self._lag_s = 0.0
+        self.has_seen_motion = False
         self.is_stalled = False
         self._since = 0.0
         self._first_log = self._last_log = np.full(len(arm.joints), np.nan)
-        self._waited_s = self._moving_s = self._dead_s = 0.0
+        self._waited_s = self._dead_s = 0.0
+        self._moving_s = np.zeros(len(self._units))
 
     @property
     def is_suspected(self) -> bool:
@@ -66,21 +71,24 @@ class StallCheck:
             posture = self._rest
         if posture is None:
             return
+        if not self.is_suspected:
+            self._lag_s = lag_s
         if self._rest is None or self._has_moved(posture, self._rest, step):
+            self.has_seen_motion = self._rest is not None
             self._come_to_rest(time, log, posture)
         apart = self._compare(log, posture.joints, posture)
         if _is_within(apart, SAME) or np.isnan(self._first_log + log)[~self._small_parts].all():
             self._restart(time, log)
             return
         travel = self._compare(log, self._first_log, posture)
-        strides = np.abs(self._arm.difference(log, self._last_log) / self._units)[~self._small_parts]
-        self._moving_s += step * (strides > MOVING * step).any()
+        strides = np.abs(self._arm.difference(log, self._last_log) / self._units) * ~self._small_parts
+        self._moving_s += step * (strides > MOVING * step)
         self._last_log = log
         if not self.is_suspected and _is_within(travel, SAME):
             return
         self._waited_s += step
         self._dead_s += step * (conditions.is_still or conditions.is_frozen)
-        is_due = self._waited_s > lag_s and self._moving_s >= GRADUAL_S
+        is_due = self._waited_s > self._lag_s and self._moving_s.max() >= GRADUAL_S
         if self.is_stalled or (is_due and self._has_left(apart, travel, posture)):
             self._report(time, self._reach(apart, posture), conditions)
 
@@ -101,7 +109,8 @@ class StallCheck:
         """Measure the log's travel from here."""
         self._since = time
         self._first_log = self._last_log = log
-        self._waited_s = self._moving_s = self._dead_s = 0.0
+        self._waited_s = self._dead_s = 0.0
+        self._moving_s = np.zeros(len(self._units))
 
     def _has_moved(self, posture: Posture, rest: Posture, step: float) -> bool:
         is_away = not _is_within(self._compare(posture.joints, rest.joints, posture), SAME)
@@ -109,12 +118,13 @@ class StallCheck:
         return self._away_s > (RELEASED_S if self.is_stalled else LEAVING_S)
 
     def _has_left(self, apart: Comparison, travel: Comparison, posture: Posture) -> bool:
-        """Whether the log has gone far from where it was and from the arm, in a way that no drift would."""
+        """Whether the log has gone far from where it was and from the arm, in a way that no one encoder would."""
         if any(_is_within(way, APART) or self._reach(way, posture) < FAR * self._arm.length for way in (apart, travel)):
             return False
         is_several = travel.leftovers.min() > SAME * travel.count
-        farthest = np.abs(travel.difference / self._units)[~self._small_parts].max()
-        return bool(is_several or farthest > BRISK * self._moving_s)
+        distances = np.abs(travel.difference / self._units) * ~self._small_parts
+        moving_s = self._moving_s[distances.argmax()]
+        return bool(is_several or (moving_s > SLIP_S and distances.max() > BRISK * moving_s))
 
     def _reach(self, way: Comparison, posture: Posture) -> float:
         """How far this difference of the joints moves any part of the arm, in metres."""

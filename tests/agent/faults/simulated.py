@@ -36,12 +36,12 @@ class Episode:
     def during(self, start, end):
         return (self.times >= start) & (self.times < end)
 
-    def replay(self, log, wobble_px=0.5, stills=False, rows=None, **conditions):
+    def replay(self, log, wobble_px=0.5, wobble_zoom=0.0, stills=False, rows=None, **conditions):
         """Each fault as it was closed. `news` keeps all that was told, and `unchecked` each frame's joints.
 
         `conditions` are fields of `Conditions`, for all frames or for each. `rows` are the log's own, frame by frame.
         """
-        monitor = FaultMonitor(ARM, wobble_px, stills=stills)
+        monitor = FaultMonitor(ARM, wobble_px, wobble_zoom=wobble_zoom, stills=stills)
         self.news = []
         self.unchecked = []
         columns = {name: np.broadcast_to(values, self.times.shape) for name, values in conditions.items()}

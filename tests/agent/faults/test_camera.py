@@ -55,3 +55,7 @@ def test_a_moved_lens_or_base_is_named_as_that(condition, before, after, nature,
 def test_a_lens_that_breathes_as_it_focuses_is_nothing():
     run = episode()
     assert run.replay(None, zoom=1 + 0.006 * np.sin(run.times)) == []
+
+
+def test_a_zoom_that_moves_the_picture_less_than_it_wobbled_in_teaching_is_nothing():
+    assert episode().replay(None, wobble_px=16, wobble_zoom=0.04, zoom=0.975) == []

@@ -84,6 +84,13 @@ def test_another_episode_s_log_is_one_fault_of_unknown_cause(seed):
     assert "cause is unknown" in fault.message
 
 
+def test_a_like_episode_s_log_is_a_mismatch_though_it_is_near_and_agrees_now_and_then():
+    run = episode(fps=10)
+    wander = np.radians(2.5) * np.sin(0.5 * run.times[:, None] + 2.0 * np.arange(len(NAMES))) * ~ARM.slides
+    faults = run.replay(run.truth + wander * (run.times % 6 < 4)[:, None])
+    assert [(fault.kind, fault.nature) for fault in faults] == [("log", "mismatch")]
+
+
 def test_a_mismatch_replaces_the_offset_that_it_first_seemed_to_be():
     run = episode(fps=10)
     other = pick_and_place(1, 24).joints(run.times)
@@ -117,3 +124,10 @@ def test_another_arm_s_rows_among_the_frames_readings_are_strays_and_no_jitter()
     (fault,) = run.replay(log)
     assert (fault.kind, fault.nature) == ("log", "strays")
     assert "zeros" not in fault.message
+
+
+def test_a_mismatch_ends_when_the_right_log_is_back():
+    run = episode(fps=10)
+    (fault,) = run.replay(np.where(run.during(0, 12)[:, None], pick_and_place(1, 24).joints(run.times), run.truth))
+    assert (fault.nature, fault.end) == ("mismatch", pytest.approx(12, abs=1.2))
+    assert run.unchecked[-1] == ()

@@ -72,7 +72,12 @@ def test_an_arm_gets_time_to_follow_a_log_that_is_off_in_time(delay):
 
 
 @pytest.mark.parametrize(
-    ("change", "nature"), [(offset(20), "offset"), (lambda values, since: values + 0.03 * since, "drift")]
+    ("change", "nature"),
+    [
+        (offset(20), "offset"),
+        (lambda values, since: values + 0.3 * since.clip(0, 1), "offset"),
+        (lambda values, since: values + 0.03 * since, "drift"),
+    ],
 )
 def test_a_faulty_encoder_on_a_resting_arm_is_no_stall(change, nature):
     run, _ = stalled(0, fps=10)
