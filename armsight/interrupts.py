@@ -1,4 +1,7 @@
-"""Ctrl-C and its kin. Python acts on a signal between any two instructions, also where the work cannot bear it."""
+"""Handle Ctrl-C, SIGTERM and a closed terminal.
+
+Python acts on a signal between any two instructions, also within a write. These context managers choose where it does.
+"""
 
 import _thread
 import signal
@@ -13,6 +16,7 @@ from armsight.errors import ArmsightError
 _SIGNALLED = 128
 """A program that a signal ends has this status plus the signal's number."""
 _AGAIN_S = 0.02
+"""An interrupt that was swallowed is raised again after this long."""
 
 
 def _ending_signals() -> list[int]:
@@ -47,7 +51,7 @@ def deferred_signals() -> Iterator[list[int]]:
 
 @contextmanager
 def stop_requests() -> Iterator[threading.Event]:
-    """Ctrl-C, SIGTERM and a closed terminal only set this event, so that the work stops at a place of its choice."""
+    """Yield an event that Ctrl-C, SIGTERM and a closed terminal set, so that the work chooses where to stop."""
     numbers = {signal.SIGINT, signal.SIGTERM, *_ending_signals()}
     stop = threading.Event()
     earlier = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
@@ -60,9 +64,9 @@ def stop_requests() -> Iterator[threading.Event]:
 
 @contextmanager
 def quiet_exit_on_ctrl_c() -> Iterator[None]:
-    """For a whole program: each signal that ends it unwinds it as Ctrl-C does, so that it tidies up.
+    """Make each signal that ends a program unwind it as Ctrl-C does, and exit quietly with the signal's status.
 
-    Compiled loops and imports turn the interrupt into other errors, or drop it.
+    Compiled loops and imports may turn the interrupt into another error, or swallow it. Both still end the program.
     """
     received = 0
     running = True

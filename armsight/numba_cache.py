@@ -8,7 +8,10 @@ from pathlib import Path
 
 
 def ensure_cache_folder() -> None:
-    """Fall back on a private temporary folder. Numba's cache is code, so it may never lie where others can write."""
+    """Point numba at a private temporary folder if none of its usual ones can be written.
+
+    The cache holds code, so it may never lie where other users can write.
+    """
     home_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     usual = [os.environ.get("NUMBA_CACHE_DIR"), Path(__file__).with_name("__pycache__"), Path(home_cache, "numba")]
     if any(folder and _can_write(Path(folder)) for folder in usual):

@@ -37,7 +37,7 @@ Digests = dict[str, str | None]
 
 
 def read_manifest(folder: Path) -> Digests:
-    """The files that were written into a folder. A damaged or newer manifest vouches for none."""
+    """List the files that Armsight wrote into a folder. A damaged or newer manifest lists none."""
     if not (folder / MANIFEST).exists():
         marked = (names for marker, names in _WITHOUT_MANIFEST.items() if (folder / marker).exists())
         return dict.fromkeys(next(marked, ()))
@@ -49,11 +49,12 @@ def read_manifest(folder: Path) -> Digests:
 
 
 def manifest_text(files: Digests) -> str:
+    """Format the content of a manifest file."""
     return json.dumps({"version": FORMAT_VERSION, "files": files}, indent=2, sort_keys=True) + "\n"
 
 
 def digests(folder: Path, names: Iterable[str]) -> Digests:
-    """The digest of each of these that is a plain file within the folder, and not reached through a link."""
+    """Hash each of the named files that is a plain file within the folder, and not reached through a link."""
     found: Digests = {}
     for name in names:
         path = folder.resolve() / name
@@ -64,6 +65,6 @@ def digests(folder: Path, names: Iterable[str]) -> Digests:
 
 
 def own_files(folder: Path) -> set[str]:
-    """The files of a folder that are still as Armsight wrote them."""
+    """List the files of a folder that are still as Armsight wrote them."""
     listed = read_manifest(folder)
     return {name for name, digest in digests(folder, listed).items() if listed[name] in (digest, None)}

@@ -24,14 +24,15 @@ from armsight.ownership import MANIFEST, digests, manifest_text, own_files, read
 MAX_ARCHIVE_BYTES = 2**30
 
 
-def _sibling(path: Path, purpose: str) -> Path:
-    return path.with_name(f".{path.name}.{purpose}-{uuid.uuid4().hex[:8]}")
+def draft_beside(path: Path) -> Path:
+    """Make up a hidden name beside `path`, to write under until the content is whole."""
+    return path.with_name(f".{path.name}.draft-{uuid.uuid4().hex[:8]}")
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    """Readers see the old file or the whole new one."""
+    """Write a file so that readers see the old one or the whole new one, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = _sibling(path, "draft")
+    draft = draft_beside(path)
     try:
         with draft.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
@@ -43,7 +44,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 def free_name(path: Path, word: str) -> Path:
-    """The first of `NAME.WORD.EXT`, `NAME.WORD-2.EXT` and so on that is not taken."""
+    """Find the first of `NAME.WORD.EXT`, `NAME.WORD-2.EXT` and so on that is not taken."""
     words = (word if number == 1 else f"{word}-{number}" for number in count(1))
     paths = (path.with_name(f"{path.stem}.{each}{path.suffix}") for each in words)
     return next(each for each in paths if not os.path.lexists(each))
@@ -92,7 +93,7 @@ def new_folder(folder: Path, marker: str, replace: bool = False) -> Iterator[Pat
 def changed_folder(folder: Path, prune: bool = False) -> Iterator[Path]:
     """Yield a draft whose files move into `folder` if the block ends well. `prune` deletes Armsight's other files."""
     folder = folder.resolve()
-    draft = _sibling(folder, "draft")
+    draft = draft_beside(folder)
     draft.mkdir(parents=True)
     try:
         yield draft
@@ -164,6 +165,20 @@ def _set_aside(path: Path) -> None:
     logging.getLogger(__name__).warning(f"note: {path} may hold work of yours, so it is kept as {kept.name}.")
 
 
+def check_format_version(source: object, found: float, newest: int) -> None:
+    """Refuse a file that a later Armsight wrote.
+
+    Args:
+        source: Names the file in the message.
+        found: The file's format version.
+        newest: The newest version that the caller reads.
+    """
+    if found > newest:
+        raise ArmsightError(
+            f"{source} has format version {found:g}, but this Armsight reads up to {newest}. Upgrade Armsight."
+        )
+
+
 def pack(kind: str, version: int, content: Mapping[str, Any]) -> bytes:
     """Store nested JSON values and NumPy arrays as an .npz archive."""
     arrays: dict[str, Any] = {}
@@ -173,7 +188,8 @@ def pack(kind: str, version: int, content: Mapping[str, Any]) -> bytes:
             return value.item()
         if not isinstance(value, np.ndarray):
             raise TypeError(f"cannot store a {type(value).__name__}")
-        arrays[name := f"array{len(arrays)}"] = value
+        name = f"array{len(arrays)}"
+        arrays[name] = value
         return {"$array": name}
 
     header = json.dumps({"kind": kind, "version": version, "content": content}, default=refer)
@@ -183,7 +199,7 @@ def pack(kind: str, version: int, content: Mapping[str, Any]) -> bytes:
 
 
 def unpack(data: bytes, kind: str, version: int, source: object) -> dict[str, Any]:
-    """The inverse of `pack`, with tuples as lists. `source` names the data in errors."""
+    """Read what `pack` stored, with tuples as lists. `version` is the newest known; `source` is for messages."""
     try:
         with np.load(io.BytesIO(data), allow_pickle=False) as archive:
             if sum(member.file_size for member in archive.zip.infolist()) > MAX_ARCHIVE_BYTES:
@@ -201,8 +217,5 @@ def unpack(data: bytes, kind: str, version: int, source: object) -> dict[str, An
         ) from error
     if found_kind != kind:
         raise ArmsightError(f"{source} holds a {found_kind}, but a {kind} is needed here.")
-    if found_version > version:
-        raise ArmsightError(
-            f"{source} has format version {found_version}, but this Armsight reads up to {version}. Upgrade Armsight."
-        )
+    check_format_version(source, found_version, version)
     return content

@@ -1,1 +1,1 @@
-"""Transforms, the camera, the kinematic chain and silhouettes."""
+"""The arm and the camera as geometry: transforms, kinematics, URDF files, meshes and silhouettes."""

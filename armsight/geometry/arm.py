@@ -10,10 +10,13 @@ from armsight.geometry import kinematics
 from armsight.geometry.transforms import apply
 from armsight.values import Array
 
+LONGEST_TRAVEL_M = 10.0
+"""Stands for the travel of a sliding joint that has no limits."""
+
 
 @dataclass(frozen=True)
 class Joint:
-    """An actuated joint. A continuous one has infinite limits."""
+    """An actuated joint, in radians or, if it slides, metres. A continuous one has infinite limits."""
 
     name: str
     slides: bool
@@ -21,10 +24,20 @@ class Joint:
     upper: float
     max_speed: float
 
+    @property
+    def travel(self) -> float:
+        """The distance between the limits, up to `LONGEST_TRAVEL_M`."""
+        return min(self.upper - self.lower, LONGEST_TRAVEL_M)
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Link:
-    """A rigid body: one URDF link and all that are fixed to it. The base has parent and joint -1."""
+    """A rigid body: one URDF link and all that are fixed to it.
+
+    It turns about `axis`, or slides along it, by `gain * joints[joint] + offset`. The gain and the offset are those of
+    a mimic joint, and otherwise 1 and 0. `parent` and `joint` are indices, which are -1 for the base. The mesh is in
+    the link's own frame.
+    """
 
     name: str
     parent: int
@@ -50,14 +63,23 @@ class Mesh(NamedTuple):
     face_colours: Array
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Arm:
+    """A robot arm's kinematics and shape. `urdf.load_arm` makes one from a URDF.
+
+    A posture is an array with a value for each of `joints`, in radians or metres. The *chain* is the path of links from
+    the base to the tool. A station stores the fields under their names.
+    """
+
     name: str
     joints: tuple[Joint, ...]
     """Those from the base to the tool first, in order; then the others."""
     links: tuple[Link, ...]
+    """The base first, and each parent before its children."""
     tool: str
+    """The name of the URDF link that is the tool's frame."""
     tool_link: int
+    """The index of the rigid link that carries the tool."""
     link_from_tool: Array
     gripper: int | None
     """The index of the joint that moves the fingers."""
@@ -68,18 +90,22 @@ class Arm:
 
     @cached_property
     def joint_names(self) -> tuple[str, ...]:
+        """The actuated joints' names, in the order of a posture."""
         return tuple(joint.name for joint in self.joints)
 
     @cached_property
     def lower(self) -> Array:
+        """Each joint's lower limit."""
         return np.array([joint.lower for joint in self.joints])
 
     @cached_property
     def upper(self) -> Array:
+        """Each joint's upper limit."""
         return np.array([joint.upper for joint in self.joints])
 
     @cached_property
     def slides(self) -> Array:
+        """For each joint, whether it is prismatic."""
         return np.array([joint.slides for joint in self.joints])
 
     @cached_property
@@ -97,16 +123,18 @@ class Arm:
         """The length of the chain from the base to the tool, with each sliding joint at full travel."""
         links = [self.links[link] for link in self.chain]
         steps = [link.parent_from_link[:3, 3] for link in links] + [self.link_from_tool[:3, 3]]
-        travel = sum(min(self.upper[link.joint] - self.lower[link.joint], 10.0) for link in links if link.slides)
+        travel = sum(self.joints[link.joint].travel for link in links if link.slides)
         return float(np.linalg.norm(steps, axis=1).sum() + travel)
 
     @cached_property
     def tree(self) -> kinematics.Tree:
+        """The links as arrays, for the compiled kinematics."""
         fields = ("parent", "parent_from_link", "axis", "slides", "joint", "gain", "offset")
         return kinematics.Tree(*(np.array([getattr(link, field) for link in self.links]) for field in fields))
 
     @cached_property
     def mesh(self) -> Mesh:
+        """All links' meshes, joined into one."""
         vertex_counts = [len(link.vertices) for link in self.links]
         starts = np.cumsum([0, *vertex_counts[:-1]])
         indices = np.arange(len(self.links))
@@ -130,53 +158,64 @@ class Arm:
         return np.array([(box.min(axis=0) + box.max(axis=0)) / 2 for box in boxes], float)
 
     def lineage(self, link: int) -> tuple[int, ...]:
-        """The moving links from the base to this one, itself included."""
+        """List the moving links from the base to this one, itself included."""
         return () if link == 0 else (*self.lineage(self.links[link].parent), link)
 
     def link_poses(self, joints: Array) -> Array:
-        """`base_from_link`, shaped (..., links, 4, 4), for joints shaped (..., joints)."""
+        """Compute `base_from_link`, shaped (..., links, 4, 4), for joints shaped (..., joints)."""
         flat = np.ascontiguousarray(joints, float).reshape(-1, len(self.joints))
         return kinematics.link_poses(self.tree, flat).reshape(*np.shape(joints)[:-1], len(self.links), 4, 4)
 
     def tool_pose(self, joints: Array) -> Array:
-        """`base_from_tool`, shaped (..., 4, 4)."""
+        """Compute `base_from_tool`, shaped (..., 4, 4)."""
         return self.link_poses(joints)[..., self.tool_link, :, :] @ self.link_from_tool
 
     def skeleton(self, joints: Array) -> Array:
-        """The origins of the chain's links after the first, and last the tool point: (..., len(chain), 3)."""
+        """Locate the origins of the chain's links after the first, and then the tool point: (..., len(chain), 3)."""
         poses = self.link_poses(joints)
         tool = poses[..., self.tool_link, :, :] @ self.link_from_tool
         return np.concatenate([poses[..., :3, 3][..., self.chain[1:], :], tool[..., None, :3, 3]], axis=-2)
 
+    def moving_link_centres(self, joints: Array) -> Array:
+        """Locate the middle of each link but the base, in the base frame: (..., links - 1, 3)."""
+        poses = self.link_poses(joints)[..., 1:, :3, :]
+        return np.einsum("...lij,lj->...li", poses[..., :3], self.link_centres[1:]) + poses[..., 3]
+
     def vertices(self, joints: Array) -> Array:
-        """The vertices of `mesh` in the base frame."""
+        """Place the vertices of `mesh` in the base frame, for one posture."""
         return kinematics.place(self.link_poses(joints), self.mesh.vertex_links, self.mesh.vertices)
 
     def point_jacobians(self, poses: Array, links: Array, points: Array) -> Array:
-        """d point / d joints, (points, 3, joints), for points on `links`, in the frame that the link `poses` are in."""
+        """Compute how points that are fixed to `links` move with each joint: (points, 3, joints).
+
+        The points and the result are in the frame that the link `poses` lead to.
+        """
         return kinematics.point_jacobians(self.tree, poses, links, points, len(self.joints))
 
     def tool_jacobian(self, joints: Array) -> Array:
-        """The tool's linear and then angular velocity in the base frame for unit joint speeds: (6, joints)."""
+        """Compute the tool's linear and then angular velocity in the base frame, by joint speed: (6, joints)."""
         poses = self.link_poses(joints)
         tool = apply(poses[self.tool_link], self.link_from_tool[:3, 3])
         linear = self.point_jacobians(poses, np.array([self.tool_link]), tool[None])[0]
         angular = np.zeros_like(linear)
         for index in self.chain:
-            if not (link := self.links[index]).slides:
+            link = self.links[index]
+            if not link.slides:
                 angular[:, link.joint] += link.gain * poses[index, :3, :3] @ link.axis
         return np.vstack([linear, angular])
 
     def difference(self, joints: Array, others: Array) -> Array:
-        """`joints - others`, the short way round for joints that turn."""
+        """Subtract two postures, the short way round for joints that turn."""
         plain = joints - others
         return np.where(self.slides, plain, (plain + np.pi) % (2 * np.pi) - np.pi)
 
     def to_dict(self) -> dict[str, Any]:
+        """Convert to plain values and arrays, for storing."""
         return asdict(self)
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
+        """Restore an arm from what `to_dict` gave."""
         joints = tuple(Joint(**joint) for joint in stored["joints"])
         links = tuple(Link(**link) for link in stored["links"])
         return cls(**{**stored, "joints": joints, "links": links, "passive_joints": tuple(stored["passive_joints"])})

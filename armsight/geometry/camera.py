@@ -12,10 +12,17 @@ from armsight.values import Array
 
 LensModel = Literal["plumb_bob", "rational", "fisheye"]
 _UNDISTORT_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-9)
+_NUDGE = 1e-5
+"""The step of finite differences on the plane at depth 1: about a hundredth of a pixel."""
 
 
 @dataclass(frozen=True, eq=False)
 class Camera:
+    """A camera's picture size, focal lengths and principal point, all in pixels, with its distortion and its pose.
+
+    The camera's frame has x to the right, y down and z forward. A station stores the fields under their names.
+    """
+
     width: int
     height: int
     fx: float
@@ -29,40 +36,68 @@ class Camera:
 
     @property
     def matrix(self) -> Array:
+        """The 3x3 intrinsic matrix."""
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1.0]])
 
     @property
     def pose(self) -> Array:
-        """`camera_from_base`, where it must be known."""
+        """The transform `camera_from_base`. Raises `ArmsightError` if it is not known."""
         if self.camera_from_base is None:
             raise ArmsightError("The camera's pose is not known. Run `armsight calibrate` first.")
         return self.camera_from_base
 
     @property
     def is_pinhole(self) -> bool:
+        """Whether the lens has no distortion."""
         return self.model != "fisheye" and not any(self.distortion)
 
     def posed(self, camera_from_base: Array) -> Self:
+        """Make a copy that has this pose."""
         return replace(self, camera_from_base=camera_from_base)
 
     def resized(self, width: int, height: int) -> Self:
-        x = width / self.width
-        y = height / self.height
-        centre = {"cx": (self.cx + 0.5) * x - 0.5, "cy": (self.cy + 0.5) * y - 0.5}
-        return replace(self, width=width, height=height, fx=self.fx * x, fy=self.fy * y, **centre)  # type: ignore[arg-type]
+        """Make the camera whose pictures are this one's, scaled to another size."""
+        x_scale = width / self.width
+        y_scale = height / self.height
+        return replace(
+            self,
+            width=width,
+            height=height,
+            fx=self.fx * x_scale,
+            fy=self.fy * y_scale,
+            cx=(self.cx + 0.5) * x_scale - 0.5,
+            cy=(self.cy + 0.5) * y_scale - 0.5,
+        )
 
     def project(self, points_in_camera: Array) -> Array:
-        """Pixels (..., 2) of points (..., 3) in front of the camera."""
+        """Project points (..., 3) in the camera's frame, which must lie in front of it, to pixels (..., 2)."""
         x, y = np.moveaxis(points_in_camera[..., :2] / points_in_camera[..., 2:], -1, 0)
         if not self.is_pinhole:
             x, y = self._distort(x, y)
         return np.stack([self.fx * x + self.cx, self.fy * y + self.cy], axis=-1)
 
     def project_from_base(self, points_in_base: Array) -> Array:
+        """Project points (..., 3) in the base frame to pixels (..., 2)."""
         return self.project(apply(self.pose, points_in_base))
 
+    def projection_jacobians(self, points_in_camera: Array) -> Array:
+        """Differentiate `project` by the points (points, 3). The result is shaped (points, 2, 3)."""
+        depths = points_in_camera[:, 2:]
+        plane = points_in_camera / depths
+        result = np.zeros((len(plane), 2, 3))
+        if self.is_pinhole:
+            result[:, 0, 0] = self.fx
+            result[:, 1, 1] = self.fy
+        else:
+            right, down, unmoved = self.project(plane + _NUDGE * np.diag([1.0, 1, 0])[:, None])
+            result[..., 0] = (right - unmoved) / _NUDGE
+            result[..., 1] = (down - unmoved) / _NUDGE
+        # A point that moves along its ray keeps its pixel.
+        result[..., 2] = -result[..., 0] * plane[:, :1] - result[..., 1] * plane[:, 1:2]
+        return result / depths[:, None]
+
     def rays(self, pixels: Array) -> Array:
-        """The points (..., 3) at depth 1 that project to these pixels."""
+        """Find the points (..., 3) at depth 1 that project to these pixels (..., 2)."""
         flat = np.asarray(pixels, float).reshape(-1, 1, 2)
         if self.is_pinhole or not len(flat):
             plane = (flat - (self.cx, self.cy)) / (self.fx, self.fy)
@@ -75,15 +110,18 @@ class Camera:
         return np.concatenate([plane, np.ones_like(plane[..., :1])], axis=-1)
 
     def contains(self, pixels: Array) -> Array:
+        """Tell for each of the pixels (..., 2) whether it lies in the picture."""
         x = pixels[..., 0]
         y = pixels[..., 1]
         return (x >= -0.5) & (x <= self.width - 0.5) & (y >= -0.5) & (y <= self.height - 0.5)
 
     def to_dict(self) -> dict[str, Any]:
+        """Convert to plain values and arrays, for storing."""
         return asdict(self)
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
+        """Restore a camera from what `to_dict` gave."""
         return cls(**{**stored, "distortion": tuple(stored["distortion"])})
 
     def _coefficients(self, count: int) -> Array:

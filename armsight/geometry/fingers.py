@@ -8,36 +8,54 @@ from armsight.geometry.arm import Arm
 from armsight.geometry.transforms import apply
 from armsight.values import Array
 
+_SWEEP_POSTURES = 9
+"""The gap may be widest between the limits, as a jaw's that swings far is."""
+_TIP_SHARE = 0.2
+"""The share of a finger's length that counts as its tip."""
+
 
 def finger_gap(arm: Arm, joints: Array, gripper: int | None = None) -> Array:
-    """The distance between the fingertips, shaped like `joints` less its last axis; zero without a gripper.
+    """Measure the distance between the fingertips, in metres. It is zero for an arm without a gripper.
 
-    A lone moving jaw is measured against the tip of the link that carries it.
+    Args:
+        arm: The arm.
+        joints: Postures shaped (..., joints). The result is shaped (...).
+        gripper: The index of the joint that is taken to move the fingers, by default `arm.gripper`.
     """
-    gripper = arm.gripper if gripper is None else gripper
-    solid = [i for i, link in enumerate(arm.links) if len(link.vertices) and i and i not in arm.chain]
-    moved = [i for i in solid if any(arm.links[j].joint == gripper for j in arm.lineage(i))]
-    if not moved:
+    fingers = _finger_links(arm, arm.gripper if gripper is None else gripper)
+    if not fingers:
         return np.zeros(np.shape(joints)[:-1])
-    fingers = [i for i in moved if all(arm.links[j].parent != i for j in moved)]
-    if len(fingers) == 1:
-        fingers.append(next((i for i in solid if i not in moved and _twins(arm, i, fingers[0])), arm.tool_link))
     poses = arm.link_poses(joints)
-    tips = [poses[..., i, :3, :3] @ _tip(arm, i) + poses[..., i, :3, 3] for i in fingers]
+    tips = [poses[..., link, :3, :3] @ _tip(arm, link) + poses[..., link, :3, 3] for link in fingers]
     return np.max([np.linalg.norm(a - b, axis=-1) for a, b in combinations(tips, 2)], axis=0)
 
 
 def deduce_gripper(arm: Arm) -> int | None:
-    """The joint beyond the chain whose travel changes the finger gap the most."""
+    """Find the joint beyond the chain whose travel changes the finger gap the most, if any does."""
+    sweeps = {joint: _gap_sweep(arm, joint) for joint in range(len(arm.joints)) if joint not in arm.chain_joints}
+    candidates = [joint for joint, sweep in sweeps.items() if sweep > 0]
+    return max(candidates, key=lambda joint: round(sweeps[joint], 4), default=None)
 
-    def sweep(joint: int) -> float:
-        postures = np.tile(_rest(arm), (9, 1))
-        postures[:, joint] = np.linspace(max(arm.lower[joint], -np.pi), min(arm.upper[joint], np.pi), 9)
-        bounded = np.isfinite(arm.lower[joint])  # A finger cannot turn for ever; a motor's horn can.
-        return float(np.ptp(finger_gap(arm, postures, joint))) * bounded
 
-    sweeps = {joint: sweep(joint) for joint in range(len(arm.joints)) if joint not in arm.chain_joints}
-    return max((joint for joint in sweeps if sweeps[joint] > 0), key=lambda j: round(sweeps[j], 4), default=None)
+def _gap_sweep(arm: Arm, joint: int) -> float:
+    """Measure how much the finger gap changes over a joint's travel."""
+    if not np.isfinite(arm.lower[joint]):  # A finger cannot turn for ever; a motor's horn can.
+        return 0.0
+    postures = np.tile(_rest(arm), (_SWEEP_POSTURES, 1))
+    postures[:, joint] = np.linspace(max(arm.lower[joint], -np.pi), min(arm.upper[joint], np.pi), _SWEEP_POSTURES)
+    return float(np.ptp(finger_gap(arm, postures, joint)))
+
+
+def _finger_links(arm: Arm, gripper: int | None) -> list[int]:
+    """List the outermost links that a joint moves. A lone jaw is paired with its twin, or else with the hand."""
+    solid = [i for i in range(1, len(arm.links)) if len(arm.links[i].vertices) and i not in arm.chain]
+    moved = [i for i in solid if any(arm.links[j].joint == gripper for j in arm.lineage(i))]
+    parents = {arm.links[i].parent for i in moved}
+    fingers = [i for i in moved if i not in parents]
+    if len(fingers) == 1:
+        twins = (i for i in solid if i not in moved and _twins(arm, i, fingers[0]))
+        fingers.append(next(twins, arm.tool_link))
+    return fingers
 
 
 def _twins(arm: Arm, a: int, b: int) -> bool:
@@ -55,4 +73,4 @@ def _tip(arm: Arm, link: int) -> Array:
         return arm.link_from_tool[:3, 3]
     poses = arm.link_poses(_rest(arm))
     reach = np.linalg.norm(apply(poses[link], vertices) - poses[arm.tool_link, :3, 3], axis=1)
-    return vertices[reach >= reach.max() - 0.2 * np.ptp(reach)].mean(axis=0)
+    return vertices[reach >= reach.max() - _TIP_SHARE * np.ptp(reach)].mean(axis=0)

@@ -9,7 +9,7 @@ from armsight.values import Array
 
 
 class Tree(NamedTuple):
-    """One entry a link, parents first. Link i sits at `gains[i] * joints[drivers[i]] + offsets[i]` on its axis."""
+    """A tree of links as arrays, parents first. Link i moves by `gains[i] * joints[drivers[i]] + offsets[i]`."""
 
     parents: Array
     origins: Array
@@ -22,7 +22,7 @@ class Tree(NamedTuple):
 
 @njit(cache=True, nogil=True)
 def link_poses(tree: Tree, postures: Array) -> Array:
-    """`base_from_link`, shaped (postures, links, 4, 4)."""
+    """Compute `base_from_link`, shaped (postures, links, 4, 4)."""
     poses = np.zeros((len(postures), len(tree.parents), 4, 4))
     motion = np.zeros((4, 4))
     local = np.zeros((4, 4))
@@ -39,7 +39,7 @@ def link_poses(tree: Tree, postures: Array) -> Array:
 
 @njit(cache=True, nogil=True)
 def point_jacobians(tree: Tree, poses: Array, links: Array, points: Array, joint_count: int) -> Array:
-    """d point / d joints, shaped (points, 3, joints), for points on links, given in the frame that `poses` lead to."""
+    """Compute how points on `links` move with each joint: (points, 3, joints), in the frame of `poses`."""
     result = np.zeros((len(points), 3, joint_count))
     axes = np.zeros((len(poses), 3))
     for link in range(len(poses)):
@@ -75,7 +75,9 @@ def place(poses: Array, links: Array, points: Array) -> Array:
 
 @njit(cache=True, nogil=True)
 def _move(axis: Array, value: float, slides: bool, out: Array) -> None:
-    cosine, sine = (1.0, 0.0) if slides else (np.cos(value), np.sin(value))
+    """Write a joint's motion into `out`: a shift along the axis, or a turn about it by Rodrigues' formula."""
+    cosine = 1.0 if slides else np.cos(value)
+    sine = 0.0 if slides else np.sin(value)
     for i in range(3):
         j = (i + 1) % 3
         k = (i + 2) % 3

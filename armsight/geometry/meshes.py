@@ -15,6 +15,10 @@ GREY = (190, 190, 190)
 _Z_UP_FROM_Y_UP = np.array([[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1.0]])
 _EMPTY_STL_BYTES = (80, 84)
 """A header alone, which CAD exporters write for a link that is only a frame."""
+_SIMPLIFIER_UNIT = 50
+"""In details. The simplifier's thresholds are absolute, so it is given lengths in this unit."""
+_PULL_TO_MIDDLE = 0.02
+"""A merged vertex is held near its cell's middle by this share of its planes' weight, in case they are parallel."""
 
 
 def load_shape(element: Any, colour: Any, urdf: Path) -> list[trimesh.Trimesh]:
@@ -34,23 +38,27 @@ def load_shape(element: Any, colour: Any, urdf: Path) -> list[trimesh.Trimesh]:
 
 
 def lighten(parts: list[trimesh.Trimesh], face_budget: int, detail: float) -> tuple[Array, Array, Array]:
-    """Merge a link's parts into about so many faces, none finer than `detail`: vertices, faces and their colours."""
+    """Merge a link's parts into one mesh of about `face_budget` faces, none finer than `detail` metres.
+
+    Returns:
+        The vertices, the faces, and the faces' colours.
+    """
     if not parts:
         return np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32), np.zeros((0, 3), np.uint8)
-    whole = trimesh.Trimesh(
-        *trimesh.util.append_faces([p.vertices for p in parts], [p.faces for p in parts]), process=False
-    )
+    joined = trimesh.util.append_faces([part.vertices for part in parts], [part.faces for part in parts])
+    whole = trimesh.Trimesh(*joined, process=False)
     colours = np.repeat([part.metadata["colour"] for part in parts], [len(part.faces) for part in parts], axis=0)
     whole.merge_vertices(digits_vertex=5)
     vertices = np.asarray(whole.vertices)
     faces = np.asarray(whole.faces)
     if len(faces) > face_budget:
         vertices, faces = _cluster(vertices, faces, detail)
-        vertices, faces = fast_simplification.simplify(
-            vertices / (50 * detail), faces, target_count=min(face_budget, len(faces)), agg=4
-        )
-        vertices *= 50 * detail
-        colours = colours[KDTree(whole.triangles_center).query(vertices[faces].mean(axis=1))[1]]
+        unit = _SIMPLIFIER_UNIT * detail
+        count = min(face_budget, len(faces))
+        vertices, faces = fast_simplification.simplify(vertices / unit, faces, target_count=count, agg=4)
+        vertices *= unit
+        _, nearest = KDTree(whole.triangles_center).query(vertices[faces].mean(axis=1))
+        colours = colours[nearest]
     return vertices.astype(np.float32), faces.astype(np.int32), colours
 
 
@@ -72,7 +80,7 @@ def _cluster(vertices: Array, faces: Array, cell: float) -> tuple[Array, Array]:
     for corner, owner in zip(np.moveaxis(corners, 1, 0), merged.T, strict=True):
         np.add.at(quadrics, owner, planes)
         np.add.at(pulls, owner, planes @ (corner - middles[owner])[..., None])
-    quadrics += (0.02 * np.trace(quadrics, axis1=1, axis2=2) + 1e-20)[:, None, None] * np.eye(3)
+    quadrics += (_PULL_TO_MIDDLE * np.trace(quadrics, axis1=1, axis2=2) + 1e-20)[:, None, None] * np.eye(3)
     merged = merged[(merged != np.roll(merged, 1, axis=1)).all(axis=1)]
     distinct = np.unique(np.sort(merged, axis=1) @ key, return_index=True)[1]
     return middles + np.linalg.solve(quadrics, pulls)[..., 0], merged[distinct]

@@ -11,13 +11,18 @@ from armsight.geometry.transforms import apply
 from armsight.values import Array
 
 NEAR = 0.02
+"""In metres. Nothing nearer to the camera is drawn."""
+_WIDEST_SLOPE = 20
+"""A corner's ray that is steeper than this, 87 degrees from the axis, could not be undistorted."""
+_MARGIN = 1.5
+"""Vertices are drawn up to this many times as far from the axis as the picture's corners."""
 
 
 class Raster(NamedTuple):
     """For each pixel, the nearest face (-1 where there is none) and the reciprocal of its depth (0 there)."""
 
     faces: Array
-    nearness: Array
+    inverse_depth: Array
 
 
 def rasterise(camera: Camera, vertices_in_camera: Array, faces: Array) -> Raster:
@@ -27,27 +32,27 @@ def rasterise(camera: Camera, vertices_in_camera: Array, faces: Array) -> Raster
     if not camera.is_pinhole:  # Far outside its picture, a lens's polynomial folds points back into it.
         corners = camera.rays(np.array([[x, y] for x in (0, camera.width) for y in (0, camera.height)]))
         widest = np.abs(corners[:, :2]).max(axis=1)
-        if (widest < 20).all():
-            depths[np.abs(vertices_in_camera[:, :2]).max(axis=1) > 1.5 * widest.max() * depths] = 0
+        if (widest < _WIDEST_SLOPE).all():
+            depths[np.abs(vertices_in_camera[:, :2]).max(axis=1) > _MARGIN * widest.max() * depths] = 0
     return Raster(*fill(pixels, depths, np.ascontiguousarray(faces, np.int32), camera.width, camera.height))
 
 
 def link_image(arm: Arm, camera: Camera, joints: Array) -> Array:
-    """The index of the link that each pixel shows, or -1."""
+    """Draw the arm in a posture. Each pixel holds the index of the link that it shows, or -1."""
     faces = rasterise(camera, apply(camera.pose, arm.vertices(joints)), arm.mesh.faces).faces
     return np.append(arm.mesh.face_links, -1).astype(np.int16)[faces]
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def fill(pixels: Array, depths: Array, faces: Array, width: int, height: int) -> tuple[Array, Array]:
-    """The two images of a `Raster`, by scan lines."""
+    """Fill the triangles by scan lines, and return the two images of a `Raster`."""
     nearest = np.full((height, width), -1, np.int32)
-    nearness = np.zeros((height, width), np.float32)
+    inverse_depth = np.zeros((height, width), np.float32)
     for face in range(len(faces)):
         a = faces[face, 0]
         b = faces[face, 1]
         c = faces[face, 2]
-        if pixels[a, 1] > pixels[b, 1]:
+        if pixels[a, 1] > pixels[b, 1]:  # Sort the corners from the top down.
             a, b = b, a
         if pixels[b, 1] > pixels[c, 1]:
             b, c = c, b
@@ -78,7 +83,7 @@ def fill(pixels: Array, depths: Array, faces: Array, width: int, height: int) ->
             at_row = at_a + per_y * (y - ay) - per_x * ax
             for x in range(max(0, int(np.ceil(min(one, other)))), min(width, int(np.ceil(max(one, other))))):
                 here = at_row + per_x * x
-                if here > nearness[y, x]:
-                    nearness[y, x] = here
+                if here > inverse_depth[y, x]:
+                    inverse_depth[y, x] = here
                     nearest[y, x] = face
-    return nearest, nearness
+    return nearest, inverse_depth

@@ -8,6 +8,7 @@ from armsight.values import Array
 
 
 def transform(rotation_vector: ArrayLike = (0, 0, 0), translation: ArrayLike = (0, 0, 0)) -> Array:
+    """Make a transform from a rotation, as its axis times its angle in radians, and a translation."""
     result = np.eye(4)
     result[:3, :3] = cv2.Rodrigues(np.asarray(rotation_vector, float))[0]
     result[:3, 3] = translation
@@ -15,13 +16,14 @@ def transform(rotation_vector: ArrayLike = (0, 0, 0), translation: ArrayLike = (
 
 
 def rotation_vector(a_from_b: Array) -> Array:
-    """The axis times the angle of a transform's or a 3x3 matrix's rotation."""
+    """Find the axis times the angle of a transform's or a 3x3 matrix's rotation."""
     from scipy.spatial.transform import Rotation  # OpenCV's rounds angles near 0 and pi; SciPy is slow to import.
 
     return Rotation.from_matrix(a_from_b[..., :3, :3]).as_rotvec()
 
 
 def invert(a_from_b: Array) -> Array:
+    """Turn `a_from_b` into `b_from_a`."""
     b_from_a = np.eye(4)
     b_from_a[:3, :3] = a_from_b[:3, :3].T
     b_from_a[:3, 3] = -a_from_b[:3, :3].T @ a_from_b[:3, 3]
@@ -34,7 +36,7 @@ def apply(a_from_b: Array, points: Array) -> Array:
 
 
 def look_at(eye: ArrayLike, target: ArrayLike, up: ArrayLike = (0, 0, 1)) -> Array:
-    """`camera_from_base` of a camera at `eye` that looks at `target`: x right, y down, z forward."""
+    """Make `camera_from_base` for a camera at `eye` that looks at `target`: x right, y down, z forward."""
     forward = np.subtract(target, eye, dtype=float)
     right = np.cross(forward, np.asarray(up, float))
     axes = np.array([right, np.cross(forward, right), forward])

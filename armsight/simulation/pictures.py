@@ -38,7 +38,7 @@ class Studio:
         raster = self._rasterise(room.corners, self._whole, _FINE)
         on_table = np.append(np.abs(room.corners[..., 2]).max(axis=1) < 2e-3, False)
         self._table = on_table[raster.faces[::_FINE, ::_FINE]]
-        self._room_nearness = raster.nearness
+        self._room_nearness = raster.inverse_depth
         painted = self._paint(room, raster.faces)[..., :3] * self._grain()[..., None]
         self._background = painted.clip(0, 255).astype(np.uint8)
 

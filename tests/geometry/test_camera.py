@@ -48,4 +48,12 @@ def test_two_balls_are_drawn_where_rays_meet_them(distortion):
         inside = (rays @ centre) ** 2 - squares * (centre @ centre - 0.2**2)
         nearness = np.maximum(nearness, (inside > 0) * squares / (rays @ centre - np.sqrt(inside.clip(0))))
     assert (nearness > 0).sum() > 3000
-    assert (np.abs(raster.nearness - nearness) > 0.01).sum() < 15
+    assert (np.abs(raster.inverse_depth - nearness) > 0.01).sum() < 15
+
+
+@pytest.mark.parametrize("distortion", [(), (-0.25, 0.08, 0.002, -0.001, 0.0)])
+def test_the_projections_jacobians_are_opencvs(distortion):
+    camera = Camera(640, 480, 500.0, 510.0, 320.0, 240.0, distortion=distortion)
+    points = np.random.default_rng(0).uniform((-0.4, -0.3, 0.8), (0.4, 0.3, 2), (50, 3))
+    jacobian = cv2.projectPoints(points, np.zeros(3), np.zeros(3), camera.matrix, np.array(distortion))[1]
+    assert np.abs(camera.projection_jacobians(points) - jacobian[:, 3:6].reshape(-1, 2, 3)).max() < 0.01

@@ -193,7 +193,7 @@ def _draw(
     kept = kept[plain]
     pixels = steps[kept, :2] + 0.5 * steps[kept, 2:] - dither
     poses = (camera.pose @ arm.link_poses(joints))[steps_links[kept]]
-    offsets = camera.rays(pixels) / raster.nearness[y[plain], x[plain], None] - poses[:, :3, 3]
+    offsets = camera.rays(pixels) / raster.inverse_depth[y[plain], x[plain], None] - poses[:, :3, 3]
     points = np.einsum("nji,nj->ni", poses[:, :3, :3], offsets)
     return mask, Rim(steps_links[kept], points, pixels, normals[plain] / steepness[plain, None])
 
