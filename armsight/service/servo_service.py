@@ -10,6 +10,7 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
+from armsight.geometry.cell import Cell
 from armsight.service.errors import Refusal
 from armsight.service.messages.geometry import decode_pose, encode_pose
 from armsight.service.server import Service
@@ -20,7 +21,6 @@ from armsight.service.servo_setup import ServoSetup
 from armsight.service.stubs import servo_pb2 as pb
 from armsight.service.stubs.servo_pb2_grpc import add_ServoPredictorServicer_to_server
 from armsight.service.target_handlers import TargetHandlers
-from armsight.simulation.cell import Cell
 from armsight.values import Array
 
 MAX_SERVO_STREAMS = 64

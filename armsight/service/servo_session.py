@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from armsight.errors import ArmsightError
+from armsight.geometry.cell import Cell
 from armsight.service.messages.camera import decode_camera
 from armsight.service.messages.clock import seconds
 from armsight.service.messages.geometry import decode_vector, encode_vector
@@ -16,7 +17,6 @@ from armsight.servo.catalogue import CALIBRATED, DEFAULT_PARTICLES, check_name, 
 from armsight.servo.features import MAX_FEATURES
 from armsight.servo.neural import NeuralMap
 from armsight.servo.task import DEFAULT_JOINT_SPEED, DEFAULT_TWIST_LIMITS, MAX_JOINTS, Task
-from armsight.simulation.cell import Cell
 from armsight.values import Array
 
 

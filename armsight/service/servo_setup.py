@@ -7,11 +7,11 @@ from typing import Self
 import grpc
 
 from armsight.errors import ArmsightError
+from armsight.geometry.cell import Cell
 from armsight.service.errors import Refusal
 from armsight.servo.handoff.predictor import HandoffPredictor, train_handoff
 from armsight.servo.neural import NeuralMap, train_neural
 from armsight.servo.reach.planner import ReachPlanner
-from armsight.simulation.cell import Cell
 from armsight.simulation.cells import block_cell
 
 

@@ -9,6 +9,7 @@ import grpc
 import numpy as np
 
 from armsight.errors import ArmsightError
+from armsight.geometry.cell import Cell
 from armsight.geometry.transforms import invert
 from armsight.service.errors import Refusal
 from armsight.service.limits import MAX_IMAGE_PIXELS
@@ -23,7 +24,6 @@ from armsight.servo.reach.workspaces import cell_workspace, paper_workspace
 from armsight.servo.targets.depth import in_metres
 from armsight.servo.targets.finder import TargetFinder
 from armsight.servo.targets.locating import locate
-from armsight.simulation.cell import Cell
 from armsight.values import Array
 
 MAX_WAITING_SEARCHES = 16

@@ -9,15 +9,14 @@ from scipy.spatial.transform import Rotation
 
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
+from armsight.geometry.cell import Cell, chain_of, goal_joints, rectangle
 from armsight.geometry.transforms import apply, transform
 from armsight.geometry.urdf import load_arm
 from armsight.recordings.camera_file import read_camera, write_camera
 from armsight.recordings.text_files import parse_yaml, read_text
 from armsight.servo.features import survey, target_pose
 from armsight.servo.task import MAX_JOINTS
-from armsight.simulation.cell import Cell, chain_of, rectangle
 from armsight.simulation.cells import IRB1200_URDF, block_cell
-from armsight.simulation.simulator import goal_joints
 from armsight.storage import new_folder, write_atomically
 from armsight.values import Array
 

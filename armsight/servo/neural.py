@@ -8,12 +8,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from armsight.errors import ArmsightError
-from armsight.servo.model_file import load_model
+from armsight.geometry.cell import Cell, goal_joints, joints_around
 from armsight.servo.motion import without_self_motion
+from armsight.servo.networks.model_file import load_model
 from armsight.servo.networks.network import Network
 from armsight.servo.networks.training import Training, train
-from armsight.simulation.cell import Cell
-from armsight.simulation.simulator import goal_joints, joints_around
 from armsight.storage import pack, write_atomically
 from armsight.values import Array, Progress, no_progress
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
+from armsight.geometry.cell import SLIDING_ACCELERATION, Cell
 from armsight.servo.features import MAX_FEATURES, survey, target_pose
-from armsight.simulation.cell import SLIDING_ACCELERATION, Cell
 from armsight.values import Array
 
 DEFAULT_TWIST_LIMITS = (0.1, 0.1, 0.1, 0.5, 0.5, 0.5)

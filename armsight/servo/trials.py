@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.errors import ArmsightError
+from armsight.geometry.cell import Cell, goal_joints, joints_around
 from armsight.servo.controllers.ibvs import Ibvs
 from armsight.servo.handoff.predictor import HandoffPredictor
 from armsight.servo.handoff.samples import random_start
 from armsight.servo.loop import Run, close_loop
 from armsight.servo.task import Task
-from armsight.simulation.cell import Cell
-from armsight.simulation.simulator import Simulator, goal_joints, joints_around
+from armsight.simulation.simulator import Simulator
 from armsight.values import Array
 
 NEAR_ANGLE = np.radians(10)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armsight.geometry.camera import Camera
+from armsight.geometry.cell import Cell
 from armsight.geometry.raster import NEAR, rasterise
 from armsight.geometry.transforms import apply, invert
 from armsight.simulation import gripper
-from armsight.simulation.cell import Cell
 from armsight.simulation.gripper import Block
 from armsight.simulation.room import box, furnish
 from armsight.values import Array

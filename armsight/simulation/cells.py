@@ -8,8 +8,8 @@ import numpy as np
 
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
+from armsight.geometry.cell import Cell, rectangle
 from armsight.geometry.transforms import look_at, transform
-from armsight.simulation.cell import Cell, rectangle
 
 IRB1200_URDF = Path(__file__).with_name("irb1200.urdf")
 BLOCK_HEIGHT = 0.05

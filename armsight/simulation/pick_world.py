@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armsight.geometry.cell import Cell
 from armsight.geometry.transforms import invert, rotation_vector
 from armsight.simulation import gripper
-from armsight.simulation.cell import Cell
 from armsight.simulation.cell_pictures import CellPictures, Moment
 from armsight.simulation.gripper import Block
 from armsight.simulation.simulator import Simulator

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from armsight.errors import ArmsightError
+from armsight.geometry.ik import solve_ik
 from armsight.geometry.transforms import invert, transform
-from armsight.simulation.ik import solve_ik
 from armsight.simulation.pictures import BLOCK_SIZE
 from armsight.simulation.spider import HOME, OPEN, spider
 from armsight.values import Array, Movement

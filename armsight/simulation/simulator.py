@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.geometry.cell import Cell, view
 from armsight.geometry.transforms import invert, transform
-from armsight.simulation.cell import Cell, view
 from armsight.simulation.trajectory import Quintic
 from armsight.values import Array
 
@@ -83,20 +82,3 @@ class Simulator:
 
     def _noisy(self, pixels: Array) -> Array:
         return pixels + self._rng.normal(0, self.cell.noise_px, pixels.shape)
-
-
-def goal_joints(cell: Cell) -> Array:
-    """The joints at the goal, for the target's middle placement."""
-    joints = cell.joints_for(cell.base_from_target @ invert(cell.tool_from_camera @ cell.goal_pose))
-    if joints is None:
-        raise ArmsightError(
-            f"In the cell {cell.name!r} the arm cannot hold the hand camera {cell.goal_depth:g} m above the target. "
-            "Move the target, lower goal_depth, or give a home nearer to that pose."
-        )
-    return joints
-
-
-def joints_around(cell: Cell, joints: Array, angle: float, rng: np.random.Generator) -> Array:
-    """Random joints up to `angle` from these; a sliding joint goes as far as that angle does at the goal's depth."""
-    reach = angle * np.where(cell.arm.slides, cell.goal_depth, 1)
-    return rng.uniform(np.maximum(joints - reach, cell.arm.lower), np.minimum(joints + reach, cell.arm.upper))

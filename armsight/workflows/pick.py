@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armsight.errors import ArmsightError
+from armsight.geometry.ik import solve_ik
 from armsight.geometry.transforms import invert, rotation_vector, transform
 from armsight.servo.catalogue import make_controller
 from armsight.servo.handoff.predictor import train_handoff
@@ -19,7 +20,6 @@ from armsight.servo.task import Task
 from armsight.simulation import gripper
 from armsight.simulation.cell_pictures import CellPictures
 from armsight.simulation.cells import block_cell
-from armsight.simulation.ik import solve_ik
 from armsight.simulation.pick_world import Offset, PickWorld
 from armsight.simulation.prints import random_print
 from armsight.values import Array, Progress, no_progress

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from armsight.errors import ArmsightError
+from armsight.geometry.cell import Cell
 from armsight.servo import neural, trials
 from armsight.servo.catalogue import make_controller
 from armsight.servo.cell_file import read_cell
@@ -13,7 +14,6 @@ from armsight.servo.loop import close_loop
 from armsight.servo.networks.training import Training
 from armsight.servo.sample_files import read_handoff_samples, read_moves
 from armsight.servo.task import Task
-from armsight.simulation.cell import Cell
 from armsight.storage import check_output
 from armsight.values import Progress, no_progress
 

@@ -7,6 +7,7 @@ import grpc
 import numpy as np
 import pytest
 
+from armsight.geometry.cell import goal_joints
 from armsight.service.address import Listener
 from armsight.service.client import Client
 from armsight.service.errors import Refusal
@@ -15,7 +16,7 @@ from armsight.service.servo_service import ServoService
 from armsight.service.servo_setup import ServoSetup
 from armsight.servo.catalogue import NAMES
 from armsight.servo.trials import far_starts, near_starts
-from armsight.simulation.simulator import Simulator, goal_joints
+from armsight.simulation.simulator import Simulator
 from armsight.simulation.spider import spider
 from tests.servo.trained import CELL, network, predictor
 

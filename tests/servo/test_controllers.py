@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from armsight.errors import ArmsightError
+from armsight.geometry.cell import goal_joints
 from armsight.geometry.transforms import transform
 from armsight.servo.catalogue import NAMES, make_controller
 from armsight.servo.loop import close_loop
 from armsight.servo.task import Task
 from armsight.servo.trials import far_starts, near_starts
 from armsight.simulation.cells import square_cell
-from armsight.simulation.simulator import Simulator, goal_joints
+from armsight.simulation.simulator import Simulator
 from tests.servo.trained import CELL, network
 
 GOAL = CELL.goal_px

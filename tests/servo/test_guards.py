@@ -6,12 +6,13 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from armsight.geometry.cell import goal_joints
 from armsight.geometry.transforms import apply, transform
 from armsight.servo.catalogue import NAMES, make_controller
 from armsight.servo.task import DEFAULT_TWIST_LIMITS, Task
 from armsight.servo.trials import far_starts, near_starts
 from armsight.simulation.cells import square_cell
-from armsight.simulation.simulator import Simulator, goal_joints
+from armsight.simulation.simulator import Simulator
 from tests.servo.trained import CELL, network
 
 LAWS = ["ibvs", "pbvs", "supervisor", "neural", "uncalibrated"]

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from armsight.cli import app
 from armsight.errors import ArmsightError
+from armsight.geometry.cell import Cell, goal_joints
 from armsight.geometry.transforms import transform
 from armsight.servo import neural
 from armsight.servo.catalogue import make_controller
@@ -18,10 +19,8 @@ from armsight.servo.loop import close_loop
 from armsight.servo.sample_files import read_handoff_samples, read_moves
 from armsight.servo.task import Task
 from armsight.servo.trials import near_starts
-from armsight.simulation.cell import Cell
 from armsight.simulation.cells import square_cell
 from armsight.simulation.prints import random_print
-from armsight.simulation.simulator import goal_joints
 from armsight.storage import pack, unpack
 from tests.servo.trained import CELL
 

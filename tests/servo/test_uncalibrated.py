@@ -3,12 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from armsight.geometry.cell import goal_joints
 from armsight.servo.catalogue import ESTIMATORS, make_controller
 from armsight.servo.loop import close_loop
 from armsight.servo.task import Task
 from armsight.servo.trials import near_starts
 from armsight.simulation.cells import square_cell
-from armsight.simulation.simulator import Simulator, goal_joints
+from armsight.simulation.simulator import Simulator
 
 CELL = square_cell()
 BLIND = Task(CELL.goal_px, CELL.max_speeds, picture_px=(1280, 960))

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from armsight.geometry.cell import Cell, chain_of, goal_joints, view
 from armsight.geometry.transforms import transform
-from armsight.simulation.cell import Cell, chain_of, view
 from armsight.simulation.cells import block_cell, irb1200, square_cell
-from armsight.simulation.simulator import Simulator, goal_joints
+from armsight.simulation.simulator import Simulator
 from armsight.simulation.spider import HOME, spider
 from armsight.simulation.trajectory import Quintic
 from armsight.storage import pack, unpack

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
+from armsight.geometry.cell import goal_joints
 from armsight.geometry.transforms import apply, invert, transform
 from armsight.simulation import gripper
 from armsight.simulation.cell_pictures import CellPictures
 from armsight.simulation.cells import block_cell
 from armsight.simulation.gripper import Block
 from armsight.simulation.pick_world import PickWorld
-from armsight.simulation.simulator import goal_joints
 
 BLOCK = Block(np.array([0.1, 0.1, 0.05]), transform((0, 0, 0.3), (0.4, 0.1, 0.05)))
 

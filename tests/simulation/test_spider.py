@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from armsight.geometry.fingers import finger_gap
+from armsight.geometry.ik import solve_ik
 from armsight.geometry.raster import link_image
 from armsight.geometry.transforms import transform
-from armsight.simulation.ik import solve_ik
 from armsight.simulation.spider import HOME, demo_camera, spider, write_spider
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from armsight.geometry.cell import Cell
 from armsight.geometry.transforms import invert
 from armsight.servo.controller import Halt, Observation
 from armsight.servo.controllers.ibvs import Ibvs
@@ -9,7 +10,6 @@ from armsight.servo.features import FARTHEST_PX
 from armsight.servo.guards.strays import LONGEST_STRAY_S
 from armsight.servo.motion import pose_error
 from armsight.servo.task import Task
-from armsight.simulation.cell import Cell
 from armsight.values import Array
 
 CONDITION_MARGIN = 2.0

@@ -7,9 +7,9 @@ import numpy as np
 from armsight.servo.backlash import follow
 from armsight.servo.controller import Controller, Halt, Observation
 from armsight.servo.estimators.estimator import Estimator
+from armsight.servo.estimators.probe import MAX_DELAY_S, Probe, Track
 from armsight.servo.guards.headway import BACKLASH_PX_S, LONGEST_SPAN_S
 from armsight.servo.motion import least_squares, without_self_motion
-from armsight.servo.probe import MAX_DELAY_S, Probe, Track
 from armsight.servo.task import Task
 from armsight.values import Array
 

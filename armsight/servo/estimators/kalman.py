@@ -3,7 +3,7 @@
 import numpy as np
 
 from armsight.servo.estimators.estimator import Estimator
-from armsight.servo.probe import AMPLITUDE
+from armsight.servo.estimators.probe import AMPLITUDE
 from armsight.values import Array
 
 DRIFT = 0.1

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from armsight.geometry.cell import Cell
+from armsight.geometry.ik import solve_ik
 from armsight.servo.controllers.supervisor import WORST_MISS_PX
 from armsight.servo.features import FARTHEST_PX
-from armsight.simulation.cell import Cell
-from armsight.simulation.ik import solve_ik
 from armsight.values import Array
 
 BORDER_PX = 10

@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
+from armsight.geometry.cell import Cell
 from armsight.geometry.transforms import transform
 from armsight.servo.handoff import checks
 from armsight.servo.handoff.samples import COUNT, HandoffSamples, simulate
-from armsight.servo.model_file import load_model
+from armsight.servo.networks.model_file import load_model
 from armsight.servo.networks.network import Network
 from armsight.servo.networks.training import Training, train
-from armsight.simulation.cell import Cell
 from armsight.storage import pack, write_atomically
 from armsight.values import Array, Progress, no_progress
 

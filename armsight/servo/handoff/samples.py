@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.errors import ArmsightError
+from armsight.geometry.cell import Cell, joints_around
 from armsight.geometry.transforms import invert
-from armsight.simulation.cell import Cell
-from armsight.simulation.simulator import joints_around
 from armsight.values import Array
 
 COUNT = 2000

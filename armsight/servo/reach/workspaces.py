@@ -4,10 +4,9 @@ from itertools import product
 
 import numpy as np
 
+from armsight.geometry.cell import Cell, goal_joints
 from armsight.servo.reach.workspace import Workspace
-from armsight.simulation.cell import Cell
 from armsight.simulation.cells import irb1200
-from armsight.simulation.simulator import goal_joints
 
 PAPER_BOX = ((0.33, -0.25, 0.05), (0.60, 0.25, 0.45))
 """The paper's table area, 500 mm wide and from 330 to 600 mm before the base. The heights are ours."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from armsight.geometry.cell import Cell
 from armsight.geometry.transforms import apply, invert, rotation_vector
 from armsight.servo import trials
 from armsight.servo.controllers.supervisor import Supervisor
@@ -14,7 +15,6 @@ from armsight.servo.handoff import samples
 from armsight.servo.handoff.predictor import HandoffPredictor, encode, fit_handoff
 from armsight.servo.loop import close_loop
 from armsight.servo.task import Task
-from armsight.simulation.cell import Cell
 from armsight.simulation.cells import block_cell
 from armsight.simulation.simulator import Simulator
 from armsight.values import Progress, no_progress

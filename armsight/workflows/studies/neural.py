@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from armsight.geometry.cell import Cell, goal_joints
 from armsight.servo import neural, trials
 from armsight.servo.catalogue import make_controller
 from armsight.servo.controller import Controller
@@ -14,9 +15,7 @@ from armsight.servo.controllers.learned import Learned
 from armsight.servo.loop import close_loop
 from armsight.servo.motion import body_jacobian
 from armsight.servo.task import Task
-from armsight.simulation.cell import Cell
 from armsight.simulation.cells import square_cell
-from armsight.simulation.simulator import goal_joints
 from armsight.simulation.trajectory import Quintic
 from armsight.values import Array, Progress, no_progress
 from armsight.visualization.report import servo_plots

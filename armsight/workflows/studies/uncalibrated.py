@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from armsight.geometry.cell import Cell, goal_joints
 from armsight.geometry.transforms import invert, transform
 from armsight.servo import trials
 from armsight.servo.catalogue import DEFAULT_ESTIMATOR, DEFAULT_PARTICLES, ESTIMATORS, make_controller
 from armsight.servo.loop import Run, close_loop
 from armsight.servo.task import Task
-from armsight.simulation.cell import Cell
 from armsight.simulation.cells import square_cell
-from armsight.simulation.simulator import Simulator, goal_joints
+from armsight.simulation.simulator import Simulator
 from armsight.storage import write_atomically
 from armsight.values import Array, Progress, no_progress
 from armsight.visualization.report import servo_plots

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from armsight.geometry.camera import Camera
+from armsight.geometry.cell import rectangle
 from armsight.geometry.transforms import apply, invert, transform
 from armsight.servo.targets.finder import TargetFinder
-from armsight.simulation.cell import rectangle
 from armsight.simulation.prints import random_print
 
 CAMERA = Camera(400, 300, 400, 400, 199.5, 149.5)

@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
+from armsight.geometry.ik import solve_ik
 from armsight.geometry.transforms import apply, invert, transform
-from armsight.simulation.ik import solve_ik
 from armsight.values import Array
 
 MAX_SLIDING_SPEED = 0.25
@@ -144,6 +145,23 @@ class Cell:
         parts: dict[str, Any] = {name: Camera.from_dict(stored[name]) for name in ("fixed_camera", "hand_camera")}
         parts |= {name: tuple(stored[name]) for name in ("spread", "proximities")}
         return cls(**{**stored, **parts, "arm": Arm.from_dict(stored["arm"])})
+
+
+def goal_joints(cell: Cell) -> Array:
+    """The joints at the goal, for the target's middle placement."""
+    joints = cell.joints_for(cell.base_from_target @ invert(cell.tool_from_camera @ cell.goal_pose))
+    if joints is None:
+        raise ArmsightError(
+            f"In the cell {cell.name!r} the arm cannot hold the hand camera {cell.goal_depth:g} m above the target. "
+            "Move the target, lower goal_depth, or give a home nearer to that pose."
+        )
+    return joints
+
+
+def joints_around(cell: Cell, joints: Array, angle: float, rng: np.random.Generator) -> Array:
+    """Random joints up to `angle` from these; a sliding joint goes as far as that angle does at the goal's depth."""
+    reach = angle * np.where(cell.arm.slides, cell.goal_depth, 1)
+    return rng.uniform(np.maximum(joints - reach, cell.arm.lower), np.minimum(joints + reach, cell.arm.upper))
 
 
 def view(camera: Camera, camera_from_target: Array, corners: Array) -> Array:
