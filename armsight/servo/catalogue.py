@@ -8,7 +8,7 @@ import numpy as np
 from armsight.errors import ArmsightError
 from armsight.servo.controller import Controller
 from armsight.servo.controllers.ibvs import Ibvs
-from armsight.servo.controllers.learned import Learned
+from armsight.servo.controllers.learned import LearnedLaw
 from armsight.servo.controllers.pbvs import Pbvs
 from armsight.servo.controllers.supervisor import Supervisor
 from armsight.servo.controllers.uncalibrated import Uncalibrated
@@ -55,4 +55,4 @@ def make_controller(
         raise ArmsightError("The network was trained for another goal. Use its own, or train one for this goal.")
     if not task.goal_caveat and np.array_equal(network.goal_px, task.goal_px):
         task = replace(task, goal_caveat=network.goal_caveat)
-    return Learned(task, network)
+    return LearnedLaw(task, network)

@@ -14,7 +14,7 @@ from armsight.geometry.transforms import apply, transform
 from armsight.geometry.urdf import load_arm
 from armsight.recordings.camera_file import read_camera, write_camera
 from armsight.recordings.text_files import parse_yaml, read_text
-from armsight.servo.features import survey, target_pose
+from armsight.servo.features import error_and_size, target_pose
 from armsight.servo.task import MAX_JOINTS
 from armsight.simulation.cells import IRB1200_URDF, block_cell
 from armsight.storage import new_folder, write_atomically
@@ -102,7 +102,7 @@ def _shown_pose(shown_px: Array, camera: Camera, corners: Array, path: Path) -> 
         raise ArmsightError(
             f"{path}: goal_px lies outside the hand camera's {camera.width}x{camera.height} picture. Give pixels of it."
         )
-    pose = target_pose(camera, corners, shown_px) if survey(shown_px, shown_px)[1] else None
+    pose = target_pose(camera, corners, shown_px) if error_and_size(shown_px, shown_px)[1] else None
     if (
         pose is None
         or pose[:3, 2] @ pose[:3, 3] >= 0

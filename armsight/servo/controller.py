@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from armsight.errors import ArmsightError
 from armsight.servo.backlash import follow, take_up
-from armsight.servo.features import survey
+from armsight.servo.features import error_and_size
 from armsight.servo.guards.arrival import Arrival
 from armsight.servo.guards.finish import Finish
 from armsight.servo.guards.headway import Headway
@@ -18,7 +18,7 @@ from armsight.servo.guards.leash import LATE_PICTURES, LEASH_M, LEAST_LATENCY_S,
 from armsight.servo.guards.limits import limited
 from armsight.servo.guards.strays import StrayFilter
 from armsight.servo.guards.trend import Trend
-from armsight.servo.motion import excess, least_squares, length
+from armsight.servo.motion import least_squares, length, overspeed
 from armsight.servo.task import Task
 from armsight.values import Array
 
@@ -184,7 +184,7 @@ class Controller(ABC):
         if pixels.shape != goal.shape:
             complaint = f"{pixels.size // 2} features came, but the goal has {len(goal)}, each as (x, y)."
             return Observation(time, goal * np.nan, 0.0, math.nan, positions, fixed_features), complaint
-        error_px, size = survey(pixels, goal)
+        error_px, size = error_and_size(pixels, goal)
         if math.isnan(error_px):
             complaint = "A feature is missing: it is NaN, or far outside any picture."
             return Observation(time, pixels, size, error_px, positions, fixed_features), complaint
@@ -192,13 +192,13 @@ class Controller(ABC):
         if self._strays.has_lost_one:
             return Observation(time, pixels, 0.0, error_px, positions, fixed_features), self._strays.note
         if cleaned is not pixels:
-            error_px, size = survey(cleaned, goal)
+            error_px, size = error_and_size(cleaned, goal)
         complaint = "" if size else "The features are degenerate: on one line, mirrored or in the wrong order."
         return Observation(time, cleaned, size, error_px, positions, fixed_features), complaint
 
     def _guarded(self, wanted: Array, seen: Observation, period: float) -> tuple[Array, str]:
         """The velocity within all limits, and what slows it. Raises `Halt` if the run is over."""
-        if math.isnan(excess(wanted, self.task.max_speeds)):
+        if math.isnan(overspeed(wanted, self.task.max_speeds)):
             raise Halt("features lost", "The features give no finite velocity.")
         metric = self._metric(seen.joints)
         step = self._elapsed * length(metric, self._last_velocity)
@@ -303,5 +303,5 @@ class Controller(ABC):
         still = self._last_velocity
         metric = self._metric(self.task.cell.home if self.task.cell else None)
         limited(still, still, self._limits, still, metric, still, LEASH_M, 1.0, 1.0)
-        excess(least_squares(np.eye(2), np.ones(2)), np.ones(2))
+        overspeed(least_squares(np.eye(2), np.ones(2)), np.ones(2))
         length(metric, still)

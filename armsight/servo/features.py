@@ -14,7 +14,7 @@ FARTHEST_PX = 1e5
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def survey(features: Array, goal: Array) -> tuple[float, float]:
+def error_and_size(features: Array, goal: Array) -> tuple[float, float]:
     """The mean distance to the goal (NaN if a feature is missing), and the features' size as a share of the goal's.
 
     The size is the root of the determinant of the best affine map from the goal to the features. It is 0 for

@@ -14,7 +14,7 @@ GIVE_UP_S = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class ServoRun:
     errors_px: Array
     """The true mean feature error at each step; NaN while a feature is out of view."""
     commands: list[Command]
@@ -35,7 +35,7 @@ def close_loop(
     tolerance_px: float = 1.0,
     limit_s: float = 30.0,
     disturb: Callable[[float], None] | None = None,
-) -> Run:
+) -> ServoRun:
     """Run until it has converged, has stood still for a while or is out of time. `disturb` is told each true error."""
     task, period = controller.task, simulator.cell.period
     errors, commands, inside, halted = [], [], 0, 0
@@ -46,10 +46,10 @@ def close_loop(
         inside = inside + 1 if errors[-1] < tolerance_px else 0
         halted = 0 if command.state in ("running", "converged") else halted + 1
         if inside * period > HOLD_S:
-            return Run(np.array(errors), commands, len(errors) - inside)
+            return ServoRun(np.array(errors), commands, len(errors) - inside)
         if halted * period > GIVE_UP_S:
             break
         if disturb is not None:
             disturb(errors[-1])
         simulator.move(command.velocity)
-    return Run(np.array(errors), commands, None)
+    return ServoRun(np.array(errors), commands, None)

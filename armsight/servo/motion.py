@@ -52,7 +52,7 @@ def pose_error(camera_from_goal: Array) -> Array:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def excess(velocity: Array, max_speeds: Array) -> float:
+def overspeed(velocity: Array, max_speeds: Array) -> float:
     """What to divide a velocity by so that it keeps its direction within the limits; NaN if it is not finite."""
     worst = 1.0
     for i in range(len(velocity)):

@@ -9,7 +9,7 @@ import numpy as np
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
 from armsight.geometry.cell import SLIDING_ACCELERATION, Cell
-from armsight.servo.features import MAX_FEATURES, survey, target_pose
+from armsight.servo.features import MAX_FEATURES, error_and_size, target_pose
 from armsight.values import Array
 
 DEFAULT_TWIST_LIMITS = (0.1, 0.1, 0.1, 0.5, 0.5, 0.5)
@@ -52,7 +52,7 @@ class Task:
         speeds = np.ascontiguousarray(self.max_speeds, float)
         if goal.ndim != 2 or goal.shape[1] != 2 or not 4 <= len(goal) <= MAX_FEATURES:
             raise ArmsightError(f"The goal is shaped {goal.shape}. Give 4 to {MAX_FEATURES} points as (x, y).")
-        if not survey(goal, goal)[1] > 0:
+        if not error_and_size(goal, goal)[1] > 0:
             raise ArmsightError("The goal's points are not finite, or lie on one line. Give points that span an area.")
         if speeds.ndim != 1 or not 0 < len(speeds) <= MAX_JOINTS:
             raise ArmsightError(f"There are {speeds.size} speed limits. Give one for each of 1 to {MAX_JOINTS} joints.")

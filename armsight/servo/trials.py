@@ -11,7 +11,7 @@ from armsight.geometry.cell import Cell, goal_joints, joints_around
 from armsight.servo.controllers.ibvs import Ibvs
 from armsight.servo.handoff.predictor import HandoffPredictor
 from armsight.servo.handoff.samples import random_start
-from armsight.servo.loop import Run, close_loop
+from armsight.servo.loop import ServoRun, close_loop
 from armsight.servo.task import Task
 from armsight.simulation.simulator import Simulator
 from armsight.values import Array
@@ -37,7 +37,7 @@ class HandoffTrial:
     refusal: str = ""
     in_view: bool = False
     move_steps: int = 0
-    run: Run | None = None
+    run: ServoRun | None = None
 
     @property
     def steps(self) -> int | None:

@@ -24,7 +24,7 @@ _GRIPPER, _CAMERA, _BLOCK = (84, 110, 150), (40, 40, 46), (200, 70, 56)
 _room = cache(furnish)
 
 
-class Moment(NamedTuple):
+class CellState(NamedTuple):
     joints: Array
     opening: float
     block: Block
@@ -47,19 +47,19 @@ class CellPictures:
         shape = 2 * max(camera.height for camera in cameras), max(camera.width for camera in cameras), 3
         self._noise = np.round(NOISE * self._random.standard_normal(shape, np.float32)).astype(np.int8)
 
-    def fixed(self, moment: Moment) -> Array:
+    def fixed(self, moment: CellState) -> Array:
         return self._picture(self._cell.fixed_camera, moment)
 
-    def hand(self, moment: Moment) -> Array:
+    def hand(self, moment: CellState) -> Array:
         return self._picture(self._cell.hand_camera.posed(invert(self._cell.eye.tool_pose(moment.joints))), moment)
 
-    def fixed_depth(self, moment: Moment) -> Array:
+    def fixed_depth(self, moment: CellState) -> Array:
         """Aligned with the fixed picture, in metres, with noise of 0.2% and a fifth of it in holes."""
         nearness = self._rasterise(self._cell.fixed_camera, self._things(moment)[0])[1]
         holes = cv2.resize(self._random.random((96, 128)), nearness.shape[::-1]) < 0.33
         return self._random.normal(1, 0.002, nearness.shape) / np.where(holes | (nearness == 0), np.nan, nearness)
 
-    def _things(self, moment: Moment) -> tuple[Array, Array]:
+    def _things(self, moment: CellState) -> tuple[Array, Array]:
         """Triangles and their lit colours, the block's first."""
         arm = self._cell.arm
         base_from_tool = arm.tool_pose(moment.joints)
@@ -76,7 +76,7 @@ class CellPictures:
         points = apply(camera.pose, corners.reshape(-1, 3))
         return rasterise(camera, points, np.arange(len(points)).reshape(-1, 3))
 
-    def _picture(self, camera: Camera, moment: Moment) -> Array:
+    def _picture(self, camera: Camera, moment: CellState) -> Array:
         corners, colours = self._things(moment)
         faces, exposure = self._rasterise(camera, corners)[0], self._random.uniform(0.88, 0.92)
         palette = np.full((len(colours) + 1, 4), 90, np.uint8)

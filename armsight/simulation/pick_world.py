@@ -7,7 +7,7 @@ import numpy as np
 from armsight.geometry.cell import Cell
 from armsight.geometry.transforms import invert, rotation_vector
 from armsight.simulation import gripper
-from armsight.simulation.cell_pictures import CellPictures, Moment
+from armsight.simulation.cell_pictures import CellPictures, CellState
 from armsight.simulation.gripper import Block
 from armsight.simulation.simulator import Simulator
 from armsight.values import Array
@@ -30,15 +30,15 @@ class PickWorld(Simulator):
         self.opening = gripper.WIDEST
         self.collided = False
         self._tool_from_block: Array | None = None
-        self.moments = [Moment(self.joints, self.opening, self.block)]
+        self.moments = [CellState(self.joints, self.opening, self.block)]
         """At the start and after each period."""
 
     @property
-    def filmed(self) -> Moment:
+    def filmed(self) -> CellState:
         """The moment that the cameras' newest pictures show."""
         return self.filmed_at(len(self.moments) - 1)
 
-    def filmed_at(self, period: int) -> Moment:
+    def filmed_at(self, period: int) -> CellState:
         return self.moments[max(period - round(self.cell.latency / self.cell.period), 0)]
 
     @property
@@ -59,7 +59,7 @@ class PickWorld(Simulator):
             self.block = Block(self.block.size, base_from_tool @ self._tool_from_block)
         elif self.opening == gripper.WIDEST:
             self.collided |= gripper.collides(base_from_tool, self.opening, self.block)
-        self.moments.append(Moment(self.joints, self.opening, self.block))
+        self.moments.append(CellState(self.joints, self.opening, self.block))
 
     def close_gripper(self) -> None:
         base_from_tool = self.cell.arm.tool_pose(self.joints)

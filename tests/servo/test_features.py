@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from armsight.geometry.transforms import apply, invert, rotation_vector, transform
-from armsight.servo.features import interaction_matrix, survey
+from armsight.servo.features import error_and_size, interaction_matrix
 from armsight.servo.motion import body_jacobian, least_squares
 from tests.servo.trained import CELL
 
@@ -32,7 +32,7 @@ def test_the_cameras_jacobian_agrees_with_finite_differences(rng):
 def test_size_is_the_scale_however_the_features_are_turned(scale, turn):
     features = scale * CELL.goal_px @ transform((0, 0, turn))[:2, :2] + 17
     distance = np.linalg.norm(features - CELL.goal_px, axis=1).mean()
-    assert survey(features, CELL.goal_px) == pytest.approx((distance, scale))
+    assert error_and_size(features, CELL.goal_px) == pytest.approx((distance, scale))
 
 
 @given(seeds, st.sampled_from([(8, 6), (6, 7), (8, 3)]))

@@ -11,7 +11,7 @@ from armsight.servo.task import Task
 from armsight.values import Array
 
 
-class Learned(Controller):
+class LearnedLaw(Controller):
     """q' = gain f(s* - s), where f gives joint increments: a trained network, or a constant pseudo-inverse."""
 
     def __init__(self, task: Task, increments: Callable[[Array], Array]) -> None:

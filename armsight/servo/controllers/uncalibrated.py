@@ -7,7 +7,7 @@ import numpy as np
 from armsight.servo.backlash import follow
 from armsight.servo.controller import Controller, Halt, Observation
 from armsight.servo.estimators.estimator import Estimator
-from armsight.servo.estimators.probe import MAX_DELAY_S, Probe, Track
+from armsight.servo.estimators.probe import MAX_DELAY_S, Probe, ProbeHistory
 from armsight.servo.guards.headway import BACKLASH_PX_S, LONGEST_SPAN_S
 from armsight.servo.motion import least_squares, without_self_motion
 from armsight.servo.task import Task
@@ -38,7 +38,7 @@ class Uncalibrated(Controller):
         self.delay = 0.0
         """How far the features lag behind the joints, as the last probing found."""
         self._links = self._commanded
-        self._track = Track()
+        self._track = ProbeHistory()
         self._probe: Probe | None = None
         self._rough = False
         self._stalls = 0

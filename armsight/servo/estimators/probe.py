@@ -28,7 +28,7 @@ _SWING_ACCELERATION = 48.0
 """The greatest value of sin(pi x) sin(2 pi x), and of its first two derivatives."""
 
 
-class Fit(NamedTuple):
+class ProbeFit(NamedTuple):
     """What a probing found."""
 
     jacobian: Array
@@ -88,7 +88,7 @@ class Probe:
         return (way / period).clip(-speeds, speeds)
 
 
-class Track:
+class ProbeHistory:
     """Recent joints and features."""
 
     def __init__(self) -> None:
@@ -111,7 +111,7 @@ class Track:
         share = (self._times[after] - time) / (self._times[after] - self._times[after - 1])
         return self._joints[after] + share * (self._joints[after - 1] - self._joints[after])
 
-    def fit(self, since: float) -> Fit:
+    def fit(self, since: float) -> ProbeFit:
         """The least squares of s(t) = s0 + G q(t - delay), over s0, G and the delay, and over backlash if it shows."""
         times = np.array(self._times)
         first = bisect_left(self._times, since)
@@ -127,14 +127,14 @@ class Track:
         return slack if slack.miss_px < BACKLASH_EVIDENCE * rigid.miss_px else rigid
 
 
-def _fit_map(links: Array, plays: Array, features: Array) -> Fit:
+def _fit_map(links: Array, plays: Array, features: Array) -> ProbeFit:
     """The best of the delays, for `links` shaped (delays, joints, times) and features less their mean."""
     centred = links - links.mean(axis=2, keepdims=True)
     maps = np.linalg.solve(centred @ centred.mT + 1e-14 * np.eye(centred.shape[1]), centred @ features)
     misses = centred.mT @ maps - features
     best = np.square(misses).sum(axis=(1, 2)).argmin()
     jitter = np.abs(np.diff(misses[best], axis=0)).mean()  # Differences leave out what the map's curvature adds.
-    return Fit(
+    return ProbeFit(
         jacobian=maps[best].T,
         delay=float(_DELAYS[best]),
         noise_px=float(jitter * np.sqrt(np.pi) / 2),

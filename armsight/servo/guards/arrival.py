@@ -6,7 +6,7 @@ throws the features off again. So the arm rests, and the run has converged only 
 
 import math
 
-from armsight.servo.features import survey
+from armsight.servo.features import error_and_size
 from armsight.values import Array
 
 SMOOTHING_S = 0.15
@@ -61,7 +61,7 @@ class Arrival:
         self._smoothed = features
         self.features = features
         self.smoothing = smoothing
-        self.error_px = survey(features, self._goal)[0]
+        self.error_px = error_and_size(features, self._goal)[0]
         self._phase_s += elapsed
         if self.error_px > LEAVING * tolerance_px + noise_px:
             self.has_converged = False

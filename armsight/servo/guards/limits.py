@@ -7,7 +7,7 @@ brake: from it, the arm can stop within its acceleration limits before any joint
 import numpy as np
 from numba import njit
 
-from armsight.servo.motion import excess, length
+from armsight.servo.motion import length, overspeed
 from armsight.values import Array
 
 LIMIT_MARGIN_S = 0.2
@@ -34,7 +34,7 @@ def limited(
     unknown. `travel` is the way from the leash's anchor. `previous` was commanded `elapsed` seconds ago, and the next
     command is due after `period`.
     """
-    wanted = _scaled(wanted, 1 / excess(wanted, limits[0]))
+    wanted = _scaled(wanted, 1 / overspeed(wanted, limits[0]))
     share, joint = _safe_share(wanted, limits, joints, metric, travel, leash, period)
     ramp = min(elapsed, LONGEST_RAMP_S)
     velocity = _approach(previous, _scaled(wanted, share), limits[1], ramp)

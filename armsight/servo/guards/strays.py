@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numba import njit
 
-from armsight.servo.features import survey
+from armsight.servo.features import error_and_size
 from armsight.values import Array
 
 LONGEST_STRAY_S = 0.3
@@ -110,7 +110,7 @@ class StrayFilter:
 
     def _misshape_px(self, features: Array) -> float:
         """How far the features are from any affine image of the goal."""
-        return survey(_affine_fit(self._goal, features, slice(None)), features)[0]
+        return error_and_size(_affine_fit(self._goal, features, slice(None)), features)[0]
 
 
 def _affine_fit(points: Array, values: Array, used: Array | slice) -> Array:

@@ -20,7 +20,7 @@ OPTIMISM = 1.0
 
 
 @dataclass
-class Episode:
+class ReachEpisode:
     start: Array
     target: Array
     situations: list[int] = field(default_factory=list)
@@ -46,10 +46,10 @@ class Learner:
             return int(random.integers(self.values.shape[1]))
         return int(self.values[situation].argmax())
 
-    def after_step(self, episode: Episode, next_action: int) -> None:
+    def after_step(self, episode: ReachEpisode, next_action: int) -> None:
         """The episode's last step has just been taken."""
 
-    def after_episode(self, episode: Episode) -> None:
+    def after_episode(self, episode: ReachEpisode) -> None:
         self.episodes += 1
 
     def _move_towards(self, situation: int, action: int, estimate: float) -> None:
@@ -57,13 +57,13 @@ class Learner:
         rate = max(1 / self.visits[situation, action], LEAST_RATE)
         self.values[situation, action] += rate * (estimate - self.values[situation, action])
 
-    def _back_up(self, episode: Episode, future: float) -> None:
+    def _back_up(self, episode: ReachEpisode, future: float) -> None:
         estimate = episode.rewards[-1] + (0 if episode.reached else DISCOUNT * future)
         self._move_towards(episode.situations[-2], episode.actions[-1], estimate)
 
 
 class MonteCarlo(Learner):
-    def after_episode(self, episode: Episode) -> None:
+    def after_episode(self, episode: ReachEpisode) -> None:
         gain = 0.0
         for step in reversed(range(len(episode.actions))):
             gain = episode.rewards[step] + DISCOUNT * gain
@@ -72,12 +72,12 @@ class MonteCarlo(Learner):
 
 
 class Sarsa(Learner):
-    def after_step(self, episode: Episode, next_action: int) -> None:
+    def after_step(self, episode: ReachEpisode, next_action: int) -> None:
         self._back_up(episode, self.values[episode.situations[-1], next_action])
 
 
 class QLearning(Learner):
-    def after_step(self, episode: Episode, next_action: int) -> None:
+    def after_step(self, episode: ReachEpisode, next_action: int) -> None:
         self._back_up(episode, self.values[episode.situations[-1]].max())
 
 

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from armsight.errors import ArmsightError
-from armsight.servo.reach.learners import Episode, Learner, new_learner
+from armsight.servo.reach.learners import Learner, ReachEpisode, new_learner
 from armsight.servo.reach.situations import SITUATIONS
 from armsight.servo.reach.workspace import Workspace
 from armsight.storage import pack, unpack, write_atomically
@@ -73,7 +73,7 @@ class Memory:
             learner.episodes, learner.values, learner.visits = row[0], stored["values"], stored["visits"]
         return learner
 
-    def store(self, name: str, learner: Learner, episodes: Sequence[Episode]) -> None:
+    def store(self, name: str, learner: Learner, episodes: Sequence[ReachEpisode]) -> None:
         """The policy and the latest episodes that led to it: both, or neither."""
         archive = pack("reach policy", FORMAT_VERSION, {"values": learner.values, "visits": learner.visits})
         rows = [(name, number, *_row(one)) for number, one in enumerate(episodes, learner.episodes - len(episodes))]
@@ -100,7 +100,7 @@ class Memory:
             ) from error
 
 
-def _row(episode: Episode) -> tuple[object, ...]:
+def _row(episode: ReachEpisode) -> tuple[object, ...]:
     rewards = [round(reward, 4) for reward in episode.rewards]
     lists = episode.start.tolist(), episode.target.tolist(), episode.situations, episode.actions, rewards
     return len(episode.actions), episode.reached, episode.error, *map(json.dumps, lists)

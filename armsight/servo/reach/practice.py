@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from armsight.servo.reach.environment import ReachEnv
-from armsight.servo.reach.learners import DEFAULT_EPISODES, DEFAULT_LEARNER, Episode, Learner
+from armsight.servo.reach.learners import DEFAULT_EPISODES, DEFAULT_LEARNER, Learner, ReachEpisode
 from armsight.servo.reach.memory import Memory
 from armsight.servo.reach.planner import ReachPlanner
 from armsight.servo.reach.situations import Situations
@@ -38,12 +38,12 @@ class Practice:
     def __init__(self, workspace: Workspace, seed: int) -> None:
         self._env, self._situation, self._seed = ReachEnv(workspace), Situations(workspace), seed
 
-    def episode(self, learner: Learner) -> Episode:
+    def episode(self, learner: Learner) -> ReachEpisode:
         """Chance depends on the seed and the episode's number alone, so a restart changes nothing that is learned."""
         random = self._env.np_random = np.random.default_rng([self._seed, learner.episodes])
         seen, _ = self._env.reset()
         target = seen[-3:].tolist()
-        episode = Episode(seen[:-6], seen[-3:], [self._situation(seen[-6:-3].tolist(), target)])
+        episode = ReachEpisode(seen[:-6], seen[-3:], [self._situation(seen[-6:-3].tolist(), target)])
         action, out_of_time = learner.choose(episode.situations[0], random), False
         while not (episode.reached or out_of_time):
             seen, reward, episode.reached, out_of_time, info = self._env.step(action)

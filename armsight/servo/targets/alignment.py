@@ -12,7 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from armsight.servo.targets.outline import Outline
+from armsight.servo.targets.outline import TargetOutline
 from armsight.values import Array
 
 MIN_SIDE_PX = 16
@@ -28,7 +28,7 @@ _UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 0.003)
 
 
 class Alignment(NamedTuple):
-    outline: Outline
+    outline: TargetOutline
     agreement: float
     """The share of the reference's patches that look alike in the picture."""
     deviation_px: float
@@ -49,7 +49,7 @@ class Aligner:
         self._reference = reference
         self._template = lru_cache(maxsize=16)(self._make_template)
 
-    def align(self, grey: Array, outline: Outline) -> Alignment | None:
+    def align(self, grey: Array, outline: TargetOutline) -> Alignment | None:
         for _ in range(PASSES):
             if not outline.is_possible(MIN_SIDE_PX, 4 * max(grey.shape)):
                 return None
@@ -77,7 +77,7 @@ class Aligner:
             homography = cv2.findHomography(places, found)[0]
             if homography is None:
                 return None
-            outline = Outline(homography, outline.camera)
+            outline = TargetOutline(homography, outline.camera)
             if np.linalg.norm(after - before, axis=1)[agree].mean() < 0.5:
                 correlation = _correlation(expected, unwarped, window)
                 x, y = before[agree].round().astype(int).T
@@ -105,7 +105,7 @@ def _grid(width: int, height: int) -> Array:
     return np.stack(np.meshgrid((np.arange(width) + 0.5) / width, (np.arange(height) + 0.5) / height), axis=-1)
 
 
-def _unwarp(grey: Array, outline: Outline, grid: Array, magnification: float) -> Array:
+def _unwarp(grey: Array, outline: TargetOutline, grid: Array, magnification: float) -> Array:
     """The picture at the grid's places. A target seen larger is sampled finer and averaged, so as not to alias."""
     height, width = grid.shape[:2]
     if (finer := min(round(magnification), 4)) > 1:

@@ -8,8 +8,8 @@ import numpy as np
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
 from armsight.servo.targets.alignment import MIN_SIDE_PX, Aligner
-from armsight.servo.targets.keypoints import MIN_MATCHES, Matcher
-from armsight.servo.targets.outline import UNIT_SQUARE, Outline, straightened
+from armsight.servo.targets.keypoints import MIN_MATCHES, KeypointMatcher
+from armsight.servo.targets.outline import UNIT_SQUARE, TargetOutline, straightened
 from armsight.values import Array
 
 MAX_SIDE_PX = 10_000
@@ -20,7 +20,7 @@ MAX_DEVIATION = 0.005
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    outline: Outline
+    outline: TargetOutline
     matches: int
     """The keypoint matches that agreed on it; 0 where it was followed from the picture before."""
     agreement: float
@@ -50,7 +50,7 @@ class TargetFinder:
 
     def __init__(self, reference: Array, detector: str = "sift") -> None:
         grey = _grey(reference, "reference picture")
-        self._matcher, self._aligner = Matcher(grey, detector), Aligner(grey)
+        self._matcher, self._aligner = KeypointMatcher(grey, detector), Aligner(grey)
         if (count := len(self._matcher.front.places)) < 2 * MIN_MATCHES:
             raise ArmsightError(
                 f"The reference picture has {count} keypoints, and {2 * MIN_MATCHES} are needed. "
@@ -72,19 +72,19 @@ class TargetFinder:
                 "Use the camera file of this picture."
             )
         if isinstance(last, Sighting):
-            followed = self._confirm(grey, Outline(last.outline.picture_from_target, camera), 0)
+            followed = self._confirm(grey, TargetOutline(last.outline.picture_from_target, camera), 0)
             if isinstance(followed, Sighting):
                 return followed
         scene = self._matcher.keypoints(grey)
         refusal = None
         for guess in self._matcher.guesses(scene._replace(places=straightened(scene.places, camera))):
-            answer = self._confirm(grey, Outline(guess.picture_from_target, camera), guess.matches)
+            answer = self._confirm(grey, TargetOutline(guess.picture_from_target, camera), guess.matches)
             if isinstance(answer, Sighting):
                 return answer
             refusal = refusal or answer
         return refusal or NotFound("no keypoints of the picture match the reference in any one place")
 
-    def _confirm(self, grey: Array, outline: Outline, matches: int) -> Sighting | NotFound | None:
+    def _confirm(self, grey: Array, outline: TargetOutline, matches: int) -> Sighting | NotFound | None:
         aligned = self._aligner.align(grey, outline)
         if aligned is None or not aligned.outline.is_possible(MIN_SIDE_PX, np.inf):
             return None

@@ -36,7 +36,7 @@ class Guess(NamedTuple):
     matches: int
 
 
-class Matcher:
+class KeypointMatcher:
     """Matches pictures to one grey reference."""
 
     def __init__(self, reference: Array, detector: str) -> None:

@@ -21,7 +21,7 @@ def straightened(pixels: Array, camera: Camera | None) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Outline:
+class TargetOutline:
     picture_from_target: Array
     """From the unit square to `straightened` pixels."""
     camera: Camera | None

@@ -11,7 +11,7 @@ from armsight.servo import neural, trials
 from armsight.servo.catalogue import make_controller
 from armsight.servo.controller import Controller
 from armsight.servo.controllers.ibvs import Ibvs
-from armsight.servo.controllers.learned import Learned
+from armsight.servo.controllers.learned import LearnedLaw
 from armsight.servo.loop import close_loop
 from armsight.servo.motion import body_jacobian
 from armsight.servo.task import Task
@@ -30,7 +30,7 @@ def run(out: Path, seed: int = 0, progress: Progress = no_progress, count: int =
     compound = cell.hand_camera.fx * Ibvs(task).goal_matrix @ body_jacobian(cell.eye, goal_joints(cell))
     makers: dict[str, Callable[[], Controller]] = {
         "neural": lambda: make_controller("neural", task, network=network),
-        "constant pseudo-inverse": lambda: Learned(task, np.linalg.pinv(compound).dot),
+        "constant pseudo-inverse": lambda: LearnedLaw(task, np.linalg.pinv(compound).dot),
         "ibvs": lambda: make_controller("ibvs", task),
         "pbvs": lambda: make_controller("pbvs", task),
     }

@@ -11,7 +11,7 @@ from armsight.geometry.cell import Cell, goal_joints
 from armsight.geometry.transforms import invert, transform
 from armsight.servo import trials
 from armsight.servo.catalogue import DEFAULT_ESTIMATOR, DEFAULT_PARTICLES, ESTIMATORS, make_controller
-from armsight.servo.loop import Run, close_loop
+from armsight.servo.loop import ServoRun, close_loop
 from armsight.servo.task import Task
 from armsight.simulation.cells import square_cell
 from armsight.simulation.simulator import Simulator
@@ -36,7 +36,7 @@ class Setting:
     tool_from_target: Array | None = None
     """Given, the hand holds the target, and the fixed camera watches it."""
 
-    def runs(self, name: str) -> list[Run]:
+    def runs(self, name: str) -> list[ServoRun]:
         cell, runs = self.cell, []
         goal_px = Simulator(cell, goal_joints(cell), tool_from_target=self.tool_from_target).true_features
         camera = cell.hand_camera if self.tool_from_target is None else cell.fixed_camera
@@ -114,7 +114,7 @@ def _held_target(cell: Cell) -> Array:
     return invert(cell.fixed_camera.pose @ base_from_tool) @ transform((np.radians(150), 0, 0), (0, 0, depth))
 
 
-def _tally(runs: list[Run]) -> dict[str, Any]:
+def _tally(runs: list[ServoRun]) -> dict[str, Any]:
     """Also the share of servoing steps, above 5 px, on which the measured Lyapunov function fell."""
     falls = [
         after.lyapunov_px2 < before.lyapunov_px2
@@ -133,7 +133,7 @@ def _merit(result: dict[str, Any]) -> tuple[float, ...]:
     return -result["converged_pct"], result["median_steps"] or np.inf, result["p90_steps"] or np.inf
 
 
-def _report_lyapunov(out: Path, runs: dict[str, list[Run]], period: float) -> None:
+def _report_lyapunov(out: Path, runs: dict[str, list[ServoRun]], period: float) -> None:
     values = {name: [np.array([c.lyapunov_px2 for c in run.commands]) for run in each] for name, each in runs.items()}
     servo_plots.bundles(out / "lyapunov.png", values, period, "V = e'e / 2 (px²)")
     rows = [

@@ -8,7 +8,7 @@ import pytest
 
 from armsight.errors import ArmsightError
 from armsight.servo.reach.environment import ReachEnv
-from armsight.servo.reach.learners import DISCOUNT, LEARNERS, Episode, new_learner
+from armsight.servo.reach.learners import DISCOUNT, LEARNERS, ReachEpisode, new_learner
 from armsight.servo.reach.memory import Memory
 from armsight.servo.reach.practice import Practice, practise
 from armsight.servo.reach.workspaces import paper_workspace
@@ -26,7 +26,7 @@ def sql(memory, statement):
 
 @pytest.mark.parametrize(("name", "future"), [("q-learning", 7), ("sarsa", 5), ("monte-carlo", 3)])
 def test_each_learner_moves_to_its_own_return(name, future):
-    learner, episode = new_learner(name, 3, 2), Episode(np.zeros(6), np.zeros(3), [0, 1], [1], [2.0])
+    learner, episode = new_learner(name, 3, 2), ReachEpisode(np.zeros(6), np.zeros(3), [0, 1], [1], [2.0])
     learner.values[1:] = (5, 7), (100, 100)
     learner.after_step(episode, next_action=0)
     episode = replace(episode, situations=[0, 1, 2], actions=[1, 0], rewards=[2.0, 3.0], reached=True)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from armsight.errors import ArmsightError
 from armsight.servo.targets.finder import NotFound, Sighting, TargetFinder
-from armsight.servo.targets.outline import UNIT_SQUARE, Outline
+from armsight.servo.targets.outline import UNIT_SQUARE, TargetOutline
 from armsight.simulation.prints import random_print
 from tests.servo.targets.scenes import CAMERA, FACE, facing, finder, picture_of, true_corners
 
@@ -87,10 +87,10 @@ def test_following_needs_no_keypoints_and_ends_when_the_target_goes():
 
 def test_the_stated_deviation_is_the_scatter_of_repeated_fits():
     homography = cv2.getPerspectiveTransform(np.float32(UNIT_SQUARE), np.float32(true_corners(POSE)))
-    outline, random = Outline(homography, None), np.random.default_rng(0)
+    outline, random = TargetOutline(homography, None), np.random.default_rng(0)
     places = random.uniform(0.1, 0.6, (40, 2))
     fits = [cv2.findHomography(places, outline.pixels(places) + random.normal(0, 0.1, (40, 2)))[0] for _ in range(400)]
-    scatter = np.sqrt(np.var([Outline(fit, None).pixels(UNIT_SQUARE) for fit in fits], axis=0).sum(axis=1)).max()
+    scatter = np.sqrt(np.var([TargetOutline(fit, None).pixels(UNIT_SQUARE) for fit in fits], axis=0).sum(axis=1)).max()
     assert outline.corner_deviation_px(places, 0.1) == pytest.approx(scatter, rel=0.12)
 
 
