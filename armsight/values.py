@@ -1,5 +1,6 @@
-"""Small frozen values that the parts of Armsight hand to each other. Units are SI unless a name says otherwise."""
+"""Small frozen values that Armsight returns. Units are SI unless a name says otherwise."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,45 +9,68 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+PathLike = str | os.PathLike[str]
 Status = Literal["tracking", "lost"]
 Progress = Callable[[str, float], None]
-"""Told the name of the current stage and the share of it that is done."""
+"""A function that is told the name of the current stage, and the share of it that is done, from 0 to 1."""
 
 UNKNOWN = "Unknown"
+"""The predicate of a frame in which no movement is recognised."""
 DEFAULT_PREDICATES = ("Resting", "Seizing", "Stretching-up", "Stretching-down", "Grasping", "Carrying", "Releasing")
 PREDICATE_LAG_S = 1.0
+"""A frame's predicate is final at most this long after the frame."""
 
 
 def no_progress(stage: str, share: float) -> None:
-    """The `Progress` of callers that show none."""
+    """Show no progress. This is the default `Progress`."""
 
 
 @dataclass(frozen=True)
 class Posture:
-    """Joint values in the order of `Arm.joint_names`, with their full covariance."""
+    """The arm's joint values as the camera sees them, with their uncertainty.
+
+    Attributes:
+        joints: Radians or metres, shaped (joints,), in the order of `Arm.joint_names`.
+        covariance: The covariance of their errors, shaped (joints, joints).
+    """
 
     joints: Array
     covariance: Array
 
     @property
     def deviations(self) -> Array:
+        """Each joint's standard deviation, in radians or metres, shaped (joints,)."""
         return np.sqrt(np.diag(self.covariance))
 
 
 @dataclass(frozen=True)
 class LinkEstimate:
-    """Where one link is in the camera's own picture. A link that is not seen has no estimate."""
+    """Where one link is in the camera's own picture. A link that is not seen has no estimate.
+
+    Attributes:
+        link: The link's name in the URDF.
+        centre_px: Its centre, as (x, y).
+        confidence: How well the picture supports the estimate, from 0 to 1.
+        contour_px: Its snake, which is a closed outline shaped (points, 2) as (x, y). A row of NaN breaks the outline
+            where it is not seen.
+    """
 
     link: str
     centre_px: tuple[float, float]
     confidence: float
     contour_px: Array
-    """The link's snake: (points, 2) as (x, y), in order, closed. A row of NaN breaks it where it is not seen."""
 
 
 @dataclass(frozen=True)
 class Movement:
-    """A span of time with one predicate. `end` is None while it goes on."""
+    """A span of time in which the arm does one thing.
+
+    Attributes:
+        predicate: The name of what it does, such as `Grasping`.
+        start: When it began, in seconds.
+        end: When it ended, in seconds, or None while it goes on.
+        confidence: How sure the name is, from 0 to 1.
+    """
 
     predicate: str
     start: float
@@ -56,14 +80,26 @@ class Movement:
 
 @dataclass(frozen=True)
 class Fault:
-    """A disagreement between the picture and the encoders, or a camera that has moved."""
+    """A disagreement between the picture and the encoders, or a camera that has moved.
+
+    An agent reports a fault when it is raised, again if a better cause is found, and when it ends.
+
+    Attributes:
+        id: The same in each report of one fault. It counts from 1 for each agent.
+        kind: What is at fault: `encoder`, `arm`, `camera`, `delay` or `log`.
+        nature: What is wrong with it, such as `offset`, `stuck` or `stalled`. docs/faults.md lists them.
+        joints: The names of the joints that it concerns, if any.
+        start: When it began, in seconds.
+        raised: When it was first reported, in seconds.
+        end: When it ended, in seconds, or None while it lasts.
+        size: How large it is, in `unit`, or NaN if it has no size.
+        unit: The unit of `size`, such as `rad`.
+        message: What happened, in words for the operator.
+    """
 
     id: int
-    """Counts from 1 for each agent. A fault is told when raised, if a better cause replaces it, and when it ends."""
     kind: str
-    """`encoder`, `arm`, `camera`, `delay` or `log`."""
     nature: str
-    """Such as `offset`, `stuck` or `stalled`. docs/faults.md lists them for each kind."""
     joints: tuple[str, ...]
     start: float
     raised: float
@@ -74,41 +110,56 @@ class Fault:
 
     @property
     def is_alarm(self) -> bool:
-        """Whether it calls for action. A late log does not, for it is allowed for."""
+        """Whether it calls for action. A late log does not, since the delay is allowed for."""
         return self.kind != "delay"
 
 
 @dataclass(frozen=True)
 class Interpretation:
-    """All that the agent makes of one frame."""
+    """All that an agent makes of one frame.
+
+    Attributes:
+        time: The frame's time, in seconds.
+        status: `tracking` or `lost`.
+        reason: Why the arm is lost, in words for the operator.
+        posture: The arm's posture, or None if it is lost.
+        links: Where each visible link is in the picture.
+        prediction: The joint values that are expected in the next frame, shaped (joints,).
+        predicate: The best guess now at what the arm does. `movements` gives the final answer up to 1 s later.
+        confidence: How sure that guess is, from 0 to 1.
+        unit: The winning unit of the ARSOM, which is the map that names movements. Units are counted row by row.
+        movements: The movements that became final with this frame, in order. Each is reported once when it has
+            begun, and once more with its end.
+        settled_until: No movement that is reported later begins before this time, in seconds.
+        encoders: The encoder values that were compared with this frame, shaped (joints,).
+        unchecked: The names of the joints whose encoders this frame cannot check.
+        faults: The faults that this frame raised, changed or ended.
+    """
 
     time: float
     status: Status
     reason: str = ""
-    """Why the arm is lost, for the operator."""
     posture: Posture | None = None
     links: tuple[LinkEstimate, ...] = ()
     prediction: Array | None = None
-    """The joints that the ARSOM expects in the next frame."""
     predicate: str = UNKNOWN
-    """The best guess now. `movements` has the last word, up to `PREDICATE_LAG_S` later."""
     confidence: float = 0.0
     unit: int | None = None
-    """The winning unit, counted row by row."""
     movements: tuple[Movement, ...] = ()
-    """What this frame settled, in order: each movement once when it has begun, and once more with its end."""
     settled_until: float = 0.0
-    """No movement will be told later that begins before this time."""
     encoders: Array | None = None
     unchecked: tuple[str, ...] = ()
-    """Joints whose encoders this frame cannot check."""
     faults: tuple[Fault, ...] = ()
-    """Faults that this frame raised or cleared."""
 
 
 @dataclass(frozen=True)
 class Ending:
-    """The movement and the faults that were still open when the frames ended."""
+    """What an agent still had to report when the frames ended.
+
+    Attributes:
+        movements: The last movements, with their ends.
+        faults: The faults that were still open.
+    """
 
     movements: tuple[Movement, ...] = ()
     faults: tuple[Fault, ...] = ()

@@ -11,6 +11,8 @@ from armsight.errors import ArmsightError, option
 from armsight.ownership import MANIFEST, own_files
 from armsight.storage import check_vacant, new_folder, note_written
 
+_LOCK = ".writing"
+
 
 @contextmanager
 def claim(folder: Path, header: RunHeader, replace: bool, inputs: Iterable[Path] = ()) -> Iterator[Path]:
@@ -41,6 +43,7 @@ def _is_cut_off_attempt(folder: Path, header: RunHeader) -> bool:
 
 @contextmanager
 def _noted(folder: Path) -> Iterator[None]:
+    """List the run's files as Armsight's own, before they are written and again with their digests."""
     note_written(folder, FILES, finished=False)
     try:
         yield
@@ -51,8 +54,8 @@ def _noted(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _only_writer(folder: Path) -> Iterator[None]:
-    """A run that is still being written looks like one that was cut off, but for this lock."""
-    lock = FileLock(folder / ".writing", blocking=False)
+    """Lock the folder. Without that, a run that is still being written would look like one that was cut off."""
+    lock = FileLock(folder / _LOCK, blocking=False)
     try:
         lock.acquire()
     except Timeout as error:
@@ -68,13 +71,14 @@ def _only_writer(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _kept_if_it_has_frames(folder: Path) -> Iterator[None]:
+    """Make the folder, and remove what was made if the block ends before the first frame."""
     created = [path for path in (folder, *folder.parents) if not path.exists()]
     folder.mkdir(parents=True, exist_ok=True)
     try:
         yield
     finally:
         has_frames = (folder / FRAMES).exists() and (folder / FRAMES).stat().st_size
-        if not has_frames and not (folder / ".writing").exists():
+        if not has_frames and not (folder / _LOCK).exists():
             for name in (*FILES, MANIFEST):
                 (folder / name).unlink(missing_ok=True)
             with suppress(OSError):

@@ -1,26 +1,37 @@
-"""One frame's interpretation as a record of fixed size, and its contours as bytes."""
+"""How a run stores each frame: a record of fixed size, and the contours as bytes of varying length."""
 
 import numpy as np
 
 from armsight.agent.station_info import StationInfo
 from armsight.values import UNKNOWN, Array, Interpretation, LinkEstimate, Posture
 
-_STEPS_ACROSS, _BREAK = 16384, -32768
+POINT_BYTES = 4
+"""A contour point is two 16-bit integers."""
+_STEPS_ACROSS = 16384
+"""Along the picture's longer side. Half of the integers' range is left for points that lie outside the picture."""
+_BREAK = np.iinfo(np.int16).min
+"""Stands for NaN in a contour."""
+_NONE = -1
+"""Stands for a missing index in a record."""
 
 
 class FrameCodec:
-    """In a record, a number that is not known is NaN and an index -1.
+    """Turns an `Interpretation` into a record and contour bytes, and back.
 
-    Contour points are pairs of 16-bit integers, in 16384ths of the picture's longer side. The reason for a lost
-    track follows them as UTF-8. Of the covariance, only the diagonal is kept.
+    In a record, a number that is not known is NaN and an index -1. Of the covariance, only the diagonal is kept.
+    The contour bytes hold each link's points, and then the reason for a lost track as UTF-8.
+
+    Attributes:
+        dtype: The record's fields.
     """
 
     def __init__(self, scene: StationInfo) -> None:
         self._scene = scene
-        self._links = {link.name: index for index, link in enumerate(scene.arm.links)}
-        self._words = {word: index for index, word in enumerate(scene.predicates)}
+        self._link_indices = {link.name: index for index, link in enumerate(scene.arm.links)}
+        self._predicate_indices = {predicate: index for index, predicate in enumerate(scene.predicates)}
         self._steps_per_px = _STEPS_ACROSS / max(scene.camera.width, scene.camera.height)
-        joints, links = (len(scene.arm.joints),), (len(scene.arm.links),)
+        joints = (len(scene.arm.joints),)
+        links = (len(scene.arm.links),)
         self.dtype = np.dtype(
             [
                 ("time", "<f8"),
@@ -42,47 +53,83 @@ class FrameCodec:
         )
 
     def encode(self, seen: Interpretation, offset: int = 0) -> tuple[Array, bytes]:
-        record, posture = np.zeros((), self.dtype), seen.posture if seen.status == "tracking" else None
-        record["time"], record["tracking"] = seen.time, posture is not None
-        record["predicate"], record["confidence"] = self._words.get(seen.predicate, -1), seen.confidence
-        record["unit"] = -1 if seen.unit is None else seen.unit
-        record["joints"], record["deviations"] = (posture.joints, posture.deviations) if posture else (np.nan, np.nan)
+        """Make a frame's record and contour bytes. `offset` is where those bytes will lie in their file."""
+        record = np.zeros((), self.dtype)
+        posture = seen.posture if seen.status == "tracking" else None
+        record["time"] = seen.time
+        record["tracking"] = posture is not None
+        record["predicate"] = self._predicate_indices.get(seen.predicate, _NONE)
+        record["confidence"] = seen.confidence
+        record["unit"] = _NONE if seen.unit is None else seen.unit
+        record["joints"] = posture.joints if posture else np.nan
+        record["deviations"] = posture.deviations if posture else np.nan
         record["prediction"] = np.nan if seen.prediction is None else seen.prediction
         record["encoders"] = np.nan if seen.encoders is None else seen.encoders
         record["unchecked"] = [name in seen.unchecked for name in self._scene.arm.joint_names]
-        confidences, centres, counts = record["link_confidence"], record["link_centre_px"], record["link_points"]
-        confidences[:], centres[:] = np.nan, np.nan
-        links = sorted({self._links[link.link]: link for link in seen.links}.items())
-        for index, link in links:
-            confidences[index], centres[index], counts[index] = link.confidence, link.centre_px, len(link.contour_px)
-        points = np.concatenate([np.zeros((0, 2)), *(link.contour_px for _, link in links)])
-        steps = np.rint(points * self._steps_per_px).clip(_BREAK + 1, -_BREAK - 1)
-        contours = np.where(np.isnan(steps), _BREAK, steps).astype("<i2").tobytes() + seen.reason.encode()
-        record["contours_offset"], record["contours_bytes"] = offset, len(contours)
+        contours = self._encode_links(seen.links, record) + seen.reason.encode()
+        record["contours_offset"] = offset
+        record["contours_bytes"] = len(contours)
         return record, contours
 
     def decode(self, record: Array, contours: bytes) -> Interpretation:
-        arm, words, counts = self._scene.arm, self._scene.predicates, record["link_points"].astype(int)
-        steps = np.frombuffer(contours, "<i2", 2 * counts.sum()).reshape(-1, 2)
-        snakes = np.split(np.where(steps == _BREAK, np.nan, steps / self._steps_per_px), counts.cumsum()[:-1])
-        estimates = zip(arm.links, record["link_centre_px"].tolist(), record["link_confidence"], snakes, strict=True)
-        joints, deviations, prediction, encoders = (
-            record[name].astype(float) for name in ("joints", "deviations", "prediction", "encoders")
-        )
+        """Rebuild a frame's interpretation, without its movements and faults."""
+        posture = None
+        if record["tracking"]:
+            variances = record["deviations"].astype(float) ** 2
+            posture = Posture(record["joints"].astype(float), np.diag(variances))
+        predicates = self._scene.predicates
+        has_predicate = 0 <= record["predicate"] < len(predicates)
         return Interpretation(
-            float(record["time"]),
-            "tracking" if record["tracking"] else "lost",
-            contours[steps.nbytes :].decode(errors="replace"),
-            Posture(joints, np.diag(deviations**2)) if record["tracking"] else None,
-            tuple(
-                LinkEstimate(link.name, tuple(centre), float(confidence), snake)
-                for link, centre, confidence, snake in estimates
-                if not np.isnan(confidence)
-            ),
-            None if np.isnan(prediction).all() else prediction,
-            words[record["predicate"]] if 0 <= record["predicate"] < len(words) else UNKNOWN,
-            float(record["confidence"]),
-            None if record["unit"] < 0 else int(record["unit"]),
-            encoders=None if np.isnan(encoders).all() else encoders,
-            unchecked=tuple(name for name, flag in zip(arm.joint_names, record["unchecked"], strict=True) if flag),
+            time=float(record["time"]),
+            status="tracking" if record["tracking"] else "lost",
+            reason=self.reason(record, contours),
+            posture=posture,
+            links=self._decode_links(record, contours),
+            prediction=_unless_unknown(record["prediction"]),
+            predicate=predicates[record["predicate"]] if has_predicate else UNKNOWN,
+            confidence=float(record["confidence"]),
+            unit=None if record["unit"] < 0 else int(record["unit"]),
+            encoders=_unless_unknown(record["encoders"]),
+            unchecked=self.unchecked(record),
         )
+
+    def reason(self, record: Array, contours: bytes) -> str:
+        """Read why the arm is lost in a frame, without decoding its contours."""
+        start = POINT_BYTES * int(record["link_points"].sum())
+        return contours[start:].decode(errors="replace")
+
+    def unchecked(self, record: Array) -> tuple[str, ...]:
+        """Name the joints that a frame could not check."""
+        names = self._scene.arm.joint_names
+        return tuple(names[index] for index in np.flatnonzero(record["unchecked"]))
+
+    def _encode_links(self, links: tuple[LinkEstimate, ...], record: Array) -> bytes:
+        """Fill the record's fields for links, and return their contours' points."""
+        record["link_confidence"] = np.nan
+        record["link_centre_px"] = np.nan
+        by_index = {self._link_indices[link.link]: link for link in links}
+        contours = [np.zeros((0, 2))]
+        for index, link in sorted(by_index.items()):
+            record["link_confidence"][index] = link.confidence
+            record["link_centre_px"][index] = link.centre_px
+            record["link_points"][index] = len(link.contour_px)
+            contours.append(link.contour_px)
+        steps = np.rint(np.concatenate(contours) * self._steps_per_px).clip(_BREAK + 1, -_BREAK - 1)
+        return np.where(np.isnan(steps), _BREAK, steps).astype("<i2").tobytes()
+
+    def _decode_links(self, record: Array, contours: bytes) -> tuple[LinkEstimate, ...]:
+        counts = record["link_points"].astype(int)
+        steps = np.frombuffer(contours, "<i2", 2 * counts.sum()).reshape(-1, 2)
+        points = np.where(steps == _BREAK, np.nan, steps / self._steps_per_px)
+        snakes = np.split(points, counts.cumsum()[:-1])
+        estimates = []
+        for index, link in enumerate(self._scene.arm.links):
+            confidence = float(record["link_confidence"][index])
+            if not np.isnan(confidence):
+                centre = tuple(record["link_centre_px"][index].tolist())
+                estimates.append(LinkEstimate(link.name, centre, confidence, snakes[index]))
+        return tuple(estimates)
+
+
+def _unless_unknown(values: Array) -> Array | None:
+    return None if np.isnan(values).all() else values.astype(float)

@@ -11,12 +11,12 @@ from armsight.agent import run_format
 from armsight.agent.run_claim import claim
 from armsight.agent.run_format import RunHeader
 from armsight.agent.run_frames import FrameCodec
-from armsight.agent.run_tables import PostureTable, SpanLines
+from armsight.agent.run_text import PostureRows, SpanLines
 from armsight.agent.station_info import StationInfo
 from armsight.errors import ArmsightError
 from armsight.recordings.options import DEFAULTS, ReadOptions
 from armsight.storage import write_atomically
-from armsight.values import Ending, Fault, Interpretation, Movement
+from armsight.values import Ending, Fault, Interpretation, Movement, PathLike
 
 
 class RunWriter:
@@ -24,29 +24,55 @@ class RunWriter:
 
     A new run is written in place, so that it can be viewed however it ends. One that takes the place of another,
     complete or not, is written beside it and moves in only when the context ends well after `finish`.
+
+    Args:
+        folder: The run's folder.
+        scene: The station's `scene`.
+        source: The recording. The run refers to it, and does not copy it.
+        replace: Whether a run that is there already may be replaced.
+        with_encoders: Whether a joint log is compared.
+        stills: Whether each frame is taken alone.
+        options: How the recording is read, so that the viewer can read it in the same way.
+
+    Attributes:
+        folder: Where the files go while the context lasts. Other files of the run belong here too.
+
+    Raises:
+        OutputExistsError: On entering, the folder holds another run.
+        ArmsightError: On entering, the folder holds something else, or another watch is writing to it.
     """
 
     folder: Path
-    """Where the files go while the context lasts. Other files of the run belong here too."""
 
     def __init__(
         self,
-        folder: Path,
+        folder: PathLike,
         scene: StationInfo,
-        source: Path,
+        source: PathLike,
         *,
         replace: bool = False,
         with_encoders: bool = False,
         stills: bool = False,
         options: ReadOptions = DEFAULTS,
     ) -> None:
-        self._target, self._scene, self._replace = folder, scene, replace
-        size = source.stat().st_size if source.is_file() else None
-        reading = options.image, options.episodes, options.fps
-        self._header = RunHeader(str(source.resolve()), size, stills, with_encoders, *reading)
+        self._target = Path(folder)
+        self._scene = scene
+        self._replace = replace
+        source = Path(source)
+        self._header = RunHeader(
+            source=str(source.resolve()),
+            source_bytes=source.stat().st_size if source.is_file() else None,
+            stills=stills,
+            with_encoders=with_encoders,
+            image=options.image,
+            episodes=options.episodes,
+            fps=options.fps,
+        )
         self._inputs = options.joints or ()
         self._codec = FrameCodec(scene)
-        self._count, self._time, self._finished = 0, 0.0, False
+        self._count = 0
+        self._time = 0.0
+        self._finished = False
         self._open_movement: Movement | None = None
         self._faults: SpanLines | None = None
 
@@ -56,30 +82,34 @@ class RunWriter:
             self._header.save(self.folder)
             write_atomically(self.folder / run_format.SCENE, self._scene.to_bytes())
             table = (self.folder / run_format.POSTURES).open("w", newline="", encoding="utf-8")
-            self._postures = PostureTable(self._stack.enter_context(table), self._scene.arm)
+            self._postures = PostureRows(self._stack.enter_context(table), self._scene.arm)
             self._movements = SpanLines(self._create(run_format.PREDICATES))
-            self._frames, self._contours = self._create(run_format.FRAMES), self._create(run_format.CONTOURS)
+            self._frames = self._create(run_format.FRAMES)
+            self._contours = self._create(run_format.CONTOURS)
             if self._header.with_encoders:
                 self._faults = SpanLines(self._create(run_format.FAULTS))
             self._stack.callback(self._settle_all)
             self._stack = self._stack.pop_all()
         return self
 
-    def __exit__(self, *failure: Any) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         with suppress(_Unfinished), self._stack:
-            if failure[1] is not None or not self._finished:
+            if error is not None or not self._finished:
                 raise _Unfinished
 
     def add(self, seen: Interpretation) -> None:
+        """Write the next frame's interpretation."""
         record, contours = self._codec.encode(seen, self._contours.tell())
         for file, data in ((self._contours, contours), (self._frames, record.tobytes())):
             file.write(data)
             file.flush()
-        self._count, self._time = self._count + 1, seen.time
+        self._count += 1
+        self._time = seen.time
         self._postures.add(seen)
-        self._tell(seen.movements, seen.faults)
+        self._write_spans(seen.movements, seen.faults)
 
     def finish(self, ending: Ending) -> None:
+        """Write what `Agent.finish` returned, and mark the run as complete."""
         if not self._count:
             raise ArmsightError(f"{self._header.source} has no frames, so there is no run. Check the recording.")
         self.cut_off(ending)
@@ -87,23 +117,23 @@ class RunWriter:
         self._finished = True
 
     def cut_off(self, ending: Ending) -> None:
-        """Write what the agent had yet to tell, and leave the run incomplete."""
+        """Write what `Agent.finish` returned, and leave the run incomplete."""
         self._postures.settle(ending.movements, math.inf)
-        self._tell(ending.movements, ending.faults)
+        self._write_spans(ending.movements, ending.faults)
         self._settle_all()
 
     def _settle_all(self) -> None:
         self._postures.settle((), math.inf)
         if self._open_movement:
-            self._tell([replace(self._open_movement, end=self._time)], ())
+            self._write_spans([replace(self._open_movement, end=self._time)], ())
 
-    def _tell(self, movements: Iterable[Movement], faults: Iterable[Fault]) -> None:
+    def _write_spans(self, movements: Iterable[Movement], faults: Iterable[Fault]) -> None:
         for movement in movements:
-            self._movements.tell(movement.start, movement)
+            self._movements.write(movement.start, movement)
             self._open_movement = movement if movement.end is None else None
         for fault in faults:
             self._faults = self._faults or SpanLines(self._create(run_format.FAULTS))
-            self._faults.tell(fault.id, fault)
+            self._faults.write(fault.id, fault)
 
     def _create(self, name: str) -> Any:
         return self._stack.enter_context((self.folder / name).open("wb"))

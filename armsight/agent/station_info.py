@@ -1,4 +1,4 @@
-"""All that a viewer needs to know of a station."""
+"""The part of a station that is needed to show its results. Runs and remote clients carry it."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,23 +8,46 @@ from armsight.geometry.camera import Camera
 from armsight.storage import pack, unpack
 
 FORMAT_VERSION = 1
+_STORED_KIND = "scene"
 
 
 @dataclass(frozen=True)
 class StationInfo:
+    """A station's arm, camera and predicates, without its learned models.
+
+    Attributes:
+        arm: The arm, with light meshes.
+        camera: The camera, with its pose.
+        predicates: The names of the movements that the station knows.
+        map_shape: The ARSOM's rows and columns.
+        unit_predicates: The predicate of each of its units, row by row.
+    """
+
     arm: Arm
     camera: Camera
     predicates: tuple[str, ...]
     map_shape: tuple[int, int]
-    """The ARSOM's rows and columns."""
     unit_predicates: tuple[str, ...]
-    """Each unit's name, row by row."""
 
     def to_bytes(self) -> bytes:
-        return pack("scene", FORMAT_VERSION, {**vars(self), "arm": self.arm.to_dict(), "camera": self.camera.to_dict()})
+        """Pack it as a versioned archive."""
+        content = {
+            "arm": self.arm.to_dict(),
+            "camera": self.camera.to_dict(),
+            "predicates": self.predicates,
+            "map_shape": self.map_shape,
+            "unit_predicates": self.unit_predicates,
+        }
+        return pack(_STORED_KIND, FORMAT_VERSION, content)
 
     @classmethod
     def from_bytes(cls, data: bytes, source: object) -> Self:
-        stored = unpack(data, "scene", FORMAT_VERSION, source)
-        rest = (tuple(stored[name]) for name in ("predicates", "map_shape", "unit_predicates"))
-        return cls(Arm.from_dict(stored["arm"]), Camera.from_dict(stored["camera"]), *rest)
+        """Unpack what `to_bytes` made. `source` names the data in errors."""
+        stored = unpack(data, _STORED_KIND, FORMAT_VERSION, source)
+        return cls(
+            arm=Arm.from_dict(stored["arm"]),
+            camera=Camera.from_dict(stored["camera"]),
+            predicates=tuple(stored["predicates"]),
+            map_shape=tuple(stored["map_shape"]),
+            unit_predicates=tuple(stored["unit_predicates"]),
+        )

@@ -5,9 +5,11 @@ import gc
 import os
 import sys
 from itertools import pairwise
+from typing import Annotated
 
 import typer
 
+import armsight
 from armsight.cli import calibrate, demo, inspect, pick, query, record, serve, servo, teach, view, watch
 from armsight.cli.console import forgiving
 from armsight.errors import ArmsightError, options_as_flags
@@ -26,8 +28,19 @@ for commands in (demo, inspect, teach, watch, view, calibrate, record, serve, qu
 app.add_typer(servo.app, name="servo")
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"armsight {armsight.__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _before_each_command(context: typer.Context) -> None:
+def _before_each_command(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
     context.with_resource(options_as_flags())
 
 
@@ -39,6 +52,7 @@ def _refuse_stray_addresses(words: list[str]) -> None:
 
 
 def main() -> None:
+    """Run the command, and turn an error that the user can mend into one line and the status 1."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are small, and the other core is decoding.
     gc.set_threshold(50_000)  # Importing makes many objects and no garbage.
     atexit.register(gc.freeze)  # Nor is any worth seeking on the way out.

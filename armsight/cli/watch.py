@@ -1,17 +1,19 @@
+"""`armsight watch`."""
+
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+import armsight
 from armsight.cli import recording_options as read
 from armsight.cli.console import progress_bars
 
 app = typer.Typer()
 FAULT_STATUS = 3
 UNCHECKED_STATUS = 4
-ENOUGH_CHECKED = 0.5
-"""A run passes only if more than this share of it was checked. One joint that cannot be seen takes far less."""
 
 
 @app.command()
@@ -42,73 +44,53 @@ def watch(
     replace: Annotated[bool, Option("--replace", help="Replace the run at --out, once the new one is made.")] = False,
 ) -> None:
     """Tell an arm's postures and movements from recordings, and check its encoders."""
-    from armsight.agent.run_reader import Run
-    from armsight.agent.station import Station
     from armsight.recordings.episodes import find_episodes
-    from armsight.recordings.recording import ReadOptions, load_log
-    from armsight.workflows.watch import watch
+    from armsight.recordings.options import ReadOptions
 
-    options = ReadOptions(joints, None, mapping, image, joint_topic, episodes, time_offset, fps, arm=arm_name)
-    found = find_episodes(recordings, options)
-    if len(found) > 1:
-        from armsight.workflows.batch.watch_many import summary_table, watch_many
-
+    keywords: dict[str, Any] = {
+        "station": station,
+        "out": out,
+        "check_joints": check_joints,
+        "stills": stills,
+        "video": video,
+        "replace": replace,
+        "joints": joints,
+        "mapping": mapping,
+        "arm": arm_name,
+        "image": image,
+        "joint_topic": joint_topic,
+        "episodes": episodes,
+        "time_offset": time_offset,
+        "fps": fps,
+    }
+    found = find_episodes(recordings, ReadOptions(episodes=episodes))
+    results: Mapping[str, armsight.Run | armsight.Outcome]
+    if len(found) == 1:
         with progress_bars() as progress:
-            outcomes = watch_many(
-                found,
-                station,
-                out,
-                options,
-                check_joints=check_joints,
-                stills=stills,
-                replace=replace,
-                video=video,
-                workers=workers,
-                progress=progress,
-            )
-        print(summary_table(outcomes))
-        if any(outcome.result == "failed" for outcome in outcomes):
-            raise typer.Exit(1)
-        has_fault = any(outcome.faults for outcome in outcomes)
-        checked = {outcome.recording: outcome.checked_share or 0.0 for outcome in outcomes}
+            run = armsight.watch(found[0].path, progress=progress, **keywords)
+        print(run.summary(), f"The run is {out}.", sep="\n")
+        results = {found[0].name: run}
     else:
-        opened = Station.open(station)
-        options = found[0].with_camera(options, opened.reading.image)
-        footage = found[0].footage(options)
-        log = (
-            load_log(found[0], footage, opened.arm, options, strict=False, reading=opened.reading)
-            if joints or check_joints
-            else None
-        )
         with progress_bars() as progress:
-            summary = watch(
-                footage,
-                opened,
-                out,
-                log=log,
-                stills=stills,
-                replace=replace,
-                video=video,
-                options=options,
-                progress=progress,
-            )
-        print(summary, f"The run is {out}.", sep="\n")
-        has_fault = bool(summary.alarms)
-        checked = {found[0].name: Run(out).checked_share}
+            batch = armsight.watch_many(recordings, workers=workers, progress=progress, **keywords)
+        print(batch.summary())
+        if batch.failures:
+            raise typer.Exit(1)
+        results = {outcome.recording: outcome for outcome in batch.outcomes}
     if fail_on_fault:
         if not (joints or check_joints):
             print("No encoder was checked, only the camera. Pass --joints or --check-joints to check them.")
-        _give_verdict(has_fault, checked)
+        _exit_by_verdict(results)
 
 
-def _give_verdict(has_fault: bool, checked: dict[str, float]) -> None:
-    """End with the status that `--fail-on-fault` promises. `checked` is each recording's checked share."""
-    unchecked = {name: share for name, share in checked.items() if share <= ENOUGH_CHECKED}
-    if has_fault:
+def _exit_by_verdict(results: "Mapping[str, armsight.Run | armsight.Outcome]") -> None:
+    """End with the status that `--fail-on-fault` promises."""
+    if any(result.verdict == "fault" for result in results.values()):
         raise typer.Exit(FAULT_STATUS)
-    for name, share in unchecked.items():
+    unchecked = [name for name, result in results.items() if result.verdict == "unchecked"]
+    for name in unchecked:
         print(
-            f"No fault was found in {name}, but only {share:.0%} of it could be checked. "
+            f"No fault was found in {name}, but only {results[name].checked_share:.0%} of it could be checked. "
             "See that the arm is in view, and that the log has every joint for the whole recording."
         )
     if unchecked:

@@ -7,80 +7,105 @@ from pathlib import Path
 
 import numpy as np
 
-from armsight.agent.run_format import HEADER, POSTURES, RunHeader
-from armsight.agent.station import Station
+from armsight.agent.run_format import HEADER, RunHeader
+from armsight.agent.run_reader import Run
 from armsight.geometry.urdf import load_arm
 from armsight.perception.learning.backbone import DEFAULT_WEIGHTS, load_resnet
 from armsight.recordings.camera_file import write_camera
-from armsight.recordings.recording import ReadOptions, Recording, load_recordings
+from armsight.recordings.recording import ReadOptions, load_recordings
 from armsight.simulation.spider import demo_camera, write_spider
 from armsight.storage import new_folder, note_written, write_atomically
-from armsight.values import Movement, Progress, no_progress
+from armsight.values import Array, Movement, Progress, no_progress
 from armsight.workflows.film import film_episode
 from armsight.workflows.teaching.teach import teach
-from armsight.workflows.watch import Summary, watch
+from armsight.workflows.watch import watch
 
 MARKER = "demo.json"
-SIZE, FPS, TEACH_S, WATCH_S, EFFORT = (640, 480), 15, 60, 30, 0.4
+SIZE = (640, 480)
+FPS = 15
+TEACH_S = 60
+WATCH_S = 30
+EFFORT = 0.4
 
 
 @dataclass(frozen=True)
 class DemoResult:
-    summary: Summary
+    """The demo's run, beside the simulation's truth.
+
+    Attributes:
+        run: The run of the episode that teach never saw.
+        truth: The movements that the arm really made.
+        tool_errors: How far off the tool point is in each frame, in metres. NaN where the arm is lost.
+    """
+
+    run: Run
     truth: tuple[Movement, ...]
-    times: np.ndarray
-    tool_errors: np.ndarray
+    tool_errors: Array
 
     def __str__(self) -> str:
         lines = [f"{'from':>7} {'to':>7}  {'Armsight says':<16} {'the truth':<16} tool error"]
-        for said in self.summary.movements:
+        for said in self.run.movements:
             true = max(self.truth, key=lambda movement: _overlap(movement, said))
-            errors = np.ma.masked_invalid(self.tool_errors[(self.times >= said.start) & (self.times <= said.end)])
+            is_during = (self.run.times >= said.start) & (self.run.times <= said.end)
+            errors = np.ma.masked_invalid(self.tool_errors[is_during])
             error = f"{1000 * errors.mean():7.1f} mm" if errors.count() else ""
             lines.append(f"{said.start:5.1f} s {said.end:5.1f} s  {said.predicate:<16} {true.predicate:<16} {error}")
         recognised = sum(self._is_recognised(movement) for movement in self.truth)
         lines.append(
-            f"On this simulated episode, {self.summary.tracked} of {self.summary.frames} frames were tracked, the tool "
+            f"On this simulated episode, {self.run.tracked} of {len(self.run)} frames were tracked, the tool "
             f"was {1000 * np.nanmean(self.tool_errors):.1f} mm off on average, and {recognised} of {len(self.truth)} "
             "movements were recognised."
         )
         return "\n".join(lines)
 
     def _is_recognised(self, true: Movement) -> bool:
-        right = sum(_overlap(true, said) for said in self.summary.movements if said.predicate == true.predicate)
+        """Whether more than half of a true movement was given the right name."""
+        right = sum(_overlap(true, said) for said in self.run.movements if said.predicate == true.predicate)
         return right > _overlap(true, true) / 2
 
 
 def run_demo(
     out: Path, *, weights: str = DEFAULT_WEIGHTS, replace: bool = False, progress: Progress = no_progress
 ) -> DemoResult:
+    """Make the folder `out`, with simulated footage, a station that is taught from it, and a run."""
     with new_folder(out, MARKER, replace) as draft:
         load_resnet(weights)  # Fail before the filming, not after it.
         footage = draft / "footage"
-        arm, camera = load_arm(write_spider(footage)), footage / "camera.yaml"
+        urdf = write_spider(footage)
+        arm = load_arm(urdf)
+        camera = footage / "camera.yaml"
         write_camera(camera, demo_camera(SIZE))
-        videos = [
-            film_episode(footage, name, seed, seconds, FPS, SIZE, progress)
-            for seed, (name, seconds) in enumerate((("teaching", TEACH_S), ("unseen", WATCH_S)))
-        ]
-        teaching, unseen = load_recordings(videos, arm, ReadOptions(camera=camera))
-        teach([teaching], arm, draft / "station", weights=weights, effort=EFFORT, progress=progress)
-        station, run = Station.open(draft / "station"), draft / "run"
-        summary = watch(unseen.footage, station, run, log=unseen.log, video=True, progress=progress)
-        changed(RunHeader.load(run), source=str(out.resolve() / videos[1].relative_to(draft))).save(run)
-        note_written(run, [HEADER])
+        teaching = film_episode(footage, "teaching", 0, TEACH_S, FPS, SIZE, progress)
+        unseen = film_episode(footage, "unseen", 1, WATCH_S, FPS, SIZE, progress)
+
+        station = draft / "station"
+        teach(
+            load_recordings([teaching], arm, ReadOptions(camera=camera)),
+            arm,
+            station,
+            weights=weights,
+            effort=EFFORT,
+            progress=progress,
+        )
+        watch(unseen, station=station, out=draft / "run", check_joints=True, video=True, progress=progress)
+        [truth] = load_recordings([unseen], arm)
+        _point_at_source(draft / "run", out.resolve() / unseen.relative_to(draft))
         write_atomically(draft / MARKER, json.dumps({"footage": "simulated"}) + "\n")
-        return DemoResult(summary, unseen.labels or (), *_tool_errors(station, unseen, run))
+    run = Run(out / "run")
+    return DemoResult(run, truth.labels or (), _tool_errors(run, truth.log.at(run.times)))
 
 
-def _tool_errors(station: Station, recording: Recording, run: Path) -> tuple[np.ndarray, np.ndarray]:
-    table, arm = (
-        np.genfromtxt(run / POSTURES, delimiter=",", usecols=range(3 + len(station.arm.joints)), skip_header=1),
-        station.arm,
-    )
-    times, seen = table[:, 0], table[:, 3:]
-    misses = arm.tool_pose(seen)[:, :3, 3] - arm.tool_pose(recording.log.at(times))[:, :3, 3]
-    return times, np.linalg.norm(misses, axis=1)
+def _point_at_source(run: Path, source: Path) -> None:
+    """Make the run refer to where its recording will be once the draft has moved in."""
+    changed(RunHeader.load(run), source=str(source)).save(run)
+    note_written(run, [HEADER])
+
+
+def _tool_errors(run: Run, true_joints: Array) -> Array:
+    arm = run.scene.arm
+    seen = arm.tool_pose(run.frames["joints"].astype(float))[:, :3, 3]
+    true = arm.tool_pose(true_joints)[:, :3, 3]
+    return np.linalg.norm(seen - true, axis=1)
 
 
 def _overlap(a: Movement, b: Movement) -> float:

@@ -1,87 +1,144 @@
 """Watch one recording, and write its run."""
 
-from collections.abc import Callable
+from collections.abc import Generator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from dataclasses import replace as changed
 from pathlib import Path
+from typing import Self, Unpack
 
 import numpy as np
 
 from armsight.agent.run_format import VIDEO
+from armsight.agent.run_reader import Run
 from armsight.agent.run_writer import RunWriter
 from armsight.agent.station import Station
-from armsight.errors import ArmsightError, option
+from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.interrupts import deferred_signals
-from armsight.recordings.footage import Footage
+from armsight.recordings.episodes import Episode, find_episodes
+from armsight.recordings.footage import Footage, Frame
 from armsight.recordings.joint_log import JointLog
-from armsight.recordings.options import DEFAULTS, ReadOptions
+from armsight.recordings.options import ReadOptions
+from armsight.recordings.recording import load_log
 from armsight.recordings.video_writer import VideoWriter
-from armsight.values import Ending, Fault, Interpretation, Movement, Progress, no_progress
+from armsight.values import PathLike, Progress, no_progress
+from armsight.visualization.overlay import draw_interpretation
 from armsight.visualization.palette import predicate_colours
-from armsight.visualization.render.overlay import draw_interpretation
+from armsight.workflows.arguments import FootageOptions, RecordingOptions, as_path, read_options
 
-DAMAGED = "The video is damaged here."
-
-
-@dataclass
-class Summary:
-    frames: int = 0
-    tracked: int = 0
-    movements: list[Movement] = field(default_factory=list)
-    faults: list[Fault] = field(default_factory=list)
-    """Each as it stood when it ended."""
-    unchecked: dict[str, int] = field(default_factory=dict)
-    """For each joint, the frames in which its encoder could not be checked."""
-
-    @property
-    def alarms(self) -> list[Fault]:
-        return [fault for fault in self.faults if fault.is_alarm]
-
-    def __str__(self) -> str:
-        lines = [f"{m.start:8.1f} s {m.end:8.1f} s  {m.predicate:<18} {m.confidence:4.0%}" for m in self.movements]
-        lines += [f"Fault at {fault.start:.1f} s: {fault.message}" for fault in self.faults]
-        if shares := [
-            f"{joint} ({count / self.frames:.0%})" for joint, count in self.unchecked.items() if count > self.frames / 5
-        ]:
-            lines.append(f"Encoders that could not be checked, with the share of the frames: {', '.join(shares)}.")
-        return "\n".join([*lines, f"Tracked {self.tracked} of {self.frames} frames."])
-
-    def note(self, news: Interpretation | Ending) -> None:
-        self.movements += [movement for movement in news.movements if movement.end is not None]
-        self.faults = list({fault.id: fault for fault in (*self.faults, *news.faults)}.values())
-        if isinstance(news, Interpretation):
-            self.frames, self.tracked = self.frames + 1, self.tracked + (news.status == "tracking")
-            self.unchecked |= {joint: self.unchecked.get(joint, 0) + 1 for joint in news.unchecked}
+_DAMAGED = "The video is damaged here."
+_USUAL_FPS = 30.0
+"""For the annotated video of a recording that does not tell its rate."""
 
 
 def watch(
-    footage: Footage,
-    station: Station,
-    out: Path,
+    recording: PathLike,
     *,
-    log: JointLog | None = None,
+    station: Station | PathLike,
+    out: PathLike,
+    check_joints: bool = False,
     stills: bool = False,
-    replace: bool = False,
     video: bool = False,
-    options: ReadOptions = DEFAULTS,
+    replace: bool = False,
     progress: Progress = no_progress,
-) -> Summary:
-    _check(footage, station, stills)
-    agent, summary = station.agent(stills), Summary()
+    **options: Unpack[RecordingOptions],
+) -> Run:
+    """Find the arm's postures and movements in one recording, and check its encoders if a joint log is given.
+
+    Args:
+        recording: A video, a folder of pictures, a ROS bag, or one episode of a LeRobot data set.
+        station: The station that was taught for this arm and camera, or its folder.
+        out: The run folder to make.
+        check_joints: Whether to check the recording's own joint log. A log that `joints` names is always checked.
+        stills: Whether to take each picture alone, which gives postures but no movements.
+        video: Whether to write annotated.mp4, with the arm's outline drawn on it.
+        replace: Whether a run at `out` may be replaced. It stays until the new one is complete.
+        progress: Is told each stage's name, and the share of it that is done.
+        **options: How the recording and its log are read: see `RecordingOptions`.
+
+    Returns:
+        The run. A fault or a lost arm raises no error: see `Run.verdict`.
+
+    Raises:
+        OutputExistsError: `out` holds another run.
+        ChoiceError: The recording has several episodes, cameras or joint topics, and none was chosen.
+        ArmsightError: A file cannot be read, or the recording does not suit the station.
+    """
+    reading = read_options(options, RecordingOptions)
+    episode = _only_episode(as_path(recording), reading)
+    if not isinstance(station, Station):
+        station = Station.open(as_path(station))
+    opened = OpenedEpisode.of(episode, station, reading, check_joints)
+    return write_run(opened, station, as_path(out), stills=stills, video=video, replace=replace, progress=progress)
+
+
+def read_frames(recording: PathLike, **options: Unpack[FootageOptions]) -> Generator[Frame, None, None]:
+    """Read a recording's frames in order, to give them to an `Agent`.
+
+    Args:
+        recording: A video, a folder of pictures, a ROS bag, or one episode of a LeRobot data set.
+        **options: Which frames are read: see `FootageOptions`.
+
+    Returns:
+        An iterator of pairs `(time, image)`. The time is in seconds from the first frame. The image is RGB, uint8,
+        and shaped (height, width, 3).
+
+    Raises:
+        ChoiceError: The recording has several episodes or cameras, and none was chosen.
+        ArmsightError: The recording cannot be read.
+    """
+    reading = read_options(options, FootageOptions)
+    return _only_episode(as_path(recording), reading).footage(reading).frames()
+
+
+@dataclass(frozen=True)
+class OpenedEpisode:
+    """What a run is made from: the frames, the log to check if any, and the options that find those frames again."""
+
+    footage: Footage
+    log: JointLog | None
+    options: ReadOptions
+
+    @classmethod
+    def of(cls, episode: Episode, station: Station, options: ReadOptions, check_joints: bool) -> Self:
+        """Open an episode as the station's own recordings were read."""
+        options = episode.with_camera(options, station.reading.image)
+        if episode.index is not None:
+            options = changed(options, episodes=str(episode.index))
+        footage = episode.footage(options)
+        log = None
+        if check_joints or episode.joints:
+            log = load_log(episode, footage, station.arm, options, strict=False, reading=station.reading)
+        return cls(footage, log, options)
+
+
+def write_run(
+    episode: OpenedEpisode, station: Station, out: Path, *, stills: bool, video: bool, replace: bool, progress: Progress
+) -> Run:
+    """Give each frame to a new agent, and write what it reports. Ctrl-C takes effect between two frames."""
+    footage = episode.footage
+    log = episode.log
+    _check_suits_station(footage, station, stills)
+    agent = station.agent(stills)
+    writer = RunWriter(
+        out,
+        station.scene,
+        footage.path,
+        replace=replace,
+        with_encoders=log is not None,
+        stills=stills,
+        options=episode.options,
+    )
     black = np.zeros((footage.height, footage.width, 3), np.uint8)
-    with deferred_signals() as signals, ExitStack() as stack:
-        source, with_encoders = footage.path, log is not None
-        run = RunWriter(
-            out, station.scene, source, replace=replace, with_encoders=with_encoders, stills=stills, options=options
-        )
-        stack.enter_context(run)
-        film = _film(stack, run.folder / VIDEO, footage, station) if video else None
+    colours = predicate_colours(station.scene.predicates)
+    with deferred_signals() as signals, writer, ExitStack() as stack:
+        annotated = stack.enter_context(_video_writer(writer.folder / VIDEO, footage)) if video else None
+        frames = stack.enter_context(closing(footage.frames_and_gaps()))
         last_time = 0.0
-        for time, picture in stack.enter_context(closing(footage.frames_and_gaps())):
+        for count, (time, picture) in enumerate(frames, 1):
             if signals:
-                run.cut_off(agent.finish())
-                return summary
+                writer.cut_off(agent.finish())
+                break
             image = black if picture is None else picture  # To the agent, a gap is like a covered lens.
             if log is None:
                 seen = agent.interpret(image, time)
@@ -89,18 +146,28 @@ def watch(
                 seen = agent.interpret(image, time, log.at(time), log_rows=log.rows_between(last_time, time))
             last_time = time
             if picture is None:
-                seen = changed(seen, reason=DAMAGED)
-            run.add(seen)
-            summary.note(seen)
-            if film:
-                film(image, seen)
-            progress("Watching", min(summary.frames / (footage.count or float("inf")), 1.0))
-        run.finish(ending := agent.finish())
-        summary.note(ending)
-    return summary
+                seen = changed(seen, reason=_DAMAGED)
+            writer.add(seen)
+            if annotated is not None:
+                annotated.write(draw_interpretation(image, seen, colours), time)
+            progress("Watching", min(count / footage.count, 1.0) if footage.count else 0.0)
+        else:
+            writer.finish(agent.finish())
+    return Run(out)
 
 
-def _check(footage: Footage, station: Station, stills: bool) -> None:
+def _only_episode(recording: Path, options: ReadOptions) -> Episode:
+    episodes = find_episodes([recording], options)
+    if len(episodes) == 1:
+        return episodes[0]
+    problem = f"{recording} holds {len(episodes)} recordings"
+    if all(episode.path == recording for episode in episodes):
+        message = f"{problem}. Choose one with {option('episodes')}, or watch them all with `watch_many`."
+        raise ChoiceError(message, "episodes", [str(episode.index) for episode in episodes])
+    raise ArmsightError(f"{problem}. Name one, or watch them all with `watch_many`.")
+
+
+def _check_suits_station(footage: Footage, station: Station, stills: bool) -> None:
     camera = station.camera
     if (footage.width, footage.height) != (camera.width, camera.height):
         raise ArmsightError(
@@ -114,8 +181,6 @@ def _check(footage: Footage, station: Station, stills: bool) -> None:
         )
 
 
-def _film(stack: ExitStack, path: Path, footage: Footage, station: Station) -> Callable[..., None]:
-    fps = (footage.count - 1) / footage.duration if footage.count and footage.duration else 30.0
-    writer = stack.enter_context(VideoWriter(path, footage.width, footage.height, fps, in_place=True))
-    colours = predicate_colours(station.scene.predicates)
-    return lambda image, seen: writer.write(draw_interpretation(image, seen, colours), seen.time)
+def _video_writer(path: Path, footage: Footage) -> VideoWriter:
+    fps = (footage.count - 1) / footage.duration if footage.count and footage.duration else _USUAL_FPS
+    return VideoWriter(path, footage.width, footage.height, fps, in_place=True)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from armsight.agent.run_reader import Run
-from armsight.agent.station import Station
 from armsight.recordings.footage import open_footage
 from armsight.workflows.watch import watch
 from tests.recordings.samples import write_video
@@ -21,7 +20,7 @@ def test_a_gap_is_marked_and_the_rest_is_watched(taught, tmp_path):
     images = [frame.image for frame in islice(open_footage(taught.video).frames(), 24)]
     options = {"x264-params": "keyint=6:scenecut=0:bframes=0", "crf": "16"}
     damage(video := write_video(tmp_path / "a.mp4", np.arange(24) / 10, images, options=options), 8)
-    watch(open_footage(video), Station.open(taught.station), tmp_path / "run")
+    watch(video, station=taught.station, out=tmp_path / "run")
     table = rows(tmp_path / "run")
     assert [number for number, row in enumerate(table) if "damaged" in row["reason"]] == [8, 9, 10, 11]
     assert (table[9]["status"], table[23]["status"]) == ("lost", "tracking")
@@ -37,7 +36,7 @@ def test_a_signal_leaves_every_frame_in_every_file(taught, tmp_path, number):
     earlier = signal.signal(number, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            watch(footage, Station.open(taught.station), tmp_path, video=True, progress=signal_after_20_frames)
+            watch(taught.video, station=taught.station, out=tmp_path, video=True, progress=signal_after_20_frames)
     finally:
         signal.signal(number, earlier)
     run = Run(tmp_path)

@@ -12,10 +12,9 @@ import pytest
 from armsight.agent.run_format import RunHeader
 from armsight.agent.station import Station
 from armsight.errors import ArmsightError
-from armsight.recordings.episodes import find_episodes
 from armsight.recordings.footage import open_footage
 from armsight.recordings.joint_log import read_joint_log
-from armsight.workflows.batch.watch_many import summary_table, watch_many
+from armsight.workflows.batch.watch_many import watch_many
 from armsight.workflows.watch import watch
 from tests.recordings.samples import write_lerobot, write_video
 
@@ -35,18 +34,21 @@ def test_a_bad_recording_stops_no_other_and_a_second_call_does_only_what_is_left
         write_video(takes / f"{name}.mp4", np.arange(len(part)) / 10, part)
     (takes / "=b.mp4").write_text("no video")
     out, shares = tmp_path / "runs", []
-    first = watch_many(find_episodes([takes]), taught.station, out, workers=2, progress=lambda _, s: shares.append(s))
-    assert [(row.result, row.frames) for row in first] == [("failed", None), *(("watched", n) for n in (8, 6, 10))]
+    first = watch_many(takes, station=taught.station, out=out, workers=2, progress=lambda _, s: shares.append(s))
+    assert [(row.result, row.frames) for row in first.outcomes] == [
+        ("failed", None),
+        *(("watched", n) for n in (8, 6, 10)),
+    ]
     assert shares == sorted(shares) and shares[-1] == 1
-    assert "3 of 4" in summary_table(first) and "=b.mp4 is not a video" in summary_table(first)
+    assert "3 of 4" in first.summary() and "=b.mp4 is not a video" in first.summary()
     assert [row["recording"] for row in rows(out / "summary.csv")] == ["'=b", "a", "c", "d"]
 
-    watch(open_footage(takes / "c.mp4"), Station.open(taught.station), tmp_path / "alone")
+    watch(takes / "c.mp4", station=taught.station, out=tmp_path / "alone")
     assert rows(tmp_path / "alone/postures.csv") == rows(out / "c/postures.csv")
 
     shutil.copy(takes / "a.mp4", takes / "=b.mp4")
     write_video(takes / "c.mp4", np.arange(6) / 10, images[18:])
-    second = watch_many(find_episodes([takes]), taught.station, out, workers=1)
+    second = watch_many(takes, station=taught.station, out=out, workers=1).outcomes
     assert [row.result for row in second] == ["watched", "kept", "failed", "kept"] and second[3].frames == 10
     assert "made from another recording" in second[2].error
     assert rows(tmp_path / "alone/postures.csv") == rows(out / "c/postures.csv")
@@ -74,4 +76,4 @@ def test_a_data_set_is_watched_with_its_own_joints_and_resumes_after_ctrl_c(taug
 def test_a_folder_of_other_things_is_never_written_to(taught, tmp_path):
     (tmp_path / "summary.csv").write_text("mine")
     with pytest.raises(ArmsightError, match="Choose another `out`"):
-        watch_many(find_episodes([taught.video]), taught.station, tmp_path, replace=True)
+        watch_many(taught.video, station=taught.station, out=tmp_path, replace=True)

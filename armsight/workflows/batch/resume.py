@@ -1,0 +1,58 @@
+"""Let a batch go on where it stopped: each run has a receipt that says what it was made from."""
+
+import hashlib
+import json
+from contextlib import closing, suppress
+from pathlib import Path
+
+import numpy as np
+
+from armsight.errors import ArmsightError, OutputExistsError, option
+from armsight.storage import check_vacant, write_atomically, write_into
+from armsight.workflows.watch import OpenedEpisode
+
+FORMAT_VERSION = 1
+MARKER = "batch.json"
+RECEIPT = "receipt.json"
+
+
+def claim_batch_folder(out: Path) -> None:
+    """Mark a folder as a batch's, unless it is one already. A folder of other things is refused."""
+    check_vacant(out, MARKER, replace=True)
+    marker = json.dumps({"kind": "batch", "version": FORMAT_VERSION}) + "\n"
+    if not (out / MARKER).exists():
+        write_atomically(out / MARKER, marker)
+    elif (out / MARKER).read_bytes() != marker.encode():
+        raise ArmsightError(
+            f"{out / MARKER} is damaged, or is of a newer Armsight. Choose another {option('out')}, or upgrade."
+        )
+
+
+def input_digest(episode: OpenedEpisode, station_digest: str, stills: bool, video: bool) -> str:
+    """Hash what a run is made from. Paths and dates are left out, so that a data set may move or grow."""
+    footage = episode.footage
+    facts = station_digest, stills, video, footage.count, footage.duration, footage.is_stills
+    digest = hashlib.sha256(repr(facts).encode())
+    for start in (0.0, (footage.duration or 0.0) / 2):
+        with closing(footage.frames(start)) as frames:
+            digest.update(next((frame.image.tobytes() for frame in frames), b""))
+    if episode.log is not None:
+        digest.update(np.column_stack([np.asarray(episode.log.times), episode.log.joints]).tobytes())
+    return digest.hexdigest()
+
+
+def write_receipt(run: Path, digest: str) -> None:
+    """Note a run's `input_digest` in its folder."""
+    write_into(run, RECEIPT, json.dumps({"made_from": digest}) + "\n")
+
+
+def check_receipt(run: Path, digest: str) -> None:
+    """Refuse to keep a run that was made from other input."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if json.loads((run / RECEIPT).read_bytes())["made_from"] == digest:
+            return
+    raise OutputExistsError(
+        f"{run} was made from another recording, log, station or options. "
+        f"Choose another {option('out')}, or pass {option('replace', True)}.",
+        run,
+    )
