@@ -6,6 +6,7 @@ from .agent.station_info import StationInfo as StationInfo
 from .errors import ArmsightError as ArmsightError
 from .errors import ChoiceError as ChoiceError
 from .errors import OutputExistsError as OutputExistsError
+from .perception.calibration.objections import CalibrationRefused as CalibrationRefused
 from .service.client import Client as Client
 from .values import Ending as Ending
 from .values import Fault as Fault
@@ -19,6 +20,12 @@ from .workflows.arguments import RecordingOptions as RecordingOptions
 from .workflows.batch.summary import Batch as Batch
 from .workflows.batch.summary import Outcome as Outcome
 from .workflows.batch.watch_many import watch_many as watch_many
+from .workflows.calibrate import CalibrateResult as CalibrateResult
+from .workflows.calibrate import calibrate as calibrate
+from .workflows.renew import Renewal as Renewal
+from .workflows.renew import recalibrate as recalibrate
+from .workflows.teach import TeachResult as TeachResult
+from .workflows.teach import teach as teach
 from .workflows.watch import read_frames as read_frames
 from .workflows.watch import watch as watch
 

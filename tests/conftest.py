@@ -36,16 +36,13 @@ def taught(tmp_path_factory):
 
 
 def film_and_teach(folder, files):
-    from armsight.geometry.urdf import load_arm
+    import armsight
     from armsight.recordings.camera_file import write_camera
-    from armsight.recordings.recording import ReadOptions, load_recordings
     from armsight.simulation.spider import demo_camera
     from armsight.workflows.film import film_episode
-    from armsight.workflows.teaching.teach import teach
 
     size = 400, 300
     write_camera(files.camera, demo_camera(size))
     film_episode(folder, files.teaching.stem, 0, 45, 10, size)
     film_episode(folder, files.video.stem, 1, 14, 10, size)
-    arm = load_arm(files.urdf)
-    teach(load_recordings([files.teaching], arm, ReadOptions(camera=files.camera)), arm, files.station, effort=0.25)
+    armsight.teach(files.teaching, robot=files.urdf, camera=files.camera, out=files.station, effort=0.25)

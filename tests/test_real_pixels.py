@@ -16,7 +16,7 @@ from armsight.recordings.camera_file import read_camera
 from armsight.recordings.episodes import find_episodes
 from armsight.recordings.joint_log import read_joint_log
 from armsight.recordings.recording import ReadOptions, load_log, load_recordings
-from armsight.workflows.teaching.teach import teach
+from armsight.workflows.teaching.teach import teach_station
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 DATA = SHARED / "data"
@@ -37,7 +37,7 @@ def test_a_lerobot_data_set_is_taught_as_its_owner_saved_it_and_watched_without_
     arm = arm_of("real-so101")
     data_set = DATA / "real-so101/lerobot"
     recordings = load_recordings([data_set], arm, ReadOptions(episodes="0-2"))
-    findings = teach(recordings, arm, tmp_path / "station", effort=0.15)
+    findings = teach_station(recordings, arm, tmp_path / "station", effort=0.15)
     assert any(sentence.startswith("elbow_flex") and "degrees low" in sentence for sentence in findings.sentences)
 
     station = Station.open(tmp_path / "station")

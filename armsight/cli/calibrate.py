@@ -1,9 +1,12 @@
+"""`armsight calibrate`."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+import armsight
 from armsight.cli import recording_options as read
 from armsight.cli import robot_options as robot
 from armsight.cli.console import progress_bars
@@ -43,56 +46,47 @@ def calibrate(
     replace: Annotated[bool, Option("--replace", help="Replace the files at --out.")] = False,
 ) -> None:
     """Find the camera's pose from the arm's own motion, without --camera its lens too, and the log's correction."""
-    from armsight.recordings.recording import ReadOptions, load_recordings
-    from armsight.storage import check_output
-    from armsight.workflows import calibrate as work
-
-    options = ReadOptions(
-        joints=joints,
-        mapping=mapping,
-        image=image,
-        joint_topic=joint_topic,
-        episodes=episodes,
-        time_offset=time_offset,
-        fps=fps,
-        camera=camera,
-        camera_name=camera_name,
-        lens=lens,
-        scale_camera=scale_camera,
-        arm=arm_name,
-    )
+    reading: armsight.RecordingOptions = {
+        "joints": joints,
+        "mapping": mapping,
+        "arm": arm_name,
+        "image": image,
+        "joint_topic": joint_topic,
+        "episodes": episodes,
+        "time_offset": time_offset,
+        "fps": fps,
+    }
     if station is not None:
-        from armsight.agent.renewal import OVERLAY
-        from armsight.agent.station import Station
-        from armsight.workflows.renew import renew_station
-
         if urdf or robot_args or out or camera or check or insist or tool or gripper:
             raise ArmsightError(
                 "A station has its own arm and lens, and is renewed in place. With --station, leave out --robot, "
                 "--robot-arg, --tool, --gripper, --camera, --check, --insist and --out."
             )
-        opened = Station.open(station)
-        loaded = load_recordings(recordings, opened.arm, options, opened.reading)
         with progress_bars() as progress:
-            renewal = renew_station(station, loaded, progress)
-        print(f"{renewal.summary}\nRenewed {station}. Look at {station / OVERLAY}.")
+            renewal = armsight.recalibrate(recordings, station=station, progress=progress, **reading)
+        print(renewal.summary())
+        print(f"Renewed {station}. Look at {renewal.overlay}.")
         return
     if urdf is None or out is None:
         raise ArmsightError("Give --robot and --out to write a camera file, or --station to renew a station.")
-
-    from armsight.geometry.urdf import load_arm
-
-    if out.suffix:
-        check_output(out, replace, [mapping, urdf, *recordings])
-        check_output(work.overlay_path(out), replace, recordings)
-        check_output(work.mapping_path(out), replace, [mapping, camera])
-    arm = load_arm(urdf, tool, gripper, up=up, arguments=robot.xacro_arguments(robot_args))
-    loaded = load_recordings(recordings, arm, options)
     with progress_bars() as progress:
-        found = work.calibrate_to_file(
-            arm, loaded, out, check=check, insist=insist, overwrite=replace, progress=progress
+        found = armsight.calibrate(
+            recordings,
+            robot=urdf,
+            out=out,
+            robot_args=robot.xacro_arguments(robot_args),
+            tool=tool,
+            gripper=gripper,
+            up=up,
+            check=check,
+            insist=insist,
+            replace=replace,
+            progress=progress,
+            camera=camera,
+            camera_name=camera_name,
+            lens=lens,
+            scale_camera=scale_camera,
+            **reading,
         )
-    print(found.summary, *work.log_reading(found).sentences, sep="\n")
-    print(
-        f"The camera is in {out}, and the log's mapping in {work.mapping_path(out)}. Look at {work.overlay_path(out)}."
-    )
+    print(found.summary())
+    print(f"The camera is in {out}, and the log's mapping in {found.mapping}. Look at {found.overlay}.")

@@ -1,3 +1,5 @@
+"""`armsight demo`."""
+
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -6,6 +8,7 @@ import typer
 from typer import Option
 
 from armsight.cli.console import progress_bars
+from armsight.cli.teach import Weights
 
 app = typer.Typer()
 
@@ -13,9 +16,7 @@ app = typer.Typer()
 @app.command()
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="The folder to make.")] = Path("armsight-demo"),
-    weights: Annotated[
-        str, Option(metavar="NAME|FOLDER", help="A ResNet-18 on the Hugging Face hub, or a folder with its weights.")
-    ] = "timm/resnet18.a1_in1k",
+    weights: Weights = None,
     replace: Annotated[bool, Option("--replace", help="Replace the demo at --out.")] = False,
 ) -> None:
     """Film a simulated arm, teach a station from it, and watch a new episode."""

@@ -1,14 +1,25 @@
+"""`armsight teach`."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+import armsight
 from armsight.cli import recording_options as read
 from armsight.cli import robot_options as robot
 from armsight.cli.console import progress_bars
 
 app = typer.Typer()
+Weights = Annotated[
+    str | None,
+    Option(
+        metavar="NAME|FOLDER",
+        help="A ResNet-18 on the Hugging Face hub, or a folder with its weights.",
+        show_default="timm/resnet18.a1_in1k",
+    ),
+]
 
 
 @app.command()
@@ -34,9 +45,7 @@ def teach(
     episodes: read.Episodes = None,
     time_offset: read.TimeOffset = None,
     fps: read.Fps = None,
-    weights: Annotated[
-        str, Option(metavar="NAME|FOLDER", help="A ResNet-18 on the Hugging Face hub, or a folder with its weights.")
-    ] = "timm/resnet18.a1_in1k",
+    weights: Weights = None,
     effort: Annotated[float, Option(min=0.05, max=20, help="Train the networks this many times as long.")] = 1.0,
     insist: read.Insist = False,
     replace: Annotated[
@@ -44,36 +53,34 @@ def teach(
     ] = False,
 ) -> None:
     """Make a station from recordings with their joint logs."""
-    from armsight.geometry.urdf import load_arm
-    from armsight.recordings.recording import ReadOptions, load_recordings
-
-    options = ReadOptions(
-        joints=joints,
-        labels=labels,
-        mapping=mapping,
-        image=image,
-        joint_topic=joint_topic,
-        episodes=episodes,
-        time_offset=time_offset,
-        fps=fps,
-        camera=camera,
-        camera_name=camera_name,
-        lens=lens,
-        scale_camera=scale_camera,
-        arm=arm_name,
-    )
-    arm = load_arm(urdf, tool, gripper, tool_offset=tool_offset, up=up, arguments=robot.xacro_arguments(robot_args))
-    loaded = load_recordings(recordings, arm, options)
-
-    from armsight.storage import disown
-    from armsight.workflows.teaching.report import REPORT
-    from armsight.workflows.teaching.teach import teach
-
-    if replace:
-        disown(out, [camera, mapping])
     with progress_bars() as progress:
-        findings = teach(
-            loaded, arm, out, weights=weights, effort=effort, insist=insist, overwrite=replace, progress=progress
+        taught = armsight.teach(
+            recordings,
+            robot=urdf,
+            out=out,
+            robot_args=robot.xacro_arguments(robot_args),
+            tool=tool,
+            gripper=gripper,
+            up=up,
+            tool_offset=tool_offset,
+            labels=labels,
+            weights=weights,
+            effort=effort,
+            insist=insist,
+            replace=replace,
+            progress=progress,
+            camera=camera,
+            camera_name=camera_name,
+            lens=lens,
+            scale_camera=scale_camera,
+            joints=joints,
+            mapping=mapping,
+            arm=arm_name,
+            image=image,
+            joint_topic=joint_topic,
+            episodes=episodes,
+            time_offset=time_offset,
+            fps=fps,
         )
-    print(*findings.sentences, *(f"Warning: {warning}" for warning in findings.warnings), sep="\n")
-    print(f"The station is {out}. Look at {out / REPORT}.")
+    print(taught.summary())
+    print(f"The station is {out}. Look at {taught.report}.")

@@ -198,7 +198,6 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _parquet(file: Path) -> Any:
-    kinds.require_formats_extra("pyarrow", file)
     kinds.check_file(file)
     from pyarrow import parquet
 

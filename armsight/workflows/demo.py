@@ -12,12 +12,12 @@ from armsight.agent.run_reader import Run
 from armsight.geometry.urdf import load_arm
 from armsight.perception.learning.backbone import DEFAULT_WEIGHTS, load_resnet
 from armsight.recordings.camera_file import write_camera
-from armsight.recordings.recording import ReadOptions, load_recordings
+from armsight.recordings.recording import load_recordings
 from armsight.simulation.spider import demo_camera, write_spider
 from armsight.storage import new_folder, note_written, write_atomically
 from armsight.values import Array, Movement, Progress, no_progress
 from armsight.workflows.film import film_episode
-from armsight.workflows.teaching.teach import teach
+from armsight.workflows.teach import teach
 from armsight.workflows.watch import watch
 
 MARKER = "demo.json"
@@ -65,30 +65,22 @@ class DemoResult:
 
 
 def run_demo(
-    out: Path, *, weights: str = DEFAULT_WEIGHTS, replace: bool = False, progress: Progress = no_progress
+    out: Path, *, weights: str | None = None, replace: bool = False, progress: Progress = no_progress
 ) -> DemoResult:
     """Make the folder `out`, with simulated footage, a station that is taught from it, and a run."""
     with new_folder(out, MARKER, replace) as draft:
-        load_resnet(weights)  # Fail before the filming, not after it.
+        load_resnet(weights or DEFAULT_WEIGHTS)  # Fail before the filming, not after it.
         footage = draft / "footage"
         urdf = write_spider(footage)
-        arm = load_arm(urdf)
         camera = footage / "camera.yaml"
         write_camera(camera, demo_camera(SIZE))
         teaching = film_episode(footage, "teaching", 0, TEACH_S, FPS, SIZE, progress)
         unseen = film_episode(footage, "unseen", 1, WATCH_S, FPS, SIZE, progress)
 
         station = draft / "station"
-        teach(
-            load_recordings([teaching], arm, ReadOptions(camera=camera)),
-            arm,
-            station,
-            weights=weights,
-            effort=EFFORT,
-            progress=progress,
-        )
+        teach(teaching, robot=urdf, camera=camera, out=station, weights=weights, effort=EFFORT, progress=progress)
         watch(unseen, station=station, out=draft / "run", check_joints=True, video=True, progress=progress)
-        [truth] = load_recordings([unseen], arm)
+        [truth] = load_recordings([unseen], load_arm(urdf))
         _point_at_source(draft / "run", out.resolve() / unseen.relative_to(draft))
         write_atomically(draft / MARKER, json.dumps({"footage": "simulated"}) + "\n")
     run = Run(out / "run")

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
@@ -15,9 +16,10 @@ from armsight.perception.calibration.calibrate import calibrate
 from armsight.perception.calibration.result import Calibration
 from armsight.perception.calibration.survey import spread
 from armsight.recordings.camera_file import write_camera
-from armsight.recordings.recording import Recording
+from armsight.recordings.recording import Recording, load_recordings
 from armsight.storage import changed_folder, write_atomically
-from armsight.values import Array, Progress, no_progress
+from armsight.values import Array, PathLike, Progress, no_progress
+from armsight.workflows.arguments import Paths, RecordingOptions, as_path, as_paths, read_options
 from armsight.workflows.calibrate import overlay_on_refusal, write_overlay
 from armsight.workflows.teaching.rehearsal import WIDEST_MISS
 
@@ -38,19 +40,53 @@ TOLERATED_LOSS = 0.1
 
 @dataclass(frozen=True)
 class Renewal:
+    """What `recalibrate` found.
+
+    Attributes:
+        share: The share of some frames of the recordings that the renewed station tracks rightly.
+        earlier_share: The same for the station as it was.
+        copy: The folder in which the station is kept as it was.
+        overlay: The picture of the arm's outline on some frames.
+    """
+
     calibration: Calibration
     share: float
-    """Of the trial's frames, those that the renewed station tracks rightly."""
     earlier_share: float
     copy: Path
-    """The station as it was."""
+    overlay: Path
 
-    @property
     def summary(self) -> str:
+        """Describe the new pose and how well it tracks, as `armsight calibrate --station` prints it."""
         return (
             f"{self.calibration.summary}\nThe renewed station tracks {self.share:.0%} of the frames that were tried, "
             f"and the earlier one {self.earlier_share:.0%}. The earlier one is kept as {self.copy}."
         )
+
+
+def recalibrate(
+    recordings: Paths, *, station: PathLike, progress: Progress = no_progress, **options: Unpack[RecordingOptions]
+) -> Renewal:
+    """Give a station a new camera pose and background, after the camera was knocked or the scene has changed.
+
+    The station is changed in place, and only if it then tracks these recordings. A copy of it is kept.
+
+    Args:
+        recordings: One or more recordings from the camera as it is now, with their joint logs.
+        station: The station's folder.
+        progress: Is told each stage's name, and the share of it that is done.
+        **options: How the recordings and their logs are read: see `RecordingOptions`.
+
+    Returns:
+        How well the station tracks now, and where its copy is.
+
+    Raises:
+        CalibrationRefused: No pose fits the pictures and the log.
+        ArmsightError: A file cannot be read, or the renewed station would track too few frames.
+    """
+    folder = as_path(station)
+    opened = Station.open(folder)
+    loaded = load_recordings(as_paths(recordings), opened.arm, read_options(options, RecordingOptions), opened.reading)
+    return renew_station(folder, loaded, progress)
 
 
 def renew_station(folder: Path, recordings: Sequence[Recording], progress: Progress = no_progress) -> Renewal:
@@ -85,7 +121,7 @@ def renew_station(folder: Path, recordings: Sequence[Recording], progress: Progr
         station.save(draft)
         write_camera(draft / CAMERA, station.camera)
         write_overlay(draft / OVERLAY, station.arm, found.overlay)
-    return Renewal(found, share, earlier_share, copy)
+    return Renewal(found, share, earlier_share, copy, folder / OVERLAY)
 
 
 def _rightly_tracked(station: Station, recordings: Sequence[Recording], stage: str, progress: Progress) -> float:

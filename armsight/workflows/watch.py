@@ -22,8 +22,8 @@ from armsight.recordings.options import ReadOptions
 from armsight.recordings.recording import load_log
 from armsight.recordings.video_writer import VideoWriter
 from armsight.values import PathLike, Progress, no_progress
-from armsight.visualization.overlay import draw_interpretation
 from armsight.visualization.palette import predicate_colours
+from armsight.visualization.render.overlay import draw_interpretation
 from armsight.workflows.arguments import FootageOptions, RecordingOptions, as_path, read_options
 
 _DAMAGED = "The video is damaged here."

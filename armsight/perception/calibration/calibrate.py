@@ -7,7 +7,7 @@ from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.perception.calibration import refusals, supplied_pose
 from armsight.perception.calibration.chance import Scores
-from armsight.perception.calibration.objections import Objection, Overlay, Refusal, unobjected
+from armsight.perception.calibration.objections import CalibrationRefused, Objection, Overlay, unobjected
 from armsight.perception.calibration.result import Calibration
 from armsight.perception.calibration.solver import Solution, Solver
 from armsight.perception.calibration.steadiness import camera_moves, camera_rides
@@ -37,7 +37,7 @@ def calibrate(
         insist: Return the best fit even if it would be refused.
 
     Raises:
-        Refusal: If no camera can be trusted.
+        CalibrationRefused: If no camera can be trusted.
     """
     supplied = None if camera is None else camera.camera_from_base
     solver = Solver(arm, take_survey(arm, recordings, SURVEYED_S, progress), camera, corrects_log)
@@ -47,7 +47,7 @@ def calibrate(
     solver = sieve.sift(solver, camera_moves(solver.survey))
     hopeless = refusals.lack_of_motion(solver)
     if hopeless and supplied is None:
-        raise Refusal(camera_rides(solver.survey) or hopeless, Overlay(solver.survey.images))
+        raise CalibrationRefused(camera_rides(solver.survey) or hopeless, Overlay(solver.survey.images))
 
     best = _best_fit(solver, near if supplied is None else supplied, stage, progress)
     sifted = sieve.sift(solver, refusals.misfits(solver, best.fit, Scores.of(solver, best.fit)))
@@ -66,7 +66,7 @@ def calibrate(
 
     objections = [*sieve.fatal, *filter(None, [objection])]
     if objections and not insist:
-        raise Refusal((sieve.fatal and camera_rides(solver.survey)) or objections[0], found.overlay)
+        raise CalibrationRefused((sieve.fatal and camera_rides(solver.survey)) or objections[0], found.overlay)
     return replace(found, overruled=next(iter(objections), None))
 
 

@@ -1,6 +1,7 @@
 """What speaks against a calibration, and whether leaving out a few recordings or photographs answers it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -36,13 +37,23 @@ class Overlay(NamedTuple):
     joints: Array | None = None
 
 
-class Refusal(ArmsightError):
-    """No camera can be trusted for these recordings. It keeps the cause, and the best overlay that was found."""
+class CalibrationRefused(ArmsightError):
+    """No camera can be trusted for these recordings.
+
+    Attributes:
+        cause: `too little motion`, `camera moves`, `stuck log`, `wrong log` or `wrong pose`.
+        picture: The PNG file that shows the best fit that was found, once it has been written.
+    """
 
     def __init__(self, objection: Objection, overlay: Overlay) -> None:
         super().__init__(str(objection))
         self.objection = objection
         self.overlay = overlay
+        self.cause = objection.cause
+        self.picture: Path | None = None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.objection, self.overlay), {**vars(self), "args": self.args}
 
 
 def unobjected(survey: Survey, objections: list[Objection]) -> Array | None:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from armsight.errors import option
 from armsight.perception.calibration.chance import Scores
 from armsight.perception.calibration.fitting import Fit
 from armsight.perception.calibration.motion import MAX_DELAY_S, link_places, logged_extent
@@ -104,7 +105,7 @@ def too_uncertain(solver: Solver, solution: Solution) -> Objection | None:
             "too little motion towards and away from the camera to tell its focal length, which stays "
             f"uncertain by {focal_share:.0%}"
         )
-        remedy = "Record such motion, or give the lens with --camera."
+        remedy = f"Record such motion, or give the lens with {option('camera')}."
     else:
         return None
     return Objection(cause="too little motion", where=names(solver.survey.recordings), reason=reason, remedy=remedy)
@@ -146,7 +147,7 @@ def _wrong_log(solver: Solver, scores: Scores, views: Array | slice = slice(None
         ),
         remedy=(
             "Check that the log is from this recording and this URDF, and that it starts within "
-            f"{MAX_DELAY_S:g} s of a video (--time-offset)."
+            f"{MAX_DELAY_S:g} s of a video ({option('time_offset')})."
         ),
     )
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from armsight.errors import option
 from armsight.perception.calibration.objections import Objection
 from armsight.perception.calibration.survey import Survey, names, spread
 from armsight.recordings.camera_choice import is_swept
@@ -35,7 +36,7 @@ def camera_rides(survey: Survey) -> Objection | None:
         cause="camera moves",
         where=names(survey.recordings),
         reason="the whole scene moves in the pictures, as for a camera that rides on the arm or is held by hand",
-        remedy="Use a fixed camera that looks at the arm. In a data set or a bag, --image chooses one.",
+        remedy=f"Use a fixed camera that looks at the arm. In a data set or a bag, {option('image')} chooses one.",
     )
 
 

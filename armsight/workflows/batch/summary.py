@@ -84,7 +84,7 @@ class Batch:
 
     def summary(self) -> str:
         """Lay the outcomes out as `armsight watch` prints them, with a total and each failure's message."""
-        rows = [("recording", "result", *_COUNTS)]
+        rows: list[tuple[str, ...]] = [("recording", "result", *_COUNTS)]
         rows += [_row(outcome.recording, outcome.result, [outcome]) for outcome in self.outcomes]
         succeeded = len(self.outcomes) - len(self.failures)
         rows.append(_row("total", f"{succeeded} of {len(self.outcomes)}", self.outcomes))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from armsight.agent.station import Station
+from armsight.errors import option
 from armsight.geometry.arm import Arm
 from armsight.storage import write_atomically
 from armsight.values import Array
@@ -31,7 +32,7 @@ def write_report(folder: Path, station: Station, rehearsed: Sequence[Rehearsed],
     sentences += [*calibration.splitlines(), *station.reading.sentences]
     sentences += [_verdict(name, *found) for name, found in errors.items()]
     if station.arsom is None:
-        sentences.append("Photographs teach postures only, so watch with --stills.")
+        sentences.append(f"Photographs teach postures only, so watch with {option('stills', True)}.")
     else:
         sentences.append(f"Predicates: {', '.join(station.arsom.predicates)}.")
     findings = Findings(tuple(sentences), tuple(_warnings(station, *_errors(arm, rehearsed))))

@@ -10,7 +10,7 @@ from armsight.description.arsom import Arsom
 from armsight.description.training import Demonstration, train_arsom
 from armsight.geometry.arm import Arm
 from armsight.perception.calibration.calibrate import calibrate
-from armsight.perception.calibration.objections import Refusal
+from armsight.perception.calibration.objections import CalibrationRefused
 from armsight.perception.learning.apprentice import learn_senses
 from armsight.perception.learning.backbone import DEFAULT_WEIGHTS, load_resnet
 from armsight.perception.learning.looks import Looks
@@ -33,7 +33,7 @@ from armsight.workflows.teaching.report import Findings, write_report
 from armsight.workflows.teaching.syllabus import Syllabus
 
 
-def teach(
+def teach_station(
     recordings: Sequence[Recording],
     arm: Arm,
     out: Path,
@@ -70,7 +70,7 @@ def teach(
         objection = disagreement(arm, tried)
         if objection and not insist:
             with overlay_on_refusal(out, arm):
-                raise Refusal(objection, calibration.overlay)
+                raise CalibrationRefused(objection, calibration.overlay)
         calibration = replace(calibration, overruled=calibration.overruled or objection)
         if calibration.overruled:
             station = replace(station, insisted_despite=calibration.overruled.reason)

@@ -6,7 +6,7 @@ import pytest
 
 from armsight.geometry.transforms import invert, transform
 from armsight.perception.calibration.calibrate import calibrate
-from armsight.perception.calibration.objections import Refusal
+from armsight.perception.calibration.objections import CalibrationRefused
 from tests.perception.calibration.scenes import (
     ARM,
     CAMERA,
@@ -38,13 +38,13 @@ def resting():
 
 
 def test_an_arm_at_rest_is_too_little_motion_but_confirms_a_right_pose():
-    with pytest.raises(Refusal, match="too little motion"):
+    with pytest.raises(CalibrationRefused, match="too little motion"):
         calibrate(ARM, [resting()], LENS)
     assert errors(calibrate(ARM, [resting()], CAMERA)) == pytest.approx((0, 0), abs=1e-4)
 
 
 def test_two_photographs_are_too_few():
-    with pytest.raises(Refusal, match="at least 4 photographs"):
+    with pytest.raises(CalibrationRefused, match="at least 4 photographs"):
         calibrate(ARM, [photographs(count=2)], LENS)
 
 
@@ -52,7 +52,7 @@ def test_an_arm_at_rest_is_not_called_a_stuck_log_when_someone_passes():
     images = [image.copy() for image in resting().footage.images * 4]
     for index, image in enumerate(images[20:30]):
         image[200:, 20 * index : 20 * index + 60] = video().footage.images[0][100:200, 170:230]
-    with pytest.raises(Refusal, match="at rest") as refused:
+    with pytest.raises(CalibrationRefused, match="at rest") as refused:
         calibrate(ARM, [with_images(resting(), images)], LENS)
     assert refused.value.objection.cause == "too little motion"
 
@@ -76,20 +76,20 @@ def test_the_photograph_with_another_posture_is_named_and_left_out():
 
 def test_photographs_with_their_rows_in_another_order_are_refused_unless_the_user_insists():
     shuffled = with_joints(photographs(), np.roll(photographs().log.joints, 1, axis=0))
-    with pytest.raises(Refusal, match="do not show what the log says") as refused:
+    with pytest.raises(CalibrationRefused, match="do not show what the log says") as refused:
         calibrate(ARM, [shuffled], LENS)
     assert refused.value.overlay.camera is not None
     assert "at your insistence" in calibrate_as_logged(ARM, [shuffled], LENS, insist=True).summary
 
 
 def test_a_log_that_runs_backwards_is_named():
-    with pytest.raises(Refusal, match="runs backwards"):
+    with pytest.raises(CalibrationRefused, match="runs backwards"):
         calibrate_as_logged(ARM, [with_joints(video(), video().log.joints[::-1])], LENS)
 
 
 @pytest.mark.parametrize(("camera", "after"), [(LENS, 0), (CAMERA, 0), (CAMERA, 9)])
 def test_a_log_that_freezes_is_refused(camera, after):
-    with pytest.raises(Refusal, match="log stands still"):
+    with pytest.raises(CalibrationRefused, match="log stands still"):
         calibrate_as_logged(ARM, [frozen(video(), after)], camera)
 
 
@@ -99,13 +99,13 @@ def test_a_camera_on_the_wrist_is_named():
     scene = cv2.resize(cv2.normalize(scene, None, 0, 255, cv2.NORM_MINMAX), None, fx=12, fy=12)
     corners = (ARM.tool_pose(joints)[:, :2, 3] * 800 + 700).astype(int)
     images = [scene[y : y + 300, x : x + 400].copy() for x, y in corners]
-    with pytest.raises(Refusal) as refused:
+    with pytest.raises(CalibrationRefused) as refused:
         calibrate_as_logged(ARM, [with_images(video(), images)], LENS)
     assert refused.value.objection.cause == "camera moves"
 
 
 def test_a_frozen_picture_is_refused():
-    with pytest.raises(Refusal, match="nothing moves in the pictures"):
+    with pytest.raises(CalibrationRefused, match="nothing moves in the pictures"):
         calibrate(ARM, [with_images(video(), [video().footage.images[0]] * 8 * FPS)], LENS)
 
 
@@ -114,7 +114,7 @@ def test_a_knocked_camera_is_refused_but_a_wobble_is_not():
         images = video().footage.images
         return with_images(video(), images[: 7 * FPS] + [np.roll(image, pixels, 1) for image in images[7 * FPS :]])
 
-    with pytest.raises(Refusal, match=r"camera has moved by 8 px by 7\.\d s"):
+    with pytest.raises(CalibrationRefused, match=r"camera has moved by 8 px by 7\.\d s"):
         calibrate_as_logged(ARM, [shifted(8)], LENS)
     assert calibrate_as_logged(ARM, [shifted(2)], CAMERA).camera is CAMERA
 
@@ -131,5 +131,5 @@ def test_a_knocked_camera_is_refused_but_a_wobble_is_not():
     ids=["inverted", "opengl", "millimetres", "shifted", "turned"],
 )
 def test_a_wrong_pose_is_named(pose, message):
-    with pytest.raises(Refusal, match=message):
+    with pytest.raises(CalibrationRefused, match=message):
         calibrate_as_logged(ARM, [photographs()], CAMERA.posed(pose))
