@@ -51,6 +51,8 @@ def called_for(posterior: Posterior) -> Array:
     has_zero = np.isin(layout.zeros[list(arm.chain_joints[:-1])], clear).any() or estimate.hypothesis.penalty > 0
     has_scale = np.isin(layout.scales[list(arm.chain_joints)], clear).any()
     doubt(has_zero or has_scale, has_scale)
+    if has_zero or has_scale:  # A delay that is held at zero would be made up for by the joints' corrections.
+        deviations[layout.delays] = LIKELY
     if np.isin(layout.delays, clear).sum() > np.isin(layout.delays, posterior.free).sum() / 2:
         deviations[layout.delays] = 0
     return _eliminate(posterior, deviations, sizes)

@@ -22,9 +22,10 @@ SWAP_PENALTY = 4.0
 """For columns that have only numbers. Named columns are seldom swapped, and pay twice."""
 MOST_TRIES = 110
 """Hypotheses that are fitted in all, which bounds the time that a wrong log takes."""
-PLAUSIBLE_ZERO = np.radians(25)
-PLAINLY_RIGHT = 0.6
-"""With this share of the tracks explained, and only plausible zeros, a hypothesis can be wrong only in small things."""
+NEARLY_RIGHT = 0.6
+"""With this share of the tracks explained, the camera is about right, and so are the joints near the base."""
+SMALL_ZERO = np.radians(10)
+"""A larger zero may be making up for swapped columns."""
 SEARCH_SCALE_PX = 1.0
 
 _SEARCHED_TRACKS = 120
@@ -56,10 +57,13 @@ class TrackSearch:
         expanded: set[tuple[Hypothesis, bool]] = set()
         while may_change and len(self._tried) < MOST_TRIES:
             best, *others = (candidate.estimate for candidate in self._ranked())
-            is_right = self._is_plainly_right(best)
+            is_near = self._few.explained(best).mean() >= NEARLY_RIGHT
+            is_plain = not best.hypothesis.penalty and np.abs(best.values[best.layout.zeros]).max() < SMALL_ZERO
             moves = [(best, False)]
-            if not is_right:
-                moves += [(unchanged, True), *((second, False) for second in others[:1]), (best, True)]
+            if not (is_near and is_plain):
+                moves.append((unchanged, True))
+            if not is_near:
+                moves += [*((second, False) for second in others[:1]), (best, True)]
             moves = [(leader, is_far) for leader, is_far in moves if (leader.hypothesis, is_far) not in expanded]
             if not moves:
                 break
@@ -67,12 +71,8 @@ class TrackSearch:
             expanded.add((leader.hypothesis, is_far))
             for neighbour in self._far_neighbours(leader) if is_far else flips(self.arm, leader):
                 if neighbour.hypothesis.key not in self._tried and len(self._tried) < MOST_TRIES:
-                    self._try(neighbour, cameras=1 if is_right else 2, is_posed=True)
+                    self._try(neighbour, cameras=1 if is_near else 2, is_posed=True)
         return self._ranked()
-
-    def _is_plainly_right(self, estimate: Estimate) -> bool:
-        zeros = estimate.values[estimate.layout.zeros]
-        return bool(self._few.explained(estimate).mean() >= PLAINLY_RIGHT and np.abs(zeros).max() < PLAUSIBLE_ZERO)
 
     def _ranked(self) -> list[Candidate]:
         return sorted(self._tried.values(), key=lambda candidate: candidate.cost)

@@ -18,6 +18,7 @@ from armsight.perception.calibration.outline_fit import Matches, Rim
 from armsight.perception.calibration.parameters import POSE, Estimate, Hypothesis, Layout
 from armsight.perception.calibration.result import Calibration
 from armsight.perception.calibration.survey import names
+from armsight.perception.calibration.uncertainty import Posterior
 from armsight.perception.evidence import Evidence
 from armsight.perception.habits import joint_units
 from armsight.perception.learning.lines import learn_evidence
@@ -37,6 +38,7 @@ _LEAST_SLACK = 0.005
 """In radians. The snakes may always seek this far, whatever calibration found."""
 _UNLOGGED_SLACK = 0.2
 _LEAST_LINE_SUPPORT = 0.3
+_NOTHING = np.empty(0, int)
 _STAGE = "Refining on the snakes"
 
 
@@ -136,6 +138,12 @@ def _fit(found: Calibration, looks: Looks, logged: Array, lines: list[_Lines], s
     edges = Edges(np.zeros(len(views)), np.concatenate([one.variances for one in lines]), certain, certain)
     matches = Matches(arm, Moments(Logs([times], [logged]), np.zeros(len(times), int), times), views, rim, edges, 1.0)
     fit = Fit(start, np.array([one.joints for one in lines]) - logged, slack)
-    for _ in range(2):
-        fit = fit_matches(fit, matches, None, free)[0]
-    return fit
+    fit = fit_matches(fit, matches, None, _NOTHING)[0]
+    if not len(free):
+        return fit
+    # The snakes learned from the first calibration and share its mesh, so they are a second opinion, not the last word.
+    evidence = matches.linearise(start, fit.play, fit.slack, free).equations
+    step, covariance = Posterior(arm, start, free, evidence).given(free)
+    first = found.solution.posterior.given(found.solution.free)[1][np.ix_(free, free)]
+    step = first @ np.linalg.solve(first + covariance[np.ix_(free, free)], step[free])
+    return fit_matches(replace(fit, estimate=start.stepped(free, step)), matches, None, _NOTHING)[0]
