@@ -2,11 +2,12 @@
 
 The parameter that is least called for is held at zero and the others are solved again, until all that remain are
 both significant and large enough to matter. Once one joint's zero has proved wrong, as on any arm zeroed by hand, the
-others are no longer presumed exact, and need only be likelier than zero. So it is with scales, and with delays once
+others are no longer presumed exact, and get their likeliest values. So it is with scales, and with delays once
 most recordings have one.
 """
 
 import numpy as np
+from scipy.stats import chi2
 
 from armsight.geometry.arm import Arm
 from armsight.perception.calibration.parameters import ASPECT, CENTRE, DISTORTION, Estimate
@@ -14,10 +15,12 @@ from armsight.perception.calibration.uncertainty import Posterior
 from armsight.perception.habits import joint_units
 from armsight.values import Array
 
-CLEAR, LIKELY = 3.0, 0.5
+CLEAR = 3.0
 """In standard deviations."""
 CLEAR_FOR_SCALE = 4.0
 """An encoder's degrees are seldom wrong, while backlash and sag look much like a scale."""
+CHANCE = 3e-4
+"""How seldom noise alone may pass for wrong scales."""
 CLEAR_ZERO, CLEAR_SCALE = np.radians(2), 0.02
 """Less than this, a mesh's own errors can imitate."""
 LEAST_ZERO, LEAST_SCALE = np.radians(0.15), 0.002
@@ -41,7 +44,7 @@ def called_for(posterior: Posterior) -> Array:
             (zeros & others, layout.zeros, LEAST_ZERO * units),
             (scales, layout.scales, LEAST_SCALE),
         ):
-            deviations[indices] = np.where(chosen, LIKELY, deviations[indices])
+            deviations[indices] = np.where(chosen, 0, deviations[indices])
             sizes[indices] = np.where(chosen, least, sizes[indices])
 
     is_share = ~estimate.hypothesis.convention.is_scaled
@@ -49,13 +52,23 @@ def called_for(posterior: Posterior) -> Array:
     clear = _eliminate(posterior, deviations, sizes)
     # The last joint's zero tells how the hand is mounted, and not how well the arm was zeroed.
     has_zero = np.isin(layout.zeros[list(arm.chain_joints[:-1])], clear).any() or estimate.hypothesis.penalty > 0
-    has_scale = np.isin(layout.scales[list(arm.chain_joints)], clear).any()
+    has_scale = _are_jointly_clear(posterior, layout.scales[list(arm.chain_joints)])
     doubt(has_zero or has_scale, has_scale)
-    if has_zero or has_scale:  # A delay that is held at zero would be made up for by the joints' corrections.
-        deviations[layout.delays] = LIKELY
+    if has_zero or has_scale:  # The joints' corrections would make up for whatever else is held at zero.
+        deviations[[*layout.delays, DISTORTION[0]]] = 0
     if np.isin(layout.delays, clear).sum() > np.isin(layout.delays, posterior.free).sum() / 2:
         deviations[layout.delays] = 0
     return _eliminate(posterior, deviations, sizes)
+
+
+def _are_jointly_clear(posterior: Posterior, scales: Array) -> bool:
+    """Whether these scales are not all right. A view of part of the arm may show that, but not which one is wrong."""
+    scales = np.intersect1d(scales, posterior.free)
+    values, covariance = posterior.given(posterior.free)
+    if np.abs(values[scales]).max(initial=0) < CLEAR_SCALE:
+        return False
+    distance = values[scales] @ np.linalg.solve(covariance[np.ix_(scales, scales)], values[scales])
+    return bool(distance > chi2.isf(CHANCE, len(scales)))
 
 
 def _eliminate(posterior: Posterior, least_deviations: Array, least_sizes: Array) -> Array:
