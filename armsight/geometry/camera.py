@@ -98,7 +98,7 @@ class Camera:
 
     def rays(self, pixels: Array) -> Array:
         """Find the points (..., 3) at depth 1 that project to these pixels (..., 2)."""
-        flat = np.asarray(pixels, float).reshape(-1, 1, 2)
+        flat = np.ascontiguousarray(pixels, float).reshape(-1, 1, 2)  # OpenCV's fisheye code ignores strides.
         if self.is_pinhole or not len(flat):
             plane = (flat - (self.cx, self.cy)) / (self.fx, self.fy)
         elif self.model == "fisheye":

@@ -57,3 +57,10 @@ def test_the_projections_jacobians_are_opencvs(distortion):
     points = np.random.default_rng(0).uniform((-0.4, -0.3, 0.8), (0.4, 0.3, 2), (50, 3))
     jacobian = cv2.projectPoints(points, np.zeros(3), np.zeros(3), camera.matrix, np.array(distortion))[1]
     assert np.abs(camera.projection_jacobians(points) - jacobian[:, 3:6].reshape(-1, 2, 3)).max() < 0.01
+
+
+@pytest.mark.parametrize("model", ["plumb_bob", "fisheye"])
+def test_rays_of_pixels_that_are_columns_of_a_larger_table(model):
+    camera = Camera(640, 480, 400, 400, 320, 240, model, (-0.1, 0.01, 0, 0))
+    pixels = np.random.default_rng(0).uniform(100, 400, (20, 3))[:, 1:]
+    assert camera.project(camera.rays(pixels)) == pytest.approx(pixels, abs=1e-4)
