@@ -21,7 +21,7 @@ from armsight.geometry.arm import Arm
 from armsight.geometry.urdf import load_arm
 from armsight.recordings.camera_file import read_camera
 from armsight.recordings.joint_log import read_joint_log
-from armsight.recordings.mapping import Mapping, Rule
+from armsight.recordings.joint_log.mapping import Mapping, Rule
 from armsight.recordings.recording import ReadOptions, load_recordings
 
 CAMERAS = [  # file, options, width, height, fx, cy, model, the last distortion coefficient

@@ -206,7 +206,7 @@ def vanish(options, log):
 
 def stall(options, log):
     sys.path.insert(0, str(Path(__file__).parents[1]))
-    from tests.recordings.network_cameras import MjpegCamera, RtspCamera
+    from tests.recordings.live.network_cameras import MjpegCamera, RtspCamera
 
     for kind in (MjpegCamera, RtspCamera):
         with (

@@ -10,7 +10,7 @@ import numpy as np
 from armsight.geometry.camera import Camera
 from armsight.geometry.transforms import apply, transform
 from armsight.recordings.camera_file import read_camera
-from armsight.recordings.pictures import read_picture
+from armsight.recordings.footage.pictures import read_picture
 from armsight.servo.targets.depth import register
 from armsight.servo.targets.finder import Sighting, TargetFinder
 from armsight.servo.targets.keypoints import DETECTORS

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from typing import Any, BinaryIO, TextIO
 
 from armsight.geometry.arm import Arm
-from armsight.recordings.tables import as_text
+from armsight.recordings.text.tables import as_text
 from armsight.values import PREDICATE_LAG_S, UNKNOWN, Fault, Interpretation, Movement
 
 DECIMALS = 6

@@ -50,14 +50,14 @@ def record(
         raise ArmsightError("Joints come on standard input. Pipe them in: your_program | armsight record ...")
     if size is not None and not re.fullmatch(r"\d{1,5}[xX]\d{1,5}", size):
         raise ArmsightError(f"--size is {size!r}. Write the width and the height, such as 1280x720.")
-    from armsight.recordings.joint_stream import JointStream
+    from armsight.recordings.live.joint_stream import JointStream
 
     # Python cannot exit while a thread waits on sys.stdin itself.
     joints = JointStream(open(sys.stdin.fileno(), encoding="utf-8", errors="replace", closefd=False))  # noqa: SIM115
 
     from armsight.geometry.urdf import load_arm
-    from armsight.recordings.live import LiveSource
-    from armsight.recordings.mapping import read_mapping
+    from armsight.recordings.joint_log.mapping import read_mapping
+    from armsight.recordings.live.source import LiveSource
     from armsight.workflows import record as workflow
 
     rules = read_mapping(mapping)

@@ -33,7 +33,7 @@ class Episode:
         """List a data set's cameras that have files for this episode. Other recordings list none."""
         if self.index is None:
             return []
-        from armsight.recordings.lerobot import DataSet
+        from armsight.recordings.lerobot.data_set import DataSet
 
         return DataSet.open(self.path).cameras(self.index)
 
@@ -41,7 +41,7 @@ class Episode:
         """Choose the `usual` camera, such as a station's, if this is a data set that has it and `options` name none."""
         if self.index is None or options.image is not None:
             return options
-        from armsight.recordings.lerobot import DataSet
+        from armsight.recordings.lerobot.data_set import DataSet
 
         return replace(options, image=usual) if usual in DataSet.open(self.path).cameras() else options
 
@@ -85,7 +85,7 @@ def find_episodes(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> lis
 
 def _episodes(path: Path, options: ReadOptions) -> Iterator[Episode]:
     if kinds.is_lerobot(path):
-        from armsight.recordings.lerobot import DataSet
+        from armsight.recordings.lerobot.data_set import DataSet
 
         for index in DataSet.open(path).choose(options.episodes):
             yield Episode(f"episode_{index:06d}", path, index)

@@ -10,8 +10,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from armsight.errors import ArmsightError
-from armsight.recordings.tables import Table, as_text, from_text, read_table, seconds
-from armsight.recordings.units import plain, split_unit
+from armsight.recordings.text.tables import Table, as_text, from_text, read_table, seconds
+from armsight.recordings.text.units import plain, split_unit
 from armsight.storage import write_atomically
 from armsight.values import DEFAULT_PREDICATES, UNKNOWN, Movement
 

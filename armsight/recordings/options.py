@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from armsight.recordings.mapping import Mapping
+    from armsight.recordings.joint_log.mapping import Mapping
 
 
 @dataclass(frozen=True)

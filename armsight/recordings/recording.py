@@ -13,20 +13,20 @@ from armsight.geometry.camera import Camera
 from armsight.recordings import kinds
 from armsight.recordings.camera_choice import COMPARED_EPISODES, choose_camera
 from armsight.recordings.camera_file import fit_to_pictures, read_camera
-from armsight.recordings.column_names import listed
-from armsight.recordings.correction import Convention
 from armsight.recordings.episodes import Episode, find_episodes
-from armsight.recordings.first_reading import read_first
 from armsight.recordings.footage import Footage
-from armsight.recordings.held_rows import without_holds
-from armsight.recordings.joint_columns import at_rest
+from armsight.recordings.footage.pictures import PictureFolder
 from armsight.recordings.joint_log import JointLog, read_joint_log, read_raw
+from armsight.recordings.joint_log.column_names import listed
+from armsight.recordings.joint_log.correction import Convention
+from armsight.recordings.joint_log.first_reading import read_first
+from armsight.recordings.joint_log.held_rows import without_holds
+from armsight.recordings.joint_log.log_reading import LogReading
+from armsight.recordings.joint_log.mapping import Mapping, read_mapping
+from armsight.recordings.joint_log.raw_log import RawLog
+from armsight.recordings.joint_log.sources import at_rest
 from armsight.recordings.labels import read_labels
-from armsight.recordings.log_reading import LogReading
-from armsight.recordings.mapping import Mapping, read_mapping
 from armsight.recordings.options import DEFAULTS, ReadOptions
-from armsight.recordings.pictures import PictureFolder
-from armsight.recordings.raw_log import RawLog
 from armsight.recordings.synchronise import synchronise
 from armsight.values import Movement
 
@@ -222,7 +222,7 @@ def load_camera(footage: Footage, options: ReadOptions) -> Camera | None:
         camera = read_camera(options.camera, options.camera_name, options.lens, size=size)
         return fit_to_pictures(camera, *size, options.camera, options.scale_camera)
     if kinds.is_bag(footage.path):
-        from armsight.recordings.bag_footage import BagFootage
+        from armsight.recordings.footage.bag import BagFootage
 
         if isinstance(footage, BagFootage) and (own := footage.camera(options.lens)):
             return fit_to_pictures(own, *size, f"The CameraInfo in {footage.path}", options.scale_camera)

@@ -13,7 +13,7 @@ from armsight.geometry.cell import Cell, chain_of, goal_joints, rectangle
 from armsight.geometry.transforms import apply, transform
 from armsight.geometry.urdf import load_arm
 from armsight.recordings.camera_file import read_camera, write_camera
-from armsight.recordings.text_files import parse_yaml, read_text
+from armsight.recordings.text.files import parse_yaml, read_text
 from armsight.servo.features import error_and_size, target_pose
 from armsight.servo.task import MAX_JOINTS
 from armsight.simulation.cells import IRB1200_URDF, block_cell

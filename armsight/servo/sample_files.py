@@ -9,8 +9,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from armsight.errors import ArmsightError
-from armsight.recordings.tables import is_number, number, read_table
-from armsight.recordings.units import plain, split_unit
+from armsight.recordings.text.tables import is_number, number, read_table
+from armsight.recordings.text.units import plain, split_unit
 from armsight.servo.handoff.samples import HandoffSamples
 from armsight.servo.networks.training import MAX_SAMPLES, MIN_SAMPLES
 from armsight.servo.neural import Moves

@@ -21,9 +21,9 @@ from armsight.perception.calibration.objections import CalibrationRefused, Overl
 from armsight.perception.calibration.result import Calibration
 from armsight.perception.calibration.survey import spread
 from armsight.recordings.camera_file import write_camera
-from armsight.recordings.log_reading import LogReading
+from armsight.recordings.joint_log.findings import mapping_text
+from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.options import ReadOptions
-from armsight.recordings.reading_report import mapping_text
 from armsight.recordings.recording import load_recordings
 from armsight.storage import check_output, free_name, write_atomically
 from armsight.values import Array, PathLike, Progress, no_progress

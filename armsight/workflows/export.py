@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from armsight.recordings.video_writer import VideoWriter
+from armsight.recordings.footage.video_writer import VideoWriter
 from armsight.storage import check_output
 from armsight.values import Progress, no_progress
 from armsight.visualization.feeds.frame_cache import FrameCache

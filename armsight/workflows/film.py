@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from armsight.errors import ArmsightError
+from armsight.recordings.footage.video_writer import VideoWriter
 from armsight.recordings.joint_log import write_joint_log
 from armsight.recordings.labels import write_labels
-from armsight.recordings.video_writer import VideoWriter
 from armsight.simulation.pictures import Studio
 from armsight.simulation.programme import pick_and_place
 from armsight.simulation.spider import demo_camera, spider

@@ -9,7 +9,7 @@ import numpy as np
 from armsight.errors import ArmsightError
 from armsight.recordings import kinds
 from armsight.recordings.camera_file import read_camera
-from armsight.recordings.pictures import check_picture_size, read_picture
+from armsight.recordings.footage.pictures import check_picture_size, read_picture
 from armsight.servo.targets.depth import in_metres
 from armsight.servo.targets.finder import TargetFinder
 from armsight.servo.targets.locating import Location, locate

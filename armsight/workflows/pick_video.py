@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from armsight.recordings.pictures import read_picture
-from armsight.recordings.video_writer import VideoWriter
+from armsight.recordings.footage.pictures import read_picture
+from armsight.recordings.footage.video_writer import VideoWriter
 from armsight.storage import new_folder
 from armsight.values import Array, Progress, no_progress
 from armsight.visualization.palette import UNKNOWN_GREY

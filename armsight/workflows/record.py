@@ -12,12 +12,12 @@ import numpy as np
 
 from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
-from armsight.recordings.joint_columns import joint_columns, needed_joints, saved_names
 from armsight.recordings.joint_log import from_raw, write_joint_log
-from armsight.recordings.joint_stream import SOURCE, JointStream
-from armsight.recordings.live import LiveFrame, LiveSource
-from armsight.recordings.mapping import Mapping
-from armsight.recordings.take import Take
+from armsight.recordings.joint_log.mapping import Mapping
+from armsight.recordings.joint_log.sources import joint_columns, needed_joints, saved_names
+from armsight.recordings.live.joint_stream import SOURCE, JointStream
+from armsight.recordings.live.source import LiveFrame, LiveSource
+from armsight.recordings.live.take import Take
 from armsight.storage import check_output
 
 START_WITHIN_S = 30.0

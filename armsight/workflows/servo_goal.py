@@ -6,7 +6,7 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.cell import Cell
-from armsight.recordings.pictures import read_picture
+from armsight.recordings.footage.pictures import read_picture
 from armsight.servo.cell_file import read_cell, show_goal
 from armsight.servo.targets.finder import NotFound, TargetFinder
 from armsight.values import Array

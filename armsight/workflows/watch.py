@@ -17,10 +17,10 @@ from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.interrupts import deferred_signals
 from armsight.recordings.episodes import Episode, find_episodes
 from armsight.recordings.footage import Footage, Frame
+from armsight.recordings.footage.video_writer import VideoWriter
 from armsight.recordings.joint_log import JointLog
 from armsight.recordings.options import ReadOptions
 from armsight.recordings.recording import load_log
-from armsight.recordings.video_writer import VideoWriter
 from armsight.values import PathLike, Progress, no_progress
 from armsight.visualization.palette import predicate_colours
 from armsight.visualization.render.overlay import draw_interpretation

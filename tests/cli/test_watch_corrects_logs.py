@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 from armsight.agent.run_reader import Run
 from armsight.agent.station import Station
 from armsight.cli.watch import app
-from armsight.recordings.correction import Correction
 from armsight.recordings.footage import open_footage
-from armsight.recordings.log_reading import LogReading
+from armsight.recordings.joint_log.correction import Correction
+from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.recording import ReadOptions, load_recordings
 from tests.recordings.samples import write_lerobot
 

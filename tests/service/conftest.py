@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from armsight.agent.station_info import StationInfo
-from armsight.recordings.live import LiveSource
-from armsight.recordings.video_writer import VideoWriter
+from armsight.recordings.footage.video_writer import VideoWriter
+from armsight.recordings.live.source import LiveSource
 from armsight.service.address import Listener
 from armsight.service.agent_service import AgentService
 from armsight.service.client import Client

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from armsight.agent.station_info import StationInfo
-from armsight.recordings.log_reading import LogReading
+from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.values import Ending, Fault, Interpretation, LinkEstimate, Movement, Posture
 
 WORDS = ("Seizing", "Grasping", "Carrying")

@@ -13,7 +13,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from armsight.service.client import Client
 from armsight.service.errors import Refusal
 from armsight.service.events.reader import LogReader
-from tests.recordings.network_cameras import MjpegCamera
+from tests.recordings.live.network_cameras import MjpegCamera
 from tests.service.scripted import eventually, red
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from armsight.agent.run_writer import RunWriter
 from armsight.agent.station_info import StationInfo
 from armsight.geometry.raster import link_image
-from armsight.recordings.video_writer import VideoWriter
+from armsight.recordings.footage.video_writer import VideoWriter
 from armsight.simulation.pictures import Studio
 from armsight.simulation.programme import pick_and_place
 from armsight.simulation.spider import demo_camera, spider

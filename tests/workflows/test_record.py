@@ -15,11 +15,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from armsight.errors import ArmsightError
-from armsight.recordings.joint_stream import JointStream, LineParser
-from armsight.recordings.live import LiveSource
-from armsight.recordings.mapping import Mapping, Rule
+from armsight.recordings.joint_log.mapping import Mapping, Rule
+from armsight.recordings.live.joint_stream import JointStream, LineParser
+from armsight.recordings.live.source import LiveSource
 from armsight.recordings.recording import load_recordings
-from armsight.recordings.units import UNITS
+from armsight.recordings.text.units import UNITS
 from armsight.workflows import record as workflow
 from tests.recordings.samples import NAMES, arm, motion, picture, write_urdf, write_video
 from tests.service.scripted import eventually

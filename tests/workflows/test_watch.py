@@ -8,8 +8,8 @@ import pytest
 from armsight.agent.run_reader import Run
 from armsight.recordings.footage import open_footage
 from armsight.workflows.watch import watch
+from tests.recordings.footage.test_video_decoder import damage
 from tests.recordings.samples import write_video
-from tests.recordings.test_video_frames import damage
 
 
 def rows(run):

@@ -12,7 +12,7 @@ import numpy as np
 from armsight.geometry.camera import Camera
 from armsight.geometry.transforms import apply, transform
 from armsight.perception.calibration.lens import bent
-from armsight.recordings.correction import Convention, Correction
+from armsight.recordings.joint_log.correction import Convention, Correction
 from armsight.values import Array
 
 POSE = (0, 1, 2, 3, 4, 5)

@@ -32,7 +32,7 @@ from armsight.perception.calibration.track_fit import TrackFit
 from armsight.perception.calibration.track_search import SEARCH_SCALE_PX, TrackSearch, flips
 from armsight.perception.calibration.uncertainty import Posterior
 from armsight.perception.habits import joint_units
-from armsight.recordings.correction import Convention, Correction
+from armsight.recordings.joint_log.correction import Convention, Correction
 from armsight.values import Array
 
 MIN_TRACKS = 30

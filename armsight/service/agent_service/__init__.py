@@ -12,7 +12,7 @@ import grpc
 
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
-from armsight.recordings.live import LiveSource
+from armsight.recordings.live.source import LiveSource
 from armsight.service.agent_service import queries
 from armsight.service.agent_service.clocked_agent import ClockedAgent, StationLike
 from armsight.service.agent_service.encoders import Encoders, in_joint_order

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from armsight.agent.station_info import StationInfo
 from armsight.errors import ArmsightError
-from armsight.recordings.log_reading import LogReading
+from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.values import Array, Ending, Fault, Interpretation, Movement
 
 

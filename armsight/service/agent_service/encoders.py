@@ -9,7 +9,7 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
-from armsight.recordings.log_reading import LogReading
+from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.service.limits import MAX_NAMES
 from armsight.values import Array
 

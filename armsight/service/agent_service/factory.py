@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from armsight.recordings.live import LiveSource
+from armsight.recordings.live.source import LiveSource
 from armsight.service.agent_service import AgentService
 
 

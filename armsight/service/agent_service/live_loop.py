@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from armsight.errors import ArmsightError
-from armsight.recordings.live import STRIDE_S, LiveSource
+from armsight.recordings.live.source import STRIDE_S, LiveSource
 from armsight.service.agent_service.clocked_agent import ClockedAgent, StationLike
 from armsight.service.agent_service.encoders import Encoders
 from armsight.service.agent_service.journal import Journal

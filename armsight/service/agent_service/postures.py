@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator, Callable
 from functools import cached_property
 
 from armsight.geometry.arm import Arm
-from armsight.recordings.live import LiveFrame, LiveSource
-from armsight.recordings.live_pictures import STALE_AFTER_S
+from armsight.recordings.live.connections import STALE_AFTER_S
+from armsight.recordings.live.source import LiveFrame, LiveSource
 from armsight.service.messages.clock import duration, timestamp
 from armsight.service.messages.images import encode_jpeg
 from armsight.service.messages.interpretation import encode_contours, encode_interpretation

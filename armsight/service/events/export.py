@@ -9,7 +9,7 @@ from datetime import date, datetime, time, timedelta
 from typing import Any, TextIO
 
 from armsight.errors import ArmsightError
-from armsight.recordings.tables import as_text
+from armsight.recordings.text.tables import as_text
 from armsight.service.records import FaultEvent, PredicateEvent, Reading
 
 MOVEMENT_COLUMNS = ("sequence", "predicate", "phase", "start", "end", "duration", "confidence")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from armsight.agent.run_reader import Run, Verdict
-from armsight.recordings.tables import as_text
+from armsight.recordings.text.tables import as_text
 from armsight.storage import write_into
 
 SUMMARY = "summary.csv"

@@ -13,7 +13,7 @@ from armsight.agent.run_reader import Run
 from armsight.agent.station import MODELS, Station
 from armsight.errors import ArmsightError, option
 from armsight.recordings.episodes import Episode, find_episodes
-from armsight.recordings.mapping import read_mapping
+from armsight.recordings.joint_log.mapping import read_mapping
 from armsight.recordings.options import ReadOptions
 from armsight.values import PathLike, Progress, no_progress
 from armsight.workflows.arguments import Paths, RecordingOptions, as_path, as_paths, read_options

@@ -9,7 +9,7 @@ import cv2
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.recordings.camera_file import read_camera
-from armsight.recordings.camera_settings import ANY_SIZE
+from armsight.recordings.camera_file.settings import ANY_SIZE
 from armsight.recordings.footage import Footage
 from armsight.recordings.labels import read_labels
 from armsight.recordings.options import DEFAULTS, ReadOptions

@@ -8,13 +8,13 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
-from armsight.recordings.correction import Convention
-from armsight.recordings.first_reading import read_first
 from armsight.recordings.joint_log import GAP_S, GAP_STEPS, JointLog, on_clock, read_raw
-from armsight.recordings.log_reading import LogReading
-from armsight.recordings.mapping import read_mapping
+from armsight.recordings.joint_log.correction import Convention
+from armsight.recordings.joint_log.first_reading import read_first
+from armsight.recordings.joint_log.log_reading import LogReading
+from armsight.recordings.joint_log.mapping import read_mapping
+from armsight.recordings.joint_log.plausibility import margins
 from armsight.recordings.options import ReadOptions
-from armsight.recordings.plausibility import margins
 from armsight.values import Array
 from armsight.workflows.inspection.wording import Facts, Say, counted, joint_span, table
 

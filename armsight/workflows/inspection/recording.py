@@ -11,7 +11,7 @@ from armsight.geometry.arm import Arm
 from armsight.recordings import kinds
 from armsight.recordings.episodes import Episode, find_episodes
 from armsight.recordings.footage import Footage
-from armsight.recordings.log_reading import LogReading
+from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.options import ReadOptions
 from armsight.recordings.recording import Recording, load_camera, load_recordings
 from armsight.values import Array, Progress
@@ -62,7 +62,7 @@ def inspect_recordings(
 
 def _tell_topics(path: Path, say: Say) -> bool:
     """List a bag's topics, and tell whether any has pictures."""
-    from armsight.recordings.bag import open_bag
+    from armsight.recordings.ros.bag import open_bag
 
     with open_bag(path) as bag:
         topics = bag.storage.topics
@@ -74,7 +74,7 @@ def _tell_topics(path: Path, say: Say) -> bool:
 
 def _tell_data_set(path: Path, say: Say) -> bool:
     """List a data set's features, and tell whether any is a camera."""
-    from armsight.recordings.lerobot import DataSet
+    from armsight.recordings.lerobot.data_set import DataSet
 
     data_set = DataSet.open(path)
     cameras = data_set.cameras()
@@ -90,7 +90,7 @@ def _has_log(episode: Episode) -> bool:
         return True
     if not kinds.is_bag(episode.path):
         return False
-    from armsight.recordings.bag import open_bag
+    from armsight.recordings.ros.bag import open_bag
 
     with open_bag(episode.path) as bag:
         return bool(bag.topics("JointState"))

@@ -26,7 +26,7 @@ from armsight.perception.learning.looks import Looks
 from armsight.perception.learning.samples import Sample
 from armsight.perception.senses import FEWEST_POINTS
 from armsight.perception.snakes import Prior, project, read_profiles
-from armsight.recordings.correction import Correction
+from armsight.recordings.joint_log.correction import Correction
 from armsight.values import Array, Progress, no_progress
 
 FIRST_EFFORT = 0.12

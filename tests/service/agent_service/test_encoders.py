@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from armsight.recordings.joint_columns import Source
-from armsight.recordings.log_reading import LogReading
+from armsight.recordings.joint_log.log_reading import LogReading
+from armsight.recordings.joint_log.sources import Source
 from armsight.service.agent_service.encoders import KEPT, Encoders
 
 

@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 from armsight.errors import ArmsightError
-from armsight.recordings.video_writer import VideoWriter
+from armsight.recordings.footage.video_writer import VideoWriter
 from armsight.service.agent_service import live_loop
 from armsight.service.errors import Refusal
-from tests.recordings.network_cameras import MjpegCamera
+from tests.recordings.live.network_cameras import MjpegCamera
 from tests.service import scripted
 from tests.service.scripted import eventually, red
 

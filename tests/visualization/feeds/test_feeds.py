@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from armsight.errors import ArmsightError
 from armsight.recordings.footage import open_footage
+from armsight.recordings.footage.video_writer import VideoWriter
 from armsight.recordings.labels import read_labels
-from armsight.recordings.video_writer import VideoWriter
 from armsight.visualization.feeds.corrections import Corrections
 from armsight.visualization.feeds.frame_cache import FrameCache
 from armsight.visualization.feeds.playhead import Playhead

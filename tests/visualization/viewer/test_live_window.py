@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from armsight.agent.station_info import StationInfo
-from armsight.recordings.video_writer import VideoWriter
+from armsight.recordings.footage.video_writer import VideoWriter
 from armsight.service.client import Client
 from armsight.simulation.spider import demo_camera, spider
 from armsight.visualization.feeds.live import LiveFeed

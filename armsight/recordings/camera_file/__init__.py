@@ -1,0 +1,84 @@
+"""Camera files: those of ROS, OpenCV and Kalibr in, and ROS camera_info with a pose out."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from armsight.errors import ArmsightError, ChoiceError, option
+from armsight.geometry.camera import Camera
+from armsight.recordings.camera_file.settings import CameraSettings
+from armsight.recordings.camera_file.syntaxes import parse_camera_file
+from armsight.storage import write_atomically
+from armsight.values import Array
+
+FORMAT_VERSION = 1
+_ROS_MODELS = {"plumb_bob": ("plumb_bob", 5), "rational": ("rational_polynomial", 8), "fisheye": ("equidistant", 4)}
+_POSE_NOTE = (
+    "# camera_from_base takes a point in the frame of the URDF's root link, in metres,\n"
+    "# to the camera's optical frame: x right, y down, z forward.\n"
+)
+
+
+def read_camera(
+    path: Path, name: str | None = None, lens: str | None = None, *, size: tuple[int, int] | None = None
+) -> Camera:
+    """`name` chooses among several cameras, `lens` names the model, and `size` serves a file that gives none."""
+    content = parse_camera_file(path := Path(path))
+    if content.get("armsight_version", "1") != str(FORMAT_VERSION):
+        raise ArmsightError(f"{path} has a format version above {FORMAT_VERSION}. Upgrade Armsight.")
+    if (whole := CameraSettings(content, str(path))).is_camera:
+        return whole.camera(lens, size)
+    parts = {key: CameraSettings(part, f"{path} ({key})") for key, part in content.items() if isinstance(part, dict)}
+    cameras = {key: part for key, part in parts.items() if part.is_camera}
+    if not cameras:
+        raise ArmsightError(f"{path} has no camera matrix. Give a calibration file of ROS, OpenCV or Kalibr.")
+    chosen = [key for key, part in cameras.items() if name in (None, key, part.settings.get("rostopic", key))]
+    if len(chosen) != 1:
+        cause = "describes several cameras" if chosen else f"has no camera {name!r}"
+        raise ChoiceError(
+            f"{path} {cause}. Choose with {option('camera_name')} among: {', '.join(cameras)}.", "camera_name", cameras
+        )
+    around = {key: value for key, value in content.items() if key not in cameras}
+    return CameraSettings(content[chosen[0]], cameras[chosen[0]].source, around).camera(lens, size)
+
+
+def fit_to_pictures(camera: Camera, width: int, height: int, source: object, scale: bool = False) -> Camera:
+    """A camera for pictures of this size. Only the user knows whether other sizes were scaled or cropped."""
+    if (camera.width, camera.height) == (width, height):
+        return camera
+    if not scale:
+        raise ArmsightError(
+            f"{source} was calibrated at {camera.width}x{camera.height}, but the pictures are {width}x{height}. "
+            f"If they show the same view, only scaled, pass {option('scale_camera', True)}; "
+            f"if not, leave {option('camera')} out."
+        )
+    return camera.resized(width, height)
+
+
+def write_camera(path: Path, camera: Camera, **notes: Any) -> None:
+    """Write ROS camera_info YAML, with the pose where it is known, and `notes` as further keys."""
+    model, count = _ROS_MODELS[camera.model]
+    distortion = [*camera.distortion, *[0.0] * (count - len(camera.distortion))]
+    content = {
+        "armsight_version": FORMAT_VERSION,
+        "image_width": int(camera.width),
+        "image_height": int(camera.height),
+        "camera_name": "camera",
+        "camera_matrix": _matrix(camera.matrix),
+        "distortion_model": model,
+        "distortion_coefficients": _matrix(np.array([distortion])),
+        "rectification_matrix": _matrix(np.eye(3)),
+        "projection_matrix": _matrix(camera.matrix @ np.eye(3, 4)),
+    }
+    if camera.camera_from_base is not None:
+        content["camera_from_base"] = _matrix(camera.camera_from_base)
+    content |= json.loads(json.dumps(notes, default=lambda note: getattr(note, "tolist", note.__str__)()))
+    text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=120, allow_unicode=True)
+    write_atomically(Path(path), _POSE_NOTE * (camera.camera_from_base is not None) + text)
+
+
+def _matrix(values: Array) -> dict[str, Any]:
+    return {"rows": values.shape[0], "cols": values.shape[1], "data": values.astype(float).ravel().tolist()}

@@ -1,0 +1,149 @@
+"""The Image or CompressedImage messages of a bag, and their CameraInfo."""
+
+import re
+from difflib import SequenceMatcher
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from armsight.errors import ArmsightError, ChoiceError, option
+from armsight.geometry.camera import Camera
+from armsight.recordings import kinds
+from armsight.recordings.camera_file.settings import CameraSettings
+from armsight.recordings.footage import DamagedPicture, Footage, Pictures
+from armsight.recordings.footage.pictures import ToRgb, decode_picture
+from armsight.recordings.ros.bag import Bag, open_bag
+from armsight.values import Array
+
+_BAYER = {
+    f"bayer_{order}": getattr(cv2, f"COLOR_Bayer{order.upper()}2RGB") for order in ("rggb", "bggr", "gbrg", "grbg")
+}
+_LAYOUTS: dict[str, tuple[int, int | None]] = {
+    "rgb": (3, None),
+    "bgr": (3, cv2.COLOR_BGR2RGB),
+    "rgba": (4, cv2.COLOR_RGBA2RGB),
+    "bgra": (4, cv2.COLOR_BGRA2RGB),
+    "mono": (1, cv2.COLOR_GRAY2RGB),
+    "uyvy": (2, cv2.COLOR_YUV2RGB_UYVY),
+    "yuyv": (2, cv2.COLOR_YUV2RGB_YUY2),
+    **{name: (1, conversion) for name, conversion in _BAYER.items()},
+}
+"""For each encoding without its depth: the channels, and OpenCV's conversion to RGB."""
+_ALIASES = {
+    "8uc1": "mono8",
+    "16uc1": "mono16",
+    "8uc3": "bgr8",
+    "8uc4": "bgra8",
+    "yuv422": "uyvy",
+    "yuv422_yuy2": "yuyv",
+}
+_DISTINCT_S = 1e-3
+
+
+class BagFootage(Footage):
+    def __init__(self, path: Path, topic: str | None = None) -> None:
+        self.path = path
+        self.name = kinds.stem(path)
+        with open_bag(path) as bag:
+            self.topic = _image_topic(bag, topic)
+            self._set_size(*self._picture(bag.first(self.topic), ToRgb()).shape[1::-1])
+            self._received_ns, timing = bag.timing(self.topic)
+        self.clock_start = float(timing.times[0])
+        self._times = timing.times - self.clock_start
+        self.count = len(self._times)
+        self.duration = float(self._times.max())
+
+    def times(self) -> Array:
+        """The time of every frame. The bag is read again only if they are out of order."""
+        return self._times.round(6) if (np.diff(self._times) > _DISTINCT_S).all() else super().times()
+
+    def camera(self, lens: str | None = None) -> Camera | None:
+        """From the CameraInfo in the pictures' own namespace. A topic named `image_rect...` has no distortion."""
+        namespace, _, leaf = self.topic.removesuffix("/compressed").rpartition("/")
+        with open_bag(self.path) as bag:
+            topics = bag.topics("CameraInfo")
+            own = [topic for topic in topics if topic.rpartition("/")[0] in (namespace, f"{namespace}/{leaf}")]
+            if not own and len(topics) == len(bag.topics("Image", "CompressedImage")) == 1:
+                own = topics
+            if not own:
+                return None
+            topic = max(own, key=lambda name: SequenceMatcher(None, name, self.topic).ratio())
+            info = {key.lower(): value for key, value in vars(bag.first(topic)).items()}
+        if not info["k"].any():  # An uncalibrated driver publishes zeros.
+            return None
+        settings = {key: np.ravel(info[key]).tolist() for key in ("width", "height", *"kdp", "binning_x", "binning_y")}
+        roi = {key: [value] for key, value in vars(info["roi"]).items()}
+        found = CameraSettings({**settings, "roi": roi, "distortion_model": info["distortion_model"]}, self._source)
+        return found.camera(lens or ("rectified" if "rect" in leaf.split("_") else None), (self.width, self.height))
+
+    @property
+    def _source(self) -> str:
+        return f"{self.path} ({self.topic})"
+
+    def _pictures(self, start: float) -> Pictures:
+        to_rgb = ToRgb()
+        first = min(int(np.searchsorted(np.maximum.accumulate(self._times), start - _DISTINCT_S)), len(self._times) - 1)
+        start_ns = int(self._received_ns[first:].min())
+        times = self._times[self._received_ns >= start_ns].tolist()
+        with open_bag(self.path) as bag:
+            for time, message in zip(times, bag.messages(self.topic, start_ns), strict=True):
+                yield time, partial(self._picture, message, to_rgb)
+
+    def _picture(self, message: Any, to_rgb: ToRgb) -> Array:
+        if hasattr(message, "encoding"):
+            return to_rgb(self._unpack(message))
+        encoding, _, stored = message.format.lower().partition(";")
+        if re.search("h26|hevc|av1|vp[89]|depth", message.format.lower()):
+            raise ArmsightError(f"{self._source} is {message.format!r}. Record JPEG, PNG or raw colour images.")
+        picture = decode_picture(message.data, f"A picture in {self._source}")
+        mosaic = _BAYER.get(encoding.rstrip("0123456789"))
+        stored_as = stored.partition("compressed")[2].strip()
+        if mosaic and not stored_as.startswith(("bgr", "rgb")):
+            picture = cv2.cvtColor(picture[..., 0], mosaic)
+        elif stored_as.startswith("rgb") or (encoding.startswith("rgb") and "compressed" in stored and not stored_as):
+            picture = picture[..., ::-1]  # RGB was handed to OpenCV's encoder, which took it for BGR.
+        return to_rgb(picture)
+
+    def _unpack(self, message: Any) -> Array:
+        encoding = _ALIASES.get(message.encoding.lower(), message.encoding.lower())
+        layout = re.sub("(8|16)$", "", encoding)
+        if layout not in _LAYOUTS:
+            raise ArmsightError(
+                f"{self._source} has the encoding {message.encoding!r}. Choose another {option('image')}, in one of: "
+                f"{', '.join(_LAYOUTS)}."
+            )
+        channels, conversion = _LAYOUTS[layout]
+        sample = np.dtype((">u2" if message.is_bigendian else "<u2") if encoding.endswith("16") else "u1")
+        row_bytes = message.width * channels * sample.itemsize
+        step = len(message.data) // max(message.height, 1)
+        if not 0 < row_bytes <= step or len(message.data) != step * message.height:
+            raise DamagedPicture(f"{self._source} has an image whose data does not fit its size. Record it again.")
+        rows = message.data.reshape(message.height, step)[:, :row_bytes].copy().view(sample)
+        picture = rows.astype(sample.newbyteorder("="), copy=False).reshape(message.height, message.width, channels)
+        return picture if conversion is None else cv2.cvtColor(picture, conversion)
+
+
+def _image_topic(bag: Bag, wanted: str | None) -> str:
+    """Without a choice: the one topic that is left after depth, and compressed copies of raw topics."""
+    if not (topics := bag.topics("Image", "CompressedImage")):
+        raise ArmsightError(
+            f"{bag.path} has no Image or CompressedImage. Name a video, and the bag with {option('joints')}."
+        )
+    if wanted:
+        return bag.named(wanted, topics, "image")
+    originals = [topic for topic in topics if not topic.endswith("/compressed") or topic[:-11] not in topics]
+    colour = [topic for topic in originals if not _is_depth(bag.first(topic))] or originals
+    if len(colour) > 1:
+        raise ChoiceError(
+            f"{bag.path} has several cameras. Choose with {option('image')} among: {', '.join(colour)}.",
+            "image",
+            colour,
+        )
+    return colour[0]
+
+
+def _is_depth(message: Any) -> bool:
+    return bool(re.search("16UC1|32FC1|[Dd]epth", getattr(message, "encoding", "") + getattr(message, "format", "")))

@@ -1,0 +1,1 @@
+"""The formats in which joints are logged. Each module reads one into a `RawLog`."""

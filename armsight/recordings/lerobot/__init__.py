@@ -1,0 +1,1 @@
+"""LeRobot data sets: their index, and the files of each episode."""

@@ -1,0 +1,1 @@
+"""Text as people write and save it: encodings, YAML, CSV tables, and units in names."""
