@@ -22,7 +22,8 @@ from armsight.geometry.urdf import load_arm
 from armsight.recordings.camera_file import read_camera
 from armsight.recordings.joint_log import read_joint_log
 from armsight.recordings.joint_log.mapping import Mapping, Rule
-from armsight.recordings.recording import ReadOptions, load_recordings
+from armsight.recordings.options import ReadOptions
+from armsight.recordings.recording import load_recordings
 
 CAMERAS = [  # file, options, width, height, fx, cy, model, the last distortion coefficient
     ("ros_plumb_bob.yaml", {}, 640, 480, 1168.68, 252.247, "plumb_bob", 0),

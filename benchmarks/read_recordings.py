@@ -17,7 +17,9 @@ import numpy as np
 from armsight.errors import ArmsightError
 from armsight.geometry.urdf import load_arm
 from armsight.recordings.footage import open_footage
-from armsight.recordings.joint_log import JointLog, read_joint_log, write_joint_log
+from armsight.recordings.joint_log import read_joint_log
+from armsight.recordings.joint_log.log import JointLog
+from armsight.recordings.joint_log.writer import write_joint_log
 from armsight.recordings.synchronise import synchronise
 
 

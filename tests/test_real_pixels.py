@@ -15,7 +15,8 @@ from armsight.perception.calibration.calibrate import calibrate
 from armsight.recordings.camera_file import read_camera
 from armsight.recordings.episodes import find_episodes
 from armsight.recordings.joint_log import read_joint_log
-from armsight.recordings.recording import ReadOptions, load_log, load_recordings
+from armsight.recordings.options import ReadOptions
+from armsight.recordings.recording import load_log, load_recordings
 from armsight.workflows.teaching.teach import teach_station
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

@@ -14,8 +14,8 @@ from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.perception.senses import Senses
-from armsight.recordings.joint_log.findings import mapping_text
 from armsight.recordings.joint_log.log_reading import LogReading
+from armsight.recordings.joint_log.mapping_writer import mapping_text
 from armsight.storage import pack, unpack, write_atomically
 
 FORMAT_VERSION = 2

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from armsight.errors import ArmsightError, option
 from armsight.recordings import kinds
-from armsight.recordings.footage import Footage, open_footage
+from armsight.recordings.footage import open_footage
+from armsight.recordings.footage.base import Footage
 from armsight.recordings.options import DEFAULTS, ReadOptions
 
 

@@ -10,17 +10,17 @@ import numpy as np
 from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
-from armsight.recordings import kinds
 from armsight.recordings.camera_choice import COMPARED_EPISODES, choose_camera
 from armsight.recordings.camera_file import fit_to_pictures, read_camera
 from armsight.recordings.episodes import Episode, find_episodes
-from armsight.recordings.footage import Footage
+from armsight.recordings.footage.base import Footage
 from armsight.recordings.footage.pictures import PictureFolder
-from armsight.recordings.joint_log import JointLog, read_joint_log, read_raw
+from armsight.recordings.joint_log import read_joint_log, read_raw
 from armsight.recordings.joint_log.column_names import listed
-from armsight.recordings.joint_log.correction import Convention
+from armsight.recordings.joint_log.correction import Convention, Correction
 from armsight.recordings.joint_log.first_reading import read_first
 from armsight.recordings.joint_log.held_rows import without_holds
+from armsight.recordings.joint_log.log import JointLog
 from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.joint_log.mapping import Mapping, read_mapping
 from armsight.recordings.joint_log.raw_log import RawLog
@@ -29,8 +29,6 @@ from armsight.recordings.labels import read_labels
 from armsight.recordings.options import DEFAULTS, ReadOptions
 from armsight.recordings.synchronise import synchronise
 from armsight.values import Movement
-
-__all__ = ["ReadOptions", "Recording", "load_camera", "load_log", "load_recordings"]
 
 _SLOWEST_VIDEO_STEP_S = 0.5
 _LABELS_BEYOND_END_S = 1.0
@@ -50,7 +48,7 @@ class Recording:
     unlogged: tuple[int, ...] = ()
     """The joints that the log lacks. `log` has each at a constant, which is only a guess."""
     reading: LogReading | None = None
-    """How the file's columns became `log`. `LogReading.of` adds the correction to it."""
+    """How the file's columns became `log`. `corrected_reading` adds the correction to it."""
 
 
 def load_recordings(
@@ -89,6 +87,19 @@ def load_recordings(
         )
         for episode, footage, log in zip(episodes, footages, first.logs, strict=True)
     ]
+
+
+def corrected_reading(
+    arm: Arm, recordings: Sequence[Recording], correction: Correction, convention: Convention | None = None
+) -> LogReading:
+    """Make a station's reading from the recordings' own, and the `correction` that calibration found for their logs.
+
+    `convention` is the one that calibration started from, by default the likeliest.
+    """
+    first = recordings[0]
+    loaded = np.concatenate([recording.log.joints for recording in recordings])
+    reading = first.reading or LogReading.plain(arm)
+    return reading.corrected(arm, loaded, correction, convention or next(iter(first.conventions), None))
 
 
 def load_log(
@@ -216,14 +227,12 @@ def _labels(episode: Episode, footage: Footage) -> tuple[Movement, ...] | None:
 
 
 def load_camera(footage: Footage, options: ReadOptions) -> Camera | None:
-    """Read `--camera`, or else a bag's CameraInfo, for pictures of the footage's size."""
+    """Read the camera file that `options` name, or else a bag's CameraInfo, for pictures of the footage's size."""
     size = footage.width, footage.height
     if options.camera is not None:
         camera = read_camera(options.camera, options.camera_name, options.lens, size=size)
         return fit_to_pictures(camera, *size, options.camera, options.scale_camera)
-    if kinds.is_bag(footage.path):
-        from armsight.recordings.footage.bag import BagFootage
-
-        if isinstance(footage, BagFootage) and (own := footage.camera(options.lens)):
-            return fit_to_pictures(own, *size, f"The CameraInfo in {footage.path}", options.scale_camera)
-    return None
+    own = footage.camera(options.lens)
+    if own is None:
+        return None
+    return fit_to_pictures(own, *size, f"The CameraInfo in {footage.path}", options.scale_camera)

@@ -7,8 +7,8 @@ import numpy as np
 
 from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
-from armsight.recordings.footage import Footage
-from armsight.recordings.joint_log import JointLog
+from armsight.recordings.footage.base import Footage
+from armsight.recordings.joint_log.log import JointLog
 from armsight.values import Array
 
 SLACK_S = 0.5

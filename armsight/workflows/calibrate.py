@@ -21,10 +21,10 @@ from armsight.perception.calibration.objections import CalibrationRefused, Overl
 from armsight.perception.calibration.result import Calibration
 from armsight.perception.calibration.survey import spread
 from armsight.recordings.camera_file import write_camera
-from armsight.recordings.joint_log.findings import mapping_text
 from armsight.recordings.joint_log.log_reading import LogReading
+from armsight.recordings.joint_log.mapping_writer import mapping_text
 from armsight.recordings.options import ReadOptions
-from armsight.recordings.recording import load_recordings
+from armsight.recordings.recording import corrected_reading, load_recordings
 from armsight.storage import check_output, free_name, write_atomically
 from armsight.values import Array, PathLike, Progress, no_progress
 from armsight.workflows.arguments import CameraOptions, Paths, as_path, as_paths, read_options
@@ -152,7 +152,7 @@ def mapping_path(camera_file: Path) -> Path:
 
 def log_reading(found: Calibration) -> LogReading:
     """How the logs are to be read, with the correction that was found."""
-    return LogReading.of(found.solver.arm, found.given, found.correction, found.convention)
+    return corrected_reading(found.solver.arm, found.given, found.correction, found.convention)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.recordings.footage.video_writer import VideoWriter
-from armsight.recordings.joint_log import write_joint_log
+from armsight.recordings.joint_log.writer import write_joint_log
 from armsight.recordings.labels import write_labels
 from armsight.simulation.pictures import Studio
 from armsight.simulation.programme import pick_and_place

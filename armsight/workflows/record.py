@@ -12,9 +12,10 @@ import numpy as np
 
 from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
-from armsight.recordings.joint_log import from_raw, write_joint_log
+from armsight.recordings.joint_log import from_raw
 from armsight.recordings.joint_log.mapping import Mapping
 from armsight.recordings.joint_log.sources import joint_columns, needed_joints, saved_names
+from armsight.recordings.joint_log.writer import write_joint_log
 from armsight.recordings.live.joint_stream import SOURCE, JointStream
 from armsight.recordings.live.source import LiveFrame, LiveSource
 from armsight.recordings.live.take import Take

@@ -16,9 +16,9 @@ from armsight.agent.station import Station
 from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.interrupts import deferred_signals
 from armsight.recordings.episodes import Episode, find_episodes
-from armsight.recordings.footage import Footage, Frame
+from armsight.recordings.footage.base import Footage, Frame
 from armsight.recordings.footage.video_writer import VideoWriter
-from armsight.recordings.joint_log import JointLog
+from armsight.recordings.joint_log.log import JointLog
 from armsight.recordings.options import ReadOptions
 from armsight.recordings.recording import load_log
 from armsight.values import PathLike, Progress, no_progress

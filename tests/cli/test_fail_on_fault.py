@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 from armsight.agent.station import Station
 from armsight.cli.watch import app
 from armsight.recordings.footage import open_footage
-from armsight.recordings.joint_log import read_joint_log, write_joint_log
+from armsight.recordings.joint_log import read_joint_log
+from armsight.recordings.joint_log.writer import write_joint_log
 from tests.recordings.samples import write_video
 
 TIMES = np.arange(20) / 10

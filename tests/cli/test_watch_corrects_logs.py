@@ -14,8 +14,8 @@ from armsight.agent.station import Station
 from armsight.cli.watch import app
 from armsight.recordings.footage import open_footage
 from armsight.recordings.joint_log.correction import Correction
-from armsight.recordings.joint_log.log_reading import LogReading
-from armsight.recordings.recording import ReadOptions, load_recordings
+from armsight.recordings.options import ReadOptions
+from armsight.recordings.recording import corrected_reading, load_recordings
 from tests.recordings.samples import write_lerobot
 
 STORED = Path(__file__).parents[1] / "stored/version_1"
@@ -36,7 +36,7 @@ def cell(tmp_path_factory):
     write_lerobot(folder / "set", "v3.0", [episode] * 2, ("wrist", "front"), names, fps=8, options={"crf": "12"})
     recordings = load_recordings([folder / "set"], arm, ReadOptions(arm="right"))
     correction = Correction(np.arange(8), 1 / GAINS, -ZEROS / GAINS)
-    replace(station, reading=LogReading.of(arm, recordings, correction)).save(folder / "station")
+    replace(station, reading=corrected_reading(arm, recordings, correction)).save(folder / "station")
     return folder
 
 

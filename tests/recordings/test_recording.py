@@ -7,7 +7,8 @@ from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
 from armsight.recordings.camera_file import write_camera
 from armsight.recordings.episodes import find_episodes
-from armsight.recordings.recording import ReadOptions, load_recordings
+from armsight.recordings.options import ReadOptions
+from armsight.recordings.recording import load_recordings
 from tests.recordings.samples import NAMES, Ros, arm, motion, picture, write_csv, write_lerobot, write_video
 
 TIMES = np.arange(30) / 10

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.geometry.arm import Arm
-from armsight.recordings.joint_log import JointLog
+from armsight.recordings.joint_log.log import JointLog
 from armsight.values import Array
 
 MAX_DELAY_S = 3.0

@@ -14,7 +14,7 @@ from armsight.perception.calibration.objections import Objection, Overlay
 from armsight.perception.calibration.parameters import DISTORTION, POSE
 from armsight.perception.calibration.solver import Solution, Solver
 from armsight.perception.calibration.uncertainty import Uncertainty
-from armsight.recordings.footage import Footage
+from armsight.recordings.footage.base import Footage
 from armsight.recordings.joint_log.correction import Convention, Correction
 from armsight.recordings.recording import Recording
 from armsight.values import Array

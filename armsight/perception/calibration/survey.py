@@ -15,7 +15,7 @@ from armsight.geometry.arm import Arm
 from armsight.perception.calibration.moments import Logs, Moments
 from armsight.perception.calibration.motion import Clock, coarse_clock, logged_speed
 from armsight.perception.calibration.tracks import Follower, without_repeats
-from armsight.recordings.joint_log import JointLog
+from armsight.recordings.joint_log.log import JointLog
 from armsight.recordings.recording import Recording
 from armsight.values import Array, Progress
 

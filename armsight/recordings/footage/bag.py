@@ -13,7 +13,7 @@ from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.geometry.camera import Camera
 from armsight.recordings import kinds
 from armsight.recordings.camera_file.settings import CameraSettings
-from armsight.recordings.footage import DamagedPicture, Footage, Pictures
+from armsight.recordings.footage.base import DamagedPicture, Footage, Pictures
 from armsight.recordings.footage.pictures import ToRgb, decode_picture
 from armsight.recordings.ros.bag import Bag, open_bag
 from armsight.values import Array

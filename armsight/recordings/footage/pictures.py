@@ -11,7 +11,7 @@ from PIL import Image
 
 from armsight.errors import ArmsightError, option
 from armsight.recordings import kinds
-from armsight.recordings.footage import MAX_PIXELS, DamagedPicture, Footage, Pictures
+from armsight.recordings.footage.base import MAX_PIXELS, DamagedPicture, Footage, Pictures
 from armsight.values import Array
 
 MAX_FPS = 10_000

@@ -15,7 +15,7 @@ from av.video.reformatter import VideoReformatter
 
 from armsight.errors import ArmsightError
 from armsight.recordings import kinds
-from armsight.recordings.footage import Footage, Pictures
+from armsight.recordings.footage.base import Footage, Pictures
 from armsight.recordings.footage.pictures import ToRgb
 from armsight.recordings.footage.video_decoder import Decoder, avi_packets, shown_picture, shown_width
 from armsight.values import Array

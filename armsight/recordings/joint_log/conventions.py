@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armsight.geometry.arm import Arm
-from armsight.recordings.joint_log import JointLog, so_arm
+from armsight.geometry.joint_series import TURN
+from armsight.recordings.joint_log import so_arm
 from armsight.recordings.joint_log.column_names import names_joint
 from armsight.recordings.joint_log.correction import Convention, Correction
+from armsight.recordings.joint_log.log import JointLog
 from armsight.recordings.joint_log.mapping import Mapping
-from armsight.recordings.joint_log.plausibility import TURN, excess, margins, not_radians, wrap_centre
+from armsight.recordings.joint_log.plausibility import excess, margins, not_radians, wrap_centre
 from armsight.recordings.joint_log.sources import LACKING, Source, Sources
 from armsight.recordings.text.units import DEGREE
 from armsight.values import Array

@@ -7,9 +7,10 @@ import numpy as np
 
 from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
-from armsight.recordings.joint_log import JointLog, on_clock
+from armsight.recordings.joint_log.clocks import on_clock
 from armsight.recordings.joint_log.conventions import guess_conventions
 from armsight.recordings.joint_log.correction import Convention
+from armsight.recordings.joint_log.log import JointLog
 from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.joint_log.mapping import Mapping
 from armsight.recordings.joint_log.plausibility import without_strays

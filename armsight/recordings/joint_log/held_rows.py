@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from armsight.geometry.arm import Arm
-from armsight.recordings.joint_log import JointLog
+from armsight.recordings.joint_log.log import JointLog
 
 _FEWEST_UPDATES = 10
 _LONGEST_HOLD_S = 0.55

@@ -1,21 +1,29 @@
-"""How a station's logs are read: what teaching found, and to which columns of a later log it applies.
+"""Apply the correction that teaching found to the logs that a station is given later.
 
-The correction belongs to the columns that it was found on. A later column gets it in two cases:
+Teaching leaves two `Source`s for each joint. The *given* one is what the log's names and the mapping said, and its
+column is the *taught column*. The *found* one is what the pictures showed to be true. For example, `elbow [deg]`
+is given as degrees, and found to be degrees with a zero that is 9 too low.
 
-- It is the taught column, with the mapping of teaching, with only a unit, or with nothing said of it.
-- It has the joint's own name, and teaching was told how its column goes to the URDF's names and units. This is what
-  `record` saves, and what a program reports to the service.
+The correction belongs to the taught column. So a later column is read in two steps: first its values are converted to
+those that the taught column would have held, and then the found source is applied. The first step depends on what the
+later column is:
 
-Any other column is taken as it is, and so is one for which another mapping states a sign, scale or offset. That is why
-nothing is corrected twice.
+1. A mapping states its sign, scale or offset. If that is the mapping of teaching, on the taught column, the values are
+   the taught ones already. Any other mapping is the user's own correction, and nothing is added to it.
+2. It has the joint's own name, and teaching was told how to bring its column to the URDF's name and unit. It then holds
+   values that went through the given source, which is undone. `record` saves such columns, and programs report them to
+   the service.
+3. It is the taught column, perhaps in another unit, which is converted.
+
+Any other column holds something else, and is taken as it is. That is why nothing is corrected twice.
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from collections.abc import Mapping as Lookup
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,133 +37,163 @@ from armsight.recordings.joint_log.sources import LACKING, Source, Sources, find
 from armsight.recordings.text.units import UNITS
 from armsight.values import Array
 
-if TYPE_CHECKING:
-    from armsight.recordings.recording import Recording
-
 
 @dataclass(frozen=True, kw_only=True)
 class LogReading:
-    """The empty reading corrects nothing."""
+    """How a station reads joint logs. `LogReading()` corrects nothing. A station stores the fields by their names."""
 
     given: Sources = ()
     """How the names and the mapping said that each joint is read."""
     units: tuple[float | None, ...] = ()
-    """The radians or metres in one unit of each of those columns, where it has a unit."""
+    """The radians or metres in one unit of each taught column, where it has a unit."""
     found: Sources = ()
-    """How each joint is read in truth."""
+    """How each joint is read in truth. Its column may be the one that was given for another joint."""
     time: str | None = None
+    """The time column that the mapping of teaching named."""
     time_unit: float | None = None
+    """The seconds in the unit that it named for that column."""
     ignore: tuple[str, ...] = ()
-    """These three are the mapping's."""
+    """The columns that it said are no joints."""
     image: str | None = None
     """The data set's camera."""
     sentences: tuple[str, ...] = ()
     """What was found, for the user."""
 
     @classmethod
-    def of(
-        cls, arm: Arm, recordings: Sequence["Recording"], correction: Correction, convention: Convention | None = None
-    ) -> "LogReading":
-        """Join the recordings' first reading with the `correction` from their loaded values to the URDF's angles.
-
-        The sentences say how that differs from `convention`, which by default is the likeliest.
-        """
-        first = recordings[0].reading or cls._plain(arm)
-        convention = convention or next(iter(recordings[0].conventions), None)
-        expected = _corrected(first.found, convention.correction) if convention else first.found
-        found = _corrected(first.found, correction)
-        loaded = np.concatenate([recording.log.joints for recording in recordings])
-        ends = np.array([np.fmin.reduce(loaded), np.fmax.reduce(loaded)])
-        logged = (ends - [source.offset for source in first.found]) / [source.gain or 1 for source in first.found]
-        sentences = say_findings(arm, convention, expected, found, correction.sources, logged)
-        units = tuple(_unit(given, source) for given, source in zip(first.given, expected, strict=True))
-        return replace(first, units=units, found=found, sentences=(*first.sentences, *sentences))
-
-    @classmethod
-    def _plain(cls, arm: Arm) -> Self:
+    def plain(cls, arm: Arm) -> Self:
+        """Make the reading of a log that has the URDF's names and units."""
         sources = tuple(Source(column=name) for name in arm.joint_names)
         return cls(given=sources, found=sources)
+
+    def corrected(self, arm: Arm, loaded: Array, correction: Correction, convention: Convention | None) -> Self:
+        """Add the correction that calibration found to a first reading.
+
+        Args:
+            arm: The arm.
+            loaded: The teaching logs' rows as this reading loaded them, shaped (rows, joints).
+            correction: From those values to the URDF's angles.
+            convention: The one that calibration started from. The sentences say how the truth differs from it.
+        """
+        expected = _after(self.found, convention.correction) if convention else self.found
+        found = _after(self.found, correction)
+        loaded_ends = np.array([np.fmin.reduce(loaded), np.fmax.reduce(loaded)])
+        offsets = [source.offset for source in self.found]
+        gains = [source.gain or 1 for source in self.found]
+        logged_ends = (loaded_ends - offsets) / gains
+        sentences = say_findings(arm, convention, expected, found, correction.sources, logged_ends)
+        units = tuple(map(_taught_unit, self.given, expected))
+        return replace(self, units=units, found=found, sentences=(*self.sentences, *sentences))
 
     def sources(
         self, raw: RawLog, arm: Arm, mapping: Mapping, *, guess: bool = False, partial: bool = False
     ) -> tuple[Sources, bool]:
-        """Do as `find_sources` for a later log, with the correction where it applies."""
+        """Find each joint's source in a later log as `find_sources` does, with the correction where it applies."""
         mapping = replace(mapping, ignore=(*mapping.ignore, *self.ignore))
-        taught = self._columns_among(raw.columns, arm)
+        taught = self._taught_columns_among(raw.columns, arm)
         later, is_ordered = find_sources(raw, arm, mapping, taught=taught, guess=guess, partial=partial)
         return self._with_correction(later, arm), is_ordered
 
     def positions(self, reported: Lookup[str, float], arm: Arm) -> Array:
-        """Bring one reading to the URDF's angles. Joints that it lacks are NaN.
+        """Bring one report of the joints to the URDF's angles. Joints that it lacks are NaN.
 
         It has the URDF's names with radians or metres, or else the taught log's names with that log's units.
         """
-        sources = _sources_of_names(self, frozenset(reported), arm)
+        sources = _sources_of_report(self, frozenset(reported), arm)
         return np.array([one.apply(np.array(reported[one.column])) if one.column else math.nan for one in sources])
 
     def names(self, arm: Arm) -> tuple[str, ...]:
-        """List the names under which `positions` takes readings."""
-        return tuple(dict.fromkeys([*arm.joint_names, *(source.column for source in self.given if source.column)]))
+        """List the names that `positions` understands."""
+        taught = [source.column for source in self.given if source.column]
+        return tuple(dict.fromkeys([*arm.joint_names, *taught]))
 
     def to_dict(self) -> dict[str, Any]:
-        """Give what a station stores. The fields' names are its format."""
+        """Convert to plain values, for storing."""
         return asdict(self)
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        """Undo `to_dict`."""
+        """Restore a reading from what `to_dict` gave."""
         fields = dict(stored)
         for key in ("units", "ignore", "sentences"):
             fields[key] = tuple(stored[key])
         for key in ("given", "found"):
-            fields[key] = tuple(Source(**one | {"wrap": one["wrap"] and tuple(one["wrap"])}) for one in stored[key])
+            fields[key] = tuple(map(Source.from_dict, stored[key]))
         return cls(**fields)
 
-    def _columns_among(self, names: Collection[str], arm: Arm) -> list[str | None]:
-        """Give each joint's taught column, where a later log has it. Those with a joint's name are found by it."""
+    def _taught_columns_among(self, names: Collection[str], arm: Arm) -> list[str | None]:
+        """Give each joint's taught column where a later log has it, and None where it is to be found by name.
+
+        A taught column may have another joint's name: in a log that counts from `joint0`, `joint1` is the second joint.
+        Such a column is believed only if the later log has all the others too, and no mapping had renamed them.
+        """
         columns = [source.column for source in self.given] or [None] * len(arm.joints)
-        # A log that counts from joint0 has joint1 for its second joint, and one without joint0 for its first.
-        is_whole = all(columns[index] in names for index in arm.chain_joints)
-        is_shifted = is_whole and not any(source.is_renamed for source in self.given)
-        return [name if name in names and (is_shifted or name not in arm.joint_names) else None for name in columns]
+        has_all = all(columns[index] in names for index in arm.chain_joints)
+        is_same_layout = has_all and not any(source.is_renamed for source in self.given)
+        believed = names if is_same_layout else set(names) - set(arm.joint_names)
+        return [column if column in believed else None for column in columns]
 
     def _with_correction(self, later: Sources, arm: Arm) -> Sources:
         if not self.given:
             return later
-        slots = {source.column: slot for slot, source in enumerate(self.given) if source.column}
-        sources = list(later)
-        for index, found in enumerate(self.found):
-            is_taught = self._step_to_taught(index, later[index], arm) is not None
-            if later[index].is_stated and not is_taught:
-                continue
-            # Teaching may have found the joint in another joint's column, and the mapping may since say so too.
-            slot = index if found.column == self.given[index].column else slots.get(found.column or "", index)
-            step = self._step_to_taught(slot, later[index if later[index].column == found.column else slot], arm)
-            if step is not None and found.column is not None:
-                sources[index] = _chained(step, found)
-            elif is_taught:
-                sources[index] = LACKING
-        return tuple(sources)
+        return tuple(self._corrected_source(joint, later, arm) for joint in range(len(later)))
 
-    def _step_to_taught(self, slot: int, later: Source, arm: Arm) -> Source | None:
-        """Find how a later column goes to the values of the taught one, or None if it holds something else."""
-        given = self.given[slot]
-        unit = self.units[slot]
-        joint = arm.joint_names[slot]
+    def _corrected_source(self, joint: int, later: Sources, arm: Arm) -> Source:
+        """Choose how to read one joint from a later log, of which `later` is what its names and mapping say."""
+        own = later[joint]
+        found = self.found[joint]
+        is_taught_column = self._to_taught_values(joint, own, arm) is not None
+        if own.is_stated and not is_taught_column:
+            return own  # The user has corrected it.
+
+        # Teaching may have found the joint in the column of another. The later mapping may say so too, or not.
+        owner = self._given_owner(joint)
+        holder = own if own.column == found.column else later[owner]
+        to_taught = self._to_taught_values(owner, holder, arm)
+        if to_taught is not None and found.column is not None:
+            return _chained(to_taught, found)
+        # Teaching showed that its own column does not hold this joint, and no other does here.
+        return LACKING if is_taught_column else own
+
+    def _given_owner(self, joint: int) -> int:
+        """Find the joint for which the column was given that this joint was found in. Usually it is the same."""
+        column = self.found[joint].column
+        if column == self.given[joint].column:
+            return joint
+        owners = {source.column: owner for owner, source in enumerate(self.given) if source.column}
+        return owners.get(column or "", joint)
+
+    def _to_taught_values(self, joint: int, later: Source, arm: Arm) -> Source | None:
+        """Find how a later column converts to a joint's taught one, or None if it holds something else.
+
+        The three cases are those of the module's docstring.
+        """
+        given = self.given[joint]
         if given.column is None or later.column is None or not given.gain:
             return None
-        is_same = is_same_column(later.column, given.column)
+        is_taught_column = is_same_column(later.column, given.column)
+
         if later.is_stated:
-            is_repeated = np.allclose([later.gain, later.offset], [given.gain, given.offset], rtol=1e-6, atol=1e-9)
-            return Source(column=later.column) if is_same and given.is_stated and is_repeated else None
-        has_own_name = is_same_column(later.column, joint) if is_same else _is_named(later, joint)
-        was_in_radians = all(self.units[index] == 1 for index in arm.chain_joints if self.given[index].column)
-        was_told = given.is_stated or given.unit is not None or (was_in_radians and _is_named(given, joint))
-        if has_own_name and was_told:
+            is_alike = np.allclose([later.gain, later.offset], [given.gain, given.offset], rtol=1e-6, atol=1e-9)
+            is_mapping_of_teaching = is_taught_column and given.is_stated and is_alike
+            return Source(column=later.column) if is_mapping_of_teaching else None
+
+        name = arm.joint_names[joint]
+        has_own_name = is_same_column(later.column, name) if is_taught_column else _is_named(later, name)
+        if has_own_name and self._was_told(joint, arm):
             return Source(column=later.column, gain=later.gain / given.gain, offset=-given.offset / given.gain)
-        if is_same:
+
+        if is_taught_column:
+            unit = self.units[joint]
             return Source(column=later.column, gain=later.unit / unit if later.unit and unit else 1.0)
         return None
+
+    def _was_told(self, joint: int, arm: Arm) -> bool:
+        """Tell whether teaching knew, without guessing, how a taught column goes to the URDF's name and unit."""
+        given = self.given[joint]
+        if given.is_stated or given.unit is not None:
+            return True
+        was_in_radians = all(self.units[index] == 1 for index in arm.chain_joints if self.given[index].column)
+        return was_in_radians and _is_named(given, arm.joint_names[joint])
 
 
 def _is_named(source: Source, joint: str) -> bool:
@@ -164,9 +202,9 @@ def _is_named(source: Source, joint: str) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _sources_of_names(reading: LogReading, names: frozenset[str], arm: Arm) -> Sources:
-    """Readings arrive up to a thousand times a second, under the same few sets of names."""
-    taught = reading._columns_among(names, arm)
+def _sources_of_report(reading: LogReading, names: frozenset[str], arm: Arm) -> Sources:
+    """Find the sources for a report with these names. Reports come up to 1000 times a second, so this is cached."""
+    taught = reading._taught_columns_among(names, arm)
     later = []
     for name, column in zip(map(str.strip, arm.joint_names), taught, strict=True):
         if column not in (None, name):
@@ -178,22 +216,27 @@ def _sources_of_names(reading: LogReading, names: frozenset[str], arm: Arm) -> S
     return reading._with_correction(tuple(later), arm)
 
 
-def _corrected(loaded: Sources, correction: Correction) -> Sources:
-    return tuple(
-        replace(loaded[slot], gain=float(gain * loaded[slot].gain), offset=float(gain * loaded[slot].offset + offset))
-        for slot, gain, offset in zip(correction.sources, correction.gains, correction.offsets, strict=True)
-    )
+def _after(loaded: Sources, correction: Correction) -> Sources:
+    """Make the sources that read the joints as `loaded` does, and then apply the correction."""
+    sources = []
+    for index, gain, offset in zip(correction.sources, correction.gains, correction.offsets, strict=True):
+        source = loaded[index]
+        sources.append(replace(source, gain=float(gain * source.gain), offset=float(gain * source.offset + offset)))
+    return tuple(sources)
 
 
-def _chained(step: Source, found: Source) -> Source:
-    """Make the source that does `step` and then `found`."""
-    wrap = found.wrap and ((found.wrap[0] - step.offset) / step.gain, (found.wrap[1] - step.offset) / step.gain)
-    offset = found.gain * step.offset + found.offset
-    return Source(column=step.column, gain=found.gain * step.gain, offset=offset, wrap=wrap, unit=1.0, is_stated=True)
+def _chained(first: Source, then: Source) -> Source:
+    """Make the source that applies one source to a column, and then another to the result."""
+    wrap = None
+    if then.wrap:
+        low, high = then.wrap
+        wrap = (low - first.offset) / first.gain, (high - first.offset) / first.gain
+    offset = then.gain * first.offset + then.offset
+    return Source(column=first.column, gain=then.gain * first.gain, offset=offset, wrap=wrap, unit=1.0, is_stated=True)
 
 
-def _unit(given: Source, expected: Source) -> float | None:
-    """The unit that was named, or else the one that the chosen convention has."""
+def _taught_unit(given: Source, expected: Source) -> float | None:
+    """Give the unit that was named, or else the one that the chosen convention has."""
     if given.unit is not None and not expected.is_share:
         return given.unit
     units = {unit.in_si for unit in UNITS.values()}

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -44,6 +44,11 @@ class Source:
     """The mapping named the column."""
     is_share: bool = False
     """The logged value is a share of some range, and has no unit."""
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        """Restore a source from its stored fields."""
+        return cls(**stored | {"wrap": stored["wrap"] and tuple(stored["wrap"])})
 
     @property
     def is_lacking(self) -> bool:

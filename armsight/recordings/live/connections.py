@@ -16,7 +16,7 @@ from av.video.reformatter import VideoReformatter
 
 from armsight.errors import ArmsightError
 from armsight.recordings.addresses import without_secrets
-from armsight.recordings.footage import Footage
+from armsight.recordings.footage.base import Footage
 from armsight.recordings.footage.video_decoder import shown_picture
 from armsight.values import Array
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from armsight.recordings.footage.video_writer import FRAGMENT_S, VideoWriter
-from armsight.recordings.joint_log import joint_rows, write_joint_log
+from armsight.recordings.joint_log.writer import joint_rows, write_joint_log
 from armsight.storage import free_name
 from armsight.values import Array
 

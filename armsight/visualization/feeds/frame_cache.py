@@ -7,7 +7,7 @@ from contextlib import closing
 import numpy as np
 
 from armsight.errors import ArmsightError
-from armsight.recordings.footage import Footage, Frame
+from armsight.recordings.footage.base import Footage, Frame
 from armsight.values import Array
 
 _TOLERANCE_S = 5e-4

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from armsight.agent.run_reader import Run
 from armsight.errors import ArmsightError
-from armsight.recordings.footage import Footage, open_footage
+from armsight.recordings.footage import open_footage
+from armsight.recordings.footage.base import Footage
 from armsight.recordings.labels import write_labels
 from armsight.recordings.options import ReadOptions
 from armsight.values import UNKNOWN, Array, Interpretation

@@ -10,7 +10,7 @@ from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.recordings.camera_file import read_camera
 from armsight.recordings.camera_file.settings import ANY_SIZE
-from armsight.recordings.footage import Footage
+from armsight.recordings.footage.base import Footage
 from armsight.recordings.labels import read_labels
 from armsight.recordings.options import DEFAULTS, ReadOptions
 from armsight.storage import write_atomically

@@ -8,9 +8,12 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
-from armsight.recordings.joint_log import GAP_S, GAP_STEPS, JointLog, on_clock, read_raw
+from armsight.geometry.joint_series import GAP_S, GAP_STEPS
+from armsight.recordings.joint_log import read_raw
+from armsight.recordings.joint_log.clocks import on_clock
 from armsight.recordings.joint_log.correction import Convention
 from armsight.recordings.joint_log.first_reading import read_first
+from armsight.recordings.joint_log.log import JointLog
 from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.joint_log.mapping import read_mapping
 from armsight.recordings.joint_log.plausibility import margins

@@ -10,7 +10,7 @@ import numpy as np
 from armsight.geometry.arm import Arm
 from armsight.recordings import kinds
 from armsight.recordings.episodes import Episode, find_episodes
-from armsight.recordings.footage import Footage
+from armsight.recordings.footage.base import Footage
 from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.options import ReadOptions
 from armsight.recordings.recording import Recording, load_camera, load_recordings

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from armsight.geometry.transforms import apply, invert, rotation_vector
-from armsight.recordings.footage import Footage
-from armsight.recordings.joint_log import JointLog
+from armsight.recordings.footage.base import Footage
+from armsight.recordings.joint_log.log import JointLog
 from armsight.recordings.recording import Recording
 from armsight.simulation.pictures import Studio
 from armsight.simulation.programme import pick_and_place

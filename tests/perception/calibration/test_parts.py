@@ -17,8 +17,8 @@ from armsight.perception.calibration.survey import take_survey
 from armsight.perception.calibration.track_fit import TrackFit
 from armsight.perception.calibration.track_search import TrackSearch
 from armsight.perception.calibration.tracks import Follower
-from armsight.recordings.joint_log import JointLog
 from armsight.recordings.joint_log.correction import Convention, Correction
+from armsight.recordings.joint_log.log import JointLog
 from armsight.values import no_progress
 from tests.perception.calibration.scenes import (
     ARM,

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from armsight.errors import ArmsightError
 from armsight.recordings.footage import open_footage
 from armsight.recordings.footage.video_writer import VideoWriter
-from armsight.recordings.joint_log import write_joint_log
+from armsight.recordings.joint_log.writer import write_joint_log
 from armsight.recordings.recording import load_recordings
 from tests.recordings.samples import NAMES, Ros, arm, motion, picture, write_video
 

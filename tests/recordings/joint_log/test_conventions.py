@@ -14,10 +14,10 @@ from armsight.geometry.urdf import load_arm
 from armsight.recordings.episodes import find_episodes
 from armsight.recordings.joint_log.correction import Correction
 from armsight.recordings.joint_log.first_reading import read_first
-from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.joint_log.mapping import Mapping, read_mapping
 from armsight.recordings.joint_log.raw_log import RawLog
-from armsight.recordings.recording import ReadOptions, load_log, load_recordings
+from armsight.recordings.options import ReadOptions
+from armsight.recordings.recording import corrected_reading, load_log, load_recordings
 from tests.recordings.samples import NAMES, arm, motion
 
 SHARED = Path(__file__).parents[4] / "shared"
@@ -204,7 +204,7 @@ def test_a_real_lerobot_data_set_starts_near_its_true_angles_and_later_episodes_
         assert (error < [1, 5, 10, 5, 2, 15]).all()
 
     lines = [np.polyfit(*pair, 1) for pair in zip(recordings[-1].log.joints.T, truth[:, 1:].T, strict=True)]
-    reading = LogReading.of(robot, recordings, Correction(np.arange(6), *np.transpose(lines)))
+    reading = corrected_reading(robot, recordings, Correction(np.arange(6), *np.transpose(lines)))
     assert "elbow_flex reads 9 degrees low." in reading.sentences
     truth = np.loadtxt(data / "test/e07.csv", delimiter=",", skiprows=1)
     for joints in (None, [data / "test/e07.csv"]):

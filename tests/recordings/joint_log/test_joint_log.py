@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from armsight.errors import ArmsightError
-from armsight.recordings.joint_log import JointLog, read_joint_log, write_joint_log
+from armsight.recordings.joint_log import read_joint_log
 from armsight.recordings.joint_log.held_rows import without_holds
+from armsight.recordings.joint_log.log import JointLog
+from armsight.recordings.joint_log.writer import write_joint_log
 from tests.recordings.samples import EPOCH_NS, NAMES, arm, motion, write_csv
 
 TIMES = np.arange(80) / 20

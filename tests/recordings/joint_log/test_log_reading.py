@@ -10,14 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from armsight.recordings.joint_log import read_joint_log, read_raw, write_joint_log
+from armsight.recordings.joint_log import read_joint_log, read_raw
 from armsight.recordings.joint_log.correction import Correction
-from armsight.recordings.joint_log.findings import mapping_text
 from armsight.recordings.joint_log.first_reading import read_first
 from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.joint_log.mapping import read_mapping
+from armsight.recordings.joint_log.mapping_writer import mapping_text
 from armsight.recordings.joint_log.sources import saved_names
-from armsight.recordings.recording import Recording
+from armsight.recordings.joint_log.writer import write_joint_log
+from armsight.recordings.recording import Recording, corrected_reading
 from tests.recordings.samples import NAMES, arm, motion, write_csv
 
 TIMES = np.arange(120) / 20
@@ -64,7 +65,7 @@ class Cell:
         sources = np.argsort(order)
         lines = [np.polyfit(loaded[:, slot], TRUTH[:, index], 1) for index, slot in enumerate(sources)]
         recording = Recording("take", None, first.logs[0], conventions=first.conventions, reading=first.reading)
-        reading = LogReading.of(arm(), [recording], Correction(sources, *np.transpose(lines)))
+        reading = corrected_reading(arm(), [recording], Correction(sources, *np.transpose(lines)))
         self.reading = LogReading.from_dict(json.loads(json.dumps(reading.to_dict())))
         self.found_mapping = mapping_text(self.reading, arm())
 

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 from armsight.errors import ArmsightError
 from armsight.recordings.episodes import find_episodes
 from armsight.recordings.footage import open_footage
-from armsight.recordings.recording import ReadOptions, load_recordings
+from armsight.recordings.options import ReadOptions
+from armsight.recordings.recording import load_recordings
 from tests.recordings.samples import NAMES, arm, index_of, motion, picture, write_lerobot, write_video
 
 FRAMES = [range(0, 9), range(9, 20), range(20, 33)]

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose
 from armsight.errors import ArmsightError
 from armsight.recordings.footage import open_footage
 from armsight.recordings.joint_log import read_joint_log
-from armsight.recordings.recording import ReadOptions, load_recordings
+from armsight.recordings.options import ReadOptions
+from armsight.recordings.recording import load_recordings
 from tests.recordings.samples import NAMES, Ros, arm, index_of, motion, picture
 
 CONTAINERS = ["ros1-bag", "ros2-sqlite", "ros2-folder", "ros1-mcap", "ros2-mcap"]
