@@ -1,3 +1,5 @@
+"""Run the command line as `python -m armsight`."""
+
 from armsight.cli import main
 
 main()

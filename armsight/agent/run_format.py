@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from armsight.errors import ArmsightError, option
-from armsight.storage import write_atomically
+from armsight.storage import check_format_version, write_atomically
 
 FORMAT_VERSION = 1
 HEADER = "run.json"
@@ -21,8 +21,10 @@ FILES = (HEADER, SCENE, POSTURES, PREDICATES, FAULTS, FRAMES, CONTOURS, VIDEO)
 """All that a run may hold. A file that is not named here is taken for the user's."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RunHeader:
+    """The content of run.json: what the run was made from, and whether it is complete."""
+
     source: str
     source_bytes: int | None
     """The video's size, which tells it from another of the same name."""
@@ -44,11 +46,13 @@ class RunHeader:
         return is_same_place and all(getattr(self, name) == getattr(earlier, name) for name in facts)
 
     def save(self, folder: Path) -> None:
+        """Write it into a run folder."""
         stored = {"kind": "run", "version": FORMAT_VERSION, **asdict(self)}
         write_atomically(folder / HEADER, json.dumps(stored, indent=2) + "\n")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """Read it from a run folder."""
         path = folder / HEADER
         if not path.is_file():
             raise ArmsightError(
@@ -56,13 +60,10 @@ class RunHeader:
             )
         try:
             stored = json.loads(path.read_bytes())
-            if (version := stored["version"]) > FORMAT_VERSION and stored["kind"] == "run":
-                raise ArmsightError(
-                    f"{path} has format version {version}, but this Armsight reads up to {FORMAT_VERSION}."
-                    " Upgrade Armsight."
-                )
+            if stored["kind"] == "run":
+                check_format_version(path, stored["version"], FORMAT_VERSION)
             header = cls(**{name: stored[name] for name in cls.__dataclass_fields__})
-            Path(header.source)
+            Path(header.source)  # Refuses a source that is no text.
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise ArmsightError(f"{path} is damaged, or is not a run's. Run `armsight watch` again.") from error
         return header

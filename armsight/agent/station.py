@@ -10,21 +10,28 @@ from typing import Any, Self
 from armsight.agent.agent import Agent
 from armsight.agent.station_info import StationInfo
 from armsight.description.arsom import Arsom
-from armsight.errors import ArmsightError, option
+from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.perception.senses import Senses
 from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.joint_log.mapping_writer import mapping_text
-from armsight.storage import pack, unpack, write_atomically
+from armsight.storage import check_format_version, pack, unpack, write_atomically
+from armsight.values import PathLike
 
 FORMAT_VERSION = 2
-HEADER, MODELS = "station.json", "station.npz"
+HEADER = "station.json"
+MODELS = "station.npz"
 MAPPING = "mapping.yaml"
 
 
 @dataclass(frozen=True, eq=False)
 class Station:
+    """All that was taught for one arm and one placement of a camera. `teach` makes one, and `Station.open` reads it.
+
+    A station does not change, so any number of agents may share it.
+    """
+
     senses: Senses
     arsom: Arsom | None
     """None if the station was taught from photographs alone."""
@@ -34,18 +41,23 @@ class Station:
     """Why calibration would have been refused, if the user insisted on it."""
 
     @classmethod
-    def open(cls, folder: Path | str) -> Self:
-        header, models = Path(folder) / HEADER, Path(folder) / MODELS
+    def open(cls, folder: PathLike) -> Self:
+        """Read a station.
+
+        Args:
+            folder: The folder that `teach` made.
+
+        Raises:
+            ArmsightError: The folder is no station, is damaged, or is of a newer Armsight.
+        """
+        header = Path(folder) / HEADER
+        models = Path(folder) / MODELS
         if not header.is_file():
             raise ArmsightError(
                 f"{folder} is no station: it has no {HEADER}. Give the {option('out')} folder of `armsight teach`."
             )
         try:
-            if (version := json.loads(header.read_bytes())["format_version"]) > FORMAT_VERSION:
-                raise ArmsightError(
-                    f"{header} has format version {version}, but this Armsight reads up to {FORMAT_VERSION}. "
-                    "Upgrade Armsight."
-                )
+            check_format_version(header, json.loads(header.read_bytes())["format_version"], FORMAT_VERSION)
             stored = _upgraded(unpack(models.read_bytes(), "station", FORMAT_VERSION, models))
             arsom = stored["arsom"] and Arsom.from_dict(stored["arsom"])
             reading = LogReading.from_dict(stored["reading"])
@@ -55,7 +67,13 @@ class Station:
                 f"The station {folder} is damaged ({error}). Restore it from a copy, or teach it again."
             ) from error
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: PathLike) -> None:
+        """Write the station's files.
+
+        Args:
+            folder: Where they go. A station that is there is overwritten.
+        """
+        folder = Path(folder)
         content = {
             "senses": self.senses.to_dict(),
             "arsom": self.arsom and self.arsom.to_dict(),
@@ -72,23 +90,36 @@ class Station:
 
     @property
     def arm(self) -> Arm:
+        """The arm, with its joints' names and its forward kinematics."""
         return self.senses.arm
 
     @property
     def camera(self) -> Camera:
+        """The camera, with its lens and its pose."""
         return self.senses.view.camera
 
     @cached_property
     def scene(self) -> StationInfo:
+        """The arm, the camera and the predicates, without the learned models."""
         if self.arsom is None:
             return StationInfo(self.arm, self.camera, (), (0, 0), ())
         return StationInfo(self.arm, self.camera, self.arsom.predicates, self.arsom.shape, self.arsom.unit_predicates)
 
     def agent(self, stills: bool = False, withheld: Collection[str] = ()) -> Agent:
-        """An agent with its own track. With `stills`, each frame stands alone. `withheld` links are never looked at."""
+        """Make an agent for one stream of frames.
+
+        Args:
+            stills: Whether to take each frame alone, which gives postures but no movements.
+            withheld: The names of links that the agent must not look at.
+
+        Raises:
+            ChoiceError: The arm has no such link.
+            ArmsightError: The station was taught from photographs, and `stills` is not set.
+        """
         names = [link.name for link in self.arm.links]
-        if unknown := set(withheld) - set(names):
-            raise ArmsightError(f"The arm has no link {unknown.pop()!r}. Choose among: {', '.join(names)}.")
+        for name in withheld:
+            if name not in names:
+                raise ChoiceError(f"The arm has no link {name!r}. Choose among: {', '.join(names)}.", "withheld", names)
         if self.arsom is None and not stills:
             raise ArmsightError(
                 "This station was taught from photographs, so it knows postures but no movements. "

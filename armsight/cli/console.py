@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def forgiving(stream: TextIO | None) -> Any:
-    """Standard error, such that no work is lost because nobody reads its progress any more."""
+    """Wrap standard error so that a failed write is ignored. No work is then lost if its reader has gone."""
     return _Forgiving(stream or open(os.devnull, "w", errors="replace"))
 
 
@@ -34,14 +34,15 @@ class _Forgiving:
 
 @contextmanager
 def progress_bars() -> Iterator["Progress"]:
-    """A bar for each stage on a terminal; elsewhere a line for each stage and each quarter of it."""
+    """Yield a `Progress` that draws a bar for each stage on a terminal, and elsewhere prints each quarter of it."""
     if not sys.stderr.isatty():
         told: set[tuple[str, int]] = set()
 
         def tell(stage: str, share: float) -> None:
-            if (step := (stage, int(4 * share))) not in told:
-                told.add(step)
-                print(f"{stage}: {25 * step[1]}%", file=sys.stderr, flush=True)
+            quarters = int(4 * share)
+            if (stage, quarters) not in told:
+                told.add((stage, quarters))
+                print(f"{stage}: {25 * quarters}%", file=sys.stderr, flush=True)
 
         yield tell
         return

@@ -1,3 +1,5 @@
+"""`armsight inspect`."""
+
 import json
 from pathlib import Path
 from typing import Annotated
@@ -46,19 +48,19 @@ def inspect(
     if draw is not None:
         check_output(draw, replace, [path])
     options = ReadOptions(
-        joints,
-        labels,
-        mapping,
-        image,
-        joint_topic,
-        episodes,
-        time_offset,
-        fps,
-        camera,
-        camera_name,
-        lens,
-        scale_camera,
-        arm_name,
+        joints=joints,
+        labels=labels,
+        mapping=mapping,
+        image=image,
+        joint_topic=joint_topic,
+        episodes=episodes,
+        time_offset=time_offset,
+        fps=fps,
+        camera=camera,
+        camera_name=camera_name,
+        lens=lens,
+        scale_camera=scale_camera,
+        arm=arm_name,
     )
     urdf = path if identify(path) == "description" else urdf
     arm = None

@@ -1,4 +1,4 @@
-"""Finding a target, learning to reach, and the whole pick."""
+"""`armsight locate`, `learn-reach` and `pick`."""
 
 import json
 from pathlib import Path
@@ -8,6 +8,7 @@ import typer
 
 from armsight.cli.console import progress_bars
 from armsight.cli.robot_options import RobotArgs, xacro_arguments
+from armsight.errors import ArmsightError
 
 app = typer.Typer()
 NOT_FOUND_STATUS = 3
@@ -95,7 +96,6 @@ def pick(
     replace: Annotated[bool, typer.Option("--replace", help="Replace an earlier pick in that folder.")] = False,
 ) -> None:
     """Find, approach, servo on and lift a block in the simulated cell, and film it with both cameras."""
-    from armsight.errors import ArmsightError
     from armsight.workflows.pick_video import film_pick
 
     with progress_bars() as progress:
@@ -109,7 +109,9 @@ def pick(
 
 
 def _numbers(text: str | None) -> list[float] | None:
+    if text is None:
+        return None
     try:
-        return None if text is None else [float(word) for word in text.strip("[]() ").replace(",", " ").split()]
+        return [float(word) for word in text.strip("[]() ").replace(",", " ").split()]
     except ValueError:
         raise typer.BadParameter(f"{text!r} is no list of numbers. Write it like 0,0.5,-1.2.") from None

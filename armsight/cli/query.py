@@ -31,6 +31,8 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
 
 class Format(StrEnum):
+    """The kinds of file that `export` writes."""
+
     CSV = "csv"
     JSONL = "jsonl"
 
@@ -41,7 +43,8 @@ def posture(as_json: Json = False, connect: Connect = ADDRESS, ca: Ca = None, to
     from armsight.service.events.export import posture_lines, posture_row
 
     with _client(connect, ca, token_file) as client:
-        reading, faults = client.posture(), list(client.faults(active=True))
+        reading = client.posture()
+        faults = list(client.faults(active=True))
     print(json.dumps(posture_row(reading, faults)) if as_json else "\n".join(posture_lines(reading, faults)))
     raise typer.Exit(0 if reading.status == "tracking" else NOT_TRACKING)
 
@@ -64,8 +67,11 @@ def history(
     _check_faults(faults, predicates or totals)
     if at and (since or until):
         raise ArmsightError("--at asks about one instant. Leave out --since and --until.")
-    start = parse_time(at or since or (None if until else "today"))
-    end, count = start if at else parse_time(until), 0
+    start = parse_time(at or since)
+    end = start if at else parse_time(until)
+    if not (at or since or until):
+        start = parse_time("today")
+    count = 0
     with _client(connect, ca, token_file) as client:
         if totals:
             lines = (
@@ -134,8 +140,11 @@ def export(
         check_output(out, replace, [log, ca, token_file])
         if is_part_of_database(out):
             raise ArmsightError(f"{out} belongs to a database, so it is never replaced. Choose another --out.")
-    form = form or (Format.JSONL if out and out.suffix.lower() in (".jsonl", ".ndjson", ".json") else Format.CSV)
-    span, names = Range(rows.parse_time(since), rows.parse_time(until)), predicates or ()
+    if form is None:
+        is_json = out is not None and out.suffix.lower() in (".jsonl", ".ndjson", ".json")
+        form = Format.JSONL if is_json else Format.CSV
+    span = Range(rows.parse_time(since), rows.parse_time(until))
+    names = predicates or ()
     file: Any = io.StringIO() if out else sys.stdout
     with ExitStack() as resources:
         events: Iterator[Any]

@@ -1,3 +1,5 @@
+"""`armsight record`."""
+
 import math
 import re
 import sys
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 _BAR_WIDTH = 30
+_PRINT_EVERY_S = 10
 
 
 @app.command()
@@ -76,7 +79,7 @@ def record(
 
 @contextmanager
 def _display() -> Iterator[Callable[["Tally"], None]]:
-    """Live bars on a terminal; elsewhere the same table every ten seconds."""
+    """Yield a function that shows the recording's state: live on a terminal, and elsewhere now and then."""
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
@@ -84,7 +87,8 @@ def _display() -> Iterator[Callable[["Tally"], None]]:
     told: set[int] = set()
 
     def tell(tally: "Tally") -> None:
-        if (step := int(tally.seconds // 10)) not in told:
+        step = int(tally.seconds // _PRINT_EVERY_S)
+        if step not in told:
             told.add(step)
             print(_describe(tally), file=sys.stderr, flush=True)
 

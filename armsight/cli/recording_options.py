@@ -1,4 +1,4 @@
-"""The options of every command that reads recordings. Each fills the `ReadOptions` field of the same name."""
+"""The options of every command that reads recordings. Each is the keyword of the same name in Python."""
 
 from pathlib import Path
 from typing import Annotated

@@ -22,6 +22,8 @@ Replace = Annotated[bool, typer.Option("--replace", help="Replace what an earlie
 
 
 class Study(StrEnum):
+    """The studies, each named as its module."""
+
     handoff = "handoff"
     neural = "neural"
     uncalibrated = "uncalibrated"

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from armsight.visualization.feeds.replay import Replay
 
 app = typer.Typer()
-SMALLEST, LARGEST = (1024, 600), (7680, 4320)
+SMALLEST = (1024, 600)
+LARGEST = (7680, 4320)
 
 
 @app.command()
@@ -57,7 +58,8 @@ def view(
     window_size = _size(size) if size else None
     feed: Feed
     if run:
-        feed = replay = _replay(run, video, time)
+        replay = _replay(run, video, time)
+        feed = replay
         for path in outputs:
             check_output(path, replace, [video, replay.run.find_source()])
         if export:
@@ -104,5 +106,7 @@ def _size(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"\s*(\d{1,5})\s*[xX\N{MULTIPLICATION SIGN},]\s*(\d{1,5})\s*", text)
     width, height = map(int, match.groups()) if match else (0, 0)
     if not (SMALLEST[0] <= width <= LARGEST[0] and SMALLEST[1] <= height <= LARGEST[1]):
-        raise ArmsightError("--size {!r} is no size from {}x{} to {}x{}.".format(text, *SMALLEST, *LARGEST))
+        raise ArmsightError(
+            f"--size {text!r} is no size from {SMALLEST[0]}x{SMALLEST[1]} to {LARGEST[0]}x{LARGEST[1]}."
+        )
     return width, height

@@ -1,4 +1,4 @@
-"""A run as a video of the reconstruction beside the camera image. It needs no display and no OpenGL."""
+"""Export a run as a video of the reconstruction beside the camera image. It needs no display and no OpenGL."""
 
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -16,11 +16,13 @@ from armsight.visualization.render.scene_layout import BACKDROP, VIEWS, SceneLay
 from armsight.visualization.render.software_render import SoftwareRenderer
 
 HEIGHTS = (480, 720)
+"""The least and the greatest height of the video. Its sides are even, as H.264 needs."""
 
 
 def export_video(replay: Replay, out: Path, progress: Progress = no_progress) -> None:
-    """One frame for each of the run's, at its time. Without the recording, the snakes are drawn on a blank."""
-    scene, count = replay.run.scene, len(replay.times)
+    """Write a frame for each of the run's, at its time. Without the recording, the snakes are drawn on a blank."""
+    scene = replay.run.scene
+    count = len(replay.times)
     check_output(out, replace=True, inputs=[replay.footage.path] if replay.footage else [])
     height = int(np.clip(scene.camera.height, *HEIGHTS)) // 2 * 2
     zoom = height / scene.camera.height

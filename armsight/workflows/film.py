@@ -28,9 +28,11 @@ def film_episode(
     """Write NAME.mp4, NAME.csv and NAME.labels.csv, and return the first. The seed chooses the moves, not the room."""
     if not 0 < fps <= MAX_FPS:
         raise ArmsightError(f"Cannot film at {fps} frames a second. Choose a rate above 0 and up to {MAX_FPS}.")
-    programme, studio = pick_and_place(seed, seconds), Studio(spider(), demo_camera(size))
+    programme = pick_and_place(seed, seconds)
+    studio = Studio(spider(), demo_camera(size))
     times = np.arange(max(1, round(seconds * fps))) / fps
-    joints, video = programme.joints(times), folder / f"{name}.mp4"
+    joints = programme.joints(times)
+    video = folder / f"{name}.mp4"
     with VideoWriter(video, *size, fps, crf=20) as writer:
         for time, posture in zip(times, joints, strict=True):
             writer.write(studio.picture(posture, programme.blocks(time)))

@@ -28,6 +28,9 @@ _ALL_JOINTS_WITHIN_S = 3.0
 _SHOW_EVERY_S = 0.25
 _BURSTS_JUDGED_S = 20.0
 _MARGIN_S = 0.25
+"""The log reaches this far before the first frame and after the last, so that both can be interpolated."""
+_POLL_S = 0.1
+_WARN_OF_SILENCE_S = 2.0
 _LINE_FORMS = 'Send a line for each reading: JSON such as {"joint1": 0.3}, or CSV under a header of joint names.'
 
 
@@ -42,6 +45,8 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Tally:
+    """How much has been recorded so far."""
+
     seconds: float
     frames: int
     readings: int
@@ -88,7 +93,8 @@ def record(
                 "log. Check the disk's free space."
             ) from error
     take.move_in()
-    return recorder.tally((*_warnings("", joints, recorder.last.time), *filter(None, (trouble, doubt))))
+    warnings = [*_warnings("", joints, recorder.last.time), trouble, doubt]
+    return recorder.tally(tuple(warning for warning in warnings if warning))
 
 
 class _Recorder:
@@ -124,7 +130,7 @@ class _Recorder:
                 self.last = frame
             if stop.is_set() or self._joints.ended or self._source.ended or now - self._start >= seconds:
                 break
-            frame = self._source.next(0.1)
+            frame = self._source.next(_POLL_S)
             trouble = _trouble(frame, self.last, self._source, self._joints)
         if self._take.writer.count < 2:
             raise _Unusable(f"Recording ended after one frame, so nothing was saved. {trouble}".strip())
@@ -149,11 +155,12 @@ class _Recorder:
 
 
 def vacant_video_path(out: Path, replace: bool, inputs: Sequence[Path | None] = ()) -> Path:
-    """The video's path for `--out`, if nothing that is there already would be lost or be taken for part of it."""
+    """Name the video for `out`. Refuse if a file that is there would be lost, or be taken for part of it."""
     if out.is_dir():
         raise ArmsightError(f"{out} is a folder. Name the video, such as {out / 'first.mp4'}.")
     video = out if out.suffix.lower() == ".mp4" else out.with_name(f"{out.name}.mp4")
-    if (labels := video.with_suffix(".labels.csv")).exists():
+    labels = video.with_suffix(".labels.csv")
+    if labels.exists():
         raise ArmsightError(
             f"{labels} would be taken for the new recording's labels. Move it, or choose another {option('out')}."
         )
@@ -165,10 +172,13 @@ def vacant_video_path(out: Path, replace: bool, inputs: Sequence[Path | None] = 
 def _await_both(
     source: LiveSource, joints: JointStream, arm: Arm, mapping: Mapping, stop: threading.Event
 ) -> LiveFrame:
-    """The first frame after every joint has been heard. Wrong names and units are refused before any time is spent."""
-    began, heard = time.monotonic(), math.inf
+    """Wait for a frame after every joint has been heard. Wrong names and units are refused before recording."""
+    began = time.monotonic()
+    heard = math.inf
     while not stop.is_set():
-        frame, now, ended = source.next(0.1), time.monotonic(), joints.ended
+        frame = source.next(_POLL_S)
+        now = time.monotonic()
+        ended = joints.ended
         if joints.count:
             heard = min(heard, now)
             try:
@@ -197,7 +207,7 @@ def _check_timing(joints: JointStream, since: float) -> None:
 
 
 def _trouble(frame: LiveFrame | None, last: LiveFrame, source: LiveSource, joints: JointStream) -> str:
-    """Why the recording must end here, keeping what it has."""
+    """Say why the recording must end here, or nothing if it can go on."""
     if frame is not None and frame.image.shape != last.image.shape:
         return f"The recording ended early: {source.name} changed its picture size."
     if frame is None and time.monotonic() > last.time + SILENCE_S:
@@ -208,16 +218,20 @@ def _trouble(frame: LiveFrame | None, last: LiveFrame, source: LiveSource, joint
 
 
 def _warnings(problem: str, joints: JointStream, now: float) -> tuple[str, ...]:
-    silent = f"No joints for {now - joints.last_arrival:.0f} s." if now > joints.last_arrival + 2 else ""
+    silent = (
+        f"No joints for {now - joints.last_arrival:.0f} s." if now > joints.last_arrival + _WARN_OF_SILENCE_S else ""
+    )
     skipped = f"Lines without joints: {joints.skipped}, such as {joints.last_skipped!r}." if joints.skipped else ""
     return tuple(filter(None, (problem, silent, skipped)))
 
 
 def _coverage(joints: JointStream, arm: Arm, mapping: Mapping) -> tuple[Coverage, ...]:
-    """A joint without limits is measured against one turn."""
+    """Measure how much of each joint's range was used. A joint without limits is measured against one turn."""
     ends = np.sort(joint_columns(joints.extremes(), arm, mapping).values, axis=0)
-    lower = np.where(np.isfinite(arm.lower), arm.lower, ends.mean(axis=0) - np.pi)
-    low, high = ((ends - lower) / np.where(np.isfinite(arm.lower), arm.upper - arm.lower, 2 * np.pi)).clip(0, 1)
+    has_limits = np.isfinite(arm.lower)
+    lower = np.where(has_limits, arm.lower, ends.mean(axis=0) - np.pi)
+    span = np.where(has_limits, arm.upper - arm.lower, 2 * np.pi)
+    low, high = ((ends - lower) / span).clip(0, 1)
     return tuple(Coverage(arm.joint_names[i], float(low[i]), float(high[i])) for i in needed_joints(arm))
 
 
@@ -229,13 +243,19 @@ def _save_log(joints: JointStream, arm: Arm, mapping: Mapping, path: Path, start
     raw = joints.log()
     raw = replace(raw, source=str(path), stamps=np.asarray(raw.stamps) - start)
     try:
-        log, doubt = from_raw(raw, arm, mapping, strict=True), ""
-        times, rows = np.asarray(log.times), log.joints
+        log = from_raw(raw, arm, mapping, strict=True)
+        doubt = ""
+        times = np.asarray(log.times)
+        rows = log.joints
     except ArmsightError as error:
-        times, rows, doubt = np.asarray(raw.stamps), joint_columns(raw, arm, mapping).values, str(error)
+        times = np.asarray(raw.stamps)
+        rows = joint_columns(raw, arm, mapping).values
+        doubt = str(error)
     kept = times >= min(-_MARGIN_S, times[-1])
-    times, rows = times[kept], rows[kept]
+    times = times[kept]
+    rows = rows[kept]
     if times[-1] < end - start - _MARGIN_S:  # An empty row says that the joints were not heard to the end.
-        times, rows = np.append(times, end - start), np.vstack([rows, np.full(len(arm.joints), np.nan)])
+        times = np.append(times, end - start)
+        rows = np.vstack([rows, np.full(len(arm.joints), np.nan)])
     write_joint_log(path, saved_names(arm, mapping), times, rows)
     return doubt
