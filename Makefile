@@ -14,6 +14,7 @@ check: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python .ci/api_page --check
 
 install: .venv/.installed
 

@@ -6,8 +6,17 @@ from .agent.station_info import StationInfo as StationInfo
 from .errors import ArmsightError as ArmsightError
 from .errors import ChoiceError as ChoiceError
 from .errors import OutputExistsError as OutputExistsError
+from .geometry.arm import Arm as Arm
+from .geometry.camera import Camera as Camera
 from .perception.calibration.objections import CalibrationRefused as CalibrationRefused
+from .recordings.joint_log import JointLog as JointLog
+from .recordings.joint_log import read_joint_log as read_joint_log
 from .service.client import Client as Client
+from .service.errors import Refusal as Refusal
+from .service.records import FaultEvent as FaultEvent
+from .service.records import PredicateEvent as PredicateEvent
+from .service.records import Reading as Reading
+from .service.records import Total as Total
 from .values import Ending as Ending
 from .values import Fault as Fault
 from .values import Interpretation as Interpretation

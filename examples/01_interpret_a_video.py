@@ -4,14 +4,12 @@ python examples/01_interpret_a_video.py armsight-demo/station armsight-demo/foot
 """
 
 import sys
-from pathlib import Path
 
-from armsight.agent.station import Station
-from armsight.recordings.footage import open_footage
+import armsight
 
-station = Station.open(sys.argv[1])
+station = armsight.Station.open(sys.argv[1])
 agent = station.agent()
-for time, image in open_footage(Path(sys.argv[2])).frames():
+for time, image in armsight.read_frames(sys.argv[2]):
     seen = agent.interpret(image, time)
     if seen.posture is None:
         print(f"{time:6.2f} s  lost: {seen.reason}")

@@ -6,20 +6,19 @@ python examples/03_interpret_your_own_frames.py VIDEO
 
 import argparse
 from itertools import takewhile
-from pathlib import Path
 
-from armsight.recordings.footage import open_footage
-from armsight.service.client import Client
+import armsight
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-parser.add_argument("video", type=Path)
+parser.add_argument("video")
 parser.add_argument("--connect", default="127.0.0.1:50051")
 parser.add_argument("--seconds", type=float, default=10, help="how much of the video to send")
 arguments = parser.parse_args()
 
-statuses, movements = [], []
-with Client(arguments.connect) as client, client.agent() as agent:
-    for frame in takewhile(lambda frame: frame.time < arguments.seconds, open_footage(arguments.video).frames()):
+statuses = []
+movements = []
+with armsight.Client(arguments.connect) as client, client.agent() as agent:
+    for frame in takewhile(lambda frame: frame.time < arguments.seconds, armsight.read_frames(arguments.video)):
         seen = agent.interpret(frame.image, frame.time)  # The bytes of a JPEG or PNG file would do as well.
         statuses.append(seen.status)
         movements += seen.movements

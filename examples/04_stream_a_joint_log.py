@@ -10,13 +10,11 @@ import argparse
 import math
 import threading
 import time
-from pathlib import Path
 
-from armsight.recordings.joint_log import read_joint_log
-from armsight.service.client import Client
+import armsight
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-parser.add_argument("log", type=Path)
+parser.add_argument("log")
 parser.add_argument("--connect", default="127.0.0.1:50051")
 parser.add_argument("--seconds", type=float, default=60, help="how long to stream, unless an encoder fails first")
 parser.add_argument("--break-joint", help="add 10 degrees to this joint after 3 s")
@@ -24,6 +22,7 @@ arguments = parser.parse_args()
 
 
 def print_until_an_encoder_fails(faults):
+    """Print each fault event, up to the first that blames an encoder."""
     for event in faults:
         print(f"Fault {event.fault.id} ({event.fault.kind}, {', '.join(event.fault.joints)}) {event.phase}:")
         print(f"  {event.fault.message}")
@@ -31,14 +30,15 @@ def print_until_an_encoder_fails(faults):
             return
 
 
-with Client(arguments.connect) as client, client.joint_reporter() as reporter:
+with armsight.Client(arguments.connect) as client, client.joint_reporter() as reporter:
     arm = client.scene().arm
     if arguments.break_joint not in (None, *arm.joint_names):
         parser.error(f"--break-joint must be one of {', '.join(arm.joint_names)}")
-    log = read_joint_log(arguments.log, arm)
+    log = armsight.read_joint_log(arguments.log, arm)
     alarm = threading.Thread(target=print_until_an_encoder_fails, args=[client.subscribe_faults()])
     alarm.start()
-    begun, checked = None, set()
+    begun = None
+    checked = set()
     for reading in client.watch_postures():
         if reading.stale:
             continue

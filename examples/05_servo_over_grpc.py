@@ -10,23 +10,19 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from armsight.service.address import Listener
-from armsight.service.client import Client
-from armsight.service.server import Server
-from armsight.service.servo_service import ServoService
-from armsight.service.servo_setup import ServoSetup
-from armsight.servo.trials import far_starts
-from armsight.simulation.cells import block_cell
+from armsight import Client, servoing
 
-cell = block_cell()
-robot = far_starts(cell, 1, seed=0)[0].simulator(cell)  # The block is out of the hand camera's view.
+cell = servoing.block_cell()
+robot = servoing.far_starts(cell, 1, seed=0)[0].simulator(cell)  # The block is out of the hand camera's view.
 names = cell.arm.joint_names
 
 with ExitStack() as stack:
     if len(sys.argv) > 1:
         address = sys.argv[1]
     else:
-        address = stack.enter_context(Server([ServoService(ServoSetup())], Listener("127.0.0.1:0"))).address
+        service = servoing.ServoService(servoing.ServoSetup())
+        server = stack.enter_context(servoing.Server([service], servoing.Listener("127.0.0.1:0")))
+        address = server.address
     servo = stack.enter_context(Client(address, timeout=120)).servo
 
     handoff = servo.predict_handoff(robot.fixed_features(), cell.arm.tool_pose(robot.joints))

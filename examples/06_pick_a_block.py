@@ -6,10 +6,7 @@ the corners found there, and the gripper lifts it. `Picker("reach")` approaches 
 
 from pathlib import Path
 
-from armsight.servo.targets.finder import Sighting, TargetFinder
-from armsight.simulation.prints import random_print
-from armsight.workflows.pick import Picker
-from armsight.workflows.pick_video import write_video
+from armsight.servoing import Picker, Sighting, TargetFinder, random_print, write_video
 
 label = random_print(seed=7)  # Any square RGB picture with some texture will do.
 picker = Picker("handoff", controller="ibvs", label=label)
@@ -17,7 +14,10 @@ world = picker.random_world(seed=3)
 
 # The first step by itself. With a real camera, this is all that gives a servo its features.
 seen = TargetFinder(label).find(world.pictures.fixed(world.filmed))
-print(f"The fixed camera sees corners at {seen.corners_px.round(1).tolist()}" if isinstance(seen, Sighting) else seen)
+if isinstance(seen, Sighting):
+    print(f"The fixed camera sees corners at {seen.corners_px.round(1).tolist()}")
+else:
+    print(seen.reason)
 
 pick = picker.pick(world)
 print(pick.report())

@@ -20,13 +20,16 @@ from sensor_msgs.msg import JointState
 
 
 def send(message: JointState) -> None:
+    """Print one reading as a line of JSON."""
     reading = {"name": list(message.name), "position": list(message.position)}
-    if stamp := message.header.stamp.sec + 1e-9 * message.header.stamp.nanosec:
+    stamp = message.header.stamp.sec + 1e-9 * message.header.stamp.nanosec
+    if stamp:
         reading["time"] = stamp
     print(json.dumps(reading), flush=True)
 
 
 def main() -> None:
+    """Pass on the topics' readings until Ctrl-C, or until `armsight record` ends."""
     rclpy.init()
     node = rclpy.create_node("armsight_joints")
     for topic in remove_ros_args()[1:] or ["/joint_states"]:

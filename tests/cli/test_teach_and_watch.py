@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import av
 import cv2
@@ -17,6 +16,7 @@ import pytest
 from armsight.recordings.footage import open_footage
 from armsight.recordings.labels import read_labels
 from armsight.workflows.film import film_episode
+from tests.test_examples import run_example
 
 
 def command(*words):
@@ -68,9 +68,11 @@ def test_photographs_alone_make_a_station_for_stills(taught, tmp_path):
             cv2.imwrite(str(tmp_path / name / f"{index}.png"), frame.image[..., ::-1])
         header, *lines = (line.partition(",")[2] for line in video.with_suffix(".csv").read_text().splitlines())
         (tmp_path / f"{name}.csv").write_text("\n".join([header, *lines[::every]]))
-    station, options = tmp_path / "station", ("--robot", taught.urdf, "--camera", taught.camera, "--effort", 0.25)
-    done = armsight("teach", tmp_path / "teach", *options, "--out", station)
+    station = tmp_path / "station"
+    # The example teaches here, so that no second station has to be taught to test it.
+    done = run_example(8, tmp_path / "teach", taught.urdf, station, "--camera", taught.camera, "--effort", 0.25)
     assert done.returncode == 0, done.stderr
+    assert "Photographs teach postures only" in done.stdout
     assert "data:image/jpeg" in (station / "report.html").read_text()
     assert (
         armsight("watch", tmp_path / "test", "--station", station, "--out", tmp_path / "run", "--stills").returncode
@@ -122,9 +124,3 @@ def test_ctrl_c_during_teach_leaves_the_old_station_and_nothing_else(taught, tmp
 def test_light_commands_stay_light(module, heavy):
     check = f"import sys, armsight.{module}; sys.exit({heavy!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
-
-
-def test_the_first_example_prints_a_line_for_each_frame(taught):
-    example = Path(__file__).parents[2] / "examples/01_interpret_a_video.py"
-    done = subprocess.run([sys.executable, example, taught.station, taught.video], capture_output=True, text=True)
-    assert done.stdout.count("tool at") == len(rows(taught.log)), done.stderr
