@@ -15,7 +15,7 @@ from armsight.servo.targets.depth import register
 from armsight.servo.targets.finder import Sighting, TargetFinder
 from armsight.servo.targets.keypoints import DETECTORS
 from armsight.servo.targets.outline import UNIT_SQUARE
-from armsight.workflows.locate import read_depth
+from armsight.workflows.servo.locate import read_depth
 
 PUBLISHED_CORNERS = np.array([[119, 161], [285, 175], [268, 299], [89, 273]])
 WRONG_PX = 5

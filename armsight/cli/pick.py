@@ -32,7 +32,7 @@ def locate(
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite --out.")] = False,
 ) -> None:
     """Find a target in a picture, and print its corners and position as JSON. Not found exits with 3."""
-    from armsight.workflows.locate import locate_in_files
+    from armsight.workflows.servo.locate import locate_in_files
 
     report = locate_in_files(
         reference,
@@ -71,7 +71,7 @@ def learn_reach(
 ) -> None:
     """Learn to reach any point of a workspace, for `armsight serve --reach`. It resumes where it stopped."""
     from armsight.servo.reach.learners import DEFAULT_EPISODES
-    from armsight.workflows import learn_reach as workflow
+    from armsight.workflows.servo import learn_reach as workflow
 
     workspace = workflow.describe_workspace(
         robot, tool, _numbers(home), _numbers(box), table, tolerance, xacro_arguments(robot_args)

@@ -41,7 +41,7 @@ def study(
     from armsight.storage import new_folder
 
     with new_folder(out, "summary.json", replace) as draft, progress_bars() as progress:
-        summary = import_module(f"armsight.workflows.studies.{name}").run(draft, seed, progress)
+        summary = import_module(f"armsight.workflows.servo.studies.{name}").run(draft, seed, progress)
     for key, value in summary.items():
         if isinstance(value, int | float | str):
             print(f"{key}: {value:.6g}" if isinstance(value, float) else f"{key}: {value}")
@@ -67,7 +67,7 @@ def goal(
     replace: Replace = False,
 ) -> None:
     """Show a cell its goal, so that it does not rest on the hand camera's calibration."""
-    from armsight.workflows.servo_goal import show
+    from armsight.workflows.servo.goal import show
 
     shown = show(cell, corners, picture, reference, replace)
     print(f"{cell} now has the goal {shown.goal_px.tolist()}, about {shown.goal_depth:.3f} m from the target.")
@@ -85,7 +85,7 @@ def handoff(
     replace: Replace = False,
 ) -> None:
     """Train the predictor of a pose from which the hand camera can servo."""
-    from armsight.workflows.train_servo import train_handoff
+    from armsight.workflows.servo.train import train_handoff
 
     with progress_bars() as bars:
         report = train_handoff(out, cell, samples, kind=network, units=units, seed=seed, replace=replace, progress=bars)
@@ -102,7 +102,7 @@ def neural(
     replace: Replace = False,
 ) -> None:
     """Train the controller that turns feature errors into joint increments."""
-    from armsight.workflows.train_servo import train_neural
+    from armsight.workflows.servo.train import train_neural
 
     with progress_bars() as bars:
         report = train_neural(out, cell, samples, units=units, seed=seed, replace=replace, progress=bars)

@@ -63,7 +63,7 @@ def view(
         for path in outputs:
             check_output(path, replace, [video, replay.run.find_source()])
         if export:
-            from armsight.workflows.export import export_video
+            from armsight.workflows.export_video import export_video
 
             with progress_bars() as progress:
                 export_video(replay, export, progress)

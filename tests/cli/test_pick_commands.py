@@ -67,7 +67,7 @@ def test_bad_input_is_named_and_nothing_is_written(line, words, tmp_path):
 
 
 def test_learn_reach_resumes_for_an_arm_of_ones_own(tmp_path, monkeypatch):
-    monkeypatch.setattr("armsight.workflows.learn_reach.TRIALS", 2)
+    monkeypatch.setattr("armsight.workflows.servo.learn_reach.TRIALS", 2)
     arm = spider()
     tool, home = arm.tool_pose(HOME)[:3, 3], ",".join(map(str, HOME))
     box = ",".join(map(str, [*tool - 0.1, *tool + 0.1]))

@@ -7,7 +7,7 @@ import pytest
 
 from armsight.errors import ArmsightError
 from armsight.recordings.footage import open_footage
-from armsight.workflows.locate import read_depth
+from armsight.workflows.servo.locate import read_depth
 
 
 @pytest.mark.parametrize("read", [open_footage, read_depth])

@@ -2,7 +2,7 @@ import json
 
 import cv2
 
-from armsight.workflows.studies.reach import run
+from armsight.workflows.servo.studies.reach import run
 
 
 def test_the_study_measures_each_learner_and_does_not_flatter_a_beginner(tmp_path):

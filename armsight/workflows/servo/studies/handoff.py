@@ -19,8 +19,8 @@ from armsight.simulation.cells import block_cell
 from armsight.simulation.simulator import Simulator
 from armsight.values import Progress, no_progress
 from armsight.visualization.report import servo_plots
-from armsight.workflows.studies import published
-from armsight.workflows.studies.report import table, told, write_report
+from armsight.workflows.servo.studies import published
+from armsight.workflows.servo.studies.report import table, told, write_report
 
 DEFAULT = "MLP 26"
 NETWORKS = {f"MLP {units}": ("mlp", units) for units in published.BY_SIZE} | {

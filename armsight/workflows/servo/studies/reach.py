@@ -15,7 +15,7 @@ from armsight.servo.reach.trials import ReachTask, Trials, random_tasks, try_out
 from armsight.servo.reach.workspace import Workspace
 from armsight.servo.reach.workspaces import paper_workspace
 from armsight.values import Array, Progress, no_progress
-from armsight.workflows.studies.report import table, write_report
+from armsight.workflows.servo.studies.report import table, write_report
 
 TARGETS = 200
 CHECKS = 12

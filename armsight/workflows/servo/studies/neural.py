@@ -19,8 +19,8 @@ from armsight.simulation.cells import square_cell
 from armsight.simulation.trajectory import Quintic
 from armsight.values import Array, Progress, no_progress
 from armsight.visualization.report import servo_plots
-from armsight.workflows.studies import published
-from armsight.workflows.studies.report import table, told, write_report
+from armsight.workflows.servo.studies import published
+from armsight.workflows.servo.studies.report import table, told, write_report
 
 
 def run(out: Path, seed: int = 0, progress: Progress = no_progress, count: int = 200) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from armsight.simulation.simulator import Simulator
 from armsight.storage import write_atomically
 from armsight.values import Array, Progress, no_progress
 from armsight.visualization.report import servo_plots
-from armsight.workflows.studies.report import table, told, write_report
+from armsight.workflows.servo.studies.report import table, told, write_report
 
 CONTROLLERS = ("ibvs", *ESTIMATORS)
 TOLERANCE_PX = 2.0

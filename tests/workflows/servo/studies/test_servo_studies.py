@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from armsight.workflows.studies import handoff, neural, published, uncalibrated
+from armsight.workflows.servo.studies import handoff, neural, published, uncalibrated
 
 
 @pytest.mark.parametrize(
