@@ -18,7 +18,7 @@ from armsight.values import Array
 
 CHECK_EVERY_S = 0.3
 BASE_EVERY_S = 1.0
-"""While anything is amiss, the base is checked as often as the camera."""
+"""The tone curve is measured with the base. While anything is amiss, both are checked as often as the camera."""
 LEARN_EVERY_S = 1.0
 MOST_GAIN = 8.0
 FOLLOWED_SHARE = 0.02
@@ -73,7 +73,7 @@ class Lookout:
         is_base_due = time - self._base_checked_at >= (CHECK_EVERY_S if closely or self._trouble else BASE_EVERY_S)
         if closely or is_base_due or time >= self._next_check:
             before = self.framing
-            self._trouble = self._check(image)
+            self._trouble = self._check(image, with_tone=closely or is_base_due)
             is_calm = abs(self.framing.shift_px - before.shift_px) < 0.3
             self._next_check = time + CHECK_EVERY_S * is_calm / (3 if self._trouble or before.shift_px else 1)
         if is_base_due:
@@ -105,14 +105,15 @@ class Lookout:
     def _toned(self, image: Array) -> Array:
         return image if self._tone is None else cv2.LUT(image, self._tone)
 
-    def _check(self, image: Array) -> str:
+    def _check(self, image: Array, *, with_tone: bool) -> str:
         toned = self._toned(image)
         for framing in self._framings(toned):
             steadied = framing.steady(image)
             self._likeness = self._recognise(steadied)
             if self._likeness >= self._share_of_usual(RECOGNISED):
                 self.framing = framing
-                self._tone = tone_curve(self._reference, steadied)
+                if with_tone:
+                    self._tone = tone_curve(self._reference, steadied)
                 excess = max(framing.shift_px / self._followed_px, abs(np.log(framing.zoom)) / FOLLOWED_ZOOM)
                 return KNOCKED if excess > (0.7 if self._trouble == KNOCKED else 1) else ""
         return STRANGE

@@ -31,8 +31,9 @@ REACH_PX = (1.0, 2.5, 6.0)
 LEAP_PX = 2 * REACH_PX[-1]
 """A doubtful fit this far from its prediction has no track to vouch for it, and waits for a search."""
 SEARCH_EVERY_S = (0.1, 0.6)
+CLEAR_MISFIT = 0.2
 OPENING_EVERY_S = 0.3
-"""While the model does not fit, another opening of the hand is tried this often."""
+"""While the model clearly does not fit, another opening of the hand is tried this often."""
 OPENINGS = (0.9, 0.1, 0.5)
 """Shares of the gripper's taught travel."""
 OPENING_REACH = 0.05
@@ -174,7 +175,7 @@ class Tracker:
             guess = None
         if guess is None or self._norms.standing(guess.fit) < SUPPORTED:
             return Sight(trouble=NOT_FOUND)
-        if self._misfit.overall > 0 and expected and self._time >= self._next_opening:
+        if self._misfit.overall > CLEAR_MISFIT and expected and self._time >= self._next_opening:
             guess = self._other_opening(picture, guess)
         if not self._stills and self._is_convincing(guess.fit):
             self._lookout.learn(picture, guess.fit.drawing.rendering, self._time)
