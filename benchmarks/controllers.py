@@ -22,7 +22,8 @@ from armsight.servo.task import Task
 from armsight.servo.trials import near_starts
 from armsight.simulation.cells import square_cell
 
-STEP_LIMIT_US, LEAST_SPEEDUP = 1000, 3
+STEP_LIMIT_US = 1000
+LEAST_SPEEDUP = 3
 ROUNDS = 15
 # The lines of the toolbox's IBVS.step that make up its law, without its simulation and its history.
 TOOLBOX = """
@@ -66,13 +67,15 @@ def closed_loop_steps_us(name, cell, network, starts):
 
 def beside_toolbox(python, cell, start):
     """Both turn the same pixels into a camera velocity, in alternate rounds. Ours includes its guards and limits."""
-    simulator, camera = start.simulator(cell), cell.hand_camera
+    simulator = start.simulator(cell)
+    camera = cell.hand_camera
     close_loop(make_controller("ibvs", Task.in_cell(cell)), simulator)
     frames = simulator.views
     task = Task(cell.goal_px, np.full(6, 10.0), camera=camera, depth=cell.goal_depth)
     job = {"focal_px": camera.fx, "size": [camera.width, camera.height], "centre": [camera.cx, camera.cy]}
     job |= {"goal": cell.goal_px.tolist(), "frames": np.array(frames).tolist(), "gain": task.gain, "depth": task.depth}
-    ours, theirs = [], []
+    ours = []
+    theirs = []
     with subprocess.Popen([python, "-c", TOOLBOX], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as toolbox:
 
         def ask(line):
@@ -82,7 +85,8 @@ def beside_toolbox(python, cell, start):
         their_velocity = ask(json.dumps(job))
         for _ in range(ROUNDS):
             theirs.append(ask("again"))
-            controller, began = make_controller("ibvs", task), perf_counter()
+            controller = make_controller("ibvs", task)
+            began = perf_counter()
             for index, frame in enumerate(frames):
                 command = controller.step(frame, cell.period * index)
             ours.append(1e6 * (perf_counter() - began) / len(frames))
@@ -96,7 +100,9 @@ def main():
     parser.add_argument("--starts", type=int, default=20)
     arguments = parser.parse_args()
     cell = square_cell()
-    network, starts, met = train_neural(cell), near_starts(cell, arguments.starts, 0), True
+    network = train_neural(cell)
+    starts = near_starts(cell, arguments.starts, 0)
+    met = True
     print(
         "| Controller, to joint velocities | Median step (us) | 99th percentile (us) | A run's slowest, median (us) |"
     )

@@ -14,7 +14,8 @@ parser.add_argument("--first", type=int, default=100, help="the first placement'
 parser.add_argument("--count", type=int, default=50)
 options = parser.parse_args()
 
-picker, reports = Picker(options.approach, options.controller), []
+picker = Picker(options.approach, options.controller)
+reports = []
 for seed in range(options.first, options.first + options.count):
     reports.append(picker.pick(picker.random_world(seed)).report())
     print(json.dumps({"seed": seed, **reports[-1]}), flush=True)

@@ -127,9 +127,11 @@ class Cell:
         Each corner's ray meets the plane that the target lies in; a rigid fit in that plane follows.
         """
         plane_from_camera = invert(self.fixed_camera.pose @ self.base_from_target)
-        origin, rays = plane_from_camera[:3, 3], self.fixed_camera.rays(fixed_px) @ plane_from_camera[:3, :3].T
+        origin = plane_from_camera[:3, 3]
+        rays = self.fixed_camera.rays(fixed_px) @ plane_from_camera[:3, :3].T
         corners = self.corners[: len(fixed_px)]
-        seen, marked = ((origin - rays * origin[2] / rays[:, 2:]) @ (1, 1j, 0), corners @ (1, 1j, 0))
+        seen = (origin - rays * origin[2] / rays[:, 2:]) @ (1, 1j, 0)
+        marked = corners @ (1, 1j, 0)
         turn = np.angle(np.vdot(marked - marked.mean(), seen - seen.mean()))
         middle = seen.mean() - np.exp(1j * turn) * marked.mean()
         found = self.placement(middle.real, middle.imag, turn)

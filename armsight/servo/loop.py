@@ -37,8 +37,12 @@ def close_loop(
     disturb: Callable[[float], None] | None = None,
 ) -> ServoRun:
     """Run until it has converged, has stood still for a while or is out of time. `disturb` is told each true error."""
-    task, period = controller.task, simulator.cell.period
-    errors, commands, inside, halted = [], [], 0, 0
+    task = controller.task
+    period = simulator.cell.period
+    errors = []
+    commands = []
+    inside = 0
+    halted = 0
     for _ in range(round(limit_s / period)):
         fixed = None if controller.needs_features else simulator.fixed_features()
         commands.append(command := controller.step(simulator.features(), simulator.time, simulator.joints, fixed))

@@ -17,7 +17,9 @@ def least_squares(jacobian: Array, wanted: Array, damping: float = 1e-4) -> Arra
 @njit(cache=True, nogil=True)
 def _normal_equations(jacobian: Array, wanted: Array, damping: float) -> tuple[Array, Array]:
     rows, columns = jacobian.shape
-    normal, right, size = np.zeros((columns, columns)), np.zeros((columns, 1)), 0.0
+    normal = np.zeros((columns, columns))
+    right = np.zeros((columns, 1))
+    size = 0.0
     for row in range(rows):
         for i in range(columns):
             right[i, 0] += jacobian[row, i] * wanted[row]

@@ -78,8 +78,10 @@ class NeuralMap:
 
 def simulate(cell: Cell, count: int, seed: int) -> Moves:
     """Random moves with the target in view. Every eighth try is shortened: convergence is decided close in."""
-    rng, goal = np.random.default_rng(seed), goal_joints(cell)
-    joints, features = [goal], [cell.goal_px]
+    rng = np.random.default_rng(seed)
+    goal = goal_joints(cell)
+    joints = [goal]
+    features = [cell.goal_px]
     for attempt in range(50 * count):
         moved = joints_around(cell, goal, TRAINED_ANGLE * (1 if attempt % 8 else rng.random()), rng)
         if np.isfinite(pixels := cell.hand_view(moved, cell.base_from_target)).all():

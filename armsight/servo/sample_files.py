@@ -38,7 +38,8 @@ def read_moves(path: Path, joint_names: Sequence[str] | None = None) -> Moves:
     if not 0 < len(names) <= MAX_JOINTS:
         raise ArmsightError(f"{path} has {len(names)} columns of joints. Give 1 to {MAX_JOINTS}.")
     features = sum(1 for _ in takewhile(lambda index: columns.has(f"u{index}"), count(1)))
-    pixels, joints = columns.pixels(max(features, 4)), columns.take(names)
+    pixels = columns.pixels(max(features, 4))
+    joints = columns.take(names)
     if (wide := (np.ptp(joints, axis=0) > np.pi) | (np.abs(joints[0]) > 4 * np.pi)).any():
         name = names[wide.argmax()]
         raise ArmsightError(f"{path}: {name} is too large for radians or metres. Name the unit, as in `{name} [deg]`.")
@@ -48,7 +49,8 @@ def read_moves(path: Path, joint_names: Sequence[str] | None = None) -> Moves:
 class _Columns:
     def __init__(self, path: Path) -> None:
         table = read_table(path)
-        self._path, self._rows = path, list(islice(table.rows, MAX_SAMPLES + 1))
+        self._path = path
+        self._rows = list(islice(table.rows, MAX_SAMPLES + 1))
         if not MIN_SAMPLES < len(self._rows) <= MAX_SAMPLES:
             raise ArmsightError(f"{path} must have more than {MIN_SAMPLES} samples, and at most {MAX_SAMPLES:,}.")
         split = [split_unit(re.sub(r"(?i)[\s_\[(]+px[\])]?$", "", column)) for column in table.header]
@@ -83,7 +85,8 @@ class _Columns:
             line = self._rows[wrong.argmax()][0]
             raise ArmsightError(f"{self._path}, line {line}: {thing}'s quaternion is not of length 1. Correct it.")
         poses = np.tile(np.eye(4), (len(values), 1, 1))
-        poses[:, :3, :3], poses[:, :3, 3] = Rotation.from_quat(values[:, 3:]).as_matrix(), values[:, :3]
+        poses[:, :3, :3] = Rotation.from_quat(values[:, 3:]).as_matrix()
+        poses[:, :3, 3] = values[:, :3]
         return poses
 
     def _value(self, line: int, cells: list[str], place: int) -> float:

@@ -49,7 +49,9 @@ class HandoffTrial:
 
 def near_starts(cell: Cell, count: int, seed: int, tool_from_target: Array | None = None) -> list[Start]:
     """Up to `NEAR_ANGLE` from the goal on each joint, with every corner in the picture, however near its edge."""
-    rng, goal, starts = np.random.default_rng([seed, _STARTS]), goal_joints(cell), []
+    rng = np.random.default_rng([seed, _STARTS])
+    goal = goal_joints(cell)
+    starts = []
     for _ in range(100 * count):
         start = Start(joints_around(cell, goal, NEAR_ANGLE, rng), cell.base_from_target, int(rng.integers(2**32)))
         if np.isfinite(start.simulator(cell, tool_from_target).true_features).all():
@@ -61,9 +63,11 @@ def near_starts(cell: Cell, count: int, seed: int, tool_from_target: Array | Non
 
 def far_starts(cell: Cell, count: int, seed: int) -> list[Start]:
     """Any placement and any proximity, with no corner of the target in the hand camera's view."""
-    rng, starts = np.random.default_rng([seed, _STARTS]), []
+    rng = np.random.default_rng([seed, _STARTS])
+    starts = []
     for _ in range(100 * count):
-        joints, placement = random_start(cell, rng), cell.random_placement(rng)
+        joints = random_start(cell, rng)
+        placement = cell.random_placement(rng)
         if np.isnan(cell.hand_view(joints, placement)).all():
             starts.append(Start(joints, placement, int(rng.integers(2**32)), rng.uniform(*cell.proximities)))
         if len(starts) == count:
@@ -78,14 +82,16 @@ def try_handoff(cell: Cell, predictor: HandoffPredictor, start: Start) -> Handof
     if handoff.joints is None:
         return HandoffTrial(simulator, handoff.refusal)
     simulator.move_to(handoff.joints)
-    in_view, move_steps = bool(np.isfinite(simulator.true_features).all()), len(simulator.path) - 1
+    in_view = bool(np.isfinite(simulator.true_features).all())
+    move_steps = len(simulator.path) - 1
     return HandoffTrial(simulator, "", in_view, move_steps, close_loop(Ibvs(Task.in_cell(cell)), simulator))
 
 
 def tally(steps: Sequence[int | None]) -> dict[str, float | None]:
     """The share that converged, and their steps. A run that did not converge counts as slower than any that did."""
     ranked = [np.inf if count is None else count for count in steps]
-    median, slow = float(np.median(ranked)), float(np.percentile(ranked, 90, method="higher"))
+    median = float(np.median(ranked))
+    slow = float(np.percentile(ranked, 90, method="higher"))
     return {
         "converged_pct": 100 * float(np.isfinite(ranked).mean()),
         "median_steps": median if median < np.inf else None,

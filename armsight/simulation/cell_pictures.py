@@ -20,7 +20,9 @@ NOISE = 3.0
 """In grey levels."""
 BLUR_PX = 0.6
 _TO_LIGHT = np.array([0.35, -0.45, 0.82])
-_GRIPPER, _CAMERA, _BLOCK = (84, 110, 150), (40, 40, 46), (200, 70, 56)
+_GRIPPER = (84, 110, 150)
+_CAMERA = (40, 40, 46)
+_BLOCK = (200, 70, 56)
 _room = cache(furnish)
 
 
@@ -34,7 +36,8 @@ class CellPictures:
     """For pinhole cameras. Every picture has new noise and a slightly different exposure."""
 
     def __init__(self, cell: Cell, label: Array, seed: int = 0) -> None:
-        self._cell, self._random = cell, np.random.default_rng(seed)
+        self._cell = cell
+        self._random = np.random.default_rng(seed)
         self._room = _room(0)
         self._room_colours = _lit(*self._room)
         x, y, _ = cell.tool_from_camera[:3, 3]
@@ -78,7 +81,8 @@ class CellPictures:
 
     def _picture(self, camera: Camera, moment: CellState) -> Array:
         corners, colours = self._things(moment)
-        faces, exposure = self._rasterise(camera, corners)[0], self._random.uniform(0.88, 0.92)
+        faces = self._rasterise(camera, corners)[0]
+        exposure = self._random.uniform(0.88, 0.92)
         palette = np.full((len(colours) + 1, 4), 90, np.uint8)
         palette[:-1, :3] = (exposure * colours).clip(0, 255)
         picture = cv2.cvtColor(palette.view(np.uint32).take(faces[..., None]).view(np.uint8), cv2.COLOR_RGBA2RGB)
@@ -92,7 +96,8 @@ class CellPictures:
         points = apply(camera.pose @ block.base_from_block, self._cell.corners)
         if points[:, 2].min() < NEAR:
             return
-        pixels, size = camera.project(points), (camera.width, camera.height)
+        pixels = camera.project(points)
+        size = (camera.width, camera.height)
         first, last = (bound.astype(int).clip(0, size) for bound in (pixels.min(axis=0), pixels.max(axis=0) + 1))
         if (last <= first).any():
             return

@@ -27,7 +27,8 @@ class Studio:
     """One arm before one posed camera. `seed` chooses the clutter; `noise` is the sensor's, in grey levels."""
 
     def __init__(self, arm: Arm, camera: Camera, seed: int = 0, noise: float = 2.0) -> None:
-        self.arm, self.camera = arm, camera
+        self.arm = arm
+        self.camera = camera
         self._eye = invert(camera.pose)[:3, 3]
         self._block = box([BLOCK_SIZE] * 3)
         self._random = np.random.default_rng(seed)
@@ -75,14 +76,16 @@ class Studio:
         points = apply(self.camera.pose, corners.reshape(-1, 3))
         if points[:, 2].min() < NEAR:
             return self._whole
-        pixels, size = self.camera.project(points).T.copy(), (self.camera.width, self.camera.height)
+        pixels = self.camera.project(points).T.copy()
+        size = (self.camera.width, self.camera.height)
         left, top = (pixels.min(axis=1) - _MARGIN_PX).clip(0, size).astype(int)
         right, bottom = (pixels.max(axis=1) + _MARGIN_PX).clip(0, size).astype(int)
         return (slice(top, bottom), slice(left, right)) if left < right and top < bottom else None
 
     def _rasterise(self, corners: Array, window: tuple[slice, slice], fine: int) -> Raster:
         rows, columns = window
-        width, height = int(columns.stop - columns.start), int(rows.stop - rows.start)
+        width = int(columns.stop - columns.start)
+        height = int(rows.stop - rows.start)
         centre = self.camera.cx - columns.start, self.camera.cy - rows.start
         crop = replace(self.camera, width=width, height=height, cx=centre[0], cy=centre[1])
         points = apply(self.camera.pose, corners.reshape(-1, 3))
@@ -91,11 +94,13 @@ class Studio:
     def _paint(self, things: Triangles, faces: Array) -> Array:
         """RGBA at the camera's resolution, premultiplied: a key light, a fill from the camera and ambient light."""
         a, b, c = np.moveaxis(things.corners, 1, 0)
-        normals, to_eye = _unit(np.cross(b - a, c - a)), _unit(self._eye - a)
+        normals = _unit(np.cross(b - a, c - a))
+        to_eye = _unit(self._eye - a)
         facing = np.einsum("ij,ij->i", normals, to_eye)
         light = 0.42 + 0.5 * (np.sign(facing) * (normals @ _TO_LIGHT)).clip(0) + 0.22 * np.abs(facing)
         palette = np.zeros((len(light) + 1, 4), np.uint8)
-        palette[:-1, :3], palette[:-1, 3] = (things.colours * light[:, None]).clip(0, 255), 255
+        palette[:-1, :3] = (things.colours * light[:, None]).clip(0, 255)
+        palette[:-1, 3] = 255
         fine = palette.view(np.uint32).take(faces).view(np.uint8).reshape(*faces.shape, 4)
         return cv2.resize(fine, None, fx=1 / _FINE, fy=1 / _FINE, interpolation=cv2.INTER_AREA)
 

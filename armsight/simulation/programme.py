@@ -85,7 +85,8 @@ def pick_and_place(seed: int, seconds: float) -> Programme:
     """As many whole steps as fill `seconds`. The first 12 s or so show all seven default predicates."""
     if not 0 < seconds <= MAX_SECONDS:
         raise ArmsightError(f"A programme cannot last {seconds} s. Choose a time above 0 and up to {MAX_SECONDS} s.")
-    steps, bounds = [], [0.0]
+    steps = []
+    bounds = [0.0]
     for step in _steps(np.random.default_rng(seed)):
         steps.append(step)
         bounds.append(bounds[-1] + step.seconds)
@@ -103,7 +104,8 @@ def _steps(random: np.random.Generator) -> Iterator[_Step]:
 
     spots = [free_spot([])]
     spots.append(free_spot(spots))
-    blocks, block = np.array([spot.base_from_block for spot in spots]), 0
+    blocks = np.array([spot.base_from_block for spot in spots])
+    block = 0
     stance = free_spot(spots)._replace(height=0.3)
     joints = stance.joints(np.array([stance.bearing, *HOME[1:]]))
 
@@ -115,7 +117,8 @@ def _steps(random: np.random.Generator) -> Iterator[_Step]:
             still = goal[:-1] == stance[:-1]
             knots.append(np.append(joints[:-1], between.gripper) if still else between.joints(knots[-1]))
         seconds = max(quickest, abs(goal.bearing - stance.bearing)) * random.uniform(1, 1.45)
-        stance, joints = goal, knots[-1]
+        stance = goal
+        joints = knots[-1]
         step = _Step(predicate, seconds, CubicSpline(_KNOTS, knots), blocks.copy(), held)
         if held is not None:
             blocks[held] = goal.base_from_block

@@ -14,7 +14,10 @@ _PAINTS = np.array(
         *[(182, 62, 52), (222, 132, 48), (224, 190, 72), (72, 132, 92), (58, 104, 164), (104, 150, 176)],
     ]
 )
-_WALL, _FLOOR, _TABLE, _STEEL = (172, 178, 180), (104, 106, 110), (176, 150, 116), (92, 98, 108)
+_WALL = (172, 178, 180)
+_FLOOR = (104, 106, 110)
+_TABLE = (176, 150, 116)
+_STEEL = (92, 98, 108)
 
 
 class Triangles(NamedTuple):
@@ -44,8 +47,11 @@ def furnish(seed: int) -> Triangles:
     ]
 
     def put(x: float, y: float, z: float, tallest: float) -> None:
-        width, depth, height = random.uniform(0.05, 0.17), random.uniform(0.06, 0.2), random.uniform(0.3, 1) * tallest
-        centre, paint = np.array([x, y, z + height / 2]), random.choice(_PAINTS)
+        width = random.uniform(0.05, 0.17)
+        depth = random.uniform(0.06, 0.2)
+        height = random.uniform(0.3, 1) * tallest
+        centre = np.array([x, y, z + height / 2])
+        paint = random.choice(_PAINTS)
         if random.random() < 0.35:
             parts.append((trimesh.creation.cylinder(width / 2, height, sections=20).triangles + centre, paint))
         else:
@@ -65,7 +71,8 @@ def furnish(seed: int) -> Triangles:
         put(random.uniform(-0.65, -0.45), along, 0, 0.16)
         put(along, random.uniform(0.8, 0.9), 0, 0.16)
     for sheet in range(9):
-        size, centre = (*random.uniform(0.08, 0.26, 2), 1e-4), (*random.uniform(-0.55, 0.7, 2), 1e-4 * (sheet + 1))
+        size = (*random.uniform(0.08, 0.26, 2), 1e-4)
+        centre = (*random.uniform(-0.55, 0.7, 2), 1e-4 * (sheet + 1))
         parts.append((box(size, centre, random.uniform(0, np.pi)), (random.choice(_PAINTS) + _TABLE) / 2))
     colours = [np.tile(colour, (len(corners), 1)) for corners, colour in parts]
     return Triangles(np.concatenate([corners for corners, _ in parts]), np.concatenate(colours))

@@ -74,7 +74,8 @@ class Simulator:
     def _view(self, joints: Array) -> Array:
         cell = self.cell
         if self._tool_from_target is None:
-            camera, camera_from_target = cell.hand_camera, invert(cell.eye.tool_pose(joints)) @ self.base_from_target
+            camera = cell.hand_camera
+            camera_from_target = invert(cell.eye.tool_pose(joints)) @ self.base_from_target
         else:
             camera = cell.fixed_camera
             camera_from_target = camera.pose @ cell.arm.tool_pose(joints) @ self._tool_from_target

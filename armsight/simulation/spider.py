@@ -84,7 +84,8 @@ def _travel(axis: str, lower: float, upper: float, speed: float) -> str:
 
 
 def spider_urdf() -> str:
-    names, slide = list(_LINKS), _travel("0 1 0", 0, OPEN, 0.2)
+    names = list(_LINKS)
+    slide = _travel("0 1 0", 0, OPEN, 0.2)
     lines = [f'  <material name="{name}"><color rgba="{rgb} 1"/></material>\n' for name, rgb in _COLOURS.items()]
     lines += [f'  <link name="{name}">\n{visuals}  </link>\n' for name, visuals in _LINKS.items()]
     for i, (height, limit) in enumerate(_HEIGHTS_AND_LIMITS):

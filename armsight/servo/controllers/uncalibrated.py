@@ -98,9 +98,11 @@ class Uncalibrated(Controller):
 
     def _learn(self, joints: Array, features: Array) -> None:
         """Update once the features have moved well beyond their noise, unless they moved by themselves."""
-        step, change = joints - self._anchor[0], features - self._anchor[1]
+        step = joints - self._anchor[0]
+        change = features - self._anchor[1]
         expected = self.estimator.jacobian @ step
-        moved, foreseen = math.sqrt(change @ change), math.sqrt(expected @ expected)
+        moved = math.sqrt(change @ change)
+        foreseen = math.sqrt(expected @ expected)
         if max(moved, foreseen) < DEAD_BAND_PX * max(1, 2 * self.estimator.noise_px):
             return
         if moved < 3 * foreseen:

@@ -15,7 +15,8 @@ class Estimator:
 
     def start(self, jacobian: Array, joints: Array, noise_px: float) -> None:
         """Begin anew from a map that was probed at these joints."""
-        self.jacobian, self.noise_px = jacobian.copy(), max(noise_px, LEAST_NOISE_PX)
+        self.jacobian = jacobian.copy()
+        self.noise_px = max(noise_px, LEAST_NOISE_PX)
 
     def update(self, step: Array, change: Array) -> None:
         """The joints went on by `step`, and the features by `change`."""

@@ -46,12 +46,15 @@ class MapLearner:
 
     def __init__(self, jacobian: Array, noise_px: float, rng: np.random.Generator) -> None:
         features, joints = jacobian.shape
-        self._probed, self._variance = jacobian, 2 * noise_px**2
-        self._slopes, self._biases = rng.normal(0, STEEPNESS, (UNITS, joints)), rng.uniform(-1, 1, UNITS)
+        self._probed = jacobian
+        self._variance = 2 * noise_px**2
+        self._slopes = rng.normal(0, STEEPNESS, (UNITS, joints))
+        self._biases = rng.uniform(-1, 1, UNITS)
         self._flat = 1 - np.tanh(self._biases) ** 2
         self._weights = np.zeros((features, UNITS))
         self._covariance = PRIOR**2 * np.mean(jacobian**2) / UNITS * np.eye(UNITS)
-        self._joints, self._activity = np.zeros(joints), np.tanh(self._biases)
+        self._joints = np.zeros(joints)
+        self._activity = np.tanh(self._biases)
 
     def learn(self, step: Array, change: Array) -> None:
         self._joints = self._joints + step

@@ -21,7 +21,8 @@ class Sampling(Estimator):
     def __init__(self, particles: int, seed: int) -> None:
         if not 2 <= particles <= MAX_PARTICLES:
             raise ArmsightError(f"{particles} particles were asked for. Choose 2 to {MAX_PARTICLES}.")
-        self._count, self._rng = particles, np.random.default_rng(seed)
+        self._count = particles
+        self._rng = np.random.default_rng(seed)
 
     def start(self, jacobian: Array, joints: Array, noise_px: float) -> None:
         super().start(jacobian, joints, noise_px)

@@ -34,7 +34,8 @@ def try_out(cell: Cell, base_from_tool: Array, corners: Array) -> tuple[Array | 
         return None, f"The corners miss the target's shape by {miss_px:.0f} px. Check their order, and the target."
     if (joints := cell.joints_for(base_from_tool)) is None:
         return None, _unreached(cell, base_from_tool)
-    pixels, camera = cell.hand_view(joints, base_from_target), cell.hand_camera
+    pixels = cell.hand_view(joints, base_from_target)
+    camera = cell.hand_camera
     if not (camera.contains(pixels - BORDER_PX) & camera.contains(pixels + BORDER_PX)).all():
         return None, "From the predicted pose the hand camera would not see the whole target. Try a greater proximity."
     return joints, ""

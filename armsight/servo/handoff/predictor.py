@@ -90,8 +90,10 @@ class HandoffPredictor:
         least, greatest = self.proximities
         if not least - 1e-6 <= proximity <= greatest + 1e-6:
             return f"The proximity {proximity:g} m is outside what was trained: {least:g} to {greatest:g} m."
-        low, high = self.taught.min(axis=0), self.taught.max(axis=0)
-        tool, slack = encode(base_from_tool, self.reference), 0.25 * (high - low)[6:12] + 0.02
+        low = self.taught.min(axis=0)
+        high = self.taught.max(axis=0)
+        tool = encode(base_from_tool, self.reference)
+        slack = 0.25 * (high - low)[6:12] + 0.02
         if (np.abs(tool - (low + high)[6:12] / 2) > (high - low)[6:12] / 2 + slack).any():
             return "The tool's pose is outside what was trained. Move the arm nearer to where its starts were."
         scaling, tree, farthest = self._corners

@@ -37,9 +37,11 @@ def random_start(cell: Cell, rng: np.random.Generator) -> Array:
 
 
 def simulate(cell: Cell, count: int, seed: int) -> HandoffSamples:
-    rng, rows = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    rows = []
     for _ in range(5 * count):
-        placement, proximity = cell.random_placement(rng, _MARGIN), rng.uniform(*cell.proximities)
+        placement = cell.random_placement(rng, _MARGIN)
+        proximity = rng.uniform(*cell.proximities)
         corners = cell.fixed_view(placement)[:3] + rng.normal(0, cell.noise_px, (3, 2))
         if np.isfinite(corners).all():
             tool = cell.arm.tool_pose(random_start(cell, rng))

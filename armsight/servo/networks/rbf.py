@@ -13,5 +13,6 @@ def initial(inputs: Array, units: int, rng: np.random.Generator) -> dict[str, Ar
 
 
 def hidden(library: Any, weights: dict[str, Any], inputs: Any) -> Any:
-    points, centres = inputs * weights["widths"], weights["centres"]
+    points = inputs * weights["widths"]
+    centres = weights["centres"]
     return library.exp(2 * points @ centres.T - (points * points).sum(-1)[..., None] - (centres * centres).sum(-1))

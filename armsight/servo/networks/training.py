@@ -9,7 +9,8 @@ from armsight.errors import ArmsightError
 from armsight.servo.networks.network import KINDS, Network, forward
 from armsight.values import Array, Progress, no_progress
 
-MIN_SAMPLES, MAX_SAMPLES = 50, 100_000
+MIN_SAMPLES = 50
+MAX_SAMPLES = 100_000
 MAX_UNITS = 512
 _ITERATIONS_A_ROUND = 50
 
@@ -54,9 +55,12 @@ def train(
 
     rng = np.random.default_rng(seed)
     taught, checked, tested = np.split(rng.permutation(len(inputs)), [int(len(inputs) * s) for s in (0.7, 0.85)])
-    input_mean, whitening = inputs[taught].mean(axis=0), _whitening(inputs[taught])
-    output_mean, output_scale = outputs[taught].mean(axis=0), outputs[taught].std(axis=0)
-    x, y = (inputs - input_mean) @ whitening, (outputs - output_mean) / output_scale.clip(1e-6)
+    input_mean = inputs[taught].mean(axis=0)
+    whitening = _whitening(inputs[taught])
+    output_mean = outputs[taught].mean(axis=0)
+    output_scale = outputs[taught].std(axis=0)
+    x = (inputs - input_mean) @ whitening
+    y = (outputs - output_mean) / output_scale.clip(1e-6)
 
     first = KINDS[kind].initial(x[taught], units, rng)
     first |= {"output": rng.normal(0, 0.1, (units, y.shape[1])), "offset": np.zeros(y.shape[1])}
@@ -79,13 +83,16 @@ def train(
         (value := (loss(teaching) + 1e-9).log()).backward()  # The logarithm keeps late steps above float32's grain.
         return value.detach()
 
-    best, least, losses = first, np.inf, []
+    best = first
+    least = np.inf
+    losses = []
     for done in range(_ITERATIONS_A_ROUND, iterations + 1, _ITERATIONS_A_ROUND):
         optimiser.step(descend)
         with torch.no_grad():
             losses.append((done, float(loss(teaching)), float(loss(validation))))
         if losses[-1][2] < least:
-            best, least = {name: value.detach().double().numpy() for name, value in weights.items()}, losses[-1][2]
+            best = {name: value.detach().double().numpy() for name, value in weights.items()}
+            least = losses[-1][2]
         progress(f"training {kind} of {units} units", done / iterations)
     network = Network(kind, best, input_mean, whitening, output_mean, output_scale)
     return Training(network, outputs[tested], network(inputs[tested]), np.array(losses))

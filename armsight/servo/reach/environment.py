@@ -33,7 +33,8 @@ class ReachEnv(gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        workspace, options = self.workspace, options or {}
+        workspace = self.workspace
+        options = options or {}
         self._joints = np.array(options["start"]) if "start" in options else workspace.random_posture(self.np_random)
         if problem := workspace.objection(self._joints):
             raise ArmsightError(f"The arm cannot start so: {problem}.")
@@ -42,15 +43,19 @@ class ReachEnv(gymnasium.Env):
             self._target = np.array(options["target"], float)
         else:
             self._target = workspace.arm.tool_pose(workspace.random_posture(self.np_random))[:3, 3]
-        self._distance, self._steps = math.dist(self._tool, self._target), 0
+        self._distance = math.dist(self._tool, self._target)
+        self._steps = 0
         return self._observation(), {"distance": self._distance}
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        workspace, before = self.workspace, self._distance
+        workspace = self.workspace
+        before = self._distance
         joints = self._joints + workspace.commands[action]
         tool = workspace.tool_if_safe(joints)
         if tool is not None:
-            self._joints, self._tool, self._distance = joints, tool, math.dist(tool, self._target)
+            self._joints = joints
+            self._tool = tool
+            self._distance = math.dist(tool, self._target)
         self._steps += 1
         floor = workspace.tolerance / 2
         reward = math.log(max(before, floor) / max(self._distance, floor)) - STEP_COST - REFUSAL_COST * (tool is None)

@@ -48,7 +48,8 @@ class Memory:
                 )
             (archive,) = database.execute("SELECT archive FROM workspace").fetchone() or (b"",)
         stored = unpack(archive, "reach memory", FORMAT_VERSION, path)
-        self.workspace, self.seed = Workspace.from_dict(stored["workspace"]), int(stored["seed"])
+        self.workspace = Workspace.from_dict(stored["workspace"])
+        self.seed = int(stored["seed"])
 
     @classmethod
     def create(cls, path: Path, workspace: Workspace, seed: int = 0) -> Self:
@@ -70,7 +71,9 @@ class Memory:
             row = database.execute("SELECT episodes, archive FROM policies WHERE learner = ?", (name,)).fetchone()
         if row:
             stored = unpack(row[1], "reach policy", FORMAT_VERSION, self.path)
-            learner.episodes, learner.values, learner.visits = row[0], stored["values"], stored["visits"]
+            learner.episodes = row[0]
+            learner.values = stored["values"]
+            learner.visits = stored["visits"]
         return learner
 
     def store(self, name: str, learner: Learner, episodes: Sequence[ReachEpisode]) -> None:

@@ -31,7 +31,8 @@ class NoPlan:
 
 class ReachPlanner:
     def __init__(self, workspace: Workspace, learner: Learner) -> None:
-        self.workspace, self._situation = workspace, Situations(workspace)
+        self.workspace = workspace
+        self._situation = Situations(workspace)
         self._values = np.where(learner.visits > 0, learner.values, -np.inf)
 
     @classmethod
@@ -45,7 +46,8 @@ class ReachPlanner:
 
     def plan(self, target: ArrayLike, start: ArrayLike | None = None) -> Plan | NoPlan:
         """From `start`, or from home, until the tool is within the tolerance of `target` in the base frame."""
-        space, target = self.workspace, np.asarray(target, float)
+        space = self.workspace
+        target = np.asarray(target, float)
         start = space.home if start is None else np.asarray(start, float)
         if target.shape != (3,) or not np.isfinite(target).all():
             raise ArmsightError(f"The target is {target.tolist()}. Give its x, y and z in metres.")
@@ -56,7 +58,8 @@ class ReachPlanner:
             return NoPlan(f"the target {target.round(3).tolist()} is outside the workspace that was learned, {box}")
 
         # The policy knows postures with the wrist as at home. Failing that from where the arm is, begin at home.
-        home, chain = start.copy(), list(space.arm.chain_joints)
+        home = start.copy()
+        chain = list(space.arm.chain_joints)
         home[chain] = space.home[chain]
         levelled = home + (start - home)[space.motors] @ space.coupling
         reason = "the arm cannot leave its start without touching the table"
@@ -76,7 +79,8 @@ class ReachPlanner:
 
         A situation covers many states, so its best command can undo the last one. `avoid_circles` passes over those.
         """
-        space, waypoints = self.workspace, [start]
+        space = self.workspace
+        waypoints = [start]
         tool = space.arm.tool_pose(start)[:3, 3]
         while math.dist(tool, target) > space.tolerance and len(waypoints) <= MAX_STEPS:
             values = self._values[self._situation(tool.tolist(), target.tolist())]

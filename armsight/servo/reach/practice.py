@@ -20,7 +20,8 @@ def practise(
     memory: Memory, name: str = DEFAULT_LEARNER, episodes: int = DEFAULT_EPISODES, progress: Progress = no_progress
 ) -> Learner:
     """Go on from where the memory's learner stopped, until it has had this many episodes in all."""
-    learner, practice = memory.learner(name), Practice(memory.workspace, memory.seed)
+    learner = memory.learner(name)
+    practice = Practice(memory.workspace, memory.seed)
     while (left := episodes - learner.episodes) > 0:
         progress(f"Learning to reach by {name}", learner.episodes / episodes)
         memory.store(name, learner, [practice.episode(learner) for _ in range(min(left, EPISODES_A_STORE))])
@@ -36,7 +37,9 @@ def learned_planner(workspace: Workspace, seed: int = 0, progress: Progress = no
 
 class Practice:
     def __init__(self, workspace: Workspace, seed: int) -> None:
-        self._env, self._situation, self._seed = ReachEnv(workspace), Situations(workspace), seed
+        self._env = ReachEnv(workspace)
+        self._situation = Situations(workspace)
+        self._seed = seed
 
     def episode(self, learner: Learner) -> ReachEpisode:
         """Chance depends on the seed and the episode's number alone, so a restart changes nothing that is learned."""
@@ -44,7 +47,8 @@ class Practice:
         seen, _ = self._env.reset()
         target = seen[-3:].tolist()
         episode = ReachEpisode(seen[:-6], seen[-3:], [self._situation(seen[-6:-3].tolist(), target)])
-        action, out_of_time = learner.choose(episode.situations[0], random), False
+        action = learner.choose(episode.situations[0], random)
+        out_of_time = False
         while not (episode.reached or out_of_time):
             seen, reward, episode.reached, out_of_time, info = self._env.step(action)
             episode.actions.append(action)

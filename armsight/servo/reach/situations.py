@@ -30,7 +30,8 @@ class Situations:
         self._heights = np.quantile(places[:, 2], shares).tolist()
 
     def __call__(self, tool: Sequence[float], target: Sequence[float]) -> int:
-        x, y = tool[0] - self._axis[0], tool[1] - self._axis[1]
+        x = tool[0] - self._axis[0]
+        y = tool[1] - self._axis[1]
         radius = math.hypot(x, y) or 1.0
         dx, dy, up = (goal - here for goal, here in zip(target, tool, strict=True))
         way = (dx * x + dy * y) / radius, (dy * x - dx * y) / radius, up

@@ -130,7 +130,8 @@ class Workspace:
     @cached_property
     def _hull(self) -> tuple[Array, Array]:
         """Links and points: the tool, then the corners of a box round each link that can come down to the table."""
-        links, points = [self.arm.tool_link], [self.arm.link_from_tool[:3, 3]]
+        links = [self.arm.tool_link]
+        points = [self.arm.link_from_tool[:3, 3]]
         for index, link in enumerate(self.arm.links):
             if link.parent > 0 and len(link.vertices):
                 links += [index] * 8

@@ -20,9 +20,11 @@ def paper_workspace() -> Workspace:
 
 def cell_workspace(cell: Cell) -> Workspace:
     """From just over the target up to the hand-offs, for all of its placements. No link goes below its face."""
-    (x, y), face = cell.spread, float(cell.base_from_target[2, 3])
+    (x, y) = cell.spread
+    face = float(cell.base_from_target[2, 3])
     placements = [cell.placement(*values) for values in product((-x, x), (-y, y), np.linspace(-1, 1, 9) * cell.turn)]
     above = [cell.tool_above(placement, float(np.mean(cell.proximities))) for placement in placements]
     points = np.array(placements + above)[:, :3, 3]
-    lower, upper = points.min(axis=0) + MARGIN * np.array([-1, -1, 1]), points.max(axis=0) + MARGIN
+    lower = points.min(axis=0) + MARGIN * np.array([-1, -1, 1])
+    upper = points.max(axis=0) + MARGIN
     return Workspace(cell.arm, goal_joints(cell), lower, upper, table=face)

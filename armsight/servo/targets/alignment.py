@@ -66,14 +66,16 @@ class Aligner:
                 expected, unwarped, template.patches, None, winSize=window, maxLevel=2, criteria=_UNTIL
             )
             followed = followed.ravel() > 0
-            before, after = template.patches[followed], moved[followed]
+            before = template.patches[followed]
+            after = moved[followed]
             if len(before) < MIN_PATCHES:
                 return None
             correction, agree = cv2.findHomography(before, after, cv2.RANSAC, 0.7, maxIters=300)
             if correction is None or agree.sum() < MIN_PATCHES:
                 return None
             agree = agree.ravel() > 0
-            places, found = (before[agree] + 0.5) / size, outline.straight((after[agree] + 0.5) / size)
+            places = (before[agree] + 0.5) / size
+            found = outline.straight((after[agree] + 0.5) / size)
             homography = cv2.findHomography(places, found)[0]
             if homography is None:
                 return None
@@ -121,6 +123,7 @@ def _contrast(grey: Array) -> Array:
 
 
 def _correlation(expected: Array, unwarped: Array, window: tuple[int, int]) -> Array:
-    one, other = expected.astype(np.float32) - 128, unwarped.astype(np.float32) - 128
+    one = expected.astype(np.float32) - 128
+    other = unwarped.astype(np.float32) - 128
     both, first, second = (cv2.blur(product, window) for product in (one * other, one * one, other * other))
     return both / np.sqrt((first * second).clip(1))

@@ -60,11 +60,13 @@ def register(depth: Array, depth_camera: Camera | None, camera: Camera) -> Array
     # Far outside its picture, a lens's polynomial folds points back into it.
     widest = np.abs(camera.rays(np.array([[0, 0], [camera.width, camera.height]]))[:, :2]).max()
     ahead = np.abs(points[:, :2]).max(axis=1) < 1.5 * widest * points[:, 2]
-    points, distances = points[ahead], depth[rows, columns][ahead]
+    points = points[ahead]
+    distances = depth[rows, columns][ahead]
     zoom = max(camera.fx / depth_camera.fx, camera.fy / depth_camera.fy)
     radius = (0.55 * zoom * distances / points[:, 2]).clip(0.5, MAX_FOOTPRINT_PX / 2)[:, None]
     pixels = camera.project(points)
-    first, last = np.ceil(pixels - radius).astype(int), np.floor(pixels + radius).astype(int)
+    first = np.ceil(pixels - radius).astype(int)
+    last = np.floor(pixels + radius).astype(int)
 
     nearest = np.full((camera.height, camera.width), np.inf)
     span = (last - first).max(initial=0) + 1

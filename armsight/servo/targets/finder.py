@@ -50,7 +50,8 @@ class TargetFinder:
 
     def __init__(self, reference: Array, detector: str = "sift") -> None:
         grey = _grey(reference, "reference picture")
-        self._matcher, self._aligner = KeypointMatcher(grey, detector), Aligner(grey)
+        self._matcher = KeypointMatcher(grey, detector)
+        self._aligner = Aligner(grey)
         if (count := len(self._matcher.front.places)) < 2 * MIN_MATCHES:
             raise ArmsightError(
                 f"The reference picture has {count} keypoints, and {2 * MIN_MATCHES} are needed. "

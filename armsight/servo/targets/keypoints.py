@@ -71,11 +71,13 @@ class KeypointMatcher:
         pairs = cv2.BFMatcher(self._norm).knnMatch(scene.descriptors, view.descriptors, k=2)
         kept = [best for best, second in pairs if best.distance < RATIO * second.distance]
         kept.sort(key=lambda match: match.distance)
-        source, seen = view.places[[m.trainIdx for m in kept]], scene.places[[m.queryIdx for m in kept]]
+        source = view.places[[m.trainIdx for m in kept]]
+        seen = scene.places[[m.queryIdx for m in kept]]
         distinct = np.unique(source, axis=0, return_index=True)[1]
         if len(distinct) < MIN_MATCHES:
             return
-        source, seen = source[distinct], seen[distinct]
+        source = source[distinct]
+        seen = seen[distinct]
         homography, agree = cv2.findHomography(source, seen, cv2.RANSAC, TOLERANCE_PX)
         if homography is not None and agree.sum() >= MIN_MATCHES:
             yield Guess(homography, int(agree.sum()))
@@ -89,7 +91,8 @@ class KeypointMatcher:
         size = np.array(self._reference.shape[::-1])
         corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * (size - 1) @ squeeze.T
         shift = -corners.min(axis=0)
-        warp, shape = np.column_stack([squeeze, shift]), np.ceil(np.ptp(corners, axis=0) + 1).astype(int).tolist()
+        warp = np.column_stack([squeeze, shift])
+        shape = np.ceil(np.ptp(corners, axis=0) + 1).astype(int).tolist()
         picture = cv2.warpAffine(self._reference, warp, shape, borderMode=cv2.BORDER_REPLICATE)
         places, descriptors = self._detect(picture, 1500)
         places = ((places - shift) @ np.linalg.inv(squeeze).T + 0.5) / size

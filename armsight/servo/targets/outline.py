@@ -32,7 +32,8 @@ class TargetOutline:
 
     def pixels(self, places: Array) -> Array:
         """Where the picture shows these places (..., 2) of the unit square."""
-        straight, camera = self.straight(places), self.camera
+        straight = self.straight(places)
+        camera = self.camera
         if camera is None or camera.is_pinhole:
             return straight
         plane = (straight - (camera.cx, camera.cy)) / (camera.fx, camera.fy)
@@ -60,7 +61,8 @@ class TargetOutline:
 
         With J = d pixel / d homography, the corners' covariance is noise^2 J_c (J_p' J_p)^-1 J_c'.
         """
-        fitted, corners = self._jacobian(places).reshape(-1, 8), self._jacobian(UNIT_SQUARE)
+        fitted = self._jacobian(places).reshape(-1, 8)
+        corners = self._jacobian(UNIT_SQUARE)
         spread = corners @ np.linalg.pinv(fitted, rcond=1e-14)
         return float(noise_px * np.linalg.norm(spread, axis=(1, 2)).max())
 

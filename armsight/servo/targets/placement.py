@@ -41,7 +41,8 @@ class Placement:
     def camera_from_target(self) -> Array:
         """The target's frame: in the middle of its face, x to the reference's right, y to its top, z out of it."""
         top_left, top_right, bottom_right, bottom_left = self.corners_in_camera
-        x, y = top_right + bottom_right - top_left - bottom_left, top_left + top_right - bottom_left - bottom_right
+        x = top_right + bottom_right - top_left - bottom_left
+        y = top_left + top_right - bottom_left - bottom_right
         axes = np.column_stack([x, y, np.cross(x, y)])
         left, _, right = np.linalg.svd(axes / np.linalg.norm(axes, axis=0))
         return np.vstack([np.column_stack([left @ right, self.position_in_camera]), [0, 0, 0, 1]])
@@ -83,7 +84,8 @@ def place_by_depth(sighting: Sighting, camera: Camera, depth: Array) -> Placemen
         return NotFound(
             f"the depth image has {measured.sum()} values on the target, and {MIN_DEPTH_SAMPLES} are needed"
         )
-    rays, distances = camera.rays(pixels[measured]), distances[measured]
+    rays = camera.rays(pixels[measured])
+    distances = distances[measured]
 
     from_centre = (pixels[measured] - sighting.centre_px) / (CENTRE_WEIGHT * sighting.outline.sides_px.mean())
     weights = np.exp(-0.5 * np.square(from_centre).sum(axis=1)) + 1e-6
