@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, OutputExistsError, option
 from armsight.geometry.camera import Camera
-from armsight.geometry.cell import Cell, chain_of, goal_joints, rectangle
+from armsight.geometry.cell import Cell, chain_of, faces_away, goal_joints, rectangle
 from armsight.geometry.transforms import apply, transform
 from armsight.geometry.urdf import load_arm
 from armsight.recordings.camera_file import read_camera, write_camera
@@ -17,7 +17,7 @@ from armsight.recordings.text.files import parse_yaml, read_text
 from armsight.servo.features import error_and_size, target_pose
 from armsight.servo.task import MAX_JOINTS
 from armsight.simulation.cells import IRB1200_URDF, block_cell
-from armsight.storage import new_folder, write_atomically
+from armsight.storage import check_format_version, new_folder, write_atomically
 from armsight.values import Array
 
 FORMAT_VERSION = 1
@@ -29,17 +29,25 @@ _GOAL_ENTRY = re.compile(r"^goal_px\s*:.*(\n[ \t\]-].*)*", re.MULTILINE)
 
 
 def read_cell(path: Path) -> Cell:
-    """Paths in the file count from its folder. The cell is tried out: the goal must be in reach and in view."""
+    """Read a cell's file, and check that its goal is in reach and in view.
+
+    Paths in the file count from its folder.
+
+    Raises:
+        ArmsightError: A setting is missing or out of range, or a file that it names cannot be used.
+    """
     return _parse_cell(read_text(path), path)
 
 
 def show_goal(path: Path, corners_px: Array, replace: bool = False) -> Cell:
-    """Writes the corners that the hand camera sees at the goal into a cell's file, if the cell can work with them."""
+    """Write the corners that the hand camera sees at the goal into a cell's file, if they suit the cell."""
     text = read_text(path)
     entry = f"goal_px: {np.round(corners_px, 2).tolist()}"
     text, found = _GOAL_ENTRY.subn(entry, text)
     if found and not replace:
-        raise ArmsightError(f"{path} has a shown goal already. Pass --replace to show another.")
+        raise OutputExistsError(
+            f"{path} has a shown goal already. Pass {option('replace', True)} to show another.", path
+        )
     if not found:
         text = f"{text.rstrip()}\n\n# The target's corners in the hand camera, as they were shown.\n{entry}\n"
     cell = _parse_cell(text, path)
@@ -58,17 +66,19 @@ def _parse_cell(text: str, path: Path) -> Cell:
     if fixed_camera.camera_from_base is None:
         raise ArmsightError(f"{file.path_of('fixed_camera')} has no pose. Find it with `armsight calibrate`.")
     home = file.numbers("home", len(arm.joints), -np.inf, np.inf)
-    if (outside := (home < arm.lower) | (home > arm.upper)).any():
+    outside = (home < arm.lower) | (home > arm.upper)
+    if outside.any():
         raise ArmsightError(f"{path}: home has {arm.joint_names[outside.argmax()]} beyond its limit. Give radians.")
     width, height = file.numbers("target_size", 2, 1e-3, 5)
     across, along = file.numbers("target_spread", 2, 0, 5).tolist()
     least, greatest = sorted(file.numbers("proximities", 2, 0.02, 10).tolist())
     hand_camera = read_camera(file.path_of("hand_camera"))
     corners = rectangle(width, height)
-    shown_px = (
-        file.numbers("goal_px", corners[:, :2].size, -np.inf, np.inf).reshape(-1, 2) if file.has("goal_px") else None
-    )
-    shown_pose = None if shown_px is None else _shown_pose(shown_px, hand_camera, corners, path)
+    shown_px = None
+    shown_pose = None
+    if file.has("goal_px"):
+        shown_px = file.numbers("goal_px", 2 * len(corners), -np.inf, np.inf).reshape(-1, 2)
+        shown_pose = _shown_pose(shown_px, hand_camera, corners, path)
     cell = Cell(
         name=file.text("name"),
         arm=arm,
@@ -92,7 +102,7 @@ def _parse_cell(text: str, path: Path) -> Cell:
     )
     if not cell.hand_camera.contains(cell.goal_px).all():
         raise ArmsightError(f"{path}: at goal_depth the target does not fit the hand camera. Raise goal_depth.")
-    goal_joints(cell)
+    goal_joints(cell)  # Refuses a goal that is out of reach.
     return cell
 
 
@@ -102,10 +112,11 @@ def _shown_pose(shown_px: Array, camera: Camera, corners: Array, path: Path) -> 
         raise ArmsightError(
             f"{path}: goal_px lies outside the hand camera's {camera.width}x{camera.height} picture. Give pixels of it."
         )
-    pose = target_pose(camera, corners, shown_px) if error_and_size(shown_px, shown_px)[1] else None
+    spans_an_area = error_and_size(shown_px, shown_px)[1] > 0
+    pose = target_pose(camera, corners, shown_px) if spans_an_area else None
     if (
         pose is None
-        or pose[:3, 2] @ pose[:3, 3] >= 0
+        or faces_away(pose)
         or np.abs(camera.project(apply(pose, corners)) - shown_px).max() > _WORST_MISS_PX
     ):
         raise ArmsightError(
@@ -116,7 +127,7 @@ def _shown_pose(shown_px: Array, camera: Camera, corners: Array, path: Path) -> 
 
 
 def write_example(folder: Path, replace: bool = False) -> Path:
-    """The built-in cell's files, to be edited into one's own."""
+    """Write the built-in cell's files, to be edited into one's own. Return the path of the cell's file."""
     cell = block_cell()
     with new_folder(folder, EXAMPLE.name, replace) as draft:
         for source in (EXAMPLE, IRB1200_URDF):
@@ -127,20 +138,23 @@ def write_example(folder: Path, replace: bool = False) -> Path:
 
 
 class _Settings:
+    """The values of a cell's file, each checked as it is taken."""
+
     def __init__(self, text: str, path: Path) -> None:
         self._path = path
         self._values = parse_yaml(text, path)
-        if self.number("version", 1, np.inf, FORMAT_VERSION) > FORMAT_VERSION:
-            raise ArmsightError(f"{path} has a format version above {FORMAT_VERSION}. Upgrade Armsight.")
+        check_format_version(path, self.number("version", 1, np.inf, FORMAT_VERSION), FORMAT_VERSION)
         known = [*parse_yaml(read_text(EXAMPLE), EXAMPLE), "goal_px"]
-        if unknown := [key for key in self._values if key not in known]:
+        unknown = [key for key in self._values if key not in known]
+        if unknown:
             raise ArmsightError(f"{path} has the unknown key {unknown[0]!r}. The keys are: {', '.join(known)}.")
 
     def has(self, key: str) -> bool:
         return key in self._values
 
     def text(self, key: str) -> str:
-        if not isinstance(value := self._need(key), str):
+        value = self._need(key)
+        if not isinstance(value, str):
             raise ArmsightError(f"{self._path}: {key} is no text. Give one name.")
         return value
 
@@ -154,7 +168,9 @@ class _Settings:
             numbers = np.array([float(item) for item in items if isinstance(item, str)])
         except ValueError:
             numbers = np.empty(0)
-        if not len(numbers) == len(items) == count or not ((numbers >= least) & (numbers <= most)).all():
+        is_complete = len(numbers) == len(items) == count
+        in_range = (numbers >= least) & (numbers <= most)
+        if not (is_complete and in_range.all()):
             amount = "a number" if count == 1 else f"a list of {count} numbers"
             raise ArmsightError(f"{self._path}: {key} must be {amount} from {least:g} to {most:g}. Check the unit.")
         return numbers

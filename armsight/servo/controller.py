@@ -31,6 +31,11 @@ LEVER_M = 0.2
 LEAST_LEVER_M = 0.05
 """And a joint's turn counts for at least this, even if another joint undoes it at the tool."""
 _LEVERS = np.repeat([1.0, LEVER_M], 3)[:, None]
+_STALLED_FEATURES = (
+    "The features do not answer the commands. Check that the camera is not frozen, and that the arm obeys the "
+    "velocities and is not blocked or at a joint's limit."
+)
+_STALLED_JOINTS = "The joints do not answer the commands. Check that they are fresh, and the arm obeys."
 
 
 class Command(NamedTuple):
@@ -79,7 +84,7 @@ class Controller(ABC):
     needs_features = True
 
     def __init__(self, task: Task, *, moves_camera: bool = False) -> None:
-        """The velocity is the joints' or, with `moves_camera`, the camera's in its own frame."""
+        """Begin at rest. The velocity is the joints' or, with `moves_camera`, the camera's own."""
         count = len(task.max_speeds)
         self.task = task
         self.mode = "servoing"
@@ -92,8 +97,8 @@ class Controller(ABC):
         self._elapsed = 0.0
         self._commanded = np.zeros(count)
         """The sum of all commands so far: where the arm should be, counted from its start."""
-        self.plays = np.zeros(count)
-        """Each joint's backlash, if the law has measured it."""
+        self._plays: Array | None = None
+        """Each joint's backlash, if the law has found any."""
         self._moved = self._commanded
         """Likewise, less what the backlash has swallowed."""
         self._path = 0.0
@@ -107,7 +112,9 @@ class Controller(ABC):
         self._trend = Trend()
         self._arrival = Arrival(task.goal_px, task.tolerance_px)
         self._finish = Finish(task.gain, task.tolerance_px)
-        self._headway = Headway(max(1.0, Task.gain / task.gain))
+        self._slowness = max(1.0, Task.gain / task.gain)
+        """How much longer than at the default gain everything may take."""
+        self._headway = Headway(self._slowness)
         self._compile()
 
     def step(
@@ -117,9 +124,17 @@ class Controller(ABC):
         joints: ArrayLike | None = None,
         fixed_features: ArrayLike | None = None,
     ) -> Command:
-        """The velocity for these pixels, which are shaped like the goal; None or NaN for what is not seen.
+        """Compute the command for one picture.
 
-        `time` is in seconds, and rises. `joints` are the present ones. Only the supervisor reads `fixed_features`.
+        Args:
+            features: The features' pixels, shaped like the goal. None or NaN stands for what is not seen.
+            time: In seconds. It must rise from step to step.
+            joints: The joints' present positions.
+            fixed_features: The target's corners in the fixed camera, which only the supervisor reads.
+
+        Raises:
+            ArmsightError: The time does not rise, or the joints are needed and missing. Bad features raise nothing:
+                they give a command that stands still and says why.
         """
         if not self._time < time < math.inf:
             raise ArmsightError(f"The time {time} does not follow {self._time}. Give each step a later, finite time.")
@@ -166,8 +181,12 @@ class Controller(ABC):
         self._time = time
         self._elapsed = elapsed
         self._commanded = self._commanded + elapsed * self._last_velocity
-        self._moved = follow(self._moved, self._commanded, self.plays)
-        self._leash.follow(time, self._moved, self.latency + was_holding * elapsed)
+        if self._plays is None:
+            self._moved = self._commanded
+        else:
+            self._moved = follow(self._moved, self._commanded, self._plays)
+        picture_age = self.latency + elapsed if was_holding else self.latency
+        self._leash.follow(time, self._moved, picture_age)
         return period
 
     def _observe(
@@ -178,7 +197,9 @@ class Controller(ABC):
         count = len(self.task.max_speeds)
         positions = None if joints is None else np.array(joints, float)
         needs_joints = self.needs_joints or self.task.joint_limits is not None
-        if needs_joints if positions is None else positions.shape != (count,):
+        are_missing = positions is None and needs_joints
+        are_misshapen = positions is not None and positions.shape != (count,)
+        if are_missing or are_misshapen:
             raise ArmsightError(f"This controller needs the positions of its {count} joints with each step.")
         pixels = np.empty(0) if features is None else np.array(features, float, order="C")
         if pixels.shape != goal.shape:
@@ -203,20 +224,23 @@ class Controller(ABC):
         metric = self._metric(seen.joints)
         step = self._elapsed * length(metric, self._last_velocity)
         self._path += step
-        self._await_answer(wanted, seen, metric)
+        self._renew_leash(wanted, seen, metric)
+        travel = self._moved - self._leash.anchor
+        delay = self.latency + LATE_PICTURES * self._elapsed
+        if self.mode != "probing" and self._leash.has_run_out(seen.time, length(metric, travel), delay):
+            raise Halt("stalled", _STALLED_FEATURES if seen.size else _STALLED_JOINTS)
         if self.mode == "servoing" and self._runs_away(seen):
             raise Halt("diverging", "The error keeps growing. Check the features' order and the camera's mounting.")
         if self.mode == "servoing":  # A law may have begun to probe instead of running away.
             wanted = self._near_goal(wanted, seen, metric)
-            if self.plays.any():
-                wanted = take_up(wanted, self._commanded - self._moved, self.plays)
+            if self._plays is not None:
+                wanted = take_up(wanted, self._commanded - self._moved, self._plays)
         else:
             self._trend.forget()
             self._arrival.forget()
             self._finish.forget()
         if self._strays.note and not self._strays.has_begun:
             wanted = np.zeros_like(wanted)
-        travel = self._moved - self._leash.anchor
         joints = self._unknown_joints if seen.joints is None else seen.joints
         velocity, joint = limited(
             wanted, self._last_velocity, self._limits, joints, metric, travel, LEASH_M, self._elapsed, period
@@ -243,27 +267,14 @@ class Controller(ABC):
             return self._finish.velocity(self._jacobian(seen), error, smoothed, self.latency)
         return wanted
 
-    def _await_answer(self, wanted: Array, seen: Observation, metric: Array) -> None:
-        """Renews the leash if the features answer the commands, and halts if it has run out."""
-        if not seen.size:
+    def _renew_leash(self, wanted: Array, seen: Observation, metric: Array) -> None:
+        """Renews the leash if the features, or without them the joints, answer the commands."""
+        if seen.size:
+            expected_px = self._expected_px(wanted, seen, metric) if self.mode == "servoing" else 0.0
+            self._leash.watch_features(seen.features, self._strays.noise_px, expected_px)
+        else:
             assert seen.joints is not None
             self._leash.watch_joints(seen.joints, metric)
-        elif self.mode == "servoing":
-            self._leash.watch_features(seen.features, self._strays.noise_px, self._expected_px(wanted, seen, metric))
-        else:
-            self._leash.watch_features(seen.features, self._strays.noise_px, 0.0)
-        travel = length(metric, self._moved - self._leash.anchor)
-        if self.mode == "probing" or not self._leash.has_run_out(
-            seen.time, travel, self.latency + LATE_PICTURES * self._elapsed
-        ):
-            return
-        if seen.size:
-            raise Halt(
-                "stalled",
-                "The features do not answer the commands. Check that the camera is not frozen, and that the arm obeys "
-                "the velocities and is not blocked or at a joint's limit.",
-            )
-        raise Halt("stalled", "The joints do not answer the commands. Check that they are fresh, and the arm obeys.")
 
     def _expected_px(self, wanted: Array, seen: Observation, metric: Array) -> float:
         """How far the features should have moved since they last answered: the lesser of two rough guesses.
@@ -273,7 +284,8 @@ class Controller(ABC):
         move = self._moved - self._leash.anchor
         by_map = length(self._jacobian(seen), move) / math.sqrt(len(seen.features)) * min(seen.size, 1)
         travel = length(metric, move)
-        by_law = seen.error_px * travel / max(length(metric, wanted) / self.task.gain, travel, 1e-9)
+        whole_way = max(length(metric, wanted) / self.task.gain, travel, 1e-9)
+        by_law = seen.error_px * travel / whole_way
         return min(by_map, by_law)
 
     def _give_up(self, seen: Observation) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -10,11 +11,16 @@ from armsight.simulation.simulator import Simulator
 from armsight.values import Array
 
 HOLD_S = 2.0
+"""A run has succeeded once its true error has stayed under the tolerance for this long."""
 GIVE_UP_S = 1.0
+"""It has failed once its controller has stood still for this long."""
+_ACTIVE = ("running", "converged")
 
 
 @dataclass(frozen=True, eq=False)
 class ServoRun:
+    """What happened in one simulated run of a controller."""
+
     errors_px: Array
     """The true mean feature error at each step; NaN while a feature is out of view."""
     commands: list[Command]
@@ -23,9 +29,9 @@ class ServoRun:
 
     @property
     def modes(self) -> list[str]:
-        """The modes that it went through, in order."""
-        modes = [command.mode for command in self.commands if command.state in ("running", "converged")]
-        return [mode for mode, before in zip(modes, ["", *modes], strict=False) if mode != before]
+        """The modes that the controller went through, in order."""
+        modes = [command.mode for command in self.commands if command.state in _ACTIVE]
+        return [mode for mode, _ in groupby(modes)]
 
 
 def close_loop(
@@ -36,24 +42,30 @@ def close_loop(
     limit_s: float = 30.0,
     disturb: Callable[[float], None] | None = None,
 ) -> ServoRun:
-    """Run until it has converged, has stood still for a while or is out of time. `disturb` is told each true error."""
-    task = controller.task
+    """Run a controller until it has converged, has stood still for a while, or is out of time.
+
+    `disturb` is called with the true error before each move, and may change the simulator.
+    """
+    goal_px = controller.task.goal_px
     period = simulator.cell.period
     errors = []
     commands = []
-    inside = 0
-    halted = 0
+    steps_inside = 0
+    steps_halted = 0
     for _ in range(round(limit_s / period)):
         fixed = None if controller.needs_features else simulator.fixed_features()
-        commands.append(command := controller.step(simulator.features(), simulator.time, simulator.joints, fixed))
-        errors.append(np.hypot(*(simulator.true_features - task.goal_px).T).sum() / len(task.goal_px))
-        inside = inside + 1 if errors[-1] < tolerance_px else 0
-        halted = 0 if command.state in ("running", "converged") else halted + 1
-        if inside * period > HOLD_S:
-            return ServoRun(np.array(errors), commands, len(errors) - inside)
-        if halted * period > GIVE_UP_S:
+        command = controller.step(simulator.features(), simulator.time, simulator.joints, fixed)
+        offsets = simulator.true_features - goal_px
+        error_px = np.hypot(*offsets.T).sum() / len(goal_px)
+        commands.append(command)
+        errors.append(error_px)
+        steps_inside = steps_inside + 1 if error_px < tolerance_px else 0
+        steps_halted = 0 if command.state in _ACTIVE else steps_halted + 1
+        if steps_inside * period > HOLD_S:
+            return ServoRun(np.array(errors), commands, len(errors) - steps_inside)
+        if steps_halted * period > GIVE_UP_S:
             break
         if disturb is not None:
-            disturb(errors[-1])
+            disturb(error_px)
         simulator.move(command.velocity)
     return ServoRun(np.array(errors), commands, None)

@@ -1,4 +1,4 @@
-"""From a wanted change to a velocity that the arm can make."""
+"""The small linear algebra that turns a wanted change into a velocity."""
 
 import cv2
 import numpy as np
@@ -7,9 +7,11 @@ from numba import njit
 from armsight.geometry.arm import Arm
 from armsight.values import Array
 
+TOOL_FREEDOMS = 6
+
 
 def least_squares(jacobian: Array, wanted: Array, damping: float = 1e-4) -> Array:
-    """The v that minimises |J v - wanted|^2 + (damping |J| |v|)^2: the pseudo-inverse, bounded near a singularity."""
+    """Find the v that minimises |J v - wanted|^2 + (damping |J| |v|)^2, which is bounded at a singularity."""
     equations = _normal_equations(np.ascontiguousarray(jacobian), wanted, damping)
     return cv2.solve(*equations, flags=cv2.DECOMP_CHOLESKY)[1].ravel()
 
@@ -32,30 +34,30 @@ def _normal_equations(jacobian: Array, wanted: Array, damping: float) -> tuple[A
 
 
 def without_self_motion(jacobian: Array, moves: Array) -> Array:
-    """Joint moves (..., joints), less what a redundant arm can do without moving its tool.
+    """Remove from joint moves (..., joints) what a redundant arm can do without moving its tool.
 
     A rigid tool has six freedoms, so whatever else a measured Jacobian seems to show is noise.
     """
-    if jacobian.shape[1] <= 6:
+    if jacobian.shape[1] <= TOOL_FREEDOMS:
         return moves
-    directions = np.linalg.svd(jacobian)[2][:6]
+    directions = np.linalg.svd(jacobian).Vh[:TOOL_FREEDOMS]
     return moves @ directions.T @ directions
 
 
 def body_jacobian(arm: Arm, joints: Array) -> Array:
-    """The tool's velocity (v, w) in its own frame for unit joint speeds: (6, joints)."""
+    """Compute the tool's velocity (v, w) in its own frame for unit joint speeds: (6, joints)."""
     tool_from_base = arm.tool_pose(joints)[:3, :3].T
     return (tool_from_base @ arm.tool_jacobian(joints).reshape(2, 3, -1)).reshape(6, -1)
 
 
 def pose_error(camera_from_goal: Array) -> Array:
-    """The twist, in the camera's frame, along the straight way to the goal: translation, then axis times angle."""
+    """Compute the twist, in the camera's frame, that leads straight to the goal: shift, then rotation vector."""
     return np.concatenate([camera_from_goal[:3, 3], cv2.Rodrigues(camera_from_goal[:3, :3])[0].ravel()])
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def overspeed(velocity: Array, max_speeds: Array) -> float:
-    """What to divide a velocity by so that it keeps its direction within the limits; NaN if it is not finite."""
+    """Find what to divide a velocity by to bring it within its limits: 1 or more, and NaN if it is not finite."""
     worst = 1.0
     for i in range(len(velocity)):
         if not np.isfinite(velocity[i]):
@@ -66,7 +68,7 @@ def overspeed(velocity: Array, max_speeds: Array) -> float:
 
 @njit(cache=True, nogil=True)
 def length(metric: Array, move: Array) -> float:
-    """|metric @ move|."""
+    """Compute |metric @ move|, which is how far a small move takes the tool."""
     total = 0.0
     for row in range(len(metric)):
         part = 0.0

@@ -18,13 +18,19 @@ from armsight.values import Array, Progress, no_progress
 
 FORMAT_VERSION = 1
 SAMPLES = 3000
+"""How many moves are simulated for training."""
 UNITS = 40
 TRAINED_ANGLE = np.radians(12)
+"""How far each joint strays from the goal in those moves."""
 _KIND = "neural controller"
 _UNKNOWN_GOAL = (
     "The goal is the network's. Unless that was trained from recorded samples, it was computed from the hand camera's "
     "calibration and the target's size, not shown."
 )
+ITERATIONS = 1000
+SHORTENED_EVERY = 8
+"""One simulated move in so many is shortened at random, since convergence is decided close to the goal."""
+_TRIES_PER_MOVE = 50
 
 
 class Moves(NamedTuple):
@@ -40,7 +46,10 @@ class Moves(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class NeuralMap:
-    """It holds for one goal and one place of the target, and for nearby ones as far as feedback forgives."""
+    """A trained map from the feature errors to the joint increments that undo them.
+
+    It holds for one goal and one placement of the target, and for nearby ones as far as feedback forgives.
+    """
 
     network: Network
     joint_names: tuple[str, ...]
@@ -51,18 +60,21 @@ class NeuralMap:
     """What the goal rests on, if it was not shown."""
 
     def __call__(self, error: Array) -> Array:
-        """Less the network's output at zero, so that the goal is an equilibrium."""
-        return self.network(error / max(np.abs(error).max() / self.farthest_px, 1)) - self._at_zero
+        """Give the increments for a flat error in pixels. They are zero at the goal."""
+        beyond_training = max(np.abs(error).max() / self.farthest_px, 1)
+        return self.network(error / beyond_training) - self._at_zero
 
     @cached_property
     def _at_zero(self) -> Array:
         return self.network(np.zeros(self.goal_px.size))
 
     def save(self, path: Path) -> None:
+        """Write the network's file."""
         write_atomically(path, pack(_KIND, FORMAT_VERSION, asdict(self)))
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Read a file that `save` wrote."""
         return load_model(path, _KIND, FORMAT_VERSION, cls._from_dict)
 
     @classmethod
@@ -77,14 +89,16 @@ class NeuralMap:
 
 
 def simulate(cell: Cell, count: int, seed: int) -> Moves:
-    """Random moves with the target in view. Every eighth try is shortened: convergence is decided close in."""
+    """Draw `count` random moves from the cell's goal that keep the target in view."""
     rng = np.random.default_rng(seed)
     goal = goal_joints(cell)
     joints = [goal]
     features = [cell.goal_px]
-    for attempt in range(50 * count):
-        moved = joints_around(cell, goal, TRAINED_ANGLE * (1 if attempt % 8 else rng.random()), rng)
-        if np.isfinite(pixels := cell.hand_view(moved, cell.base_from_target)).all():
+    for attempt in range(_TRIES_PER_MOVE * count):
+        share = 1 if attempt % SHORTENED_EVERY else rng.random()
+        moved = joints_around(cell, goal, TRAINED_ANGLE * share, rng)
+        pixels = cell.hand_view(moved, cell.base_from_target)
+        if np.isfinite(pixels).all():
             joints.append(moved)
             features.append(pixels + rng.normal(0, cell.noise_px, pixels.shape))
         if len(joints) > count:
@@ -95,14 +109,17 @@ def simulate(cell: Cell, count: int, seed: int) -> Moves:
 def fit_neural(
     moves: Moves, units: int = UNITS, seed: int = 0, progress: Progress = no_progress
 ) -> tuple[NeuralMap, Training]:
+    """Train a network with this many hidden units on moves. Return it with the record of its training."""
     errors = (moves.features_px[0] - moves.features_px[1:]).reshape(-1, moves.features_px[0].size)
     increments = moves.joints[0] - moves.joints[1:]
-    increments = without_self_motion(np.linalg.lstsq(increments, errors)[0].T, increments)
-    training = train(errors, increments, "mlp", units, seed=seed, iterations=1000, progress=progress)
+    jacobian = np.linalg.lstsq(increments, errors)[0].T
+    increments = without_self_motion(jacobian, increments)
+    training = train(errors, increments, "mlp", units, seed=seed, iterations=ITERATIONS, progress=progress)
     farthest_px = float(np.abs(errors).max())
     network = NeuralMap(training.network, moves.joint_names, moves.features_px[0], farthest_px, moves.goal_caveat)
     return network, training
 
 
 def train_neural(cell: Cell, seed: int = 0, progress: Progress = no_progress) -> NeuralMap:
+    """Train the default network on simulated moves of a cell."""
     return fit_neural(simulate(cell, SAMPLES, seed), seed=seed, progress=progress)[0]

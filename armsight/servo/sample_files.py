@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from itertools import count, islice, takewhile
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from armsight.errors import ArmsightError
 from armsight.recordings.text.tables import is_number, number, read_table
 from armsight.recordings.text.units import plain, split_unit
+from armsight.servo.features import MIN_FEATURES
 from armsight.servo.handoff.samples import HandoffSamples
 from armsight.servo.networks.training import MAX_SAMPLES, MIN_SAMPLES
 from armsight.servo.neural import Moves
@@ -20,10 +22,21 @@ from armsight.values import Array
 _POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _NO_JOINT = re.compile(r"[uv]\d+|time|timestamp|index|frame|sample|id|unnamed:0|")
 _FARTHEST_M = 20.0
+"""No arm reaches so far, so a larger value is in another unit."""
+_WIDEST_SWING = np.pi
+_FARTHEST_JOINT = 4 * np.pi
+"""A joint that swings wider or stands farther out than these is not in radians or metres."""
+_QUATERNION_TOLERANCE = 0.02
+"""Allows for quaternions that were rounded to two decimals."""
+_LARGEST_NUMBER = 1e9
+_PIXEL_UNIT = re.compile(r"(?i)[\s_\[(]+px[\])]?$")
 
 
 def read_handoff_samples(path: Path) -> HandoffSamples:
-    """Columns: u1, v1 ... v3; tool_x, _y, _z, _qx, _qy, _qz, _qw; proximity; handoff_x ... handoff_qw."""
+    """Read recorded hand-offs.
+
+    The columns are u1, v1 ... v3; tool_x, _y, _z, _qx, _qy, _qz, _qw; proximity; and handoff_x ... handoff_qw.
+    """
     columns = _Columns(path)
     proximities = columns.take(["proximity"])[:, 0]
     if not ((proximities > 0) & (proximities < _FARTHEST_M)).all():
@@ -32,28 +45,38 @@ def read_handoff_samples(path: Path) -> HandoffSamples:
 
 
 def read_moves(path: Path, joint_names: Sequence[str] | None = None) -> Moves:
-    """Columns: u1, v1 ... for four features or more, and one for each joint. The first row is the goal."""
+    """Read recorded moves about a goal, which is the first row.
+
+    The columns are u1, v1 ... for four features or more, and one for each joint.
+    """
     columns = _Columns(path)
-    names = tuple(joint_names or (name for name in columns.numeric() if not _NO_JOINT.fullmatch(plain(name))))
+    if not joint_names:
+        joint_names = [name for name in columns.numeric() if not _NO_JOINT.fullmatch(plain(name))]
+    names = tuple(joint_names)
     if not 0 < len(names) <= MAX_JOINTS:
         raise ArmsightError(f"{path} has {len(names)} columns of joints. Give 1 to {MAX_JOINTS}.")
-    features = sum(1 for _ in takewhile(lambda index: columns.has(f"u{index}"), count(1)))
-    pixels = columns.pixels(max(features, 4))
+    features = MIN_FEATURES
+    while columns.has(f"u{features + 1}"):
+        features += 1
+    pixels = columns.pixels(features)
     joints = columns.take(names)
-    if (wide := (np.ptp(joints, axis=0) > np.pi) | (np.abs(joints[0]) > 4 * np.pi)).any():
+    wide = (np.ptp(joints, axis=0) > _WIDEST_SWING) | (np.abs(joints[0]) > _FARTHEST_JOINT)
+    if wide.any():
         name = names[wide.argmax()]
         raise ArmsightError(f"{path}: {name} is too large for radians or metres. Name the unit, as in `{name} [deg]`.")
     return Moves(names, joints, pixels)
 
 
 class _Columns:
+    """A table of samples, whose columns are taken by name and in SI units."""
+
     def __init__(self, path: Path) -> None:
         table = read_table(path)
         self._path = path
         self._rows = list(islice(table.rows, MAX_SAMPLES + 1))
         if not MIN_SAMPLES < len(self._rows) <= MAX_SAMPLES:
             raise ArmsightError(f"{path} must have more than {MIN_SAMPLES} samples, and at most {MAX_SAMPLES:,}.")
-        split = [split_unit(re.sub(r"(?i)[\s_\[(]+px[\])]?$", "", column)) for column in table.header]
+        split = [split_unit(_PIXEL_UNIT.sub("", column)) for column in table.header]
         self.names = [column[: len(name)] for column, (name, _) in zip(table.header, split, strict=True)]
         self._scales = [unit.in_si if unit else 1.0 for _, unit in split]
         self._keys = [plain(name) for name in self.names]
@@ -63,9 +86,13 @@ class _Columns:
 
     def numeric(self) -> list[str]:
         """All columns but those of remarks, which have words and no number."""
-        filled = [(at, cell) for _, cells in self._rows[:MIN_SAMPLES] for at, cell in enumerate(cells) if cell.strip()]
-        remarks = {at for at, _ in filled} - {at for at, cell in filled if is_number(cell)}
-        return [name for at, name in enumerate(self.names) if at not in remarks]
+        filled = set()
+        numeric = set()
+        for _, cells in self._rows[:MIN_SAMPLES]:
+            filled |= {place for place, cell in enumerate(cells) if cell.strip()}
+            numeric |= {place for place, cell in enumerate(cells) if is_number(cell)}
+        remarks = filled - numeric
+        return [name for place, name in enumerate(self.names) if place not in remarks]
 
     def take(self, names: Sequence[str]) -> Array:
         for name in names:
@@ -81,7 +108,8 @@ class _Columns:
         values = self.take([f"{thing}_{part}" for part in _POSE])
         if np.abs(values[:, :3]).max() > _FARTHEST_M:
             raise ArmsightError(f"{self._path}: {thing} is not in metres. Name the unit, as in `{thing}_x [mm]`.")
-        if (wrong := np.abs(np.linalg.norm(values[:, 3:], axis=1) - 1) > 0.02).any():
+        wrong = np.abs(np.linalg.norm(values[:, 3:], axis=1) - 1) > _QUATERNION_TOLERANCE
+        if wrong.any():
             line = self._rows[wrong.argmax()][0]
             raise ArmsightError(f"{self._path}, line {line}: {thing}'s quaternion is not of length 1. Correct it.")
         poses = np.tile(np.eye(4), (len(values), 1, 1))
@@ -90,13 +118,13 @@ class _Columns:
         return poses
 
     def _value(self, line: int, cells: list[str], place: int) -> float:
-        try:
-            if not any(map(str.strip, cells[len(self.names) :])) and abs(value := number(cells[place])) < 1e9:
+        cell = cells[place] if place < len(cells) else ""
+        overflows = any(extra.strip() for extra in cells[len(self.names) :])
+        with suppress(ValueError):
+            value = number(cell)
+            if abs(value) < _LARGEST_NUMBER and not overflows:
                 return value * self._scales[place]
-        except (ValueError, IndexError):
-            pass
-        cell = "".join(cells[place : place + 1])[:40]
         raise ArmsightError(
-            f"{self._path}, line {line}: {self.names[place]} is {cell!r}, or the row does not fit the header. "
+            f"{self._path}, line {line}: {self.names[place]} is {cell[:40]!r}, or the row does not fit the header. "
             "Give one plain number in each column, and any unit in the header."
         )

@@ -9,10 +9,11 @@ import numpy as np
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
 from armsight.geometry.cell import SLIDING_ACCELERATION, Cell
-from armsight.servo.features import MAX_FEATURES, error_and_size, target_pose
+from armsight.servo.features import MAX_FEATURES, MIN_FEATURES, error_and_size, target_pose
 from armsight.values import Array
 
 DEFAULT_TWIST_LIMITS = (0.1, 0.1, 0.1, 0.5, 0.5, 0.5)
+"""For a camera's velocity: three speeds in m/s, and three in rad/s."""
 DEFAULT_JOINT_SPEED = 0.25
 MAX_JOINTS = 16
 MAX_GAIN = 20.0
@@ -20,14 +21,22 @@ MAX_GAIN = 20.0
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Bring the features to `goal_px`. Each controller says which of the optional parts it needs."""
+    """A goal for the features, the limits of the motion, and what is known of the camera and the arm.
+
+    Each controller says which of the optional parts it needs. Units are metres, radians, seconds and pixels.
+
+    Raises:
+        ArmsightError: A part has the wrong shape, or a value is out of range.
+    """
 
     goal_px: Array
     """(features, 2) as (x, y)."""
     max_speeds: Array
     """One for each joint. With no `cell`, a calibrated law moves the camera: vx, vy, vz, wx, wy, wz in its frame."""
     gain: float = 1.5
+    """The rate, per second, at which the error should decay."""
     tolerance_px: float = 1.0
+    """The features' mean distance to the goal at which a run has converged."""
     picture_px: tuple[int, int] | None = None
     """The picture's width and height, so that probing keeps the features inside it."""
     camera: Camera | None = None
@@ -50,15 +59,18 @@ class Task:
     def __post_init__(self) -> None:
         goal = np.ascontiguousarray(self.goal_px, float)
         speeds = np.ascontiguousarray(self.max_speeds, float)
-        if goal.ndim != 2 or goal.shape[1] != 2 or not 4 <= len(goal) <= MAX_FEATURES:
-            raise ArmsightError(f"The goal is shaped {goal.shape}. Give 4 to {MAX_FEATURES} points as (x, y).")
+        if goal.ndim != 2 or goal.shape[1] != 2 or not MIN_FEATURES <= len(goal) <= MAX_FEATURES:
+            raise ArmsightError(
+                f"The goal is shaped {goal.shape}. Give {MIN_FEATURES} to {MAX_FEATURES} points as (x, y)."
+            )
         if not error_and_size(goal, goal)[1] > 0:
             raise ArmsightError("The goal's points are not finite, or lie on one line. Give points that span an area.")
         if speeds.ndim != 1 or not 0 < len(speeds) <= MAX_JOINTS:
             raise ArmsightError(f"There are {speeds.size} speed limits. Give one for each of 1 to {MAX_JOINTS} joints.")
-        positive: dict[str, Any] = {"max_speeds": speeds, "tolerance_px": self.tolerance_px, "gain": self.gain}
-        positive |= {"depth": self.depth, "picture_px": self.picture_px, "reach": self.reach}
-        for name, value in (positive | {"max_accelerations": self.max_accelerations}).items():
+        object.__setattr__(self, "goal_px", goal)
+        object.__setattr__(self, "max_speeds", speeds)
+        for name in ("max_speeds", "tolerance_px", "gain", "depth", "picture_px", "reach", "max_accelerations"):
+            value = getattr(self, name)
             if value is not None and not (np.isfinite(value) & np.greater(value, 0)).all():
                 raise ArmsightError(f"{name} is {value}. Give positive, finite values.")
         if self.gain > MAX_GAIN:
@@ -69,12 +81,10 @@ class Task:
         self._check_limits(len(speeds))
         if self.cell is not None and not self.goal_caveat:
             object.__setattr__(self, "goal_caveat", self.cell.goal_caveat(goal))
-        object.__setattr__(self, "goal_px", goal)
-        object.__setattr__(self, "max_speeds", speeds)
 
     @classmethod
     def in_cell(cls, cell: Cell, goal_px: Array | None = None, **settings: Any) -> Self:
-        """The task of a cell's hand camera: by default, to reach the cell's goal."""
+        """Make the task of a cell's hand camera, by default to reach the cell's goal. `settings` set fields."""
         camera = cell.hand_camera
         known: dict[str, Any] = {
             "goal_px": cell.goal_px if goal_px is None else goal_px,
@@ -95,7 +105,7 @@ class Task:
         return pose
 
     def limits(self, moves_camera: bool) -> Array:
-        """Four rows with a column for each velocity: its speed, its acceleration, its lower and upper position."""
+        """Gather the limits in four rows: speed, acceleration, lower position and upper position."""
         count = len(self.max_speeds)
         accelerations = np.full(count, Cell.max_joint_acceleration)
         lower = np.full(count, -np.inf)
@@ -116,7 +126,7 @@ class Task:
         return np.array([self.max_speeds, accelerations, lower, upper], float)
 
     def joint_name(self, index: int) -> str:
-        """The joint's name, or else its number, to begin a sentence with."""
+        """Name a joint, or else give its number, in a form that can begin a sentence."""
         names = self.joint_names or (self.cell.arm.joint_names if self.cell else ())
         return names[index] if names else f"Joint {index + 1}"
 
@@ -132,6 +142,8 @@ class Task:
             raise ArmsightError(f"joint_limits needs a lower and a greater upper limit for each of {count} joints.")
 
     def need(self, part: str) -> Any:
-        if (value := getattr(self, part)) is None:
+        """Return an optional part of the task, or raise an `ArmsightError` if it was not given."""
+        value = getattr(self, part)
+        if value is None:
             raise ArmsightError(f"This controller needs the task's {part}. Give it, or choose another controller.")
         return value

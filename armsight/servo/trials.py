@@ -19,20 +19,26 @@ from armsight.values import Array
 NEAR_ANGLE = np.radians(10)
 _STARTS = 1
 """Keeps the starts' random numbers apart from those of training with the same seed."""
+_TRIES_PER_START = 100
 
 
 class Start(NamedTuple):
+    """Where the arm and the target are when a trial begins, with the seed of its noise."""
+
     joints: Array
     base_from_target: Array
     seed: int
     proximity: float = 0.0
 
     def simulator(self, cell: Cell, tool_from_target: Array | None = None) -> Simulator:
+        """Make a simulator at this start. Given `tool_from_target`, the hand holds the target."""
         return Simulator(cell, self.joints, self.base_from_target, tool_from_target=tool_from_target, seed=self.seed)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class HandoffTrial:
+    """The outcome of one predicted move and of the servoing that followed it."""
+
     simulator: Simulator
     refusal: str = ""
     in_view: bool = False
@@ -41,18 +47,25 @@ class HandoffTrial:
 
     @property
     def steps(self) -> int | None:
-        """Of the move and of IBVS together; None unless it converged and never lost a feature after its one switch."""
+        """The steps of the move and of IBVS together. None unless it converged and never lost a feature."""
         if self.run is None or self.run.steps is None or np.isnan(self.run.errors_px).any():
             return None
         return self.move_steps + self.run.steps
 
 
 def near_starts(cell: Cell, count: int, seed: int, tool_from_target: Array | None = None) -> list[Start]:
-    """Up to `NEAR_ANGLE` from the goal on each joint, with every corner in the picture, however near its edge."""
+    """Draw starts up to `NEAR_ANGLE` from the goal on each joint, with every corner in the picture.
+
+    Args:
+        cell: The cell to simulate.
+        count: How many starts to draw.
+        seed: The same seed gives the same starts.
+        tool_from_target: If given, the hand holds the target, and the picture is the fixed camera's.
+    """
     rng = np.random.default_rng([seed, _STARTS])
     goal = goal_joints(cell)
     starts = []
-    for _ in range(100 * count):
+    for _ in range(_TRIES_PER_START * count):
         start = Start(joints_around(cell, goal, NEAR_ANGLE, rng), cell.base_from_target, int(rng.integers(2**32)))
         if np.isfinite(start.simulator(cell, tool_from_target).true_features).all():
             starts.append(start)
@@ -62,10 +75,10 @@ def near_starts(cell: Cell, count: int, seed: int, tool_from_target: Array | Non
 
 
 def far_starts(cell: Cell, count: int, seed: int) -> list[Start]:
-    """Any placement and any proximity, with no corner of the target in the hand camera's view."""
+    """Draw starts with any placement and proximity, and with no corner of the target in the hand camera."""
     rng = np.random.default_rng([seed, _STARTS])
     starts = []
-    for _ in range(100 * count):
+    for _ in range(_TRIES_PER_START * count):
         joints = random_start(cell, rng)
         placement = cell.random_placement(rng)
         if np.isnan(cell.hand_view(joints, placement)).all():
@@ -76,19 +89,20 @@ def far_starts(cell: Cell, count: int, seed: int) -> list[Start]:
 
 
 def try_handoff(cell: Cell, predictor: HandoffPredictor, start: Start) -> HandoffTrial:
-    """One predicted move, and then IBVS."""
+    """Simulate one predicted move, and then IBVS."""
     simulator = start.simulator(cell)
     handoff = predictor.predict(simulator.fixed_features(), cell.arm.tool_pose(start.joints), start.proximity)
     if handoff.joints is None:
-        return HandoffTrial(simulator, handoff.refusal)
+        return HandoffTrial(simulator=simulator, refusal=handoff.refusal)
     simulator.move_to(handoff.joints)
     in_view = bool(np.isfinite(simulator.true_features).all())
     move_steps = len(simulator.path) - 1
-    return HandoffTrial(simulator, "", in_view, move_steps, close_loop(Ibvs(Task.in_cell(cell)), simulator))
+    run = close_loop(Ibvs(Task.in_cell(cell)), simulator)
+    return HandoffTrial(simulator=simulator, in_view=in_view, move_steps=move_steps, run=run)
 
 
 def tally(steps: Sequence[int | None]) -> dict[str, float | None]:
-    """The share that converged, and their steps. A run that did not converge counts as slower than any that did."""
+    """Summarise runs by the share that converged and by their steps. A failed run counts as slower than any other."""
     ranked = [np.inf if count is None else count for count in steps]
     median = float(np.median(ranked))
     slow = float(np.percentile(ranked, 90, method="higher"))

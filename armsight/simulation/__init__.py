@@ -1,1 +1,1 @@
-"""Built-in arms, programmes and pictures."""
+"""Simulated worlds: the built-in arms and cells, their motion, and pictures of them."""

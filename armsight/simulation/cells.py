@@ -17,13 +17,17 @@ BLOCK_HEIGHT = 0.05
 
 @cache
 def irb1200() -> Arm:
+    """Load the built-in ABB IRB 1200-7/0.7."""
     from armsight.geometry.urdf import load_arm  # Slow to import, and a server may never need this arm.
 
     return load_arm(IRB1200_URDF, tool="tool0")
 
 
 def block_cell(size: float = 0.1) -> Cell:
-    """The hand-off paper's cell: lenses of 2.3 and 4 mm, which we give pixels of 2 and 2.8 micrometres."""
+    """Make the hand-off paper's cell, with a square target of this side in metres.
+
+    The paper gives lenses of 2.3 and 4 mm. We chose pixels of 2 and 2.8 micrometres for them.
+    """
     return Cell(
         name="built-in block",
         arm=irb1200(),
@@ -41,7 +45,7 @@ def block_cell(size: float = 0.1) -> Cell:
 
 
 def square_cell() -> Cell:
-    """The neural controller paper's cell: a 200 mm square, 0.4 m from a lens of 8 mm with pixels of 10 micrometres."""
+    """Make the neural controller paper's cell: a 200 mm square, 0.4 m from a lens of 8 mm with 10 um pixels."""
     return replace(
         block_cell(0.2),
         name="built-in square",

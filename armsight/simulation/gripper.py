@@ -9,33 +9,39 @@ from armsight.simulation.room import box
 from armsight.values import Array
 
 WIDEST = 0.13
+"""The widest opening. All lengths are in metres."""
 LENGTH = 0.12
+"""From the flange to the fingertips."""
 PALM = 0.05
+"""From the flange to where the fingers begin."""
 PAD = 0.03
 """The width of a finger, and the length of it that should hold."""
 _THICKNESS = 0.012
 _UNIT_BOX = box((1, 1, 1))
 _LATTICE = np.stack(np.meshgrid(*[np.linspace(-0.5, 0.5, count) for count in (3, 2, 8)]), axis=-1).reshape(-1, 3)
+_MAX_SKEW = np.radians(10)
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Its frame has its origin in the middle of its top, and z up."""
+    """A box that can be picked. Its frame has its origin in the middle of its top, and z up."""
 
     size: Array
     base_from_block: Array
 
     @property
     def triangles(self) -> Array:
+        """The corners of its triangles in the base frame."""
         return apply(self.base_from_block, (_UNIT_BOX - (0, 0, 0.5)) * self.size)
 
     def holds_any(self, points_in_base: Array) -> bool:
+        """Tell whether any of the points (n, 3) lies inside the block."""
         inside = np.abs(apply(invert(self.base_from_block), points_in_base) / self.size + (0, 0, 0.5)) < 0.5
         return bool(inside.all(axis=1).any())
 
 
 def triangles(opening: float) -> Array:
-    """In the tool's frame."""
+    """Make the corners of the gripper's triangles, in the tool's frame."""
     return _spread(_UNIT_BOX, opening)
 
 
@@ -46,14 +52,14 @@ def collides(base_from_tool: Array, opening: float, block: Block) -> bool:
 
 
 def squeeze(base_from_tool: Array, block: Block) -> tuple[float, Block | None]:
-    """Close from wide open: the opening at the end and, if the block is held, the block as the pads have slid it.
+    """Close the gripper. Return its last opening and, if it holds the block, the block as the pads slid it.
 
-    It is held if it lies between the middles of the pads, deep enough, and within 10 degrees of square to them.
+    The block is held if it lies between the middles of the pads, deep enough, and within 10 degrees of square to them.
     """
     tool_from_block = invert(base_from_tool) @ block.base_from_block
     x, y, top = tool_from_block[:3, 3]
     across = int(np.abs(tool_from_block[1, :2]).argmax())
-    square = min(abs(tool_from_block[1, across]), -tool_from_block[2, 2]) > np.cos(np.radians(10))
+    square = min(abs(tool_from_block[1, across]), -tool_from_block[2, 2]) > np.cos(_MAX_SKEW)
     between = abs(x) < block.size[1 - across] / 2 and abs(y) + block.size[across] / 2 < WIDEST / 2
     if not (square and between and PALM < top < LENGTH - PAD / 2):
         return 0.0, None

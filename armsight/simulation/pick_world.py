@@ -16,12 +16,14 @@ CLOSING_S = 0.5
 
 
 class Offset(NamedTuple):
+    """How far one pose is from another, in metres and radians."""
+
     distance: float
     angle: float
 
 
 class PickWorld(Simulator):
-    """The block stands on the table at z = 0."""
+    """A simulator with a gripper, and with a block that stands on the table at z = 0."""
 
     def __init__(self, cell: Cell, pictures: CellPictures, joints: Array, base_from_block: Array) -> None:
         super().__init__(cell, joints, base_from_block)
@@ -39,6 +41,7 @@ class PickWorld(Simulator):
         return self.filmed_at(len(self.moments) - 1)
 
     def filmed_at(self, period: int) -> CellState:
+        """Give the state that the cameras' newest pictures showed after this many periods."""
         return self.moments[max(period - round(self.cell.latency / self.cell.period), 0)]
 
     @property
@@ -53,6 +56,7 @@ class PickWorld(Simulator):
         return Offset(float(np.linalg.norm(miss[:3, 3])), float(np.linalg.norm(rotation_vector(miss))))
 
     def move(self, joint_velocity: Array) -> None:
+        """Let one period pass. A held block moves with the tool, and an open gripper may collide."""
         super().move(joint_velocity)
         base_from_tool = self.cell.arm.tool_pose(self.joints)
         if self._tool_from_block is not None:
@@ -62,6 +66,7 @@ class PickWorld(Simulator):
         self.moments.append(CellState(self.joints, self.opening, self.block))
 
     def close_gripper(self) -> None:
+        """Close the gripper while the arm rests, and hold the block if it lies well between the pads."""
         base_from_tool = self.cell.arm.tool_pose(self.joints)
         closed, held = gripper.squeeze(base_from_tool, self.block)
         for opening in np.linspace(self.opening, closed, round(CLOSING_S / self.cell.period) + 1)[1:]:

@@ -8,9 +8,9 @@ import numpy as np
 
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
-from armsight.geometry.raster import NEAR, Raster, rasterise
+from armsight.geometry.raster import NEAR, Raster
 from armsight.geometry.transforms import apply, invert
-from armsight.simulation.room import Triangles, box, furnish
+from armsight.simulation.room import Triangles, box, furnish, rasterise_triangles
 from armsight.values import Array
 
 BLOCK_SIZE = 0.06
@@ -21,10 +21,15 @@ _SHADOW_DEPTH = 70
 _MARGIN_PX = 12
 _FINE = 2
 """Samples a pixel, each way."""
+_AMBIENT_LIGHT = 0.42
+_KEY_LIGHT = 0.5
+_FILL_LIGHT = 0.22
+_GRAIN = ((4, 0.06), (24, 0.02), (200, 0.02))
+"""For uneven light, stains and texture: how many cells span the picture, and the standard deviation of their gain."""
 
 
 class Studio:
-    """One arm before one posed camera. `seed` chooses the clutter; `noise` is the sensor's, in grey levels."""
+    """Renders one arm before one posed camera. `seed` chooses the clutter, and `noise` is in grey levels."""
 
     def __init__(self, arm: Arm, camera: Camera, seed: int = 0, noise: float = 2.0) -> None:
         self.arm = arm
@@ -39,12 +44,12 @@ class Studio:
         raster = self._rasterise(room.corners, self._whole, _FINE)
         on_table = np.append(np.abs(room.corners[..., 2]).max(axis=1) < 2e-3, False)
         self._table = on_table[raster.faces[::_FINE, ::_FINE]]
-        self._room_nearness = raster.inverse_depth
+        self._room_inverse_depth = raster.inverse_depth
         painted = self._paint(room, raster.faces)[..., :3] * self._grain()[..., None]
         self._background = painted.clip(0, 255).astype(np.uint8)
 
     def picture(self, joints: Array, blocks: Sequence[Array] | Array = ()) -> Array:
-        """An RGB picture of the arm and of a block at each `base_from_block`. Each call has new noise."""
+        """Render an RGB picture of the arm and of a block at each `base_from_block`. Each call has new noise."""
         mesh = self.arm.mesh
         block_colours = np.resize(_BLOCK_COLOURS, (len(blocks), 3)).repeat(len(self._block), axis=0)
         corners = [self.arm.vertices(joints)[mesh.faces], *(apply(pose, self._block) for pose in blocks)]
@@ -58,15 +63,17 @@ class Studio:
 
     def _cast_shadow(self, image: Array, corners: Array) -> None:
         flat = corners - corners[..., 2:] / _TO_LIGHT[2] * _TO_LIGHT
-        if window := self._window(flat):
+        window = self._window(flat)
+        if window:
             shaded = (self._rasterise(flat, window, 1).faces >= 0) & self._table[window]
             _darken(image[window], cv2.blur(shaded * np.uint8(_SHADOW_DEPTH), (7, 7)))
 
     def _draw(self, image: Array, things: Triangles) -> None:
-        if window := self._window(things.corners):
-            faces, nearness = self._rasterise(things.corners, window, _FINE)
-            behind = self._room_nearness[tuple(slice(_FINE * side.start, _FINE * side.stop) for side in window)]
-            np.putmask(faces, nearness < behind, -1)
+        window = self._window(things.corners)
+        if window:
+            faces, inverse_depth = self._rasterise(things.corners, window, _FINE)
+            behind = self._room_inverse_depth[tuple(slice(_FINE * side.start, _FINE * side.stop) for side in window)]
+            np.putmask(faces, inverse_depth < behind, -1)
             layer = self._paint(things, faces)
             _darken(image[window], cv2.extractChannel(layer, 3))
             image[window] = cv2.add(image[window], cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB))
@@ -86,10 +93,10 @@ class Studio:
         rows, columns = window
         width = int(columns.stop - columns.start)
         height = int(rows.stop - rows.start)
-        centre = self.camera.cx - columns.start, self.camera.cy - rows.start
-        crop = replace(self.camera, width=width, height=height, cx=centre[0], cy=centre[1])
-        points = apply(self.camera.pose, corners.reshape(-1, 3))
-        return rasterise(crop.resized(fine * width, fine * height), points, np.arange(len(points)).reshape(-1, 3))
+        cx = self.camera.cx - columns.start
+        cy = self.camera.cy - rows.start
+        crop = replace(self.camera, width=width, height=height, cx=cx, cy=cy)
+        return rasterise_triangles(crop.resized(fine * width, fine * height), corners)
 
     def _paint(self, things: Triangles, faces: Array) -> Array:
         """RGBA at the camera's resolution, premultiplied: a key light, a fill from the camera and ambient light."""
@@ -97,7 +104,8 @@ class Studio:
         normals = _unit(np.cross(b - a, c - a))
         to_eye = _unit(self._eye - a)
         facing = np.einsum("ij,ij->i", normals, to_eye)
-        light = 0.42 + 0.5 * (np.sign(facing) * (normals @ _TO_LIGHT)).clip(0) + 0.22 * np.abs(facing)
+        towards_key = (np.sign(facing) * (normals @ _TO_LIGHT)).clip(0)
+        light = _AMBIENT_LIGHT + _KEY_LIGHT * towards_key + _FILL_LIGHT * np.abs(facing)
         palette = np.zeros((len(light) + 1, 4), np.uint8)
         palette[:-1, :3] = (things.colours * light[:, None]).clip(0, 255)
         palette[:-1, 3] = 255
@@ -107,9 +115,7 @@ class Studio:
     def _grain(self) -> Array:
         """A gain for each pixel of the room, so that no surface is flat: uneven light, stains and texture."""
         size = (self.camera.width, self.camera.height)
-        layers = [
-            self._random.normal(0, depth, (cells, cells)) for cells, depth in ((4, 0.06), (24, 0.02), (200, 0.02))
-        ]
+        layers = [self._random.normal(0, std, (cells, cells)) for cells, std in _GRAIN]
         return 1 + np.sum([cv2.resize(layer, size, interpolation=cv2.INTER_CUBIC) for layer in layers], axis=0)
 
 

@@ -7,7 +7,7 @@ from armsight.values import Array
 
 
 def random_print(seed: int = 0, side_px: int = 640) -> Array:
-    """An RGB square of overlapping shapes of every size, so that it has keypoints from near and from far."""
+    """Draw an RGB square of overlapping shapes of every size, which has keypoints from near and from far."""
     random = np.random.default_rng(seed)
     label = np.full((side_px, side_px, 3), 235, np.uint8)
     for radius in side_px * np.geomspace(0.16, 0.012, 260):

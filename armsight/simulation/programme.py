@@ -18,7 +18,7 @@ MAX_SECONDS = 3600
 _KNOTS = np.linspace(0, 1, 7)
 
 
-class _Stance(NamedTuple):
+class _ToolState(NamedTuple):
     """The tool in cylindrical coordinates, the hand's twist and tilt, the elbow's swing and the gripper."""
 
     bearing: float
@@ -52,12 +52,15 @@ class _Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Programme:
+    """A sequence of labelled steps, which gives the arm's joints and the blocks' poses at any time."""
+
     steps: tuple[_Step, ...]
     bounds: Array
     """When each step begins, and when the last one ends."""
 
     @property
     def labels(self) -> tuple[Movement, ...]:
+        """The movement of each step, with its start and end."""
         spans = zip(self.steps, self.bounds[:-1].tolist(), self.bounds[1:].tolist(), strict=True)
         return tuple(Movement(step.predicate, start, end) for step, start, end in spans)
 
@@ -68,7 +71,7 @@ class Programme:
         return np.reshape(joints, (*np.shape(times), len(HOME))).clip(spider().lower, spider().upper)
 
     def blocks(self, time: float) -> Array:
-        """`base_from_block`, shaped (blocks, 4, 4)."""
+        """Compute each block's `base_from_block` at a time, shaped (blocks, 4, 4)."""
         step = self._place(time)[0]
         blocks = step.blocks.copy()
         if step.held is not None:
@@ -82,7 +85,7 @@ class Programme:
 
 
 def pick_and_place(seed: int, seconds: float) -> Programme:
-    """As many whole steps as fill `seconds`. The first 12 s or so show all seven default predicates."""
+    """Make a programme of whole steps that lasts `seconds`. Its first 12 s or so show all seven predicates."""
     if not 0 < seconds <= MAX_SECONDS:
         raise ArmsightError(f"A programme cannot last {seconds} s. Choose a time above 0 and up to {MAX_SECONDS} s.")
     steps = []
@@ -96,53 +99,53 @@ def pick_and_place(seed: int, seconds: float) -> Programme:
 
 
 def _steps(random: np.random.Generator) -> Iterator[_Step]:
-    def free_spot(others: list[_Stance]) -> _Stance:
+    def free_spot(others: list[_ToolState]) -> _ToolState:
         while True:
             bearing = random.uniform(-1.15, 0.95)
             if all(abs(bearing - other.bearing) > 0.45 for other in others):
-                return _Stance(bearing, random.uniform(0.36, 0.54), twist=random.uniform(-1, 0.4) - 0.7 * bearing)
+                return _ToolState(bearing, random.uniform(0.36, 0.54), twist=random.uniform(-1, 0.4) - 0.7 * bearing)
 
     spots = [free_spot([])]
     spots.append(free_spot(spots))
     blocks = np.array([spot.base_from_block for spot in spots])
     block = 0
-    stance = free_spot(spots)._replace(height=0.3)
-    joints = stance.joints(np.array([stance.bearing, *HOME[1:]]))
+    state = free_spot(spots)._replace(height=0.3)
+    joints = state.joints(np.array([state.bearing, *HOME[1:]]))
 
-    def move(predicate: str, quickest: float, goal: _Stance, held: int | None = None) -> _Step:
-        nonlocal stance, joints
+    def move(predicate: str, quickest: float, goal: _ToolState, held: int | None = None) -> _Step:
+        nonlocal state, joints
         knots = [joints]
         for share in _KNOTS[1:]:
-            between = _Stance(*(np.array(stance) + share * np.subtract(goal, stance)))
-            still = goal[:-1] == stance[:-1]
+            between = _ToolState(*(np.array(state) + share * np.subtract(goal, state)))
+            still = goal[:-1] == state[:-1]
             knots.append(np.append(joints[:-1], between.gripper) if still else between.joints(knots[-1]))
-        seconds = max(quickest, abs(goal.bearing - stance.bearing)) * random.uniform(1, 1.45)
-        stance = goal
+        seconds = max(quickest, abs(goal.bearing - state.bearing)) * random.uniform(1, 1.45)
+        state = goal
         joints = knots[-1]
         step = _Step(predicate, seconds, CubicSpline(_KNOTS, knots), blocks.copy(), held)
         if held is not None:
             blocks[held] = goal.base_from_block
         return step
 
-    def over(spot: _Stance, **changes: float) -> _Stance:
-        return spot._replace(height=stance.height, swing=random.uniform(-0.55, 0.55), **changes)
+    def over(spot: _ToolState, **changes: float) -> _ToolState:
+        return spot._replace(height=state.height, swing=random.uniform(-0.55, 0.55), **changes)
 
-    def raised() -> _Stance:
-        return stance._replace(height=random.uniform(0.2, 0.4))
+    def raised() -> _ToolState:
+        return state._replace(height=random.uniform(0.2, 0.4))
 
-    yield move("Resting", 0.9, stance)
+    yield move("Resting", 0.9, state)
     while True:
         yield move("Seizing", 1.4, over(spots[block], tilt=random.uniform(-0.25, 0.25)))
-        yield move("Stretching-down", 1.1, stance._replace(height=BLOCK_SIZE / 2))
-        yield move("Grasping", 0.85, stance._replace(gripper=BLOCK_SIZE / 2))
+        yield move("Stretching-down", 1.1, state._replace(height=BLOCK_SIZE / 2))
+        yield move("Grasping", 0.85, state._replace(gripper=BLOCK_SIZE / 2))
         yield move("Stretching-up", 1.1, raised(), block)
         if random.random() < 0.25:
-            yield move("Resting", 1.1, stance, block)
+            yield move("Resting", 1.1, state, block)
         spots[block] = free_spot(spots)
-        yield move("Carrying", 1.4, over(spots[block], tilt=stance.tilt, gripper=stance.gripper), block)
-        yield move("Stretching-down", 1.1, stance._replace(height=BLOCK_SIZE / 2), block)
-        yield move("Releasing", 0.85, stance._replace(gripper=OPEN))
+        yield move("Carrying", 1.4, over(spots[block], tilt=state.tilt, gripper=state.gripper), block)
+        yield move("Stretching-down", 1.1, state._replace(height=BLOCK_SIZE / 2), block)
+        yield move("Releasing", 0.85, state._replace(gripper=OPEN))
         yield move("Stretching-up", 1.1, raised())
         if random.random() < 0.5:
-            yield move("Resting", 1.1, stance)
+            yield move("Resting", 1.1, state)
         block = 1 - block

@@ -6,6 +6,9 @@ import numpy as np
 import trimesh
 from numpy.typing import ArrayLike
 
+from armsight.geometry.camera import Camera
+from armsight.geometry.raster import Raster, rasterise
+from armsight.geometry.transforms import apply
 from armsight.values import Array
 
 _PAINTS = np.array(
@@ -21,14 +24,23 @@ _STEEL = (92, 98, 108)
 
 
 class Triangles(NamedTuple):
+    """Loose triangles, each with an RGB colour."""
+
     corners: Array
     """Shaped (triangles, 3, 3)."""
     colours: Array
 
 
 def box(size: ArrayLike, centre: ArrayLike = (0, 0, 0), yaw: float = 0.0) -> Array:
+    """Make the corners (12, 3, 3) of a box's triangles. `yaw` turns it about its own z axis."""
     shape = trimesh.creation.box(size).apply_transform(trimesh.transformations.rotation_matrix(yaw, (0, 0, 1)))
     return shape.triangles + np.asarray(centre)
+
+
+def rasterise_triangles(camera: Camera, corners: Array) -> Raster:
+    """Rasterise triangles (triangles, 3, 3) that are given in the base frame, for a posed camera."""
+    points = apply(camera.pose, corners.reshape(-1, 3))
+    return rasterise(camera, points, np.arange(len(points)).reshape(-1, 3))
 
 
 def _tiled(size: ArrayLike, centre: ArrayLike) -> Array:
@@ -37,7 +49,7 @@ def _tiled(size: ArrayLike, centre: ArrayLike) -> Array:
 
 
 def furnish(seed: int) -> Triangles:
-    """The room for an arm about 1.2 m long. Its walls and its clutter are on the -x and +y sides, out of reach."""
+    """Build a room for an arm about 1.2 m long. Its walls and clutter are on the -x and +y sides, out of reach."""
     random = np.random.default_rng(seed)
     parts: list[tuple[Array, ArrayLike]] = [
         (_tiled((1.7, 1.8, 0.04), (0.1, 0.1, -0.02)), _TABLE),

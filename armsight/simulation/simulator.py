@@ -9,7 +9,10 @@ from armsight.values import Array
 
 
 class Simulator:
-    """The hand camera watches the target or, given `tool_from_target`, the fixed camera watches it in the hand."""
+    """Moves a cell's arm period by period, and reports the target's corners as a camera would.
+
+    The hand camera watches the target. Given `tool_from_target`, the fixed camera watches it in the hand.
+    """
 
     def __init__(
         self,
@@ -32,10 +35,12 @@ class Simulator:
 
     @property
     def joints(self) -> Array:
+        """The joints' present positions."""
         return self.path[-1]
 
     @property
     def time(self) -> float:
+        """The seconds since the start."""
         return (len(self.path) - 1) * self.cell.period
 
     @property
@@ -46,7 +51,9 @@ class Simulator:
     def features(self) -> Array:
         """The corners as the servo's camera reports them: as they were `latency` ago, with noise."""
         frames, part = divmod(self.cell.latency / self.cell.period, 1)
-        newer, older = (self.views[max(len(self.views) - 1 - int(frames) - back, 0)] for back in (0, 1))
+        index = len(self.views) - 1 - int(frames)
+        newer = self.views[max(index, 0)]
+        older = self.views[max(index - 1, 0)]
         return self._noisy(newer + part * (older - newer) if part else newer)
 
     def fixed_features(self) -> Array:
@@ -54,7 +61,7 @@ class Simulator:
         return self._noisy(self.cell.fixed_view(self.base_from_target))
 
     def move(self, joint_velocity: Array) -> None:
-        """Let one period pass."""
+        """Let one period pass at this velocity, within the joints' limits of speed and position."""
         cell = self.cell
         step = joint_velocity.clip(-cell.max_speeds, cell.max_speeds) * cell.period
         self.path.append((self.joints + step).clip(cell.arm.lower, cell.arm.upper))

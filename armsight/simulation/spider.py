@@ -84,6 +84,7 @@ def _travel(axis: str, lower: float, upper: float, speed: float) -> str:
 
 
 def spider_urdf() -> str:
+    """Compose the text of the arm's URDF."""
     names = list(_LINKS)
     slide = _travel("0 1 0", 0, OPEN, 0.2)
     lines = [f'  <material name="{name}"><color rgba="{rgb} 1"/></material>\n' for name, rgb in _COLOURS.items()]
@@ -100,18 +101,21 @@ def spider_urdf() -> str:
 
 
 def write_spider(folder: Path) -> Path:
-    write_atomically(path := folder / "spider.urdf", spider_urdf())
+    """Write the arm's URDF into a folder, and return its path."""
+    path = folder / "spider.urdf"
+    write_atomically(path, spider_urdf())
     return path
 
 
 @cache
 def spider() -> Arm:
+    """Load the built-in arm."""
     with tempfile.TemporaryDirectory() as folder:
         return load_arm(write_spider(Path(folder)))
 
 
 def demo_camera(size: tuple[int, int] = (640, 480)) -> Camera:
-    """A posed camera with square pixels that sees the whole arm throughout the programme."""
+    """Make a posed camera with square pixels that sees the whole arm throughout the programme."""
     width, height = size
     focal = 1.6 * min(height, 0.75 * width)
     pose = look_at(eye=(1.45, -0.95, 0.9), target=(0.24, -0.03, 0.3))

@@ -15,7 +15,13 @@ _PEAK_OVER_MEAN_SPEED = 15 / 8
 
 @dataclass(frozen=True)
 class Quintic:
-    """From rest to rest, with no acceleration at either end."""
+    """A straight move in joint space from rest to rest, with no acceleration at either end.
+
+    Attributes:
+        start: The joints at the start.
+        end: The joints at the end.
+        duration: In seconds.
+    """
 
     start: Array
     end: Array
@@ -23,14 +29,16 @@ class Quintic:
 
     @classmethod
     def fastest(cls, start: Array, end: Array, max_speeds: Array) -> Self:
-        return cls(start, end, max(_PEAK_OVER_MEAN_SPEED * float((np.abs(end - start) / max_speeds).max()), 1e-6))
+        """Make the shortest move in which no joint passes its speed limit."""
+        at_full_speed = float((np.abs(end - start) / max_speeds).max())
+        return cls(start, end, max(_PEAK_OVER_MEAN_SPEED * at_full_speed, 1e-6))
 
     def at(self, times: ArrayLike, derivative: int = 0) -> Array:
-        """Joints, or their speeds (1) or accelerations (2), shaped (..., joints)."""
+        """Compute the joints, or their speeds (1) or accelerations (2), shaped (..., joints)."""
         share = np.clip(np.divide(times, self.duration), 0, 1)
         change = np.multiply.outer(_BLEND.deriv(derivative)(share), self.end - self.start)
         return change / self.duration**derivative if derivative else self.start + change
 
     def sampled(self, period: float) -> Array:
-        """The joints after each period, up to the end."""
+        """Compute the joints after each period, up to the end."""
         return self.at(period * np.arange(1, np.ceil(self.duration / period) + 1))

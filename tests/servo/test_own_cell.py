@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
 from armsight.cli import app
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, OutputExistsError
 from armsight.geometry.cell import Cell, goal_joints
 from armsight.geometry.transforms import transform
 from armsight.servo import neural
@@ -94,7 +94,7 @@ def test_a_goal_is_shown_by_its_corners_and_replaced_only_on_request(example):
     seen = CELL.hand_view(joints, CELL.base_from_target)
     armsight("goal", "--cell", example, "--corners", ",".join(map(str, CELL.goal_px.ravel())))
     again = ("goal", "--cell", example, "--corners", ",".join(map(str, seen.ravel())))
-    with pytest.raises(ArmsightError, match="--replace"):
+    with pytest.raises(OutputExistsError, match="shown goal already"):
         armsight(*again)
     armsight(*again, "--replace")
     cell = read_cell(example)

@@ -15,6 +15,8 @@ from armsight.values import Array
 
 
 class Calibrated(Controller):
+    """The base of the laws that need the task's camera."""
+
     def __init__(self, task: Task) -> None:
         if task.cell is None and len(task.max_speeds) != 6:
             raise ArmsightError(f"There are {len(task.max_speeds)} speed limits. Give 6.")

@@ -10,19 +10,23 @@ from armsight.values import Array
 
 
 class Ibvs(Calibrated):
-    """v = -gain L^+ (s - s*). The depth in L is the goal's, divided by the features' size as a share of the goal's.
+    """Image-based visual servoing: v = -gain L^+ (s - s*), for the features s and their interaction matrix L.
 
-    Needs the task's camera, and its depth or its target's points.
+    The depth in L is the goal's, divided by the features' size as a share of the goal's. The law needs the task's
+    camera, and its depth or its target's points.
     """
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         camera = self.camera
-        self._pinhole = np.array([[camera.cx, camera.cy], [camera.fx, camera.fy]]) if camera.is_pinhole else None
+        self._is_pinhole = camera.is_pinhole
+        self._centre_px = np.array([camera.cx, camera.cy])
+        self._focal_px = np.array([camera.fx, camera.fy])
         self._goal = self._normalised(task.goal_px)
         self.goal_matrix = interaction_matrix(self._goal, self.goal_depth)
 
     def matrix(self, seen: Observation) -> Array:
+        """Compute the interaction matrix at the features that are seen."""
         return interaction_matrix(self._normalised(seen.features), self.goal_depth / seen.size)
 
     def _velocity(self, seen: Observation) -> Array:
@@ -31,6 +35,6 @@ class Ibvs(Calibrated):
         return self._solve(matrix, (self._goal - points).ravel(), seen)
 
     def _normalised(self, pixels: Array) -> Array:
-        if self._pinhole is None:
-            return self.camera.rays(pixels)[:, :2].copy()
-        return (pixels - self._pinhole[0]) / self._pinhole[1]  # The same, in a fraction of the time.
+        if self._is_pinhole:
+            return (pixels - self._centre_px) / self._focal_px  # As `rays` gives, in a fraction of the time.
+        return self.camera.rays(pixels)[:, :2].copy()

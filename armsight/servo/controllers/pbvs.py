@@ -11,17 +11,22 @@ from armsight.servo.motion import pose_error
 from armsight.servo.task import Task
 from armsight.values import Array
 
+TURN_WEIGHT = 0.2
+"""In the test for divergence, a turn counts as it would move a feature this many focal lengths from the centre."""
+
 
 class Pbvs(Calibrated):
-    """v = gain (t, theta u), where (t, theta u) is the goal's pose in the camera's frame.
+    """Position-based visual servoing: v = gain (t, theta u), which is the goal's pose in the camera's frame.
 
-    The camera goes straight, so the features may leave the picture. Needs the task's camera and target's points.
+    The camera goes straight, so the features may leave the picture. The law needs the task's camera and its target's
+    points.
     """
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         self._target_from_goal = invert(task.goal_pose)
-        self._px_per_unit = self.camera.fx * np.repeat([1 / np.linalg.norm(task.goal_pose[:3, 3]), 0.2], 3)
+        distance = np.linalg.norm(task.goal_pose[:3, 3])
+        self._px_per_unit = self.camera.fx * np.repeat([1 / distance, TURN_WEIGHT], 3)
         self._error = np.zeros(6)
         self._pose_trend = Trend()
 

@@ -14,6 +14,7 @@ from armsight.values import Array
 
 CONDITION_MARGIN = 2.0
 WORST_MISS_PX = 8.0
+"""Corners that miss the target's shape by more than this in the fixed camera are not believed."""
 
 
 class Supervisor(Ibvs):

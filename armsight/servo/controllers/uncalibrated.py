@@ -14,21 +14,52 @@ from armsight.servo.task import Task
 from armsight.values import Array
 
 DEAD_BAND_PX = 8.0
+"""The map is updated only after the features have moved this far, or farther with over half a pixel of noise."""
+MAX_SURPRISE = 3
+"""Features that move this many times as far as the map predicts have moved by themselves, and teach nothing."""
+DAMPING = 1e-3
+ROUGH_DAMPING = 0.1
+"""A rough map is trusted only in its strong directions."""
+
 STALL_S = 1.0
+STALL_SHARE = 0.9
+"""The run has stalled if the error does not fall to this share within `STALL_S`."""
+NOISE_FLOOR = 1.5
+"""An error within this many times the noise of the tolerance is too small to show a stall."""
+KNOCK_FACTOR = 1.5
+KNOCK_PX = 20
+"""An error that grows by that factor and this much more was knocked, and gets its time anew."""
 LINGERING = 40.0
-"""In smoothing times: 6 s at half a pixel of noise, and longer with more."""
+"""How long the error may stay near the noise, in smoothing times: 6 s at half a pixel, and longer with more."""
 MAX_STALLS = 4
 CLEAR_DEVIATIONS = 8.0
 """An error of so many times the noise is no accident of it."""
+UNCHANGED = 0.1
+"""Two stalls whose errors differ by under this share are at the same place."""
+
+PROBING_SWEEP = 0.1
+"""A full probing moves the features by up to this share of the picture."""
 LEAST_SHARE = 0.012
+"""The smallest probing, as a share of a full one. It is for features at the picture's very edge."""
+SHARE_PER_STALL = 0.2
+"""Each stall after the first raises the smallest probing by this, since the map may have been too rough."""
+ROUGH_SHARE = 0.4
+"""A smaller probing gives a rough map, which is good enough to leave the picture's edge and no more."""
+ENOUGH_ROOM = 0.9
+"""A rough map is probed again once this share of a full probing fits the picture."""
+TELLING_SHARE = 0.5
+"""A larger probing than this must show in live features."""
+DRIFT_DEVIATIONS = 1.5
+"""Features that miss the probed map by this many times their noise are moving by themselves."""
 
 
 class Uncalibrated(Controller):
-    """q' = -gain G^+ e, where G, the map from joint velocity to feature velocity, is probed and then estimated online.
+    """Servoing by an estimated image Jacobian G: q' = -gain G^+ e, for the feature error e.
 
-    With V = e'e / 2 and the true map J, V' = -gain e' J G^+ e, which is negative while G is near enough to J.
-    When V stalls, it probes again. The camera may be in the hand or fixed. Without the joints' positions it adds up
-    its own commands.
+    G is first measured by probing, which is a small swing of each joint, and is then updated online. With
+    V = e'e / 2 and the true Jacobian J, V' = -gain e' J G^+ e, which is negative while G is near enough to J. When V
+    stalls, the law probes again. The camera may be in the hand or fixed. Without the joints' positions, the law adds
+    up its own commands.
     """
 
     def __init__(self, task: Task, estimator: Estimator) -> None:
@@ -38,97 +69,109 @@ class Uncalibrated(Controller):
         self.delay = 0.0
         """How far the features lag behind the joints, as the last probing found."""
         self._links = self._commanded
-        self._track = ProbeHistory()
+        self._history = ProbeHistory()
         self._probe: Probe | None = None
         self._rough = False
         self._stalls = 0
         self._stalled_px = math.inf
         self._answers = -1
         """How often the features had answered when the last probing ended."""
-        self._anchor = (self._commanded, task.goal_px.ravel())
-        self._milestone = (0.0, math.inf)
+        self._updated_joints = self._commanded
+        self._updated_features = task.goal_px.ravel()
+        """Both as they were at the map's last update."""
+        self._milestone_time = 0.0
+        self._milestone_px = math.inf
+        """When the error last fell or was knocked, and what it was then."""
         self._lingering_since = 0.0
 
     def _velocity(self, seen: Observation) -> Array:
         commanded = self._commanded
         if not self._strays.has_begun:
             return np.zeros_like(commanded)
-        self._track.add(seen.time, commanded if seen.joints is None else seen.joints, seen.features.ravel())
-        if self._rough and self._room(seen) > 0.9:
+        self._history.add(seen.time, commanded if seen.joints is None else seen.joints, seen.features.ravel())
+        if self._rough and self._room(seen) > ENOUGH_ROOM:
             self.mode = "probing"
         if self.mode == "probing":
             if self._probe is None:
-                share = max(self._room(seen), LEAST_SHARE, 0.2 * (self._stalls - 1))
+                share = max(self._room(seen), LEAST_SHARE, SHARE_PER_STALL * (self._stalls - 1))
                 self._probe = Probe(seen.time, commanded, self.task.max_speeds, self._limits[1], share)
-            if (velocity := self._probe.velocity(seen.time, commanded)) is not None:
+            velocity = self._probe.velocity(seen.time, commanded)
+            if velocity is not None:
                 return velocity
             self._begin(self._probe, seen)
-        self._track.forget_before(seen.time - 2 * MAX_DELAY_S)
-        self._links = follow(self._links, self._track.joints_at(seen.time - self.delay), self.plays)
+        self._history.forget_before(seen.time - 2 * MAX_DELAY_S)
+        motors = self._history.joints_at(seen.time - self.delay)
+        self._links = motors if self._plays is None else follow(self._links, motors, self._plays)
         self._learn(self._links, seen.features.ravel())
         error = (self.task.goal_px - seen.features).ravel()
-        return self.task.gain * least_squares(self._jacobian(seen), error, 0.1 if self._rough else 1e-3)
+        damping = ROUGH_DAMPING if self._rough else DAMPING
+        return self.task.gain * least_squares(self._jacobian(seen), error, damping)
 
     def _jacobian(self, seen: Observation) -> Array:
         return without_self_motion(self.estimator.jacobian, self.estimator.jacobian)
 
     def _begin(self, probe: Probe, seen: Observation) -> None:
         """Starts to servo with what the probing found."""
-        fit = self._track.fit(probe.began)
+        fit = self._history.fit(probe.began)
         self._probe = None
-        is_drifting = fit.miss_px > 1.5 * fit.noise_px
-        if not fit.is_answer and (is_drifting or probe.share > 0.5 or self._leash.answers == self._answers):
+        is_drifting = fit.miss_px > DRIFT_DEVIATIONS * fit.noise_px
+        has_not_answered = self._leash.answers == self._answers
+        if not fit.is_answer and (is_drifting or probe.share > TELLING_SHARE or has_not_answered):
             raise Halt(
                 "stalled",
                 "The features did not follow the probing. Check that the camera is not frozen, that the target is at "
                 "rest, and that the arm obeys the velocities.",
             )
         self._answers = self._leash.answers
-        self.plays = fit.plays
+        self._plays = fit.plays if fit.plays.any() else None
         self._links = fit.links
-        self._moved = self._commanded + fit.links - self._track.joints_at(seen.time - fit.delay)
-        self._anchor = (fit.links, seen.features.ravel())
-        self.estimator.start(fit.jacobian, self._anchor[0], fit.noise_px)
+        self._moved = self._commanded + fit.links - self._history.joints_at(seen.time - fit.delay)
+        self._updated_joints = fit.links
+        self._updated_features = seen.features.ravel()
+        self.estimator.start(fit.jacobian, fit.links, fit.noise_px)
         self.mode = "servoing"
         self.delay = fit.delay
         self.latency = max(self.latency, fit.delay)
-        self._rough = probe.share < 0.4 and self._stalls < 2  # Good enough to leave the picture's edge, no more.
+        self._rough = probe.share < ROUGH_SHARE and self._stalls < 2
         self._lingering_since = seen.time
-        self._milestone = (seen.time, seen.error_px)
+        self._milestone_time = seen.time
+        self._milestone_px = seen.error_px
 
     def _learn(self, joints: Array, features: Array) -> None:
         """Update once the features have moved well beyond their noise, unless they moved by themselves."""
-        step = joints - self._anchor[0]
-        change = features - self._anchor[1]
+        step = joints - self._updated_joints
+        change = features - self._updated_features
         expected = self.estimator.jacobian @ step
         moved = math.sqrt(change @ change)
         foreseen = math.sqrt(expected @ expected)
         if max(moved, foreseen) < DEAD_BAND_PX * max(1, 2 * self.estimator.noise_px):
             return
-        if moved < 3 * foreseen:
+        if moved < MAX_SURPRISE * foreseen:
             self.estimator.update(step, change)
-        self._anchor = (joints, features)
+        self._updated_joints = joints
+        self._updated_features = features
 
     def _stalled(self, seen: Observation) -> bool:
         """Whether the error, while above the noise, took too long to fall by a tenth. A knock restarts the clock."""
-        _, error_px = self._milestone
-        floor_px = self.task.tolerance_px + 1.5 * self.estimator.noise_px
-        is_unchanged = max(0.9 * error_px, floor_px) <= seen.error_px <= 1.5 * error_px + 20
-        if not is_unchanged or self._leash.is_in_doubt:
-            self._milestone = (seen.time, seen.error_px)
+        floor_px = self.task.tolerance_px + NOISE_FLOOR * self.estimator.noise_px
+        fallen_px = max(STALL_SHARE * self._milestone_px, floor_px)
+        knocked_px = KNOCK_FACTOR * self._milestone_px + KNOCK_PX
+        if not fallen_px <= seen.error_px <= knocked_px or self._leash.is_in_doubt:
+            self._milestone_time = seen.time
+            self._milestone_px = seen.error_px
         if self._arrival.has_converged:
             self._stalls = 0
         patience = STALL_S
-        if self.plays.any():
+        if self._plays is not None:
             patience += min(2 * BACKLASH_PX_S / max(seen.error_px, self.task.tolerance_px), LONGEST_SPAN_S)
-        return seen.time - self._milestone[0] > patience * max(1, Task.gain / self.task.gain)
+        return seen.time - self._milestone_time > patience * self._slowness
 
     def _lingers(self, seen: Observation) -> bool:
         """Whether the error has long been too near the noise to show a stall, and yet the arm has not come to rest."""
         if not self._arrival.smoothing or self._arrival.is_resting:
             self._lingering_since = seen.time
         patience = LINGERING * self._arrival.smoothing
-        return seen.time - self._lingering_since > patience * max(1, Task.gain / self.task.gain)
+        return seen.time - self._lingering_since > patience * self._slowness
 
     def _runs_away(self, seen: Observation) -> bool:
         """A map that makes things worse is probed again, like one that stalls, before it is given up."""
@@ -139,7 +182,7 @@ class Uncalibrated(Controller):
     def _give_up(self, seen: Observation) -> None:
         """Probes again. A try counts twice if a full probing has left a clear error where it was."""
         is_clear = seen.error_px > CLEAR_DEVIATIONS * self.estimator.noise_px
-        is_unchanged = abs(seen.error_px - self._stalled_px) < 0.1 * seen.error_px
+        is_unchanged = abs(seen.error_px - self._stalled_px) < UNCHANGED * seen.error_px
         self._stalls += 2 if is_clear and is_unchanged and not self._rough else 1
         self._stalled_px = seen.error_px
         if self._stalls > MAX_STALLS or (self._near_limit and is_unchanged):
@@ -147,8 +190,8 @@ class Uncalibrated(Controller):
         self.mode = "probing"
 
     def _room(self, seen: Observation) -> float:
-        """The share of a full probing that keeps the features in the picture, which it moves by up to a tenth."""
+        """The share of a full probing that keeps the features in the picture."""
         if self.task.picture_px is None:
             return 1.0
         margin = min(seen.features.min(), (self.task.picture_px - seen.features).min() - 1)
-        return min(margin / (0.1 * max(self.task.picture_px)), 1.0)
+        return min(margin / (PROBING_SWEEP * max(self.task.picture_px)), 1.0)

@@ -5,10 +5,11 @@ import numpy as np
 from armsight.values import Array
 
 LEAST_NOISE_PX = 0.25
+"""A probing that finds less noise is not believed, since the map's curvature adds as much."""
 
 
 class Estimator:
-    """Keeps G, the map in: change of the features = G (step of the joints). This one never updates it."""
+    """Keeps the image Jacobian G, for which ds = G dq. This base class never updates it."""
 
     jacobian: Array = np.zeros((0, 0))
     noise_px = LEAST_NOISE_PX
@@ -19,4 +20,4 @@ class Estimator:
         self.noise_px = max(noise_px, LEAST_NOISE_PX)
 
     def update(self, step: Array, change: Array) -> None:
-        """The joints went on by `step`, and the features by `change`."""
+        """Learn from one `step` of the joints, dq, and the `change` of the features that it caused, ds."""

@@ -1,4 +1,4 @@
-"""Small moves of each joint, and the map and the delay that they reveal."""
+"""Probing: small swings of each joint, and the image Jacobian, delay and backlash that they reveal."""
 
 from bisect import bisect_left
 from typing import NamedTuple
@@ -9,12 +9,14 @@ from armsight.servo.backlash import fit_backlash
 from armsight.values import Array
 
 AMPLITUDE = np.radians(2)
+"""How far a joint swings to either side: well above the noise, and within the range where the map is linear."""
 SHORTEST_SWING_S = 0.5
 LEAST_PICTURES = 8
 """A swing lasts for at least so many, however slow the camera."""
 STAGGER = 0.25
 """The share of a swing after which the next joint begins."""
 WAIT_S = 0.04
+"""How long to wait for late pictures after the last swing."""
 MAX_DELAY_S = 0.25
 CURVATURE = 0.04
 """The share of the features' motion that a linear map may miss. Past it, backlash is looked for."""
@@ -26,6 +28,11 @@ _SWING_PEAK = 0.77
 _SWING_SPEED = 2 * np.pi
 _SWING_ACCELERATION = 48.0
 """The greatest value of sin(pi x) sin(2 pi x), and of its first two derivatives."""
+ANSWER_DEVIATIONS = 1.5
+LEAST_ANSWER_PX = 0.05
+"""The features must move that many times as far as their noise or their miss, and this much more."""
+NOISE_MISS = 1.2
+"""A miss under this many times the noise needs no backlash to explain it."""
 
 
 class ProbeFit(NamedTuple):
@@ -46,7 +53,7 @@ class ProbeFit(NamedTuple):
     @property
     def is_answer(self) -> bool:
         """Whether the features moved, and more with the joints than by noise or by themselves."""
-        return self.motion_px > 1.5 * max(self.noise_px, self.miss_px) + 0.05
+        return self.motion_px > ANSWER_DEVIATIONS * max(self.noise_px, self.miss_px) + LEAST_ANSWER_PX
 
 
 class Probe:
@@ -56,7 +63,7 @@ class Probe:
     """
 
     def __init__(self, time: float, joints: Array, max_speeds: Array, max_accelerations: Array, share: float) -> None:
-        """`share` scales the swings down."""
+        """Plan swings about these joints, as fast as the limits allow. `share` scales them down."""
         self.began = time
         self.share = share
         self._middle = joints
@@ -71,7 +78,7 @@ class Probe:
         self._ended = np.inf
 
     def velocity(self, time: float, joints: Array) -> Array | None:
-        """None when it is over, and the last pictures have had time to arrive."""
+        """Give the joints' next velocity, or None once the swings are over and their pictures have arrived."""
         if time == self._time:
             return np.zeros_like(joints)
         period = min(time - self._time, 2 * self._period)  # A pause is not the loop's period.
@@ -89,7 +96,7 @@ class Probe:
 
 
 class ProbeHistory:
-    """Recent joints and features."""
+    """The recent joints and features, to which a map is fitted."""
 
     def __init__(self) -> None:
         self._times: list[float] = []
@@ -97,31 +104,36 @@ class ProbeHistory:
         self._features: list[Array] = []
 
     def add(self, time: float, joints: Array, features: Array) -> None:
+        """Append one step, with its features flat."""
         self._times.append(time)
         self._joints.append(joints)
         self._features.append(features)
 
     def forget_before(self, time: float) -> None:
+        """Drop the steps that are not needed to interpolate from this time on."""
         old = max(bisect_left(self._times, time) - 1, 0)
         del self._times[:old], self._joints[:old], self._features[:old]
 
     def joints_at(self, time: float) -> Array:
-        if (after := bisect_left(self._times, time)) == 0:
+        """Interpolate the joints at a time that is no later than the last step."""
+        after = bisect_left(self._times, time)
+        if after == 0:
             return self._joints[0]
         share = (self._times[after] - time) / (self._times[after] - self._times[after - 1])
         return self._joints[after] + share * (self._joints[after - 1] - self._joints[after])
 
     def fit(self, since: float) -> ProbeFit:
-        """The least squares of s(t) = s0 + G q(t - delay), over s0, G and the delay, and over backlash if it shows."""
+        """Fit s(t) = s0 + G q(t - delay) by least squares, with backlash too if it shows."""
         times = np.array(self._times)
         first = bisect_left(self._times, since)
-        fitted = slice(first, None, 1 + (len(times) - first) // _MAX_FITTED)
+        stride = 1 + (len(times) - first) // _MAX_FITTED
+        fitted = slice(first, None, stride)
         earlier = times[fitted] - _DELAYS[:, None]
         motors = np.stack([np.interp(earlier, times, joint) for joint in np.transpose(self._joints)], axis=1)
         features = np.array(self._features[fitted])
         features -= features.mean(axis=0)
         rigid = _fit_map(motors, np.zeros(motors.shape[:2]), features)
-        if not rigid.is_answer or rigid.miss_px < max(CURVATURE * rigid.motion_px, 1.2 * rigid.noise_px):
+        if not rigid.is_answer or rigid.miss_px < max(CURVATURE * rigid.motion_px, NOISE_MISS * rigid.noise_px):
             return rigid
         slack = _fit_map(*fit_backlash(motors, features), features)
         return slack if slack.miss_px < BACKLASH_EVIDENCE * rigid.miss_px else rigid

@@ -25,22 +25,28 @@ class Sampling(Estimator):
         self._rng = np.random.default_rng(seed)
 
     def start(self, jacobian: Array, joints: Array, noise_px: float) -> None:
+        """Begin with every particle at the probed map."""
         super().start(jacobian, joints, noise_px)
         self._particles = np.repeat(jacobian[None], self._count, axis=0)
-        self._weights = np.full(self._count, 1 / self._count)
+        self._even_weights()
 
     def update(self, step: Array, change: Array) -> None:
+        """Drift and weigh the particles, and resample them systematically if they have degenerated."""
         self._particles = self._drifted(self._particles, step)
         self._weigh(step, change)
         self._average()
         if self._degenerate():
             marks = (self._rng.random() + np.arange(self._count)) / self._count
-            self._particles = self._particles[np.searchsorted(self._weights.cumsum(), marks).clip(max=self._count - 1)]
-            self._weights = np.full(self._count, 1 / self._count)
+            survivors = np.searchsorted(self._weights.cumsum(), marks).clip(max=self._count - 1)
+            self._particles = self._particles[survivors]
+            self._even_weights()
 
     def _drifted(self, particles: Array, step: Array) -> Array:
         deviation = DRIFT * (step @ step) ** 0.25
         return particles + particles @ self._rng.normal(0, deviation, (len(particles), len(step), len(step)))
+
+    def _even_weights(self) -> None:
+        self._weights = np.full(self._count, 1 / self._count)
 
     def _weigh(self, step: Array, change: Array) -> None:
         misses = np.square(self._particles @ step - change).sum(axis=1)
@@ -52,4 +58,5 @@ class Sampling(Estimator):
         self.jacobian = (self._weights @ self._particles.reshape(self._count, -1)).reshape(self.jacobian.shape)
 
     def _degenerate(self) -> bool:
-        return bool(1 / (self._weights @ self._weights) < self._count / 2)
+        effective_count = 1 / (self._weights @ self._weights)
+        return bool(effective_count < self._count / 2)

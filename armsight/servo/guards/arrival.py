@@ -22,6 +22,8 @@ LEAVING = 2.0
 """The hysteresis: a run stays converged up to this many tolerances, plus the noise."""
 CORRECTING_S = 3.0
 """It is no longer converged if a correction takes longer."""
+NEAR = 4
+"""Smoothing begins within this many times the tolerance plus the noise. Farther out it would only add lag."""
 
 
 class Arrival:
@@ -49,7 +51,7 @@ class Arrival:
     def update(self, features: Array, error_px: float, noise_px: float, elapsed: float, latency: float) -> None:
         """Takes one picture's features, and their mean distance to the goal."""
         tolerance_px = self._tolerance_px
-        if error_px > 4 * (tolerance_px + noise_px):
+        if error_px > NEAR * (tolerance_px + noise_px):
             self.forget()
             self.error_px = error_px
             self.features = features
@@ -81,7 +83,8 @@ class Arrival:
                 self._phase_s = 0.0
 
     def _rest(self, noise_px: float, settling: float) -> None:
-        if self.error_px > (WAKING * self._tolerance_px + noise_px / 2 if self.has_converged else self._tolerance_px):
+        allowed_px = WAKING * self._tolerance_px + noise_px / 2 if self.has_converged else self._tolerance_px
+        if self.error_px > allowed_px:
             self.is_resting = False
             self._phase_s = 0.0
         elif self._phase_s >= settling:

@@ -1,6 +1,6 @@
 """The last few pixels, for a run whose own law does not get through them.
 
-Some moves hardly show in the picture, such as a tilt with the shift that hides it. Every law makes such moves in
+Some vh hardly show in the picture, such as a tilt with the shift that hides it. Every law makes such vh in
 answer to noise, and they cancel only if all joints go exactly as told. With backlash, or an inexact map, they keep the
 error up. The finish makes only the smallest move that brings the features within the tolerance.
 """
@@ -51,13 +51,16 @@ class Finish:
             self.is_active = True
 
     def velocity(self, jacobian: Array, error: Array, smoothed: Array, latency: float) -> Array:
-        """Least squares with the most damping that leaves little of the error, which is goal minus features."""
-        patterns, strengths, moves = np.linalg.svd(jacobian, full_matrices=False)
-        parts = patterns.T @ smoothed
-        inverses = strengths / (strengths**2 + (_DAMPINGS * strengths[0]) ** 2 + 1e-300)
+        """Solve by least squares, with the most damping that leaves little of the `smoothed` error.
+
+        Both errors are the goal minus the features, flat and in pixels.
+        """
+        u, singular_values, vh = np.linalg.svd(jacobian, full_matrices=False)
+        parts = u.T @ smoothed
+        inverses = singular_values / (singular_values**2 + (_DAMPINGS * singular_values[0]) ** 2 + 1e-300)
         points = math.sqrt(len(error) / 2)
-        left_px = np.linalg.norm((1 - inverses * strengths) * parts, axis=1) / points
+        left_px = np.linalg.norm((1 - inverses * singular_values) * parts, axis=1) / points
         enough = np.argmax(left_px <= left_px[-1] + LEFT * self._tolerance_px)
         hurried = LEAST_SPEED_PX_S * points / max(float(np.linalg.norm(smoothed)), 1e-9)
         gain = max(self._gain, min(hurried, MAX_LAG / latency))
-        return gain * (inverses[enough] * (patterns.T @ error)) @ moves
+        return gain * (inverses[enough] * (u.T @ error)) @ vh

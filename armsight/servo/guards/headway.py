@@ -14,12 +14,17 @@ LEAST_FALL = 0.05
 LEAST_FALL_PX = 5.0
 """The error makes headway if it falls below its best by either that share or this much."""
 LEAST_TRAVEL_M = 0.005
+"""The least way in one span that counts as travel."""
 STRAIGHTNESS = 1 / 3
 """The arm makes headway too if it gets this share of its path's length away, as when it follows a moving target."""
+MAX_IDLE_SPANS = 2
 
 
 class Headway:
-    """Positions are the sum of the commands so far, and a `metric` turns their differences into metres at the tool."""
+    """Ends a run in which the error does not fall and the arm does not travel.
+
+    Positions are the sum of the commands so far, and a `metric` turns their differences into metres at the tool.
+    """
 
     def __init__(self, slowness: float) -> None:
         """`slowness` stretches all times, for a gain below the default."""
@@ -39,7 +44,10 @@ class Headway:
         self._ends += seconds
 
     def has_ended(self, time: float, error_px: float, position: Array, step: float, metric: Array) -> bool:
-        """Takes the present error, which may be NaN, and the metres that the arm has gone since the last call."""
+        """Tell whether the run has made no headway for too long.
+
+        `error_px` may be NaN. `step` is the metres that the arm has gone since the last call.
+        """
         self._path += step
         if self._start is not None:
             if time < self._ends:
@@ -54,4 +62,4 @@ class Headway:
         self._ends = time + self._slowness * span
         self._start = position
         self._path = 0.0
-        return self._idle_spans >= 2
+        return self._idle_spans >= MAX_IDLE_SPANS

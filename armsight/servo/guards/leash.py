@@ -1,7 +1,8 @@
-"""Lets the arm go only so far beyond the place from which the features last answered its commands.
+"""The leash, which limits how far the arm may move on commands that the picture has not confirmed.
 
-The arm slows as it nears the leash's end, and that tells a frozen camera from a target that is followed at a steady
-distance: live features then move, and renew the leash.
+The features answer the commands when they move by more than their noise. The arm's position at that picture is the
+anchor, and the arm may go `LEASH_M` from it. It slows as it nears the leash's end, which tells a frozen camera from a
+target that is followed at a steady distance: live features then move, and renew the leash.
 """
 
 import math
@@ -24,17 +25,24 @@ LATE_PICTURES = 4
 LEAST_ANSWER = 0.1
 """The share of the expected movement that counts as an answer. Less is a tracker's drift, or a camera that shakes."""
 NOISE_DEVIATIONS = 5.0
+"""A shift of so many times the noise is no accident of it."""
 AVERAGED = 64
 """Up to so many pictures are averaged, so that a slow movement shows through the noise."""
 FAINT = 15.0
 """A move that should shift the features by under so many times their noise may not show, and a nudge decides."""
 NUDGE_M_S2 = 0.15
+"""The tool's acceleration during a nudge."""
 REMEMBERED = 32
 """A picture equal to one of the last so many is no answer: a driver may cycle through its old buffers."""
+TAUT = 0.9
+"""The share of the leash at which the arm counts as at its end, which it nears ever more slowly."""
 
 
 class Leash:
-    """Positions are the sum of the commands so far, and a `metric` turns their differences into metres at the tool."""
+    """Keeps the anchor, and tells when the arm has waited too long at the leash's end.
+
+    Positions are the sum of the commands so far, and a `metric` turns their differences into metres at the tool.
+    """
 
     def __init__(self, joints: int) -> None:
         self.anchor = np.zeros(joints)
@@ -63,10 +71,10 @@ class Leash:
             self._positions.popleft()
         self._pictured = self._positions[0][1]
         if len(self._positions) > 1:
-            before = self._positions[0]
-            after = self._positions[1]
-            share = max(time - latency - before[0], 0) / (after[0] - before[0])
-            self._pictured = before[1] + share * (after[1] - before[1])
+            earlier_time, earlier = self._positions[0]
+            later_time, later = self._positions[1]
+            share = max(time - latency - earlier_time, 0) / (later_time - earlier_time)
+            self._pictured = earlier + share * (later - earlier)
 
     def watch_features(self, features: Array, noise_px: float, expected_px: float) -> None:
         """Renews the leash if the features have moved beyond their noise, and by enough of what is expected."""
@@ -94,7 +102,7 @@ class Leash:
 
     def has_run_out(self, time: float, travel: float, delay: float) -> bool:
         """Whether the arm, which is `travel` metres from the anchor, has waited in vain at the leash's end."""
-        if travel > 0.9 * LEASH_M:
+        if travel > TAUT * LEASH_M:
             self._taut_since = min(self._taut_since, time)
         return time - self._taut_since > WAIT_S + delay
 
@@ -102,7 +110,7 @@ class Leash:
         """A gently rising velocity away from the leash's end, in the direction that live features show best."""
         time, position = self._positions[-1]
         if self._nudge is None:
-            move = np.linalg.svd(jacobian, full_matrices=False)[2][0]
+            move = np.linalg.svd(jacobian, full_matrices=False).Vh[0]
             outward = (metric @ move) @ (metric @ (position - self.anchor))
             self._nudge = -np.copysign(1 / max(length(metric, move), 1e-9), outward) * move
         return NUDGE_M_S2 * (time - self._taut_since) * self._nudge

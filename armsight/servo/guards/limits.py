@@ -28,11 +28,18 @@ def limited(
     elapsed: float,
     period: float,
 ) -> tuple[Array, int]:
-    """The velocity to command, and the index of the joint whose limit slows it, or -1.
+    """Limit a velocity. Return it, with the index of the joint whose position limit slows it, or -1.
 
-    `limits` has four rows: the speeds, the accelerations, and the lower and upper positions. `joints` are NaN where
-    unknown. `travel` is the way from the leash's anchor. `previous` was commanded `elapsed` seconds ago, and the next
-    command is due after `period`.
+    Args:
+        wanted: The law's velocity.
+        previous: The velocity that was commanded last.
+        limits: Four rows: the speeds, the accelerations, and the lower and upper positions.
+        joints: The joints' positions, NaN where unknown.
+        metric: Turns a small move into metres at the tool.
+        travel: The move from the leash's anchor to here.
+        leash: The leash's length in metres.
+        elapsed: The seconds since `previous`.
+        period: The seconds until the next command is due.
     """
     wanted = _scaled(wanted, 1 / overspeed(wanted, limits[0]))
     share, joint = _safe_share(wanted, limits, joints, metric, travel, leash, period)
@@ -75,7 +82,8 @@ def _safe_share(
     joint = -1
     for i in range(len(velocity)):
         if velocity[i] and not np.isnan(joints[i]):
-            seconds = (limits[3 if velocity[i] > 0 else 2, i] - joints[i]) / velocity[i]
+            bound = limits[3, i] if velocity[i] > 0 else limits[2, i]
+            seconds = (bound - joints[i]) / velocity[i]
             allowed = _share_within(seconds, period + LIMIT_MARGIN_S, braking)
             if allowed < share:
                 share = allowed

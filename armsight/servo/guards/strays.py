@@ -15,6 +15,7 @@ from armsight.values import Array
 LONGEST_STRAY_S = 0.3
 """How long a stray is carried along, and how far ahead a feature is predicted."""
 STRAY_DEVIATIONS = 6.0
+"""A feature that misses its place by this many times the noise, beyond the others' miss, is a stray."""
 JUMP_PX = 20.0
 """More than an arm's acceleration moves the features off their course in one picture."""
 FIRST_NOISE_PX = 1.5
@@ -24,6 +25,8 @@ NOISE_STEP = 1.06
 """The estimate goes up or down by this factor with each picture, so it settles on the median and ignores strays."""
 _MISS_PER_NOISE = 2.15
 """The median distance between a feature and its prediction, for noise with a standard deviation of 1 px."""
+_RANK_TOLERANCE = 1e-3
+"""An affine fit leaves out a direction in which the points spread by under this share."""
 
 
 class StrayFilter:
@@ -48,7 +51,7 @@ class StrayFilter:
         _compare(goal_px, goal_px, self._rates, 1.0, 1.0)  # Compiles now, and not in the control loop.
 
     def clean(self, features: Array, time: float, *, is_degenerate: bool, is_probing: bool) -> Array:
-        """The features, which must be finite, with any strays put where they should be.
+        """Return the features, which must be finite, with any strays put where they should be.
 
         Probing jerks the features on purpose, so it counts neither as noise nor as a jump of them all.
         """
@@ -116,7 +119,7 @@ class StrayFilter:
 def _affine_fit(points: Array, values: Array, used: Array | slice) -> Array:
     """At all the points, the affine function that best gives the `used` values."""
     terms = np.column_stack([points - points[used].mean(axis=0), np.ones(len(points))])
-    return terms @ np.linalg.lstsq(terms[used], values[used], rcond=1e-3)[0]
+    return terms @ np.linalg.lstsq(terms[used], values[used], rcond=_RANK_TOLERANCE)[0]
 
 
 @njit(cache=True, nogil=True)

@@ -14,10 +14,14 @@ STEPS = 3
 
 
 def initial(inputs: Array, units: int, rng: np.random.Generator) -> dict[str, Array]:
-    return mlp.initial(inputs, units, rng) | {"context": rng.normal(0, 0.3 / np.sqrt(units), (units, units))}
+    """Draw the first weights."""
+    return mlp.initial(inputs, units, rng) | {
+        "context": rng.normal(0, mlp.INITIAL_STD / np.sqrt(units), (units, units))
+    }
 
 
 def hidden(library: Any, weights: dict[str, Any], inputs: Any) -> Any:
+    """Compute the layer's activity. `library` is NumPy or torch."""
     drive = inputs @ weights["input"] + weights["bias"]
     context = library.tanh(drive)
     for _ in range(STEPS - 1):

@@ -13,8 +13,10 @@ KINDS: dict[str, ModuleType] = {"mlp": mlp, "rbf": rbf, "elman": elman}
 """Each has `initial(inputs, units, rng)` and `hidden(library, weights, inputs)`, for NumPy and torch alike."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Network:
+    """A trained network, which maps inputs (..., inputs) to outputs in their own units when it is called."""
+
     kind: str
     weights: dict[str, Array]
     input_mean: Array
@@ -28,4 +30,5 @@ class Network:
 
 
 def forward(library: Any, kind: str, weights: dict[str, Any], inputs: Any) -> Any:
+    """Compute the scaled outputs for whitened inputs. `library` is NumPy or torch."""
     return KINDS[kind].hidden(library, weights, inputs) @ weights["output"] + weights["offset"]

@@ -6,13 +6,19 @@ import numpy as np
 
 from armsight.values import Array
 
+INITIAL_WIDTH = 0.4
+"""The length of a typical input after scaling by the first widths, so that each unit responds to most samples."""
+
 
 def initial(inputs: Array, units: int, rng: np.random.Generator) -> dict[str, Array]:
-    widths = np.full(inputs.shape[1], 0.4 / np.sqrt(inputs.shape[1]))
-    return {"widths": widths, "centres": widths * inputs[rng.choice(len(inputs), units, replace=units > len(inputs))]}
+    """Make the first weights, with each centre at a random sample."""
+    widths = np.full(inputs.shape[1], INITIAL_WIDTH / np.sqrt(inputs.shape[1]))
+    chosen = rng.choice(len(inputs), units, replace=units > len(inputs))
+    return {"widths": widths, "centres": widths * inputs[chosen]}
 
 
 def hidden(library: Any, weights: dict[str, Any], inputs: Any) -> Any:
+    """Compute the layer's activity. `library` is NumPy or torch."""
     points = inputs * weights["widths"]
     centres = weights["centres"]
     return library.exp(2 * points @ centres.T - (points * points).sum(-1)[..., None] - (centres * centres).sum(-1))

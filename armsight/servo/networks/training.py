@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, ChoiceError
 from armsight.servo.networks.network import KINDS, Network, forward
 from armsight.values import Array, Progress, no_progress
 
@@ -13,10 +13,20 @@ MIN_SAMPLES = 50
 MAX_SAMPLES = 100_000
 MAX_UNITS = 512
 _ITERATIONS_A_ROUND = 50
+_SPLITS = (0.7, 0.85)
+"""Where the training samples end, and where the validation samples end."""
+_LBFGS_HISTORY = 15
+_INITIAL_OUTPUT_STD = 0.1
+_CONSTANT_STD = 1e-9
+"""A column that varies by less than this is constant."""
+_WHITENING_FLOOR = 1e-3
+"""Is added to each variance, so that whitening magnifies no direction more than about 30 times."""
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
+    """A trained network, with its losses and its answers on the test samples."""
+
     network: Network
     wanted: Array
     predicted: Array
@@ -32,11 +42,12 @@ class Training:
     @cached_property
     def output_rs(self) -> dict[int, float]:
         """The correlation of each output that varies."""
-        varying = np.flatnonzero(self.wanted.std(axis=0) > 1e-9)
+        varying = np.flatnonzero(self.wanted.std(axis=0) > _CONSTANT_STD)
         return {int(i): float(np.corrcoef(self.wanted[:, i], self.predicted[:, i])[0, 1]) for i in varying}
 
     @property
     def test_mse(self) -> float:
+        """The mean squared error on the test samples, in the outputs' own units."""
         return float(np.mean((self.predicted - self.wanted) ** 2))
 
 
@@ -50,37 +61,53 @@ def train(
     iterations: int = 600,
     progress: Progress = no_progress,
 ) -> Training:
+    """Train a network from inputs (samples, inputs) to outputs (samples, outputs).
+
+    Args:
+        inputs: They are whitened here.
+        outputs: They are scaled here.
+        kind: One of `KINDS`.
+        units: The size of the hidden layer.
+        seed: Decides the split of the samples and the first weights.
+        iterations: How many iterations of L-BFGS to run.
+        progress: Is told the share that is done.
+    """
     _check(inputs, outputs, kind, units)
     import torch
 
     rng = np.random.default_rng(seed)
-    taught, checked, tested = np.split(rng.permutation(len(inputs)), [int(len(inputs) * s) for s in (0.7, 0.85)])
-    input_mean = inputs[taught].mean(axis=0)
-    whitening = _whitening(inputs[taught])
-    output_mean = outputs[taught].mean(axis=0)
-    output_scale = outputs[taught].std(axis=0)
+    ends = [int(len(inputs) * share) for share in _SPLITS]
+    training_rows, validation_rows, test_rows = np.split(rng.permutation(len(inputs)), ends)
+    input_mean = inputs[training_rows].mean(axis=0)
+    whitening = _whitening(inputs[training_rows])
+    output_mean = outputs[training_rows].mean(axis=0)
+    output_scale = outputs[training_rows].std(axis=0)
     x = (inputs - input_mean) @ whitening
     y = (outputs - output_mean) / output_scale.clip(1e-6)
 
-    first = KINDS[kind].initial(x[taught], units, rng)
-    first |= {"output": rng.normal(0, 0.1, (units, y.shape[1])), "offset": np.zeros(y.shape[1])}
+    first = KINDS[kind].initial(x[training_rows], units, rng)
+    first |= {"output": rng.normal(0, _INITIAL_OUTPUT_STD, (units, y.shape[1])), "offset": np.zeros(y.shape[1])}
     weights = {name: torch.tensor(value, dtype=torch.float32, requires_grad=True) for name, value in first.items()}
-    teaching, validation = ([torch.tensor(a[rows], dtype=torch.float32) for a in (x, y)] for rows in (taught, checked))
+    x_tensor = torch.tensor(x, dtype=torch.float32)
+    y_tensor = torch.tensor(y, dtype=torch.float32)
+    training = (x_tensor[training_rows], y_tensor[training_rows])
+    validation = (x_tensor[validation_rows], y_tensor[validation_rows])
     optimiser = torch.optim.LBFGS(
         weights.values(),
         max_iter=_ITERATIONS_A_ROUND,
-        history_size=15,
+        history_size=_LBFGS_HISTORY,
         tolerance_grad=0,
         tolerance_change=0,
         line_search_fn="strong_wolfe",
     )
 
-    def loss(samples: list[torch.Tensor]) -> torch.Tensor:
+    def loss(samples: tuple[torch.Tensor, torch.Tensor]) -> torch.Tensor:
         return (forward(torch, kind, weights, samples[0]) - samples[1]).square().mean()
 
     def descend() -> torch.Tensor:
         optimiser.zero_grad()
-        (value := (loss(teaching) + 1e-9).log()).backward()  # The logarithm keeps late steps above float32's grain.
+        value = (loss(training) + 1e-9).log()  # The logarithm keeps late steps above float32's resolution.
+        value.backward()
         return value.detach()
 
     best = first
@@ -89,18 +116,27 @@ def train(
     for done in range(_ITERATIONS_A_ROUND, iterations + 1, _ITERATIONS_A_ROUND):
         optimiser.step(descend)
         with torch.no_grad():
-            losses.append((done, float(loss(teaching)), float(loss(validation))))
-        if losses[-1][2] < least:
+            training_loss = float(loss(training))
+            validation_loss = float(loss(validation))
+        losses.append((done, training_loss, validation_loss))
+        if validation_loss < least:
             best = {name: value.detach().double().numpy() for name, value in weights.items()}
-            least = losses[-1][2]
+            least = validation_loss
         progress(f"training {kind} of {units} units", done / iterations)
-    network = Network(kind, best, input_mean, whitening, output_mean, output_scale)
-    return Training(network, outputs[tested], network(inputs[tested]), np.array(losses))
+    network = Network(
+        kind=kind,
+        weights=best,
+        input_mean=input_mean,
+        whitening=whitening,
+        output_mean=output_mean,
+        output_scale=output_scale,
+    )
+    return Training(network, outputs[test_rows], network(inputs[test_rows]), np.array(losses))
 
 
 def _check(inputs: Array, outputs: Array, kind: str, units: int) -> None:
     if kind not in KINDS:
-        raise ArmsightError(f"There is no network {kind!r}. Choose among: {', '.join(KINDS)}.")
+        raise ChoiceError(f"There is no network {kind!r}. Choose among: {', '.join(KINDS)}.", "kind", KINDS)
     if not 1 <= units <= MAX_UNITS:
         raise ArmsightError(f"{units} hidden units were asked for. Choose 1 to {MAX_UNITS}.")
     if not MIN_SAMPLES <= len(inputs) <= MAX_SAMPLES:
@@ -110,7 +146,10 @@ def _check(inputs: Array, outputs: Array, kind: str, units: int) -> None:
 
 
 def _whitening(inputs: Array) -> Array:
-    """Corners move almost together, and what tells poses apart is the little by which they do not: magnify that."""
-    scale = np.where(inputs.std(axis=0) > 1e-9, inputs.std(axis=0), np.inf)
+    """Make the matrix that whitens the inputs.
+
+    Corners move almost together, and poses differ in the little by which they do not. Whitening magnifies that.
+    """
+    scale = np.where(inputs.std(axis=0) > _CONSTANT_STD, inputs.std(axis=0), np.inf)
     variances, axes = np.linalg.eigh(np.cov(inputs / scale, rowvar=False))
-    return (axes / np.sqrt(variances + 1e-3)) @ axes.T / scale[:, None]
+    return (axes / np.sqrt(variances + _WHITENING_FLOOR)) @ axes.T / scale[:, None]

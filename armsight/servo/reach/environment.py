@@ -11,7 +11,9 @@ from armsight.servo.reach.workspace import MAX_STEPS, Workspace
 from armsight.values import Array
 
 STEP_COST = 0.05
+"""Makes a short way better than a long one."""
 REFUSAL_COST = 0.5
+"""Is paid for a command that would pass a joint limit or touch the table."""
 
 
 class ReachEnv(gymnasium.Env):
@@ -32,11 +34,13 @@ class ReachEnv(gymnasium.Env):
         self.action_space = gymnasium.spaces.Discrete(len(workspace.commands))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        """Begin an episode. Return the first observation, and the distance to the target as `info`."""
         super().reset(seed=seed)
         workspace = self.workspace
         options = options or {}
         self._joints = np.array(options["start"]) if "start" in options else workspace.random_posture(self.np_random)
-        if problem := workspace.objection(self._joints):
+        problem = workspace.objection(self._joints)
+        if problem:
             raise ArmsightError(f"The arm cannot start so: {problem}.")
         self._tool = workspace.arm.tool_pose(self._joints)[:3, 3]
         if "target" in options:
@@ -48,6 +52,7 @@ class ReachEnv(gymnasium.Env):
         return self._observation(), {"distance": self._distance}
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Carry out one command, if it is safe. Return Gymnasium's five results."""
         workspace = self.workspace
         before = self._distance
         joints = self._joints + workspace.commands[action]
@@ -58,10 +63,12 @@ class ReachEnv(gymnasium.Env):
             self._distance = math.dist(tool, self._target)
         self._steps += 1
         floor = workspace.tolerance / 2
-        reward = math.log(max(before, floor) / max(self._distance, floor)) - STEP_COST - REFUSAL_COST * (tool is None)
+        refused = tool is None
+        progress = math.log(max(before, floor) / max(self._distance, floor))
+        reward = progress - STEP_COST - REFUSAL_COST * refused
         reached = self._distance <= workspace.tolerance
-        info = {"distance": self._distance, "refused": tool is None}
-        return self._observation(), reward, reached, not reached and self._steps >= MAX_STEPS, info
+        out_of_time = not reached and self._steps >= MAX_STEPS
+        return self._observation(), reward, reached, out_of_time, {"distance": self._distance, "refused": refused}
 
     def _observation(self) -> Array:
         return np.concatenate([self._joints, self._tool, self._target])

@@ -13,7 +13,7 @@ from armsight.errors import ArmsightError
 from armsight.servo.reach.learners import Learner, ReachEpisode, new_learner
 from armsight.servo.reach.situations import SITUATIONS
 from armsight.servo.reach.workspace import Workspace
-from armsight.storage import pack, unpack, write_atomically
+from armsight.storage import check_format_version, pack, unpack, write_atomically
 from armsight.values import Array
 
 FORMAT_VERSION = 1
@@ -32,7 +32,10 @@ CREATE TABLE episodes (
 
 
 class Memory:
-    """Holds no connection between calls, so any thread may use it, and another process may read it meanwhile."""
+    """An SQLite file with a workspace, the episodes that were practised in it, and the learners' policies.
+
+    It holds no connection between calls, so any thread may use it, and another process may read it meanwhile.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -41,11 +44,8 @@ class Memory:
         with self._database() as database:
             if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
                 raise ArmsightError(f"{path} is no reach memory, and is left alone. Name another file.")
-            if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
-                raise ArmsightError(
-                    f"{path} has format version {version}, but this Armsight reads up to {FORMAT_VERSION}. "
-                    "Upgrade Armsight."
-                )
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            check_format_version(path, version, FORMAT_VERSION)
             (archive,) = database.execute("SELECT archive FROM workspace").fetchone() or (b"",)
         stored = unpack(archive, "reach memory", FORMAT_VERSION, path)
         self.workspace = Workspace.from_dict(stored["workspace"])
@@ -53,6 +53,7 @@ class Memory:
 
     @classmethod
     def create(cls, path: Path, workspace: Workspace, seed: int = 0) -> Self:
+        """Write a new, empty memory for a workspace. `seed` decides all its practice."""
         if path.exists():
             raise ArmsightError(f"{path} exists already, and a memory keeps to its workspace. Name another file.")
         workspace.random_posture(np.random.default_rng(0))  # Refuses a box that cannot be reached.
@@ -65,27 +66,28 @@ class Memory:
         return cls(path)
 
     def learner(self, name: str) -> Learner:
-        """As it was last stored, or new."""
+        """Load a learner as it was last stored, or make a new one."""
         learner = new_learner(name, SITUATIONS, len(self.workspace.commands))
         with self._database() as database:
             row = database.execute("SELECT episodes, archive FROM policies WHERE learner = ?", (name,)).fetchone()
         if row:
-            stored = unpack(row[1], "reach policy", FORMAT_VERSION, self.path)
-            learner.episodes = row[0]
+            learner.episodes, archive = row
+            stored = unpack(archive, "reach policy", FORMAT_VERSION, self.path)
             learner.values = stored["values"]
             learner.visits = stored["visits"]
         return learner
 
     def store(self, name: str, learner: Learner, episodes: Sequence[ReachEpisode]) -> None:
-        """The policy and the latest episodes that led to it: both, or neither."""
+        """Store a policy and the latest episodes that led to it, in one transaction."""
         archive = pack("reach policy", FORMAT_VERSION, {"values": learner.values, "visits": learner.visits})
-        rows = [(name, number, *_row(one)) for number, one in enumerate(episodes, learner.episodes - len(episodes))]
+        first_number = learner.episodes - len(episodes)
+        rows = [(name, number, *_row(episode)) for number, episode in enumerate(episodes, first_number)]
         with self._database() as database:
             database.executemany("INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             database.execute("REPLACE INTO policies VALUES (?, ?, ?)", (name, learner.episodes, archive))
 
     def history(self, name: str) -> Array:
-        """A row for each episode, in order: steps, reached and the last error."""
+        """Read a row for each of a learner's episodes, in order: steps, reached and the last error."""
         with self._database() as database:
             query = "SELECT steps, reached, error FROM episodes WHERE learner = ? ORDER BY number"
             return np.array(database.execute(query, (name,)).fetchall(), float).reshape(-1, 3)

@@ -15,9 +15,13 @@ from armsight.servo.reach.situations import Situations
 from armsight.servo.reach.workspace import MAX_STEPS, Workspace
 from armsight.values import Array
 
+_SAME_POSTURE = 1e-9
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """The joint waypoints of a reach."""
+
     waypoints: Array
     """(waypoints, joints), the start first. Each straight move between two is within limits and above the table."""
     error: float
@@ -26,10 +30,14 @@ class Plan:
 
 @dataclass(frozen=True)
 class NoPlan:
+    """Why a target cannot be reached."""
+
     reason: str
 
 
 class ReachPlanner:
+    """Plans reaches by a learner's policy, using only the actions that the learner has tried."""
+
     def __init__(self, workspace: Workspace, learner: Learner) -> None:
         self.workspace = workspace
         self._situation = Situations(workspace)
@@ -37,7 +45,7 @@ class ReachPlanner:
 
     @classmethod
     def open(cls, path: Path) -> Self:
-        """With the memory's most practised learner."""
+        """Load the planner of a memory's most practised learner."""
         memory = Memory(path)
         learner = max(map(memory.learner, LEARNERS), key=lambda learner: learner.episodes)
         if not learner.episodes:
@@ -45,13 +53,22 @@ class ReachPlanner:
         return cls(memory.workspace, learner)
 
     def plan(self, target: ArrayLike, start: ArrayLike | None = None) -> Plan | NoPlan:
-        """From `start`, or from home, until the tool is within the tolerance of `target` in the base frame."""
+        """Plan joint moves that bring the tool to within the workspace's tolerance of a target.
+
+        Args:
+            target: A point (x, y, z) in the base frame, in metres.
+            start: The joints to begin from. By default, the workspace's home.
+
+        Raises:
+            ArmsightError: The target is no point, or the start is not a safe posture.
+        """
         space = self.workspace
         target = np.asarray(target, float)
         start = space.home if start is None else np.asarray(start, float)
         if target.shape != (3,) or not np.isfinite(target).all():
             raise ArmsightError(f"The target is {target.tolist()}. Give its x, y and z in metres.")
-        if problem := space.objection(start):
+        problem = space.objection(start)
+        if problem:
             raise ArmsightError(f"The start posture will not do: {problem}.")
         if math.dist(target, target.clip(space.lower, space.upper)) > space.tolerance:
             box = f"{space.lower.round(3).tolist()} to {space.upper.round(3).tolist()}"
@@ -67,7 +84,7 @@ class ReachPlanner:
             if space.is_clear(start, first):
                 plan = self.follow(target, first, avoid_circles=True)
                 if plan.error <= space.tolerance:
-                    lead = [] if np.allclose(first, start, rtol=0, atol=1e-9) else [start]
+                    lead = [] if np.allclose(first, start, rtol=0, atol=_SAME_POSTURE) else [start]
                     return Plan(np.array([*lead, *plan.waypoints]), plan.error)
                 reason = (
                     f"the policy ends {1000 * plan.error:.0f} mm from the target: out of reach, or too little learned"
@@ -75,7 +92,7 @@ class ReachPlanner:
         return NoPlan(reason)
 
     def follow(self, target: Array, start: Array, avoid_circles: bool = False) -> Plan:
-        """Where the policy leads, reached or not: at each step, its best command of those that are safe.
+        """Follow the policy, whether it arrives or not, with the best safe command at each step.
 
         A situation covers many states, so its best command can undo the last one. `avoid_circles` passes over those.
         """
@@ -83,13 +100,21 @@ class ReachPlanner:
         waypoints = [start]
         tool = space.arm.tool_pose(start)[:3, 3]
         while math.dist(tool, target) > space.tolerance and len(waypoints) <= MAX_STEPS:
-            values = self._values[self._situation(tool.tolist(), target.tolist())]
-            ranked = np.argsort(-values)[: np.isfinite(values).sum()]
-            moves = (waypoints[-1] + space.commands[action] for action in ranked)
-            if avoid_circles:
-                moves = (move for move in moves if np.abs(np.array(waypoints) - move).max(axis=1).min() > 1e-9)
-            if (joints := next((move for move in moves if space.is_clear(waypoints[-1], move)), None)) is None:
+            joints = self._next_waypoint(waypoints, tool, target, avoid_circles)
+            if joints is None:
                 break
             waypoints.append(joints)
             tool = space.arm.tool_pose(joints)[:3, 3]
         return Plan(np.array(waypoints), math.dist(tool, target))
+
+    def _next_waypoint(self, waypoints: list[Array], tool: Array, target: Array, avoid_circles: bool) -> Array | None:
+        values = self._values[self._situation(tool.tolist(), target.tolist())]
+        tried = np.isfinite(values).sum()
+        for action in np.argsort(-values)[:tried]:
+            joints = waypoints[-1] + self.workspace.commands[action]
+            distances = np.abs(np.array(waypoints) - joints).max(axis=1)
+            if avoid_circles and distances.min() <= _SAME_POSTURE:
+                continue
+            if self.workspace.is_clear(waypoints[-1], joints):
+                return joints
+        return None

@@ -13,25 +13,31 @@ _APART_FROM_PRACTICE = 2**32
 
 
 class ReachTask(NamedTuple):
+    """A point to reach, and the joints to start from."""
+
     target: Array
     start: Array
 
 
 class Trials(NamedTuple):
+    """For each task: whether it was reached, the last distance in metres, and the number of steps."""
+
     reached: Array
     errors: Array
     steps: Array
 
 
 def random_tasks(workspace: Workspace, count: int, seed: int) -> list[ReachTask]:
-    """Starts and targets anywhere in the box that inverse kinematics can reach."""
+    """Draw starts and targets from all of the box that inverse kinematics can reach."""
     random = np.random.default_rng([seed, _APART_FROM_PRACTICE, 1])
     postures = np.array([workspace.random_posture(random) for _ in range(2 * count)])
-    return list(map(ReachTask, workspace.arm.tool_pose(postures[:count])[:, :3, 3], postures[count:]))
+    targets = workspace.arm.tool_pose(postures[:count])[:, :3, 3]
+    return [ReachTask(target, start) for target, start in zip(targets, postures[count:], strict=True)]
 
 
 def try_out(planner: ReachPlanner, tasks: Sequence[ReachTask]) -> Trials:
-    """The greedy policy alone, with no second try from home."""
+    """Run the greedy policy on each task, with no second try from home."""
     plans = [planner.follow(*task) for task in tasks]
     errors = np.array([plan.error for plan in plans])
-    return Trials(errors <= planner.workspace.tolerance, errors, np.array([len(plan.waypoints) - 1 for plan in plans]))
+    steps = np.array([len(plan.waypoints) - 1 for plan in plans])
+    return Trials(errors <= planner.workspace.tolerance, errors, steps)

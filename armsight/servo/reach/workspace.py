@@ -13,17 +13,31 @@ from armsight.geometry.arm import Arm
 from armsight.values import Array
 
 TOLERANCE = 0.015
+"""How near the tool must come to a target, in metres."""
 CLEARANCE = 0.005
 """The least height over the table of any part of the arm."""
 STRIDES = (7.0, 2.4, 0.8)
 """How far one motor command moves the tool at home, in tolerances."""
 MAX_STEPS = 40
 MAX_PATH_STEP = 0.02
+"""A move is checked for safety at least this often, in radians."""
+_SINGULAR_VOLUME = 1e-6
+GOOD_VOLUME = 0.5
+"""Three joints move the tool well if their Jacobian's determinant is over this share of the best three's."""
+_RANK_TOLERANCE = 1e-3
+_NEWTON_STEPS = 12
+_NEWTON_TOLERANCE_M = 1e-4
+_LONGEST_NEWTON_STEP = 0.5
+"""In radians. Beyond it the Jacobian no longer holds."""
+_TRIES_PER_POSTURE = 200
 
 
 @dataclass(frozen=True, eq=False)
 class Workspace:
-    """In the base frame, whose z axis points up."""
+    """An arm over a table, and the box from `lower` to `upper` that its tool must reach.
+
+    Lengths are metres in the base frame, whose z axis points up.
+    """
 
     arm: Arm
     home: Array
@@ -40,7 +54,8 @@ class Workspace:
             raise ArmsightError(f"The box from {self.lower} to {self.upper} is empty. Give its least corner first.")
         if not 0.001 <= self.tolerance <= 0.05:
             raise ArmsightError(f"The tolerance is {self.tolerance} m. Choose one from 0.001 to 0.05 m.")
-        if problem := self.objection(self.home):
+        problem = self.objection(self.home)
+        if problem:
             raise ArmsightError(f"The home posture will not do: {problem}. Choose another home, box or table height.")
 
     @cached_property
@@ -48,9 +63,10 @@ class Workspace:
         """The first three joints that move the tool well every way; on most arms base, shoulder and elbow."""
         linear = self.arm.tool_jacobian(self.home)[:3]
         volumes = {trio: abs(np.linalg.det(linear[:, trio])) for trio in combinations(self.arm.chain_joints, 3)}
-        if max(volumes.values(), default=0) < 1e-6:
+        if max(volumes.values(), default=0) < _SINGULAR_VOLUME:
             raise ArmsightError(f"At home, no three joints of {self.arm.name} move its tool every way. Bend the arm.")
-        return next(list(trio) for trio, volume in volumes.items() if volume > 0.5 * max(volumes.values()))
+        enough = GOOD_VOLUME * max(volumes.values())
+        return next(list(trio) for trio, volume in volumes.items() if volume > enough)
 
     @cached_property
     def coupling(self) -> Array:
@@ -59,7 +75,7 @@ class Workspace:
         chain = self.arm.chain_joints
         wrist = list(chain[chain.index(self.motors[-1]) + 1 :])
         coupling = np.eye(len(self.home))[self.motors]
-        coupling[:, wrist] = -(np.linalg.pinv(tilt[:, wrist], rcond=1e-3) @ tilt[:, self.motors]).T
+        coupling[:, wrist] = -(np.linalg.pinv(tilt[:, wrist], rcond=_RANK_TOLERANCE) @ tilt[:, self.motors]).T
         return coupling
 
     @cached_property
@@ -79,7 +95,7 @@ class Workspace:
         return points[0] if points[:, 2].min() >= self.table + CLEARANCE else None
 
     def objection(self, joints: Array) -> str:
-        """Why this posture is not safe, or nothing."""
+        """Say why a posture is not safe. The text is empty if it is safe."""
         names = self.arm.joint_names
         if np.shape(joints) != (len(names),):
             return f"it has {np.size(joints)} values for the {len(names)} joints {', '.join(names)}"
@@ -94,38 +110,41 @@ class Workspace:
         return all(self.tool_if_safe(joints) is not None for joints in path)
 
     def posture_at(self, point: Array) -> Array | None:
-        """A safe posture with the tool at this point, by Newton's method. It poses tasks; no learner sees it."""
+        """Find a safe posture with the tool at a point, by Newton's method. No learner uses this."""
         joints = self.home
-        for _ in range(12):
+        for _ in range(_NEWTON_STEPS):
             error = point - self.arm.tool_pose(joints)[:3, 3]
-            if error @ error < 1e-8:
+            if error @ error < _NEWTON_TOLERANCE_M**2:
                 return joints if self.tool_if_safe(joints) is not None else None
             step = np.linalg.lstsq(self.arm.tool_jacobian(joints)[:3] @ self.coupling.T, error)[0]
-            joints = joints + step / max(1, 2 * np.abs(step).max()) @ self.coupling
+            step /= max(1, np.abs(step).max() / _LONGEST_NEWTON_STEP)
+            joints = joints + step @ self.coupling
         return None
 
     def random_posture(self, random: np.random.Generator) -> Array:
-        """One whose tool is anywhere that it can be in the box, evenly."""
-        for _ in range(200):
-            if (joints := self.posture_at(random.uniform(self.lower, self.upper))) is not None:
+        """Draw a safe posture, with the tool spread evenly over what it can reach of the box."""
+        for _ in range(_TRIES_PER_POSTURE):
+            joints = self.posture_at(random.uniform(self.lower, self.upper))
+            if joints is not None:
                 return joints
         raise ArmsightError(f"{self.arm.name} reaches hardly any of the box {self.lower} to {self.upper}. Move it.")
 
     def is_like(self, other: Self) -> bool:
         """Whether both have the same joints, home, tool, box, table and tolerance."""
-        one, two = (
-            np.r_[space.home, space.tool_if_safe(space.home), space.lower, space.upper, space.table, space.tolerance]
-            for space in (self, other)
-        )
-        return self.arm.joints == other.arm.joints and np.allclose(one, two)
+        return self.arm.joints == other.arm.joints and np.allclose(self._measures(), other._measures())
 
     def to_dict(self) -> dict[str, Any]:
+        """Convert to plain values and arrays, for storing."""
         kept = {name: getattr(self, name) for name in ("home", "lower", "upper", "table", "tolerance")}
         return {"arm": self.arm.to_dict(), **kept}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
+        """Rebuild a workspace from what `to_dict` gave."""
         return cls(**{**stored, "arm": Arm.from_dict(stored["arm"])})
+
+    def _measures(self) -> Array:
+        return np.r_[self.home, self.tool_if_safe(self.home), self.lower, self.upper, self.table, self.tolerance]
 
     @cached_property
     def _hull(self) -> tuple[Array, Array]:
@@ -134,8 +153,8 @@ class Workspace:
         points = [self.arm.link_from_tool[:3, 3]]
         for index, link in enumerate(self.arm.links):
             if link.parent > 0 and len(link.vertices):
-                links += [index] * 8
-                points += map(
-                    np.array, product(*zip(link.vertices.min(axis=0), link.vertices.max(axis=0), strict=True))
-                )
+                extents = zip(link.vertices.min(axis=0), link.vertices.max(axis=0), strict=True)
+                for corner in product(*extents):
+                    links.append(index)
+                    points.append(np.array(corner))
         return np.array(links), np.array(points, float)

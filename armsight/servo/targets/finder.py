@@ -14,12 +14,15 @@ from armsight.values import Array
 
 MAX_SIDE_PX = 10_000
 MIN_AGREEMENT = 0.4
+"""The least share of the reference that must look alike in the picture."""
 MAX_DEVIATION = 0.005
 """Of a corner, as a share of the target's mean side."""
 
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
+    """Where a picture shows the target, and how sure that is."""
+
     outline: TargetOutline
     matches: int
     """The keypoint matches that agreed on it; 0 where it was followed from the picture before."""
@@ -37,22 +40,35 @@ class Sighting:
 
     @property
     def centre_px(self) -> Array:
+        """The middle of the target's face, as (x, y)."""
         return self.outline.pixels(np.array([0.5, 0.5]))
 
 
 @dataclass(frozen=True)
 class NotFound:
+    """Why the target was not found, or could not be placed in space."""
+
     reason: str
 
 
 class TargetFinder:
-    """`reference` shows the target's face square on, cropped to its edges. Pictures are uint8, grey or RGB."""
+    """Finds one flat, textured target in pictures.
+
+    Args:
+        reference: Shows the target's face square on, cropped to its edges. Like all pictures here it is uint8, and
+            grey or RGB.
+        detector: `sift` or `orb`.
+
+    Raises:
+        ArmsightError: The reference has too little texture to be found.
+    """
 
     def __init__(self, reference: Array, detector: str = "sift") -> None:
         grey = _grey(reference, "reference picture")
         self._matcher = KeypointMatcher(grey, detector)
         self._aligner = Aligner(grey)
-        if (count := len(self._matcher.front.places)) < 2 * MIN_MATCHES:
+        count = len(self._matcher.front.places)
+        if count < 2 * MIN_MATCHES:
             raise ArmsightError(
                 f"The reference picture has {count} keypoints, and {2 * MIN_MATCHES} are needed. "
                 "Use a larger, sharper picture of a face with print or texture on it."
@@ -61,10 +77,13 @@ class TargetFinder:
     def find(
         self, picture: Array, camera: Camera | None = None, last: Sighting | NotFound | None = None
     ) -> Sighting | NotFound:
-        """`camera` allows for the lens's distortion.
+        """Find the target in a picture.
 
-        In a control loop, pass the `last` answer: the target is followed from there, which is far quicker, and is
-        searched for only if that fails.
+        Args:
+            picture: Shaped (height, width) or (height, width, 3).
+            camera: The picture's camera, to allow for the lens's distortion.
+            last: In a control loop, the answer for the picture before. The target is followed from there, which is
+                far quicker, and is searched for only if that fails.
         """
         grey = _grey(picture, "picture")
         if camera is not None and grey.shape != (camera.height, camera.width):

@@ -1,4 +1,4 @@
-"""The whole question at once: is the target in this picture, where in it, and where in space?"""
+"""Finds a target in a picture and places it in space, in one call."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from armsight.values import Array
 
 
 class Location(NamedTuple):
+    """Where the target is in the picture and in space, as far as either is known."""
+
     sighting: Sighting | None
     placement: Placement | None
     reason: str
@@ -28,9 +30,15 @@ def locate(
     depth_camera: Camera | None = None,
     size: tuple[float, float] | None = None,
 ) -> Location:
-    """`depth` is in metres, and is aligned with the picture unless it has a `depth_camera`.
+    """Find the target in a picture, and place it by the depth image or, failing that, by its size.
 
-    The target is placed by the depth and, where there is none or it fails, by its width and height if they are given.
+    Args:
+        finder: Knows the target's face.
+        picture: uint8, grey or RGB.
+        camera: The picture's camera, which a placement needs.
+        depth: In metres, and aligned with the picture unless it has a `depth_camera`.
+        depth_camera: The depth image's own camera.
+        size: The target's width and height in metres.
     """
     if camera is None and (depth is not None or size is not None):
         raise ArmsightError("A position in space needs the colour camera's calibration. Give its camera too.")

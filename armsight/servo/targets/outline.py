@@ -11,10 +11,13 @@ from armsight.values import Array
 
 UNIT_SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
 """The reference picture's corners: top left, top right, bottom right, bottom left."""
+HOMOGRAPHY_FREEDOMS = 8
+SHARPEST_CORNER = np.radians(15)
+"""A target with a sharper corner in the picture is seen nearly edge on."""
 
 
 def straightened(pixels: Array, camera: Camera | None) -> Array:
-    """Where these pixels would be without the lens's distortion. A plane maps to them by a homography."""
+    """Remove the lens's distortion from pixels, so that a plane maps to them by a homography."""
     if camera is None or camera.is_pinhole:
         return pixels
     return (camera.rays(pixels) @ camera.matrix.T)[..., :2]
@@ -22,16 +25,19 @@ def straightened(pixels: Array, camera: Camera | None) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class TargetOutline:
+    """The map from the target's face, as the unit square, into a picture."""
+
     picture_from_target: Array
     """From the unit square to `straightened` pixels."""
     camera: Camera | None
 
     def straight(self, places: Array) -> Array:
+        """Map places (..., 2) of the unit square to pixels without the lens's distortion."""
         flat = np.asarray(places, float).reshape(-1, 1, 2)
         return cv2.perspectiveTransform(flat, self.picture_from_target).reshape(np.shape(places))
 
     def pixels(self, places: Array) -> Array:
-        """Where the picture shows these places (..., 2) of the unit square."""
+        """Map places (..., 2) of the unit square to the pixels that show them."""
         straight = self.straight(places)
         camera = self.camera
         if camera is None or camera.is_pinhole:
@@ -54,14 +60,15 @@ class TargetOutline:
             return False
         corners = self.straight(UNIT_SQUARE)
         x, y = ((np.roll(corners, -1, axis=0) - corners) / self.sides_px[:, None]).T
-        return bool((x * np.roll(y, -1) - y * np.roll(x, -1) > np.sin(np.radians(15))).all())
+        corner_sines = x * np.roll(y, -1) - y * np.roll(x, -1)
+        return bool((corner_sines > np.sin(SHARPEST_CORNER)).all())
 
     def corner_deviation_px(self, places: Array, noise_px: float) -> float:
         """The worst corner's standard deviation, had the homography been fitted to these places under that noise.
 
         With J = d pixel / d homography, the corners' covariance is noise^2 J_c (J_p' J_p)^-1 J_c'.
         """
-        fitted = self._jacobian(places).reshape(-1, 8)
+        fitted = self._jacobian(places).reshape(-1, HOMOGRAPHY_FREEDOMS)
         corners = self._jacobian(UNIT_SQUARE)
         spread = corners @ np.linalg.pinv(fitted, rcond=1e-14)
         return float(noise_px * np.linalg.norm(spread, axis=(1, 2)).max())
@@ -69,7 +76,7 @@ class TargetOutline:
     def _jacobian(self, places: Array) -> Array:
         points = np.column_stack([places, np.ones(len(places))])
         points /= (points @ self.picture_from_target[2])[:, None]
-        jacobian = np.zeros((len(places), 2, 8))
+        jacobian = np.zeros((len(places), 2, HOMOGRAPHY_FREEDOMS))
         jacobian[:, 0, :3] = jacobian[:, 1, 3:6] = points
         jacobian[:, :, 6:] = -self.straight(places)[:, :, None] * points[:, None, :2]
         return jacobian

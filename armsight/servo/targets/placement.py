@@ -21,10 +21,18 @@ CENTRE_WEIGHT = 0.25
 """The width of the Gaussian that lets depth near the centre choose the plane, as a share of the target's side."""
 MIN_SPREAD = 0.05
 """The least standard deviation of the depth's pixels in any direction, likewise."""
+REFITS = 3
+LEAST_PLANE_SHARE = 0.5
+"""More than this share of the weighted depth must lie in the plane, or it may be something in front of the target."""
+LEAST_MISS_PX = 1
+MISS_SHARE = 0.02
+"""A face of the given size may miss a corner by that much, plus this share of the longest side."""
 
 
 @dataclass(frozen=True, eq=False)
 class Placement:
+    """Where a target's middle and corners are in the camera's frame, in metres."""
+
     position_in_camera: Array
     corners_in_camera: Array
     """(4, 3), in the order of `Sighting.corners_px`."""
@@ -33,7 +41,7 @@ class Placement:
 
     @property
     def position_in_base(self) -> Array | None:
-        """None unless the camera's pose is known."""
+        """The target's middle in the base frame, or None unless the camera's pose is known."""
         pose = self.camera.camera_from_base
         return None if pose is None else apply(invert(pose), self.position_in_camera)
 
@@ -55,15 +63,15 @@ class Placement:
 
 
 def place_by_size(sighting: Sighting, camera: Camera, size: tuple[float, float]) -> Placement | NotFound:
+    """Place a target by its corners, given its width and height in metres."""
     if not all(0 < side < np.inf for side in size):
         raise ArmsightError(f"The target's size is {size[0]} by {size[1]}. Give its width and height in metres.")
     corners = np.column_stack([(UNIT_SQUARE - 0.5) * size, np.zeros(4)])
     seen = np.ascontiguousarray(camera.rays(sighting.corners_px)[:, :2])
     _, turn, shift = cv2.solvePnP(corners, seen, np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)
     placed = corners @ cv2.Rodrigues(turn)[0].T + shift.ravel()
-    if (
-        miss := np.abs(camera.project(placed) - sighting.corners_px).max()
-    ) > 1 + 0.02 * sighting.outline.sides_px.max():
+    miss = np.abs(camera.project(placed) - sighting.corners_px).max()
+    if miss > LEAST_MISS_PX + MISS_SHARE * sighting.outline.sides_px.max():
         return NotFound(
             f"a face of {size[0]:g} by {size[1]:g} m misses the corners by {miss:.0f} px; is that its size?"
         )
@@ -71,7 +79,7 @@ def place_by_size(sighting: Sighting, camera: Camera, size: tuple[float, float])
 
 
 def place_by_depth(sighting: Sighting, camera: Camera, depth: Array) -> Placement | NotFound:
-    """`depth` is in metres, as `camera` sees it, with NaN in the holes.
+    """Place a target by a depth image, which is in metres, as `camera` sees it, and NaN in the holes.
 
     On a plane, 1 / depth is linear in the ray: 1 / z = plane . ray. That plane is fitted by RANSAC to the depth
     wherever the picture shows the target, so neither holes nor whatever stands in front of it matter.
@@ -84,26 +92,35 @@ def place_by_depth(sighting: Sighting, camera: Camera, depth: Array) -> Placemen
         return NotFound(
             f"the depth image has {measured.sum()} values on the target, and {MIN_DEPTH_SAMPLES} are needed"
         )
-    rays = camera.rays(pixels[measured])
+    pixels = pixels[measured]
     distances = distances[measured]
 
-    from_centre = (pixels[measured] - sighting.centre_px) / (CENTRE_WEIGHT * sighting.outline.sides_px.mean())
+    from_centre = (pixels - sighting.centre_px) / (CENTRE_WEIGHT * sighting.outline.sides_px.mean())
     weights = np.exp(-0.5 * np.square(from_centre).sum(axis=1)) + 1e-6
     weights /= weights.sum()
 
-    triples = np.random.default_rng(0).choice(len(rays), (PLANE_TRIALS, 3), p=weights)
-    planes = (np.linalg.pinv(rays[triples]) @ (1 / distances[triples, None]))[..., 0]
-    misfits = np.abs(planes @ rays.T * distances - 1)
-    plane = planes[(misfits.clip(max=PLANE_TOLERANCE) @ weights).argmin()]
-    for _ in range(3):
-        on_plane = np.abs(rays @ plane * distances - 1) < 2 * PLANE_TOLERANCE
-        plane = np.linalg.lstsq(rays[on_plane], 1 / distances[on_plane])[0]
-    if (share := weights[on_plane].sum()) <= 0.5:
+    plane, on_plane = _fit_plane(camera.rays(pixels), distances, weights)
+    share = weights[on_plane].sum()
+    if share <= LEAST_PLANE_SHARE:
         return NotFound(f"only {share:.0%} of the depth on the target lies in one plane")
 
     wanted = camera.rays(np.vstack([sighting.centre_px, sighting.corners_px]))
     points = wanted / (wanted @ plane)[:, None]
-    spread = np.linalg.svd(pixels[measured][on_plane] - pixels[measured][on_plane].mean(axis=0), compute_uv=False)
-    if (points[:, 2] <= 0).any() or spread[1] / np.sqrt(on_plane.sum()) < MIN_SPREAD * sighting.outline.sides_px.min():
+    offsets = pixels[on_plane] - pixels[on_plane].mean(axis=0)
+    least_std_px = np.linalg.svd(offsets, compute_uv=False)[1] / np.sqrt(len(offsets))
+    if (points[:, 2] <= 0).any() or least_std_px < MIN_SPREAD * sighting.outline.sides_px.min():
         return NotFound("the depth covers too narrow a part of the target to say how it is tilted")
     return Placement(points[0], points[1:], camera, "depth")
+
+
+def _fit_plane(rays: Array, distances: Array, weights: Array) -> tuple[Array, Array]:
+    """The plane that most of the weight lies in, and which rays meet it at their distance."""
+    triples = np.random.default_rng(0).choice(len(rays), (PLANE_TRIALS, 3), p=weights)
+    planes = (np.linalg.pinv(rays[triples]) @ (1 / distances[triples, None]))[..., 0]
+    misfits = np.abs(planes @ rays.T * distances - 1)
+    costs = misfits.clip(max=PLANE_TOLERANCE) @ weights
+    plane = planes[costs.argmin()]
+    for _ in range(REFITS):
+        on_plane = np.abs(rays @ plane * distances - 1) < 2 * PLANE_TOLERANCE
+        plane = np.linalg.lstsq(rays[on_plane], 1 / distances[on_plane])[0]
+    return plane, on_plane
