@@ -65,6 +65,13 @@ def test_a_whole_panda_gives_its_authors_pose_and_its_good_log_is_left_alone():
     assert (found.correction.gains[:7] == 1).all() and not found.correction.offsets[:7].any()
 
 
+def test_the_pose_of_its_authors_is_accepted_and_the_flaws_of_their_lens_bend_no_joint():
+    theirs = read_camera(DATA / "real-panda-whole/camera.yaml")
+    found = calibrate(arm_of("real-panda-whole"), recordings_of("real-panda-whole"), theirs)
+    assert found.camera is theirs
+    assert (found.correction.gains[:7] == 1).all() and not found.correction.offsets[:7].any()
+
+
 def test_a_franka_episode_with_another_ones_log_is_left_out_and_bends_nothing():
     first, second, third = recordings_of("real-franka-right")
     found = calibrate(arm_of("real-franka-right"), [first, replace(second, log=first.log), third], None)

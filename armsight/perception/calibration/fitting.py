@@ -8,7 +8,7 @@ import numpy as np
 
 from armsight.geometry.arm import Arm
 from armsight.perception.calibration.equations import Equations
-from armsight.perception.calibration.outline_fit import Matcher, Matches
+from armsight.perception.calibration.outline_fit import Linearised, Matches, OutlineFit
 from armsight.perception.calibration.parameters import Estimate
 from armsight.perception.calibration.priors import prior_equations
 from armsight.perception.calibration.track_fit import TrackFit
@@ -18,7 +18,8 @@ from armsight.values import Array
 FIRST_SLACK, LEAST_SLACK, MOST_SLACK = 0.015, 0.001, 0.06
 """In radians: from an industrial arm's play to a worn hobby arm's."""
 TRACK_SCALES_PX = (0.3, 2.0)
-TRACK_WEIGHT = 4.0
+TRACK_WEIGHT = 16.0
+"""Against the outline. On real and on rendered video, the jackknife's deviations are least near this weight."""
 _STEPS_A_MATCH = 3
 _DAMPING = 1e-5
 
@@ -36,27 +37,35 @@ class Fit:
         return cls(estimate, np.zeros((view_count, len(arm.joints))), FIRST_SLACK * joint_units(arm))
 
 
-def fit_outline(start: Fit, matcher: Matcher, tracks: TrackFit | None, free: Array, steps_px: Iterable[float]) -> Fit:
+def fit_outline(
+    start: Fit, outlines: OutlineFit, tracks: TrackFit | None, free: Array, steps_px: Iterable[float]
+) -> Fit:
     """Find the edges anew at each of these search steps, and fit the `free` parameters to them."""
     fit = start
     for step_px in steps_px:
-        fit = fit_matches(fit, matcher.match(fit.estimate, step_px, fit.play), tracks, free)[0]
+        fit = fit_matches(fit, outlines.match(fit.estimate, step_px, fit.play), tracks, free)
     return fit
 
 
-def fit_matches(fit: Fit, matches: Matches, tracks: TrackFit | None, free: Array) -> tuple[Fit, Equations]:
-    """Fit to edges that were found. Also returns the last equations, without the prior's."""
+def fit_matches(fit: Fit, matches: Matches, tracks: TrackFit | None, free: Array) -> Fit:
+    """Fit the `free` parameters, each view's play and each joint's slack to edges that were found."""
     arm = matches.arm
     units = joint_units(arm)
     for _ in range(_STEPS_A_MATCH):
-        evidence, play_changes, play_variances = matches.linearise(fit.estimate, fit.play, fit.slack, free)
-        if tracks is not None and len(free):
-            evidence = evidence.joined(_track_equations(tracks, fit.estimate, free))
+        evidence, play_changes, play_variances = linearise(fit, matches, tracks, free)
         step = evidence.joined(prior_equations(arm, fit.estimate, free)).solve(_DAMPING)
         play = fit.play + play_changes @ np.append(1, step)
         slack = np.sqrt((play**2 + play_variances).mean(axis=0)).clip(LEAST_SLACK * units, MOST_SLACK * units)
         fit = Fit(fit.estimate.stepped(free, step), play, slack)
-    return fit, evidence
+    return fit
+
+
+def linearise(fit: Fit, matches: Matches, tracks: TrackFit | None, free: Array) -> Linearised:
+    """Give the equations of the edges and the tracks about a fit, without the prior's."""
+    linearised = matches.linearise(fit.estimate, fit.play, fit.slack, free)
+    if tracks is None or not len(free):
+        return linearised
+    return linearised._replace(equations=linearised.equations.joined(_track_equations(tracks, fit.estimate, free)))
 
 
 def _track_equations(tracks: TrackFit, estimate: Estimate, free: Array) -> Equations:

@@ -5,7 +5,7 @@ small departure of each joint, under a prior whose width, the *slack*, is estima
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -126,14 +126,6 @@ class Matches:
 
     def _within(self, views: Array | slice) -> Array:
         return np.isin(self.views, np.arange(len(self.moments))[views])
-
-
-class Matcher(Protocol):
-    """Anything that finds the arm's outline in views, near where an estimate puts it."""
-
-    moments: Moments
-
-    def match(self, estimate: Estimate, step_px: float, play: Array | float = 0.0) -> Matches: ...
 
 
 class OutlineFit:

@@ -25,6 +25,7 @@ CENTRE = (8, 9)
 """A shift of the principal point, as a share of the picture's width."""
 DISTORTION = (10, 11)
 """The two numbers of `lens.bent`."""
+LENS = (FOCAL, ASPECT, *CENTRE, *DISTORTION)
 MARGIN = 12
 """How many pixels outside the mesh the arm's edges appear. Blur and decimation would otherwise pass for nearness."""
 CAMERA_PARAMETERS = 13

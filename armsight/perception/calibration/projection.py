@@ -1,6 +1,5 @@
 """Where points of the arm appear under an estimate, and how they move with each parameter."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.raster import NEAR
 from armsight.geometry.transforms import apply
+from armsight.perception.calibration.lens import bent
 from armsight.perception.calibration.moments import Moments
 from armsight.perception.calibration.parameters import ASPECT, CENTRE, DISTORTION, FOCAL, Estimate
 from armsight.values import Array
@@ -60,9 +60,10 @@ def project(
     result[..., FOCAL] = from_centre + by_place[..., 2] * pivot[2]
     result[:, 1, ASPECT] = from_centre[:, 1]
     result[:, (0, 1), CENTRE] = camera.width
-    for index in set(DISTORTION).intersection(free.tolist()):
-        nudged = replace(estimate, values=estimate.values + _NUDGE * (np.arange(layout.size) == index))
-        result[..., index] = (nudged.camera.project(places) - pixels) / _NUDGE
+    if np.isin(DISTORTION, free).any():
+        bends = estimate.values[list(DISTORTION)] + _NUDGE * np.eye(3, 2, -1)
+        here, *nudged = (bent(camera, *bend).project(places) for bend in bends)
+        result[..., DISTORTION] = (np.stack(nudged, axis=-1) - here[..., None]) / _NUDGE
 
     assumed = estimate.hypothesis.correction
     levers = assumed.gains * (logged[:, assumed.sources] - estimate.hypothesis.anchors)

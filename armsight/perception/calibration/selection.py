@@ -27,15 +27,21 @@ LEAST_ZERO, LEAST_SCALE = np.radians(0.15), 0.002
 CLEAR_OPENING = 0.1
 """A share of the gripper's travel. Fingers are a few pixels, and what they hold hides them."""
 LEAST_ASPECT, LEAST_CENTRE, LEAST_DISTORTION = 0.01, 0.005, (0.05, 0.002)
-LEAST_DELAY_S, LEAST_RATE = 0.005, 3e-4
+LEAST_DELAY_S = 0.005
+LEAST_DRIFT_S = 0.1
+"""What a clock's rate must add up to over a recording."""
 
 
-def called_for(posterior: Posterior) -> Array:
-    """Those of a fit's free parameters that are to stay free."""
+def called_for(posterior: Posterior, nuisances: Array, durations: Array) -> Array:
+    """Choose those of a fit's free parameters that are to stay free.
+
+    `nuisances` are free only while choosing. `durations` are those of the recordings, in seconds.
+    """
     arm = posterior.arm
     estimate = posterior.estimate
     layout = estimate.layout
-    deviations, sizes = _bars(arm, estimate)
+    deviations, sizes = _bars(arm, estimate, durations)
+    deviations[nuisances] = sizes[nuisances] = 0
     units = joint_units(arm)
     others = np.arange(len(units)) != arm.chain_joints[0]
 
@@ -58,7 +64,7 @@ def called_for(posterior: Posterior) -> Array:
         deviations[[*layout.delays, DISTORTION[0]]] = 0
     if np.isin(layout.delays, clear).sum() > np.isin(layout.delays, posterior.free).sum() / 2:
         deviations[layout.delays] = 0
-    return _eliminate(posterior, deviations, sizes)
+    return np.setdiff1d(_eliminate(posterior, deviations, sizes), nuisances)
 
 
 def _are_jointly_clear(posterior: Posterior, scales: Array) -> bool:
@@ -83,7 +89,7 @@ def _eliminate(posterior: Posterior, least_deviations: Array, least_sizes: Array
     return free
 
 
-def _bars(arm: Arm, estimate: Estimate) -> tuple[Array, Array]:
+def _bars(arm: Arm, estimate: Estimate, durations: Array) -> tuple[Array, Array]:
     """For each parameter, how many deviations from zero it must lie and how large it must be. Zero asks nothing."""
     layout = estimate.layout
     sizes = np.zeros(layout.size)
@@ -91,7 +97,7 @@ def _bars(arm: Arm, estimate: Estimate) -> tuple[Array, Array]:
     sizes[list(CENTRE)] = LEAST_CENTRE
     sizes[list(DISTORTION)] = LEAST_DISTORTION
     sizes[layout.delays] = LEAST_DELAY_S
-    sizes[layout.rates] = LEAST_RATE
+    sizes[layout.rates] = LEAST_DRIFT_S / durations.clip(1)
     units = joint_units(arm)
     sizes[layout.zeros] = CLEAR_ZERO * units
     sizes[layout.scales] = CLEAR_SCALE

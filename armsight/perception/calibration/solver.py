@@ -9,16 +9,16 @@ import numpy as np
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.transforms import apply
-from armsight.perception.calibration.fitting import Fit, fit_matches, fit_outline
+from armsight.perception.calibration.fitting import Fit, fit_outline, linearise
 from armsight.perception.calibration.hand_search import CLEAR_LOG_ODDS, log_odds, search_gripper, search_roll
 from armsight.perception.calibration.lens import usual_lens
 from armsight.perception.calibration.motion import link_places
-from armsight.perception.calibration.outline_fit import Matcher, Matches, OutlineFit
+from armsight.perception.calibration.outline_fit import Matches, OutlineFit
 from armsight.perception.calibration.parameters import (
     ASPECT,
-    CENTRE,
     DISTORTION,
     FOCAL,
+    LENS,
     MARGIN,
     POSE,
     Estimate,
@@ -109,9 +109,9 @@ class Solver:
     @cached_property
     def sought(self) -> Array:
         """All the parameters that are not given."""
-        lens = (FOCAL, ASPECT, *CENTRE, *DISTORTION) if self.lens is None else ()
+        lens = LENS if self.lens is None else ()
         log = np.r_[self.layout.zeros, self.layout.scales] if self.corrects_log else ()
-        return np.array([*POSE, *lens, MARGIN, *log, *self.clocks])
+        return np.sort([*POSE, *lens, MARGIN, *log, *self.clocks])
 
     @cached_property
     def rough(self) -> Array:
@@ -165,17 +165,26 @@ class Solver:
             fit = replace(fit, estimate=search_gripper(self.outlines, fit, max(step_px / 2, 1.5)))
         with_gripper = np.union1d(self._coarse, np.intersect1d(self.sought, self._gripper))
         fit = fit_outline(fit, self.outlines, self.tracks, with_gripper, [step_px, np.sqrt(step_px)])
-        fit = fit_outline(fit, self.outlines, self.tracks, self.sought, [1.0] * 3)
-        return self.select(fit, self.outlines, self.sought)
+        fit = fit_outline(fit, self.outlines, self.tracks, self.sought, [1.0] * 4)
+        return self.select(fit)
 
-    def select(self, fit: Fit, matcher: Matcher, sought: Array) -> Solution:
-        """Hold at zero what the pictures do not call for, and fit the rest."""
-        fit, evidence = fit_matches(fit, matcher.match(fit.estimate, 1.0, fit.play), self.tracks, sought)
+    def select(self, fit: Fit) -> Solution:
+        """Hold at zero what the pictures do not call for, and fit the rest.
+
+        A lens that was given is doubted while that is decided, so that its errors bend no good log.
+        """
+        sought = self.sought
+        doubted = np.union1d(sought, LENS)
+        matches = self.outlines.match(fit.estimate, 1.0, fit.play)
+        evidence = linearise(fit, matches, self.tracks, doubted).equations
+        logs = self.survey.views.logs
+        wide = Posterior(self.arm, fit.estimate, doubted, evidence)
+        free = called_for(wide, np.setdiff1d(doubted, sought), logs.lasts - logs.firsts)
+        evidence = evidence._replace(jacobian=evidence.jacobian[:, np.isin(doubted, sought)])
         posterior = Posterior(self.arm, fit.estimate, sought, evidence)
-        free = called_for(posterior)
         estimate = fit.estimate.stepped(sought, posterior.given(free)[0][sought] - fit.estimate.values[sought])
         estimate = estimate.with_values(np.setdiff1d(sought, free), 0.0)
-        fit = fit_outline(replace(fit, estimate=estimate), matcher, self.tracks, free, [1.0, 1.0])
+        fit = fit_outline(replace(fit, estimate=estimate), self.outlines, self.tracks, free, [1.0, 1.0])
         return Solution(fit=fit, free=free, posterior=posterior)
 
     def judge(self, fit: Fit) -> Matches:
@@ -195,10 +204,10 @@ class Solver:
         return np.setdiff1d(self.sought, [MARGIN, first, *self._gripper])
 
     @property
-    def _gripper(self) -> list[int]:
+    def _gripper(self) -> Array:
         """The zeros and scales of the joints beyond the tool."""
         beyond = np.setdiff1d(np.arange(len(self.arm.joints)), self.arm.chain_joints)
-        return [*self.layout.zeros[beyond], *self.layout.scales[beyond]]
+        return np.r_[self.layout.zeros[beyond], self.layout.scales[beyond]]
 
     def _start(self, convention: Convention) -> Estimate:
         survey = self.survey

@@ -138,7 +138,7 @@ def _fit(found: Calibration, looks: Looks, logged: Array, lines: list[_Lines], s
     edges = Edges(np.zeros(len(views)), np.concatenate([one.variances for one in lines]), certain, certain)
     matches = Matches(arm, Moments(Logs([times], [logged]), np.zeros(len(times), int), times), views, rim, edges, 1.0)
     fit = Fit(start, np.array([one.joints for one in lines]) - logged, slack)
-    fit = fit_matches(fit, matches, None, _NOTHING)[0]
+    fit = fit_matches(fit, matches, None, _NOTHING)
     if not len(free):
         return fit
     # The snakes learned from the first calibration and share its mesh, so they are a second opinion, not the last word.
@@ -146,4 +146,4 @@ def _fit(found: Calibration, looks: Looks, logged: Array, lines: list[_Lines], s
     step, covariance = Posterior(arm, start, free, evidence).given(free)
     first = found.solution.posterior.given(found.solution.free)[1][np.ix_(free, free)]
     step = first @ np.linalg.solve(first + covariance[np.ix_(free, free)], step[free])
-    return fit_matches(replace(fit, estimate=start.stepped(free, step)), matches, None, _NOTHING)[0]
+    return fit_matches(replace(fit, estimate=start.stepped(free, step)), matches, None, _NOTHING)
