@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armsight.errors import ArmsightError
+from armsight.errors import ChoiceError
 from armsight.geometry.ik import solve_ik
 from armsight.geometry.transforms import invert, rotation_vector, transform
 from armsight.servo.catalogue import make_controller
@@ -26,9 +26,12 @@ from armsight.values import Array, Progress, no_progress
 
 APPROACHES = ("handoff", "reach")
 TOLERANCE_PX = 0.25
+"""The servo must settle this closely, since the grasp that follows is blind."""
 SERVO_LIMIT_S = 40.0
 LOST_LIMIT_S = 1.0
+"""The pick stops when the servo has been out of control for this long."""
 LIFT = 0.1
+"""How far the block is lifted, in metres. Half of that counts as a success."""
 ASIDE = np.radians(60)
 """How far the base swings when the arm may be hiding the block."""
 
@@ -43,7 +46,15 @@ class Note(NamedTuple):
 
 @dataclass
 class Pick:
-    """The picker's notes and its own verdict; then the simulation's truth, which the picker never reads."""
+    """One attempt to pick the block.
+
+    Attributes:
+        world: The simulated cell, with the truth that the picker never reads.
+        notes: What the picker was doing, by the control period in which that began.
+        failure: Why the picker gave up, if it did.
+        servo_s: How long the servo ran.
+        settled: How far the tool truly was from its goal when the servo had converged.
+    """
 
     world: PickWorld
     notes: dict[int, Note] = field(default_factory=dict)
@@ -53,9 +64,11 @@ class Pick:
 
     @property
     def succeeded(self) -> bool:
+        """Whether the block was lifted, with no collision."""
         return not self.failure and not self.world.collided and self.world.lifted > LIFT / 2
 
     def report(self) -> dict[str, Any]:
+        """Sum the attempt up, ready for JSON."""
         return {
             "succeeded": self.succeeded,
             "failure": self.failure or ("the gripper collided" if self.world.collided else ""),
@@ -67,6 +80,7 @@ class Pick:
         }
 
     def note(self, stage: str, fixed: Sighting | None = None, hand: Sighting | None = None) -> None:
+        """Note the current stage, with what each camera sees."""
         self.notes[len(self.world.moments) - 1] = Note(stage, fixed, hand)
 
 
@@ -75,6 +89,15 @@ class _Stop(Exception):
 
 
 class Picker:
+    """Picks a block in the built-in simulated cell. Making one trains its approach, which takes some seconds.
+
+    Args:
+        approach: `handoff` for the predicted hand-off, or `reach` for the learned reach.
+        controller: The name of the servo's controller, such as `ibvs`.
+        label: The RGB picture on the block's top. By default it is a random print.
+        progress: Is told how far the training is.
+    """
+
     def __init__(
         self,
         approach: str = "handoff",
@@ -84,28 +107,34 @@ class Picker:
         progress: Progress = no_progress,
     ) -> None:
         if approach not in APPROACHES:
-            raise ArmsightError(f"There is no approach named {approach!r}. Choose one of: {', '.join(APPROACHES)}.")
-        self.cell, self._controller = block_cell(), controller
+            message = f"There is no approach named {approach!r}. Choose one of: {', '.join(APPROACHES)}."
+            raise ChoiceError(message, "approach", APPROACHES)
+        self.cell = block_cell()
+        self._controller = controller
         self._task = Task.in_cell(self.cell, tolerance_px=TOLERANCE_PX)
         make_controller(controller, self._task)  # Refuses a wrong name before any learning.
         self._label = random_print() if label is None else label
         self._finder = TargetFinder(self._label)
         if approach == "handoff":
-            self._handoff, self._approach = train_handoff(self.cell, progress=progress), self._hand_off
+            self._handoff = train_handoff(self.cell, progress=progress)
+            self._approach = self._hand_off
         else:
             from armsight.servo.reach.practice import learned_planner
 
-            self._planner, self._approach = learned_planner(cell_workspace(self.cell), progress=progress), self._reach
+            self._planner = learned_planner(cell_workspace(self.cell), progress=progress)
+            self._approach = self._reach
 
     def random_world(self, seed: int) -> PickWorld:
-        """The block anywhere in the cell, and the arm where its hand camera does not see the block."""
+        """Put the block anywhere in the cell, and the arm where its hand camera does not see the block."""
         random = np.random.default_rng(seed)
         placement = self.cell.random_placement(random)
-        while np.isfinite(self.cell.hand_view(start := random_start(self.cell, random), placement)).any():
-            pass
+        start = random_start(self.cell, random)
+        while np.isfinite(self.cell.hand_view(start, placement)).any():
+            start = random_start(self.cell, random)
         return PickWorld(self.cell, CellPictures(self.cell, self._label, seed), start, placement)
 
     def pick(self, world: PickWorld) -> Pick:
+        """Find the block, approach it, servo, grasp and lift. A failure is told in the result."""
         pick = Pick(world)
         try:
             self._approach(pick, self._find(pick))
@@ -119,7 +148,8 @@ class Picker:
 
     def _find(self, pick: Pick) -> Sighting:
         """Look and, if need be, swing the arm aside and look again."""
-        world, reason = pick.world, ""
+        world = pick.world
+        reason = ""
         for swing in (None, ASIDE, -ASIDE):
             pick.note("finding")
             if swing is not None:
@@ -139,15 +169,17 @@ class Picker:
         pick.world.move_to(handoff.joints)
 
     def _reach(self, pick: Pick, seen: Sighting) -> None:
-        """The policy places the tool; then the last joint alone turns the camera over the block."""
-        cell, world = self.cell, pick.world
+        """Move the tool over the block by the learned policy, and then turn the camera with the last joint."""
+        cell = self.cell
+        world = pick.world
         placed = place_by_depth(seen, cell.fixed_camera, world.pictures.fixed_depth(world.filmed))
         if isinstance(placed, NotFound):
             raise _Stop(f"the block has no position: {placed.reason}")
         base_from_block = invert(cell.fixed_camera.pose) @ placed.camera_from_target
         upright = transform((0, 0, rotation_vector(base_from_block)[2]), base_from_block[:3, 3])
         above = cell.tool_above(upright, float(np.mean(cell.proximities)))
-        if isinstance(plan := self._planner.plan(above[:3, 3], world.joints), NoPlan):
+        plan = self._planner.plan(above[:3, 3], world.joints)
+        if isinstance(plan, NoPlan):
             raise _Stop(f"there is no plan: {plan.reason}")
         pick.note("reaching", fixed=seen)
         for waypoint in plan.waypoints[1:]:
@@ -156,9 +188,11 @@ class Picker:
         world.move_to(np.r_[world.joints[:-1], world.joints[-1] + roll])
 
     def _servo(self, pick: Pick) -> None:
-        world, controller = pick.world, make_controller(self._controller, self._task)
+        world = pick.world
+        controller = make_controller(self._controller, self._task)
         seen: Sighting | NotFound | None = None
-        began = in_control = world.time
+        began = world.time
+        in_control = world.time
         while True:
             seen = self._finder.find(world.pictures.hand(world.filmed), self.cell.hand_camera, last=seen)
             sighting = seen if isinstance(seen, Sighting) else None
@@ -176,15 +210,17 @@ class Picker:
                 raise _Stop(f"the servo has not settled in {SERVO_LIMIT_S:.0f} s")
 
     def _grasp(self, pick: Pick) -> None:
-        """Blind from here: at the goal, the block's place from the tool is known."""
-        cell, world = self.cell, pick.world
+        """Grasp and lift without looking. At the servo's goal, the block's place from the tool is known."""
+        cell = self.cell
+        world = pick.world
         block_from_goal = cell.tool_above(np.eye(4), cell.goal_depth)
         base_from_block = cell.arm.tool_pose(world.joints) @ invert(block_from_goal)
 
         def go_over(height: float) -> None:
             block_from_tool = block_from_goal.copy()
             block_from_tool[:3, 3] = 0, 0, gripper.LENGTH + height
-            if (joints := solve_ik(cell.arm, base_from_block @ block_from_tool, world.joints)) is None:
+            joints = solve_ik(cell.arm, base_from_block @ block_from_tool, world.joints)
+            if joints is None:
                 raise _Stop("the grasp is out of the arm's reach")
             world.move_to(joints)
 

@@ -1,4 +1,4 @@
-"""One pick as files: a video of both cameras side by side, and a report."""
+"""Write one pick as files: a video of both cameras side by side, and a report."""
 
 import json
 from pathlib import Path
@@ -17,6 +17,7 @@ from armsight.visualization.render.targets import FOUND, GOAL, draw_outline
 from armsight.workflows.pick import Note, Pick, Picker
 
 PANE = (640, 480)
+LABEL_SIZE = (640, 640)
 STILL_S = 0.7
 """How long the first and the last picture stay."""
 
@@ -33,7 +34,7 @@ def film_pick(
 ) -> dict[str, Any]:
     """Pick the block from a random place, and write pick.mp4 and pick.json. `label` is the picture on its top."""
     with new_folder(out, "pick.json", replace) as folder:
-        printed = cv2.resize(read_picture(label), (640, 640), interpolation=cv2.INTER_AREA) if label else None
+        printed = cv2.resize(read_picture(label), LABEL_SIZE, interpolation=cv2.INTER_AREA) if label else None
         picker = Picker(approach, controller, label=printed, progress=progress)
         progress("Picking", 0)
         pick = picker.pick(picker.random_world(seed))
@@ -44,26 +45,34 @@ def film_pick(
 
 
 def write_video(pick: Pick, path: Path, progress: Progress = no_progress) -> None:
-    world, note = pick.world, pick.notes[0]
-    count, still = len(world.moments), round(STILL_S / world.cell.period)
+    """Write a pick as a video, with the fixed camera's picture beside the hand camera's."""
+    world = pick.world
+    note = pick.notes[0]
+    count = len(world.moments)
+    still = round(STILL_S / world.cell.period)
     with VideoWriter(path, 2 * PANE[0], PANE[1], 1 / world.cell.period, crf=23) as video:
         for period in range(count):
             progress("Writing the video", period / count)
-            frame = _frame(pick, period, note := pick.notes.get(period, note))
+            note = pick.notes.get(period, note)
+            frame = _frame(pick, period, note)
             for _ in range(still if period in (0, count - 1) else 1):
                 video.write(frame)
 
 
 def _frame(pick: Pick, period: int, note: Note) -> Array:
     world = pick.world
-    fixed, hand = world.pictures.fixed(world.filmed_at(period)), world.pictures.hand(world.filmed_at(period))
+    fixed = world.pictures.fixed(world.filmed_at(period))
+    hand = world.pictures.hand(world.filmed_at(period))
     if note.stage == "servoing":
         draw_outline(hand, world.cell.goal_px, GOAL)
     for picture, seen in ((fixed, note.fixed), (hand, note.hand)):
         if seen is not None:
             draw_outline(picture, seen.corners_px, FOUND)
     left, right = (cv2.resize(picture, PANE, interpolation=cv2.INTER_AREA) for picture in (fixed, hand))
-    error = "" if note.hand is None else f"{np.hypot(*(note.hand.corners_px - world.cell.goal_px).T).mean():.2f} px off"
+    error = ""
+    if note.hand is not None:
+        distances = np.linalg.norm(note.hand.corners_px - world.cell.goal_px, axis=1)
+        error = f"{distances.mean():.2f} px off"
     draw_label(left, "Fixed camera", f"{note.stage}   {period * world.cell.period:.1f} s   (simulated)", UNKNOWN_GREY)
     draw_label(right, "Hand camera", error, UNKNOWN_GREY)
     return np.hstack([left, right])

@@ -13,7 +13,7 @@ from armsight.values import Array
 
 
 def show(cell_file: Path, corners: str | None, picture: Path | None, reference: Path | None, replace: bool) -> Cell:
-    """Writes the goal into the cell's file: the `corners`, or those of the `reference` in the `picture`."""
+    """Write the goal into the cell's file: the `corners`, or those of the `reference` in the `picture`."""
     if corners is not None and picture is None and reference is None:
         return show_goal(cell_file, _parse(corners), replace)
     if corners is not None or picture is None or reference is None:

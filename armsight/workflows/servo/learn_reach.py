@@ -21,7 +21,9 @@ from armsight.values import Progress, no_progress
 TRIALS = 200
 
 
-class Learned(NamedTuple):
+class ReachProgress(NamedTuple):
+    """How far a memory's learner has come, and how it does on new targets."""
+
     workspace: Workspace
     episodes_before: int
     episodes: int
@@ -37,12 +39,14 @@ def describe_workspace(
     tolerance: float | None = None,
     arguments: Mapping[str, str] | None = None,
 ) -> Workspace | None:
-    """The paper's workspace with these changes; None if there are none. `home` may leave out the fingers."""
+    """Change the paper's workspace as asked, or return None if nothing is. `home` may leave out the fingers."""
     if arguments and robot is None:
         raise ArmsightError("--robot-arg belongs to a xacro file. Name that with --robot.")
     if all(value is None for value in (robot, tool, home, box, table, tolerance)):
         return None
-    if (robot is None and tool is not None) or (robot is not None and (home is None or box is None)):
+    lacks_robot = robot is None and tool is not None
+    lacks_workspace = robot is not None and (home is None or box is None)
+    if lacks_robot or lacks_workspace:
         raise ArmsightError("For an arm of your own give --robot, --home and --box together.")
     paper = paper_workspace()
     arm = paper.arm if robot is None else load_arm(robot, tool, arguments=arguments)
@@ -63,8 +67,11 @@ def learn_reach(
     episodes: int,
     seed: int = 0,
     progress: Progress = no_progress,
-) -> Learned:
-    """A memory that exists keeps its workspace and its seed; `workspace` must then be None, or the same."""
+) -> ReachProgress:
+    """Practise until the memory at `path` has had `episodes` in all, and try the result on new targets.
+
+    A memory that exists keeps its workspace and its seed. `workspace` must then be None, or the same.
+    """
     learner_kind(learner)  # Refuses a wrong name before any file is made.
     memory = Memory(path) if path.exists() else Memory.create(path, workspace or paper_workspace(), seed)
     if workspace is not None and not workspace.is_like(memory.workspace):
@@ -72,4 +79,6 @@ def learn_reach(
     before = memory.learner(learner).episodes
     taught = practise(memory, learner, episodes, progress)
     tasks = random_tasks(memory.workspace, TRIALS, memory.seed)
-    return Learned(memory.workspace, before, taught.episodes, try_out(ReachPlanner(memory.workspace, taught), tasks))
+    return ReachProgress(
+        memory.workspace, before, taught.episodes, try_out(ReachPlanner(memory.workspace, taught), tasks)
+    )

@@ -33,12 +33,16 @@ def locate_in_files(
     detector: str = "sift",
     replace: bool = False,
 ) -> dict[str, Any]:
-    """The answer, ready for JSON. `out` gets the picture with the outline and, beside it, the registered depth."""
+    """Find the `reference` in the `picture`, and return the answer ready for JSON.
+
+    `out` gets the picture with the outline and, beside it, the registered depth.
+    """
     if out is not None:
         if out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
             raise ArmsightError(f"{out} is to be a picture. Let its name end in .png or .jpg.")
         check_output(out, replace, [reference, picture, depth])
-    image, face = read_picture(picture), read_picture(reference)
+    image = read_picture(picture)
+    face = read_picture(reference)
     try:
         finder = TargetFinder(face, detector)
     except ArmsightError as error:
@@ -54,7 +58,7 @@ def locate_in_files(
 
 
 def read_depth(path: Path, unit: float | None = None) -> Array:
-    """A 16-bit PNG, a TIFF or a NumPy file, in metres."""
+    """Read a depth image in metres from a 16-bit PNG, a TIFF or a NumPy file. `unit` is the metres in one step."""
     kinds.check_file(path)
     try:
         if path.suffix.lower() == ".npy":
@@ -80,7 +84,8 @@ def _size(image: Array | None) -> tuple[int, int] | None:
 
 def _report(location: Location) -> dict[str, Any]:
     report: dict[str, Any] = {"found": location.sighting is not None}
-    if sighting := location.sighting:
+    sighting = location.sighting
+    if sighting:
         report |= {
             "corners_px": sighting.corners_px.round(2).tolist(),
             "centre_px": sighting.centre_px.round(2).tolist(),
@@ -88,17 +93,23 @@ def _report(location: Location) -> dict[str, Any]:
             "matches": sighting.matches,
             "agreement": round(sighting.agreement, 2),
         }
-    if placement := location.placement:
+    placement = location.placement
+    if placement:
         report |= {"placed_by": placement.source, "size": placement.size.round(4).tolist()}
         report["position_in_camera"] = placement.position_in_camera.round(4).tolist()
-        if (in_base := placement.position_in_base) is not None:
-            report["position_in_base"] = in_base.round(4).tolist()
-    return report | ({"reason": location.reason} if location.reason else {})
+        if placement.position_in_base is not None:
+            report["position_in_base"] = placement.position_in_base.round(4).tolist()
+    if location.reason:
+        report["reason"] = location.reason
+    return report
 
 
 def _drawn(image: Array, location: Location) -> Array:
-    panes = [image.copy()] + ([] if location.depth is None else [depth_over(image, location.depth)])
-    if (sighting := location.sighting) is None:
+    panes = [image.copy()]
+    if location.depth is not None:
+        panes.append(depth_over(image, location.depth))
+    sighting = location.sighting
+    if sighting is None:
         draw_label(panes[0], "NOT FOUND", location.reason, ALARM_RED)
         return np.hstack(panes)
     for pane in panes:

@@ -4,6 +4,8 @@ import zipfile
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
+
 from armsight.errors import ArmsightError
 from armsight.geometry.cell import Cell
 from armsight.servo import neural, trials
@@ -19,6 +21,7 @@ from armsight.values import Progress, no_progress
 
 TRIALS = 50
 LEAST_EXPLAINED = 0.9
+"""A network must explain this share of its test samples' variance. The papers' own explain more than 0.96."""
 
 
 def train_handoff(
@@ -32,16 +35,18 @@ def train_handoff(
     replace: bool = False,
     progress: Progress = no_progress,
 ) -> list[str]:
-    """Learn from the samples or, with none, from the cell in simulation. Returns the report's lines."""
+    """Train and save a hand-off predictor, from the samples or else the simulated cell. Return a report's lines."""
     cell = _prepare(out, cell_file, sample_file, replace)
-    taught = read_handoff_samples(sample_file) if sample_file else samples.simulate(_sure(cell), samples.COUNT, seed)
+    taught = (
+        read_handoff_samples(sample_file) if sample_file else samples.simulate(_required(cell), samples.COUNT, seed)
+    )
     model, training = predictor.fit_handoff(taught, cell, kind, units, seed=seed, progress=progress)
-    report = [_judge(training, sample_file or cell_file)]
+    report = [_check_fit(training, sample_file or cell_file)]
     if cell is None:
         report.append("With no --cell, its poses are not checked for reach, joint limits or visibility.")
     else:
         tried = [trials.try_handoff(cell.simulated, model, start) for start in trials.far_starts(cell, TRIALS, seed)]
-        report.append(_outcome([trial.steps for trial in tried], cell_file))
+        report.append(_check_convergence([trial.steps for trial in tried], cell_file))
         refusals = Counter(trial.refusal for trial in tried if trial.refusal)
         report += [f"{count} refused: {refusal}" for refusal, count in refusals.most_common(3)]
     model.save(out)
@@ -58,15 +63,15 @@ def train_neural(
     replace: bool = False,
     progress: Progress = no_progress,
 ) -> list[str]:
-    """Like `train_handoff`."""
+    """Train and save a neural controller, from the samples or else the simulated cell. Return a report's lines."""
     cell = _prepare(out, cell_file, sample_file, replace)
     if sample_file:
         moves = read_moves(sample_file, cell.arm.joint_names if cell else None)
     else:
-        moves = neural.simulate(_sure(cell), neural.SAMPLES, seed)
-    Task(moves.features_px[0], moves.joints[0] * 0 + 1)  # Refuses a goal that is degenerate.
+        moves = neural.simulate(_required(cell), neural.SAMPLES, seed)
+    Task(moves.features_px[0], np.ones_like(moves.joints[0]))  # Refuses a goal that is degenerate.
     network, training = neural.fit_neural(moves, units, seed, progress)
-    report = [_judge(training, sample_file or cell_file)]
+    report = [_check_fit(training, sample_file or cell_file)]
     report.append(f"It moves {', '.join(network.joint_names)} to the goal {network.goal_px.round(1).tolist()}.")
     if network.goal_caveat:
         report.append(network.goal_caveat)
@@ -75,7 +80,7 @@ def train_neural(
             close_loop(make_controller("neural", Task.in_cell(cell.simulated), network=network), start.simulator(cell))
             for start in trials.near_starts(cell, TRIALS, seed)
         ]
-        report.append(_outcome([run.steps for run in runs], cell_file))
+        report.append(_check_convergence([run.steps for run in runs], cell_file))
     network.save(out)
     return report
 
@@ -89,12 +94,12 @@ def _prepare(out: Path, cell_file: Path | None, sample_file: Path | None, replac
     return read_cell(cell_file) if cell_file else None
 
 
-def _sure(cell: Cell | None) -> Cell:
+def _required(cell: Cell | None) -> Cell:
     assert cell is not None
     return cell
 
 
-def _judge(training: Training, source: Path | None) -> str:
+def _check_fit(training: Training, source: Path | None) -> str:
     explained = 1 - training.test_mse / max(training.wanted.var(axis=0).mean(), 1e-12)
     if not explained >= LEAST_EXPLAINED:
         raise ArmsightError(
@@ -104,7 +109,8 @@ def _judge(training: Training, source: Path | None) -> str:
     return f"On {len(training.wanted)} test samples, R is {training.test_r:.5f} and the MSE {training.test_mse:.2e}."
 
 
-def _outcome(steps: list[int | None], source: Path | None) -> str:
-    if not (converged := sum(count is not None for count in steps)):
+def _check_convergence(steps: list[int | None], source: Path | None) -> str:
+    converged = sum(count is not None for count in steps)
+    if not converged:
         raise ArmsightError(f"{source}: no simulated start converged, so nothing was saved. Check the cell's poses.")
     return f"In the simulated cell, {converged} of {len(steps)} random starts converged."

@@ -1,6 +1,7 @@
 """The hand-off paper: which network best predicts a pose from which IBVS converges?"""
 
 from collections.abc import Mapping
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -20,32 +21,38 @@ from armsight.simulation.simulator import Simulator
 from armsight.values import Progress, no_progress
 from armsight.visualization.report import servo_plots
 from armsight.workflows.servo.studies import published
-from armsight.workflows.servo.studies.report import table, told, write_report
+from armsight.workflows.servo.studies.report import table, with_progress, write_report
 
 DEFAULT = "MLP 26"
 NETWORKS = {f"MLP {units}": ("mlp", units) for units in published.BY_SIZE} | {
     "RBF": ("rbf", 60),
     "Elman": ("elman", 26),
 }
+"""Each network's kind and number of hidden units."""
+TABLE_STARTS = 50
+"""The two tables average over this many of the starts."""
 
 
 def run(out: Path, seed: int = 0, progress: Progress = no_progress, count: int = 200) -> dict[str, Any]:
+    """Run the study from `count` random starts, write its report into the folder `out`, and return its summary."""
     cell = block_cell()
-    taught, starts = samples.simulate(cell, samples.COUNT, seed), trials.far_starts(cell, count, seed)
-    fits = {
-        name: fit_handoff(taught, cell, *NETWORKS[name], seed=seed) for name in told([*NETWORKS], "training", progress)
-    }
+    taught = samples.simulate(cell, samples.COUNT, seed)
+    starts = trials.far_starts(cell, count, seed)
+    predictors = {}
+    trainings = {}
+    for name in with_progress([*NETWORKS], "training", progress):
+        kind, units = NETWORKS[name]
+        predictors[name], trainings[name] = fit_handoff(taught, cell, kind, units, seed=seed)
     proximities = np.linspace(*cell.proximities, 6).round(3).tolist()
-    switches = {
-        name: {proximity: _at_switch(cell, fits[name][0], starts[:50], proximity) for proximity in proximities}
-        for name in told([*NETWORKS], "tables", progress)
-    }
+    switches = {}
+    for name in with_progress([*NETWORKS], "tables", progress):
+        switches[name] = {each: _at_switch(cell, predictors[name], starts[:TABLE_STARTS], each) for each in proximities}
 
     networks: dict[str, dict[str, Any]] = {}
     examples = {}
-    for name in told(published.NETWORKS, "hand-offs", progress):
-        predictor, training = fits[name]
-        tried = [trials.try_handoff(cell, predictor, start) for start in starts]
+    for name in with_progress(published.NETWORKS, "hand-offs", progress):
+        training = trainings[name]
+        tried = [trials.try_handoff(cell, predictors[name], start) for start in starts]
         examples[name] = tried[0].simulator
         networks[name] = {
             "test_r": training.test_r,
@@ -56,14 +63,16 @@ def run(out: Path, seed: int = 0, progress: Progress = no_progress, count: int =
             **trials.tally([trial.steps for trial in tried]),
         }
     simulators = [start.simulator(cell) for start in starts]
-    runs = [close_loop(Supervisor(Task.in_cell(cell)), each) for each in told(simulators, "supervisor", progress)]
+    runs = [
+        close_loop(Supervisor(Task.in_cell(cell)), each) for each in with_progress(simulators, "supervisor", progress)
+    ]
     changes = [len(run.modes) - 1 for run in runs]
     supervisor = trials.tally([run.steps for run in runs])
     supervisor |= {"mean_switches": float(np.mean(changes)), "most_switches": max(changes)}
 
-    trainings = {name: fits[name][1] for name in published.NETWORKS}
-    servo_plots.regressions(out / "regression.png", trainings)
-    servo_plots.histograms(out / "error_histograms.png", trainings)
+    compared = {name: trainings[name] for name in published.NETWORKS}
+    servo_plots.regressions(out / "regression.png", compared)
+    servo_plots.histograms(out / "error_histograms.png", compared)
     _plot_courses(out, cell, examples | {"supervisor": simulators[0]})
     summary = {
         "seed": seed,
@@ -81,10 +90,11 @@ def run(out: Path, seed: int = 0, progress: Progress = no_progress, count: int =
 
 
 def _at_switch(cell: Cell, predictor: HandoffPredictor, starts: list[trials.Start], proximity: float) -> dict[str, Any]:
-    """How things stand at the predicted pose, before any check: the mean over the starts."""
+    """Measure the errors at the predicted pose, before any check, and average them over the starts."""
     rows = []
     for start in starts:
-        placement, corners = start.base_from_target, start.simulator(cell).fixed_features()
+        placement = start.base_from_target
+        corners = start.simulator(cell).fixed_features()
         pose = predictor.pose(corners, cell.arm.tool_pose(start.joints), proximity)
         ideal, goal = (cell.tool_above(placement, distance) for distance in (proximity, cell.goal_depth))
         points = apply(invert(pose @ cell.tool_from_camera) @ placement, cell.corners)
@@ -101,12 +111,13 @@ def _at_switch(cell: Cell, predictor: HandoffPredictor, starts: list[trials.Star
 
 
 def _plot_courses(out: Path, cell: Cell, simulators: Mapping[str, Simulator]) -> None:
-    """The paper's figures 7 to 9, for the first start."""
+    """Draw the paper's figures 7 to 9, for the first start."""
     errors: dict[str, Any] = {"norm of the image error (px)": {}, "camera's distance to its goal (mm)": {}}
     poses: dict[str, Any] = {f"camera {axis} (m)": {} for axis in "xyz"}
     poses |= {f"turn about {axis} from the goal (rad)": {} for axis in "xyz"}
     for name, simulator in simulators.items():
-        times, cameras = cell.period * np.arange(len(simulator.path)), cell.eye.tool_pose(np.array(simulator.path))
+        times = cell.period * np.arange(len(simulator.path))
+        cameras = cell.eye.tool_pose(np.array(simulator.path))
         goal = cell.tool_above(simulator.base_from_target, cell.goal_depth) @ cell.tool_from_camera
         courses = [
             np.linalg.norm(np.array(simulator.views) - cell.goal_px, axis=(1, 2)),
@@ -121,16 +132,16 @@ def _plot_courses(out: Path, cell: Cell, simulators: Mapping[str, Simulator]) ->
 
 
 def _sections(cell: Cell, summary: dict[str, Any], supervisor: dict[str, Any]) -> list[str]:
-    at_switch, (least, greatest) = summary["at_switch"], cell.proximities
-    by_size = {
-        units: {proximity: (row["mse"], row["condition"]) for proximity, row in at_switch[f"MLP {units}"].items()}
-        for units in published.BY_SIZE
-    }
-    keys = ("condition", "pose_error_mm", "pixel_error", "miss_mm")
-    by_network = {
-        proximity: {name: [at_switch[name][proximity][key] for key in keys] for name in published.NETWORKS}
-        for proximity in at_switch[DEFAULT]
-    }
+    at_switch = summary["at_switch"]
+    least, greatest = cell.proximities
+    by_size = {}
+    for units in published.BY_SIZE:
+        rows = at_switch[f"MLP {units}"]
+        by_size[units] = {proximity: (row["mse"], row["condition"]) for proximity, row in rows.items()}
+    figures = itemgetter("condition", "pose_error_mm", "pixel_error", "miss_mm")
+    by_network = {}
+    for proximity in at_switch[DEFAULT]:
+        by_network[proximity] = {name: figures(at_switch[name][proximity]) for name in published.NETWORKS}
     beside = {name: {"published R": published.HANDOFF_R.get(name), **row} for name, row in summary["networks"].items()}
     their_sizes = {n: dict(zip(published.SIZE_PROXIMITIES, row, strict=True)) for n, row in published.BY_SIZE.items()}
     their_networks = {p: dict(zip(published.NETWORKS, row, strict=True)) for p, row in published.BY_NETWORK.items()}

@@ -20,12 +20,14 @@ from armsight.simulation.trajectory import Quintic
 from armsight.values import Array, Progress, no_progress
 from armsight.visualization.report import servo_plots
 from armsight.workflows.servo.studies import published
-from armsight.workflows.servo.studies.report import table, told, write_report
+from armsight.workflows.servo.studies.report import table, with_progress, write_report
 
 
 def run(out: Path, seed: int = 0, progress: Progress = no_progress, count: int = 200) -> dict[str, Any]:
+    """Run the study from `count` random starts, write its report into the folder `out`, and return its summary."""
     cell = square_cell()
-    task, starts = Task.in_cell(cell), trials.near_starts(cell, count, seed)
+    task = Task.in_cell(cell)
+    starts = trials.near_starts(cell, count, seed)
     network, training = neural.fit_neural(neural.simulate(cell, neural.SAMPLES, seed), seed=seed, progress=progress)
     compound = cell.hand_camera.fx * Ibvs(task).goal_matrix @ body_jacobian(cell.eye, goal_joints(cell))
     makers: dict[str, Callable[[], Controller]] = {
@@ -34,12 +36,16 @@ def run(out: Path, seed: int = 0, progress: Progress = no_progress, count: int =
         "ibvs": lambda: make_controller("ibvs", task),
         "pbvs": lambda: make_controller("pbvs", task),
     }
-    results, errors, paths = {}, {}, {}
+    results = {}
+    errors = {}
+    paths = {}
     for name, make in makers.items():
         simulators = [start.simulator(cell) for start in starts]
-        runs = [close_loop(make(), simulator) for simulator in told(simulators, name, progress)]
-        results[name], errors[name] = trials.tally([run.steps for run in runs]), [run.errors_px for run in runs]
-        paths[name] = np.array(simulators[int(np.argmax([run.errors_px[0] for run in runs]))].views)
+        runs = [close_loop(make(), simulator) for simulator in with_progress(simulators, name, progress)]
+        results[name] = trials.tally([run.steps for run in runs])
+        errors[name] = [run.errors_px for run in runs]
+        farthest = int(np.argmax([run.errors_px[0] for run in runs]))
+        paths[name] = np.array(simulators[farthest].views)
 
     servo_plots.regressions(out / "regression.png", {"neural controller": training})
     servo_plots.histograms(out / "error_histogram.png", {"neural controller": training})
@@ -80,13 +86,11 @@ def run(out: Path, seed: int = 0, progress: Progress = no_progress, count: int =
 
 
 def _plot_quintic(path: Path, cell: Cell, start: Array) -> None:
-    """The paper's figure 6."""
+    """Draw the paper's figure 6."""
     move = Quintic.fastest(start, goal_joints(cell), cell.max_speeds)
     times = np.linspace(0, move.duration, 100)
-    quantities = {
-        quantity: {
-            name: (times, move.at(times, derivative)[:, joint]) for joint, name in enumerate(cell.arm.joint_names)
-        }
-        for derivative, quantity in enumerate(("angle (rad)", "speed (rad/s)", "acceleration (rad/s²)"))
-    }
+    quantities = {}
+    for derivative, quantity in enumerate(("angle (rad)", "speed (rad/s)", "acceleration (rad/s²)")):
+        courses = move.at(times, derivative).T
+        quantities[quantity] = {name: (times, courses[joint]) for joint, name in enumerate(cell.arm.joint_names)}
     servo_plots.curves(path, quantities, "time (s)")

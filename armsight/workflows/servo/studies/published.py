@@ -1,7 +1,8 @@
 """The figures that the papers print, to be set beside ours."""
 
 HANDOFF_R = {"MLP 8": 0.99769, "MLP 26": 0.9991}
-NEURAL_R, NEURAL_MSE = 0.98215, 3.8591e-5
+NEURAL_R = 0.98215
+NEURAL_MSE = 3.8591e-5
 
 SIZE_PROXIMITIES = (0.6, 0.8, 1.0, 1.2, 1.4, 1.6)
 BY_SIZE = {

@@ -19,6 +19,7 @@ from armsight.workflows.servo.studies.report import table, write_report
 
 TARGETS = 200
 CHECKS = 12
+"""Each learner is tried this many times while it practises."""
 POSITIONS = {
     "near left": (0, 1, 0),
     "near right": (0, 0, 0),
@@ -33,7 +34,7 @@ POSITIONS = {
 PAPER = "Q-learning best, then SARSA, then Monte Carlo; none of them reached the sixth of six positions."
 
 
-class Result(NamedTuple):
+class _LearnerResult(NamedTuple):
     checks: dict[int, Trials]
     """On the random targets, after so many episodes."""
     positions: Trials
@@ -43,8 +44,10 @@ class Result(NamedTuple):
 def run(
     out: Path, seed: int, progress: Progress = no_progress, episodes: int = DEFAULT_EPISODES, targets: int = TARGETS
 ) -> dict[str, Any]:
+    """Train and try each learner, write the report into the folder `out`, and return its summary."""
     space = paper_workspace()
-    tasks, results = random_tasks(space, targets, seed), {}
+    tasks = random_tasks(space, targets, seed)
+    results = {}
     fixed = [ReachTask(_point(space, shares), space.home) for shares in POSITIONS.values()]
     with TemporaryDirectory() as folder:
         memory = Memory.create(Path(folder) / "reach.sqlite", space, seed)
@@ -54,7 +57,7 @@ def run(
                 planner = ReachPlanner(space, practise(memory, name, count))
                 checks[count] = try_out(planner, tasks)
                 progress(f"Learning to reach by {name}", count / episodes)
-            results[name] = Result(checks, try_out(planner, fixed), memory.history(name))
+            results[name] = _LearnerResult(checks, try_out(planner, fixed), memory.history(name))
 
     learners = {name: _summary(result) for name, result in results.items()}
     summary = {
@@ -77,14 +80,15 @@ def _point(space: Workspace, shares: tuple[float, float, float]) -> Array:
     return space.lower + np.array(shares) * (space.upper - space.lower)
 
 
-def _summary(result: Result) -> dict[str, Any]:
+def _summary(result: _LearnerResult) -> dict[str, Any]:
     last = result.checks[max(result.checks)]
-    short = [count for count, trials in result.checks.items() if trials.reached.mean() < 0.99]
+    failed_checks = [count for count, trials in result.checks.items() if trials.reached.mean() < 0.99]
+    last_failed = max(failed_checks, default=0)
     return {
         "reached_pct": round(100 * float(last.reached.mean()), 1),
         "mean_error_mm": round(1000 * float(last.errors.mean()), 1),
         "mean_steps": round(float(last.steps.mean()), 2),
-        "episodes_to_99_pct": next((count for count in result.checks if count > max(short, default=0)), None),
+        "episodes_to_99_pct": next((count for count in result.checks if count > last_failed), None),
         "practice_steps": int(result.history[:, 0].sum()),
         "positions": {
             name: {"reached": bool(reached), "error_mm": round(1000 * float(error), 1), "steps": int(steps)}
@@ -95,11 +99,13 @@ def _summary(result: Result) -> dict[str, Any]:
 
 def _sections(summary: dict[str, Any]) -> list[str]:
     learners = summary["learners"]
-    overall = {name: {key: one[key] for key in one if key != "positions"} for name, one in learners.items()}
-    positions = {
-        f"{place} {point}": {name: _outcome(**one["positions"][place]) for name, one in learners.items()}
-        for place, point in summary["positions_m"].items()
-    }
+    overall = {}
+    for name, figures in learners.items():
+        overall[name] = {key: value for key, value in figures.items() if key != "positions"}
+    positions = {}
+    for place, point in summary["positions_m"].items():
+        row = {name: _outcome(**figures["positions"][place]) for name, figures in learners.items()}
+        positions[f"{place} {point}"] = row
     return [
         "# Learning to reach",
         f"Simulated: {summary['targets']} random starts and targets after {summary['episodes']} episodes, "
@@ -115,7 +121,7 @@ def _outcome(reached: bool, error_mm: float, steps: int) -> str:
     return f"{error_mm} mm in {steps} steps" + ("" if reached else ", missed")
 
 
-def _learning_curves(results: dict[str, Result]) -> Figure:
+def _learning_curves(results: dict[str, _LearnerResult]) -> Figure:
     figure = Figure((13, 3.8), layout="constrained")
     practice, reached, steps = figure.subplots(1, 3, sharex=True)
     for name, result in results.items():
@@ -131,7 +137,7 @@ def _learning_curves(results: dict[str, Result]) -> Figure:
     return figure
 
 
-def _by_position(results: dict[str, Result], space: Workspace) -> Figure:
+def _by_position(results: dict[str, _LearnerResult], space: Workspace) -> Figure:
     figure = Figure((11, 6), layout="constrained")
     errors, steps = figure.subplots(2, sharex=True)
     for index, (name, result) in enumerate(results.items()):
