@@ -1,4 +1,4 @@
-"""The causal loop: one frame in, one interpretation out."""
+"""The agent joins tracking, description and fault checks: one frame in, one interpretation out."""
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -13,20 +13,27 @@ from armsight.perception.tracker import Tracker
 from armsight.values import UNKNOWN, Array, Ending, Interpretation
 
 _USUAL_FRAME_S = 1 / 30
+_LONGEST_FRAME_S = 1.0
+"""A longer step is a gap, or the start. It says nothing of when the next frame will come."""
 
 
 class Agent:
-    """Made by `Station.agent`. Without an ARSOM it takes each frame as a photograph."""
+    """Interprets one stream of frames, in order, using only the frames so far. `Station.agent` makes one.
+
+    An agent keeps its track from frame to frame, so it serves one stream and one thread at a time.
+    """
 
     def __init__(self, senses: Senses, arsom: Arsom | None, withheld: tuple[int, ...] = ()) -> None:
-        self._senses, self._tracker = senses, Tracker(senses, stills=arsom is None, withheld=withheld)
+        self._senses = senses
+        self._tracker = Tracker(senses, stills=arsom is None, withheld=withheld)
         self._describer = None if arsom is None else Describer(arsom, senses.arm)
         self._monitor = FaultMonitor(senses.arm, self.wobble_px, wobble_zoom=self.wobble_zoom, stills=arsom is None)
-        self._time, self._threads = -np.inf, ThreadpoolController()
+        self._time = -np.inf
+        self._threads = ThreadpoolController()
 
     @property
     def conditions(self) -> Conditions:
-        """What the last frame told of the camera, the arm's base and the stream."""
+        """What the last frame showed of the camera, the arm's base and the stream."""
         return self._tracker.conditions
 
     @property
@@ -36,7 +43,7 @@ class Agent:
 
     @property
     def wobble_px(self) -> float:
-        """The largest such shift during teaching."""
+        """The largest `camera_shift_px` during teaching."""
         return self._senses.norms.wobble_px / self._senses.view.scale
 
     @property
@@ -48,10 +55,22 @@ class Agent:
     def interpret(
         self, image: Array, time: float, encoders: Array | None = None, *, log_rows: Array | None = None
     ) -> Interpretation:
-        """Take the next frame. `image` is RGB, and `time` is in seconds.
+        """Interpret the next frame.
 
-        `encoders` are only ever compared with what is seen. `log_rows`, shaped (rows, joints), are the log's own rows
-        since the last frame. They show the stray rows that fall between two frames.
+        Args:
+            image: RGB, uint8, shaped (height, width, 3), at the size that the station was taught with.
+            time: The frame's time in seconds. It must be later than the last frame's.
+            encoders: The joint values that the robot reports for that time, in radians or metres, shaped (joints,)
+                in the order of `Arm.joint_names`. NaN is a value that is not known. They are only compared with what
+                is seen, and never help the tracking.
+            log_rows: The log's own rows since the last frame, shaped (rows, joints). They show the stray rows that
+                fall between two frames.
+
+        Returns:
+            The posture, the predicate, and any movements and faults that are new. A lost arm is no error.
+
+        Raises:
+            ArmsightError: The image or the encoders have the wrong shape, or the time does not rise.
         """
         self._check(image, time, encoders)
         # More threads gain nothing on matrices this small, and round differently, which the tracker amplifies.
@@ -59,34 +78,45 @@ class Agent:
             return self._interpret(image, time, encoders, log_rows)
 
     def finish(self) -> Ending:
-        """Close what is still open."""
-        return Ending(self._describer.finish() if self._describer else (), self._monitor.finish())
+        """End the stream, and report the movement and the faults that are still open."""
+        movements = self._describer.finish() if self._describer else ()
+        return Ending(movements, self._monitor.finish())
 
     def _interpret(self, image: Array, time: float, encoders: Array | None, log_rows: Array | None) -> Interpretation:
-        step, self._time = time - self._time, time
-        describer, prediction = self._describer, None
-        sight = self._tracker.see(image, time, describer.predict(time) if describer else None)
+        step = time - self._time
+        self._time = time
+        expected = self._describer.predict(time) if self._describer else None
+        sight = self._tracker.see(image, time, expected)
+
         description = Description(UNKNOWN, 0.0, None, (), time)
-        if describer:
-            description = describer.observe(time, sight.belief, sight.grip_doubt)
-            prediction = sight.belief and describer.predict(time + (step if step < 1 else _USUAL_FRAME_S))
+        prediction = None
+        if self._describer:
+            description = self._describer.observe(time, sight.belief, sight.grip_doubt)
+            next_time = time + (step if step < _LONGEST_FRAME_S else _USUAL_FRAME_S)
+            prediction = self._describer.predict(next_time) if sight.belief else None
+
         posture = sight.posture
         faults, unchecked = self._monitor.observe(time, posture, encoders, self._tracker.conditions, log_rows)
         return Interpretation(
-            time,
-            "tracking" if posture else "lost",
-            sight.trouble,
-            posture,
-            sight.links,
-            prediction.joints if prediction else None,
-            *description,
-            encoders,
-            unchecked,
-            faults,
+            time=time,
+            status="tracking" if posture else "lost",
+            reason=sight.trouble,
+            posture=posture,
+            links=sight.links,
+            prediction=prediction.joints if prediction else None,
+            predicate=description.predicate,
+            confidence=description.confidence,
+            unit=description.unit,
+            movements=description.movements,
+            settled_until=description.settled_until,
+            encoders=encoders,
+            unchecked=unchecked,
+            faults=faults,
         )
 
     def _check(self, image: Array, time: float, encoders: Array | None) -> None:
-        camera, names = self._senses.view.camera, self._senses.arm.joint_names
+        camera = self._senses.view.camera
+        names = self._senses.arm.joint_names
         if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8:
             raise ArmsightError(f"A frame is {image.dtype} {image.shape}. Give RGB as uint8 (height, width, 3).")
         if image.shape[:2] != (camera.height, camera.width):

@@ -17,10 +17,11 @@ from armsight.values import Array
 CAMERA = "camera.yaml"
 OVERLAY = "calibration.png"
 _LIGHT_FRAMES = 15
+"""The light is measured on this many frames, which is enough for a median."""
 
 
 def renewed(station: Station, camera: Camera, samples: Iterable[tuple[Array, Array]]) -> Station:
-    """The station with a new camera pose and a new background. `samples` are frames from there with their joints."""
+    """Give a copy of the station this camera, and a background learned from `samples`: its frames with joints."""
     arm = station.arm
     view = replace(station.senses.view, camera=camera)
     frames = [Sample(view.rectify(image), joints, 0) for image, joints in samples]
@@ -36,7 +37,7 @@ def renewed(station: Station, camera: Camera, samples: Iterable[tuple[Array, Arr
 
 
 def _gain(senses: Senses, frames: Sequence[Sample]) -> Array:
-    """The factor on each channel that gives the arm its taught colours. The scene cannot tell it: it may be new."""
+    """Find the factor on each channel that gives the arm its taught colours. The scene may be new, so is not used."""
     gains = []
     for frame in spread(frames, _LIGHT_FRAMES):
         rendering = senses.appearance.render(senses.arm, senses.view.pinhole, frame.joints)
@@ -49,6 +50,6 @@ def _gain(senses: Senses, frames: Sequence[Sample]) -> Array:
 
 
 def _usual_likeness(senses: Senses, frames: Sequence[Sample]) -> float:
-    """How much of the new background's detail shows in a frame that it was not learned from."""
+    """Measure how much of the new background's detail shows in a frame that it was not learned from."""
     background = learn_background(senses.arm, senses.view.pinhole, frames[::2])
     return float(np.median([background.likeness(frame.image) for frame in frames[1::2]]))
