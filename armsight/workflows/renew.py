@@ -9,7 +9,7 @@ from typing import Unpack
 
 import numpy as np
 
-from armsight.agent.renewal import CAMERA, OVERLAY, renewed
+from armsight.agent.recalibrate import CAMERA, OVERLAY, renewed
 from armsight.agent.station import HEADER, MAPPING, MODELS, Station
 from armsight.errors import ArmsightError
 from armsight.perception.calibration.calibrate import calibrate

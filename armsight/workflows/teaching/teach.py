@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from armsight.agent.renewal import CAMERA, OVERLAY
+from armsight.agent.recalibrate import CAMERA, OVERLAY
 from armsight.agent.station import HEADER, Station
 from armsight.description.arsom import Arsom
 from armsight.description.training import Demonstration, train_arsom
