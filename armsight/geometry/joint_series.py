@@ -57,7 +57,7 @@ class JointSeries:
         is_inside = (wanted > self.times[0]) & (wanted < self.times[-1]) & (width <= self.longest_step)
         share = np.where(is_inside, distance / width.clip(1e-12), np.nan)
         start = self.joints[near]
-        between = start + _short_way(start, self.joints[far]) * share[..., None]
+        between = start + short_way(start, self.joints[far]) * share[..., None]
 
         is_held = distance <= np.clip(self.step / 2, _SHORTEST_HOLD_S, _LONGEST_HOLD_S)
         return np.where(np.isnan(between) & is_held[..., None], start, between)
@@ -77,7 +77,8 @@ def resample(times: Array, values: Array, at: Array) -> Array:
     return values[before] + share * (values[after] - values[before])
 
 
-def _short_way(start: Array, end: Array) -> Array:
+def short_way(start: Array | float, end: Array | float) -> Array:
+    """Return the change from one angle to the next, without the whole turn that a wrap between them adds."""
     change = end - start
     wraps = (np.abs(change) > np.pi) & (np.abs(change) < _LARGEST_WRAP) & (np.abs(start) < _LARGEST_WRAPPED_ANGLE)
     return np.where(wraps, change - np.sign(change) * TURN, change)

@@ -1,1 +1,1 @@
-"""The gRPC server, its client and the predicate log."""
+"""The gRPC server with its two services, the client, and the log of events."""

@@ -9,3 +9,4 @@ MAX_PAGE_SIZE = 1000
 MAX_NAMES = 1000
 """Predicates in one filter, and joints in one reading."""
 MAX_CLOCK_SKEW_S = 2.0
+"""How far the time of a reported joint reading may be from the server's clock."""

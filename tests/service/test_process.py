@@ -11,7 +11,7 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from armsight.service.client import Client
-from armsight.service.errors import Refusal
+from armsight.service.errors import LogReplacedError, Refusal
 from armsight.service.events.reader import LogReader
 from tests.recordings.live.network_cameras import MjpegCamera
 from tests.service.scripted import eventually, red
@@ -87,7 +87,7 @@ def test_sigterm_drains_and_a_second_server_or_another_log_is_refused(spawn_scri
         assert LogReader(tmp_path / "station.events.sqlite").last_sequences() == (last.sequence, 0)
 
         spawn_scripted("--log", tmp_path / "other.sqlite", listen=address)
-        with pytest.raises(Refusal, match="log"):
+        with pytest.raises(LogReplacedError):
             next(events)
 
 

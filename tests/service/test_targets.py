@@ -74,8 +74,8 @@ def test_bad_requests_are_invalid_arguments(client, call, words):
 
 
 def test_a_request_without_a_target_is_refused(client):
-    with pytest.raises(Refusal, match="needs a target"):
-        client.call(ServoPredictorStub(client.channel).PlanReach, pb.PlanReachRequest())
+    with pytest.raises(grpc.RpcError, match="needs a target"):
+        ServoPredictorStub(client.channel).PlanReach(pb.PlanReachRequest())
 
 
 def test_a_server_that_is_learning_says_so_and_the_client_waits(monkeypatch):
@@ -84,7 +84,7 @@ def test_a_server_that_is_learning_says_so_and_the_client_waits(monkeypatch):
     monkeypatch.setattr("armsight.servo.reach.practice.learned_planner", lambda _: learned.wait(60) and planner())
     with Server([ServoService(ServoSetup())], Listener("127.0.0.1:0")) as server:
         client = Client(str(server.address))
-        assert client.call(ServoPredictorStub(client.channel).PlanReach, pb.PlanReachRequest()).learning
+        assert ServoPredictorStub(client.channel).PlanReach(pb.PlanReachRequest()).learning
         threading.Timer(0.3, learned.set).start()
         assert client.servo.plan_reach((0.5, 0, 0.2)).planned
         client.close()

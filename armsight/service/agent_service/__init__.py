@@ -35,12 +35,22 @@ from armsight.values import Array
 
 
 class AgentService(Service):
-    """Without a source it still serves the station, the log and `Interpret`."""
+    """Watches a live source, logs its movements and faults, and answers calls about them.
+
+    Args:
+        station: The taught station.
+        log: The SQLite file of the events. It is made if it is missing.
+        source: The camera or video to watch. Without one, the station, the log and `Interpret` are still served.
+        latency: How many seconds a frame takes from the lens to this machine.
+    """
 
     name = "armsight.v1.Agent"
 
     def __init__(self, station: StationLike, log: Path, source: LiveSource | None = None, latency: float = 0.0) -> None:
-        self._station, self._log, self._source, self._latency = station, log, source, latency
+        self._station = station
+        self._log = log
+        self._source = source
+        self._latency = latency
         self._scene = station.scene
         self._scene_message = encode_scene(self._scene).SerializeToString()
         self._encoders = Encoders(self._scene.arm, station.reading)
@@ -50,9 +60,12 @@ class AgentService(Service):
         self._live_loop: LiveLoop | None = None
 
     def register(self, server: grpc.aio.Server) -> None:
+        """Add the handlers to a gRPC server."""
         add_AgentServicer_to_server(self, server)
 
     async def start(self, server: Server) -> None:
+        """Open the log, and start to watch the source."""
+
         def on_change(problem: str) -> None:
             if self._source:
                 server.health.set(self.name, not problem and not server.is_stopping)
@@ -60,14 +73,22 @@ class AgentService(Service):
 
         self._journal = Journal(self._log, server.stop)
         self._postures = Postures(self._scene.arm, self._source, self._latency)
-        self._watch = asyncio.create_task(self._postures.keep_watch(on_change))
+        self._staleness_task = asyncio.create_task(self._postures.watch_staleness(on_change))
         if self._source:
-            parts = self._journal, self._postures, self._encoders
-            self._live_loop = LiveLoop(self._station, self._source, *parts, self._latency, server.stop)
+            self._live_loop = LiveLoop(
+                station=self._station,
+                source=self._source,
+                journal=self._journal,
+                postures=self._postures,
+                encoders=self._encoders,
+                latency=self._latency,
+                on_failure=server.stop,
+            )
             self._live_loop.start()
 
     async def drain(self) -> None:
-        self._watch.cancel()
+        """Stop watching, and close the log and the streams."""
+        self._staleness_task.cancel()
         if self._live_loop:
             await asyncio.to_thread(self._live_loop.stop)
         self._postures.withdraw("The server is stopping.")
@@ -75,67 +96,72 @@ class AgentService(Service):
         await self._journal.close()
 
     def seen_posture(self) -> tuple[Arm, Array] | None:
-        """The arm and its joints as they are now, or None while it is lost or the source is stale."""
+        """Return the arm and its joints as they are now, or None while it is lost or the source is stale."""
         seen = self._postures.current
-        return (self._scene.arm, seen.posture.joints) if seen and seen.status == "tracking" and seen.posture else None
+        if seen and seen.status == "tracking" and seen.posture:
+            return self._scene.arm, seen.posture.joints
+        return None
 
     async def GetStation(self, request: pb.GetStationRequest, context: Context) -> bytes:
+        """Give the arm, the camera, the predicates and the map."""
         return self._scene_message
 
     async def GetPosture(self, request: pb.GetPostureRequest, context: Context) -> bytes:
+        """Give the newest interpretation."""
         return await self._postures.reply(request.include_contours, request.include_jpeg)
 
     def WatchPostures(self, request: pb.WatchPosturesRequest, context: Context) -> AsyncIterator[bytes]:
+        """Stream the newest interpretation whenever it changes."""
         if not request.max_rate_hz >= 0:
             raise ArmsightError(f"max_rate_hz is {request.max_rate_hz}. Give a positive rate, or 0 for every frame.")
         return self._postures.follow(request.include_contours, request.include_jpeg, request.max_rate_hz)
 
     async def SubscribePredicates(self, request: pb.SubscribePredicatesRequest, context: Context) -> AsyncIterator[Any]:
+        """Stream the predicate events, from the log and then live."""
         predicates = frozenset(await self._spelled(request.predicates))
         async for event in self._subscribe(self._journal.predicates, request, context, predicates):
             yield event
 
     def SubscribeFaults(self, request: pb.SubscribeFaultsRequest, context: Context) -> AsyncIterator[Any]:
+        """Stream the fault events, from the log and then live."""
         return self._subscribe(self._journal.faults, request, context)
 
     async def QueryPredicates(self, request: pb.QueryPredicatesRequest, context: Context) -> Any:
+        """Give a page of the logged movements."""
         request.predicates[:] = await self._spelled(request.predicates)
         return await asyncio.to_thread(queries.query_predicates, self._journal.reader, request)
 
     async def ListFaults(self, request: pb.ListFaultsRequest, context: Context) -> Any:
+        """Give a page of the logged faults."""
         return await asyncio.to_thread(queries.list_faults, self._journal.reader, request)
 
     async def Interpret(self, requests: AsyncIterator[pb.InterpretRequest], context: Context) -> AsyncIterator[Any]:
+        """Interpret a client's own frames, with an agent of its own."""
         with self._interpret_streams.place():
-            tracker = await self._aside(ClockedAgent, self._station)
+            agent = await self._in_worker(ClockedAgent, self._station)
             async for request in requests:
                 if request.finish:
-                    yield encode_ending(await self._aside(tracker.finish))
+                    yield encode_ending(await self._in_worker(agent.finish))
                     return
-                yield await self._aside(self._interpret, tracker, request)
+                yield await self._in_worker(self._interpret, agent, request)
 
     async def ReportJoints(self, requests: AsyncIterator[pb.ReportJointsRequest], context: Context) -> Any:
+        """Take in a stream of encoder readings."""
         if not self._source:
             raise Refusal(grpc.StatusCode.FAILED_PRECONDITION, self._postures.problem)
         count = 0
         async for request in requests:
-            now, read = time.time(), optional_seconds(request, "time")
-            # Later readings may be old because the network held them up.
-            if read is not None and (read - now if count else abs(read - now)) > MAX_CLOCK_SKEW_S:
-                raise ArmsightError(
-                    f"A reading's time is {read - now:+.1f} s from the server's. "
-                    "Send Unix time and synchronise the clocks, or leave the time unset."
-                )
-            self._encoders.report(now if read is None else read, request.positions)
+            self._encoders.report(_reading_time(request, is_first=count == 0), request.positions)
             count += 1
         return pb.ReportJointsResponse(readings=count)
 
     async def _subscribe(
-        self, feed: EventStream, request: Any, context: Context, predicates: Collection[str] = ()
+        self, stream: EventStream, request: Any, context: Context, predicates: Collection[str] = ()
     ) -> AsyncIterator[Any]:
-        after = feed.place(request.after_sequence if request.HasField("after_sequence") else None)
+        wanted = request.after_sequence if request.HasField("after_sequence") else None
+        after = stream.starting_point(wanted)
         await context.send_initial_metadata([(LOG_ID_HEADER, self._journal.id), (AFTER_HEADER, str(after))])
-        async for event in feed.follow(after, predicates):
+        async for event in stream.follow(after, predicates):
             yield event
 
     async def _spelled(self, predicates: Collection[str]) -> list[str]:
@@ -145,19 +171,38 @@ class AgentService(Service):
             return []
         return await asyncio.to_thread(self._journal.reader.spelled, predicates, self._scene.predicates)
 
-    def _aside(self, work: Callable[..., Any], *arguments: Any) -> asyncio.Future[Any]:
+    def _in_worker(self, work: Callable[..., Any], *arguments: Any) -> asyncio.Future[Any]:
         return asyncio.get_running_loop().run_in_executor(self._interpreter, work, *arguments)
 
-    def _interpret(self, tracker: ClockedAgent, request: pb.InterpretRequest) -> Any:
+    def _interpret(self, agent: ClockedAgent, request: pb.InterpretRequest) -> Any:
         if not request.HasField("time") or request.WhichOneof("content") not in ("encoded_image", "raw_image"):
             raise ArmsightError("A frame needs a time, and either encoded_image or raw_image.")
-        raw = request.HasField("raw_image")
-        image = images.decode_raw(request.raw_image) if raw else images.decode_file(request.encoded_image)
-        encoders = (
-            in_joint_order(request.encoders, self._scene.arm, self._station.reading) if request.encoders else None
-        )
-        seen = tracker.interpret(images.fit(image, self._scene.camera), seconds(request.time), encoders)
+        if request.HasField("raw_image"):
+            image = images.decode_raw(request.raw_image)
+        else:
+            image = images.decode_file(request.encoded_image)
+        encoders = None
+        if request.encoders:
+            encoders = in_joint_order(request.encoders, self._scene.arm, self._station.reading)
+        seen = agent.interpret(images.fit(image, self._scene.camera), seconds(request.time), encoders)
         reply = encode_interpretation(seen, self._scene.arm)
         reply.frame_time.CopyFrom(request.time)
-        reply.contours.extend(encode_contours(seen) if request.include_contours else ())
+        if request.include_contours:
+            reply.contours.extend(encode_contours(seen))
         return reply
+
+
+def _reading_time(request: pb.ReportJointsRequest, is_first: bool) -> float:
+    """Return when the joints were read, in Unix seconds, and refuse a time that shows a wrong clock."""
+    now = time.time()
+    read = optional_seconds(request, "time")
+    if read is None:
+        return now
+    skew = read - now
+    # Later readings may be old because the network held them up.
+    if skew > MAX_CLOCK_SKEW_S or (is_first and skew < -MAX_CLOCK_SKEW_S):
+        raise ArmsightError(
+            f"A reading's time is {skew:+.1f} s from the server's. "
+            "Send Unix time and synchronise the clocks, or leave the time unset."
+        )
+    return read

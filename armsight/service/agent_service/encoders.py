@@ -1,4 +1,4 @@
-"""Reported joints, brought to the time of a frame."""
+"""The joint readings that clients report, interpolated to the time of a frame."""
 
 import math
 import threading
@@ -9,15 +9,21 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
+from armsight.geometry.joint_series import short_way
 from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.service.limits import MAX_NAMES
 from armsight.values import Array
 
 MAX_GAP_S = 0.5
+"""The longest gap between two readings that is interpolated. An arm can turn back within a longer one."""
 MAX_LEAD_S = 0.1
+"""How far beyond the newest reading a joint is extrapolated: one period of a client that reports at 10 Hz."""
 SLOPE_OVER_S = 0.03
-KEPT, KEPT_S = 10_000, 10.0
-"""The most readings of each joint, and the oldest."""
+"""The least time over which that slope is taken. Readings that arrive together would give any slope at all."""
+KEPT = 10_000
+"""The most readings that are kept of each joint."""
+KEPT_S = 10.0
+"""The age of the oldest reading that is kept."""
 
 
 def in_joint_order(positions: Mapping[str, float], arm: Arm, reading: LogReading) -> Array:
@@ -35,7 +41,10 @@ def in_joint_order(positions: Mapping[str, float], arm: Arm, reading: LogReading
 
 
 class Encoders:
-    """Each joint has its own readings, for an arm and its gripper are often reported by different programs."""
+    """The recent readings of each joint. Safe from any thread.
+
+    Each joint has its own series, since an arm and its gripper are often reported by different programs.
+    """
 
     def __init__(self, arm: Arm, reading: LogReading | None = None) -> None:
         self._arm = arm
@@ -44,38 +53,48 @@ class Encoders:
         self._lock = threading.Lock()
 
     def report(self, time: float, positions: Mapping[str, float]) -> None:
+        """Store joint positions by name, which were read at `time` in Unix seconds."""
         values = in_joint_order(positions, self._arm, self._reading).tolist()
         with self._lock:
             for readings, value in zip(self._readings, values, strict=True):
                 if not math.isnan(value):
-                    place = bisect_left(readings, (time,))
-                    repeated = place < len(readings) and readings[place][0] == time
-                    readings[place : place + repeated] = [(time, value)]
-                    del readings[: max(len(readings) - KEPT, bisect_left(readings, (time - KEPT_S,)))]
+                    _insert(readings, time, value)
 
     def at(self, time: float) -> Array | None:
-        """NaN for a joint with no readings near that time; None if no joint has any."""
+        """Return the joints at a time, with NaN for one that has no readings near it, or None if none has."""
         with self._lock:
-            values = np.array([_at(*joint, time) for joint in zip(self._readings, self._arm.slides, strict=True)])
+            joints = zip(self._readings, self._arm.slides, strict=True)
+            values = np.array([_at(readings, slides, time) for readings, slides in joints])
         return None if np.isnan(values).all() else values
 
 
+def _insert(readings: list[tuple[float, float]], time: float, value: float) -> None:
+    """Add a reading in order of time, in place of one with the same time, and drop the oldest."""
+    place = bisect_left(readings, (time,))
+    if place < len(readings) and readings[place][0] == time:
+        readings[place] = (time, value)
+    else:
+        readings.insert(place, (time, value))
+    too_many = len(readings) - KEPT
+    too_old = bisect_left(readings, (time - KEPT_S,))
+    del readings[: max(too_many, too_old)]
+
+
 def _at(readings: list[tuple[float, float]], slides: bool, time: float) -> float:
-    """On the line between the readings on either side, or, as a frame waits for none, briefly beyond the last two."""
+    """Interpolate one joint's (time, value) readings. A frame waits for no reading, so extrapolate briefly too."""
     after = bisect_left(readings, (time,))
     if after < len(readings):
         if readings[after][0] == time:
             return readings[after][1]
         before = after - 1
     elif readings and time - readings[-1][0] <= MAX_LEAD_S:
-        # Readings that arrive together would give any slope at all.
-        after, before = -1, bisect_left(readings, (readings[-1][0] - SLOPE_OVER_S,)) - 1
+        after = -1
+        before = bisect_left(readings, (readings[-1][0] - SLOPE_OVER_S,)) - 1
     else:
         return math.nan
     if before < 0 or readings[after][0] - readings[before][0] > MAX_GAP_S:
         return math.nan
-    (early, first), (late, second) = readings[before], readings[after]
-    step = second - first
-    if not slides and abs(abs(step) - math.tau) < 1:
-        step -= math.copysign(math.tau, step)
+    early, first = readings[before]
+    late, second = readings[after]
+    step = second - first if slides else float(short_way(first, second))
     return second + step * (time - late) / (late - early)

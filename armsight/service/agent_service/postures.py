@@ -16,14 +16,19 @@ from armsight.service.stubs import interpretation_pb2 as pb
 from armsight.values import UNKNOWN, Array, Interpretation
 
 TICK_S = 0.1
+"""How often the newest interpretation's age is checked."""
 STALE_REPEAT_S = 0.5
+"""How often streams are told again that it is stale, so that they can tell a stale server from a dead one."""
 
 
 class _Snapshot:
     """One frame's message in parts. Serialised messages merge when they are joined, so a reply is a concatenation."""
 
     def __init__(self, seen: Interpretation, image: Array, arrived: float, body: bytes) -> None:
-        self.seen, self._image, self.arrived, self.body = seen, image, arrived, body
+        self.seen = seen
+        self._image = image
+        self.arrived = arrived
+        self.body = body
 
     @cached_property
     def contours(self) -> bytes:
@@ -38,26 +43,33 @@ class _Snapshot:
 
 
 class Postures:
-    """Made on the event loop. It judges staleness by the clock, so a tracker that hangs is stale too."""
+    """Holds the newest interpretation for all readers. Make it on the event loop.
+
+    Staleness is judged by the clock, so the posture also goes stale when the tracker hangs.
+    """
 
     def __init__(self, arm: Arm, source: LiveSource | None, latency: float) -> None:
-        self._arm, self._source, self._latency = arm, source, latency
+        self._arm = arm
+        self._source = source
+        self._latency = latency
         self._loop = asyncio.get_running_loop()
         self._newest: _Snapshot | None = None
-        self._frames, self._refusal = 0, ""
+        self._frames = 0
+        self._withdrawn = ""
         self.changes = Notifier()
 
     def publish(self, seen: Interpretation, image: Array, frame: LiveFrame) -> None:
-        """From the tracker's thread."""
+        """Make a frame's interpretation the newest. The live loop calls this from its own thread."""
         self._frames += 1
         message = encode_interpretation(seen, self._arm)
         message.source.CopyFrom(self._counters(frame.position))
-        self._newest, self._refusal = _Snapshot(seen, image, frame.time, message.SerializeToString()), ""
+        self._newest = _Snapshot(seen, image, frame.time, message.SerializeToString())
+        self._withdrawn = ""
         self._loop.call_soon_threadsafe(self.changes.announce)
 
     def withdraw(self, reason: str) -> None:
-        """A frame came, but could not be interpreted."""
-        self._refusal = reason
+        """Report the posture as stale for this reason, until the next one is published."""
+        self._withdrawn = reason
 
     @property
     def problem(self) -> str:
@@ -66,13 +78,18 @@ class Postures:
 
     @property
     def current(self) -> Interpretation | None:
+        """The newest interpretation, or None if it is stale."""
         return None if self.problem or not self._newest else self._newest.seen
 
     async def reply(self, contours: bool, jpeg: bool) -> bytes:
+        """Serialise the newest interpretation with its age, or else why it is stale."""
         newest = self._newest
-        picture = await asyncio.shield(newest.jpeg) if jpeg and newest and not self.problem else b""
+        picture = b""
+        if jpeg and newest and not self.problem:
+            picture = await asyncio.shield(newest.jpeg)
         age = time.monotonic() - newest.arrived + self._latency if newest else None
-        if (problem := self._problem(newest)) or not newest:
+        problem = self._problem(newest)
+        if problem or not newest:
             return pb.Interpretation(
                 status=pb.STATUS_STALE,
                 reason=problem,
@@ -86,6 +103,7 @@ class Postures:
         return b"".join([newest.body, newest.contours if contours else b"", picture, stamp])
 
     async def follow(self, contours: bool, jpeg: bool, max_rate_hz: float) -> AsyncIterator[bytes]:
+        """Yield a reply after each change, at most `max_rate_hz` times a second unless that is 0."""
         seen = -1
         while True:
             seen = await self.changes.after(seen)
@@ -93,11 +111,13 @@ class Postures:
             if max_rate_hz:
                 await asyncio.sleep(1 / max_rate_hz)
 
-    async def keep_watch(self, on_change: Callable[[str], None]) -> None:
+    async def watch_staleness(self, on_change: Callable[[str], None]) -> None:
         """Tell readers when the frames stop, and again while they stay away. `on_change` gets each new `problem`."""
-        known, told = None, 0.0
+        known = None
+        told = 0.0
         while True:
-            if (problem := self.problem) != known:
+            problem = self.problem
+            if problem != known:
                 on_change(problem)
             if problem and (not known or time.monotonic() - told > STALE_REPEAT_S):
                 told = time.monotonic()
@@ -107,8 +127,9 @@ class Postures:
 
     def _problem(self, snapshot: _Snapshot | None) -> str:
         if self._source is None:
-            return "The server has no source. Start it with --source."
-        if problem := self._source.problem or self._refusal:
+            return "The server has no source. Start it with `armsight serve --source SOURCE`."
+        problem = self._source.problem or self._withdrawn
+        if problem:
             return problem
         if snapshot is None:
             return "The tracker is starting."

@@ -1,4 +1,4 @@
-"""The paged questions to the log. They block, and so run aside from the event loop."""
+"""The log's paged queries. They block, so the service runs them in a thread."""
 
 import math
 import re
@@ -14,11 +14,13 @@ from armsight.service.stubs import agent_pb2 as pb
 
 
 def query_predicates(log: LogReader, request: pb.QueryPredicatesRequest) -> pb.QueryPredicatesResponse:
-    span, size = _range(request), _page_size(request)
+    """Answer with a page of movements. The first page also has the totals."""
+    span = _range(request)
+    size = _page_size(request)
     after = (-math.inf, 0)
     if request.page_token:
         micros, sequence = _numbers(request.page_token, 2)
-        after = micros / 10**6, sequence
+        after = (micros / 10**6, sequence)
     found = log.movements(span, request.predicates, size + 1, after)
     reply = pb.QueryPredicatesResponse(movements=map(encode_predicate_event, found[:size]))
     if len(found) > size:
@@ -26,13 +28,19 @@ def query_predicates(log: LogReader, request: pb.QueryPredicatesRequest) -> pb.Q
         reply.next_page_token = f"{last.start_time.ToMicroseconds()}_{last.sequence}"
     if not request.page_token:
         for predicate, total in log.totals(span, request.predicates).items():
-            whole, within = duration(total.duration), duration(total.duration_in_range)
-            reply.totals.add(predicate=predicate, count=total.count, duration=whole, duration_in_range=within)
+            reply.totals.add(
+                predicate=predicate,
+                count=total.count,
+                duration=duration(total.duration),
+                duration_in_range=duration(total.duration_in_range),
+            )
     return reply
 
 
 def list_faults(log: LogReader, request: pb.ListFaultsRequest) -> pb.ListFaultsResponse:
-    size, after = _page_size(request), _numbers(request.page_token or "0", 1)[0]
+    """Answer with a page of faults."""
+    size = _page_size(request)
+    after = _numbers(request.page_token or "0", 1)[0]
     found = log.faults(_range(request), request.active_only, size + 1, after)
     token = str(found[size - 1].fault.id) if len(found) > size else ""
     return pb.ListFaultsResponse(faults=map(encode_fault_event, found[:size]), next_page_token=token)
@@ -47,6 +55,8 @@ def _page_size(request: Any) -> int:
 
 
 def _numbers(token: str, count: int) -> Sequence[int]:
-    if not (match := re.fullmatch("_".join(["(-?[0-9]{1,18})"] * count), token)):
+    """Read the integers that a page token is made of."""
+    match = re.fullmatch("_".join(["(-?[0-9]{1,18})"] * count), token)
+    if not match:
         raise ArmsightError("The page_token is not one that this call gave. Pass on next_page_token as it came.")
     return [int(number) for number in match.groups()]

@@ -10,8 +10,8 @@ from typing import Any, Self
 import grpc
 
 from armsight.errors import ArmsightError
-from armsight.service.address import DEFAULT_ADDRESS, Address, read_token
-from armsight.service.errors import Refusal
+from armsight.service.address import Address, read_token
+from armsight.service.errors import AuthenticationError, Refusal, UnavailableError
 from armsight.service.limits import MAX_MESSAGE_BYTES
 
 CA_VARIABLE = "ARMSIGHT_CA"
@@ -29,25 +29,21 @@ _OPTIONS = {
 
 
 class Connection:
-    """Uses TLS unless the server is on this machine and no `ca` is given, so the token never travels in the clear.
+    """A channel to one server. `Client` describes the arguments.
 
-    `token` and `ca` default to $ARMSIGHT_TOKEN and $ARMSIGHT_CA. A call waits `patience` seconds for a server that is
-    away, and `timeout` seconds for its answer.
+    It uses TLS unless the server is on this machine and no `ca` is given, so a token never travels in the clear.
     """
 
     def __init__(
-        self,
-        address: str = DEFAULT_ADDRESS,
-        token: str | None = None,
-        ca: Path | str | None = None,
-        *,
-        patience: float = 3.0,
-        timeout: float = 30.0,
+        self, address: str, token: str | None, ca: Path | str | None, *, patience: float, timeout: float
     ) -> None:
-        self.address, self.patience, self.timeout = Address.parse(address), patience, timeout
-        token, ca = token or read_token(), ca or os.environ.get(CA_VARIABLE)
-        self.metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        self.address = Address.parse(address)
+        self.patience = patience
+        self.timeout = timeout
         self.closed = threading.Event()
+        token = token or read_token()
+        self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        ca = ca or os.environ.get(CA_VARIABLE)
         options = [*_OPTIONS.items(), ("grpc.enable_http_proxy", int(not self.address.is_loopback))]
         if self.address.is_loopback and not ca:
             self.channel = grpc.insecure_channel(str(self.address), options)
@@ -56,11 +52,12 @@ class Connection:
             self.channel = grpc.secure_channel(str(self.address), credentials, options)
 
     def close(self) -> None:
+        """Close the channel, and wake the threads that are waiting to try again."""
         self.closed.set()
         self.channel.close()
 
     def call(self, method: Any, request: Any) -> Any:
-        """The reply of a unary method that may safely be asked twice."""
+        """Call a method with a single reply, and try again while the server is away. It must be safe to repeat."""
         give_up = time.monotonic() + self.patience
         while True:
             try:
@@ -70,28 +67,36 @@ class Connection:
                     raise self.explain(error) from None
 
     def open(self, method: Any, request: Any, **options: Any) -> Any:
-        """Invoke any method, once."""
+        """Invoke a method of any kind once, with the token."""
         try:
-            return method(request, metadata=self.metadata, **options)
+            return method(request, metadata=self._metadata, **options)
         except ValueError:
             if self.closed.is_set():
-                raise Refusal(grpc.StatusCode.CANCELLED, f"The client of {self.address} is closed.") from None
+                address = str(self.address)
+                raise Refusal(grpc.StatusCode.CANCELLED, f"The client of {address} is closed.", address) from None
             raise
 
     def duplex(self, method: Any) -> "Duplex":
+        """Open a stream with one reply for each request."""
         return Duplex(self, method)
 
     def explain(self, error: Any) -> Refusal:
-        if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
+        """Turn a gRPC error into a `Refusal` of the right type, whose message names the server."""
+        code = error.code()
+        address = str(self.address)
+        if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
             remedy = "Check that `armsight serve` runs there, and that both ends agree on TLS."
-            return Refusal(error.code(), f"{self.address} does not answer ({error.details()}). {remedy}")
-        if error.code() == grpc.StatusCode.UNIMPLEMENTED:
-            return Refusal(error.code(), f"{self.address} does not offer this call. Start the server with --station.")
-        return Refusal(error.code(), f"{self.address}: {error.details()}")
+            return UnavailableError(code, f"{address} does not answer ({error.details()}). {remedy}", address)
+        if code == grpc.StatusCode.UNAUTHENTICATED:
+            return AuthenticationError(code, f"{address}: {error.details()}", address)
+        if code == grpc.StatusCode.UNIMPLEMENTED:
+            remedy = "Start the server with `armsight serve --station STATION`."
+            return Refusal(code, f"{address} does not offer this call. {remedy}", address)
+        return Refusal(code, f"{address}: {error.details()}", address)
 
 
 def is_outage(error: Any) -> bool:
-    """Whether the server is away or going, as against refusing."""
+    """Tell whether a gRPC error means that the server is away or stopping, and not that it refused the call."""
     return error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 
 
@@ -104,6 +109,7 @@ class Duplex:
         self._replies = connection.open(method, iter(self._requests.get, None))
 
     def ask(self, request: Any) -> Any:
+        """Send a request and wait for its reply."""
         self._requests.put(request)
         try:
             return next(self._replies)
@@ -114,6 +120,7 @@ class Duplex:
             raise ArmsightError(f"This stream to {self._connection.address} has ended. Open another.") from None
 
     def close(self) -> None:
+        """End the stream."""
         self._requests.put(None)
         self._replies.cancel()
 

@@ -1,4 +1,7 @@
-"""Postures for a caller of any speed. A thread drains the stream, for its buffers would hold seconds of old ones."""
+"""The stream of postures, for a caller of any speed.
+
+A thread reads the stream all the time, since its buffers would otherwise hold seconds of old postures.
+"""
 
 import math
 import threading
@@ -21,28 +24,33 @@ SILENCE_S = 1.75
 
 
 def newest_readings(connection: Connection, method: Any, request: Any) -> Iterator[Reading]:
-    silence = SILENCE_S + (1 / request.max_rate_hz if request.max_rate_hz > 0 else 0)
-    pump = _Pump(connection, method, request)
+    """Yield the newest reading whenever the caller asks, and a stale one while the server is silent."""
+    period = 1 / request.max_rate_hz if request.max_rate_hz > 0 else 0
+    silence = SILENCE_S + period
+    receiver = _Receiver(connection, method, request)
     try:
         while True:
-            message, sent = pump.take(silence)
+            message, sent = receiver.take(silence)
             if connection.closed.is_set():
                 return
-            if (waited := time.monotonic() - sent) > silence or message is None:
+            waited = time.monotonic() - sent
+            if message is None or waited > silence:
                 reason = f"The agent at {connection.address} does not answer."
-                yield Reading(Interpretation(time.time(), "lost", reason), stale=True)
+                yield Reading(interpretation=Interpretation(time.time(), "lost", reason), stale=True)
             else:
                 reading = decode_reading(message)
                 yield reading if reading.age is None else replace(reading, age=reading.age + waited)
     finally:
-        pump.stop()
+        receiver.stop()
 
 
-class _Pump:
-    """Keeps the newest message and when it was sent. None stands for an outage."""
+class _Receiver:
+    """A thread that keeps the newest message, with the time at which it was sent. None stands for an outage."""
 
     def __init__(self, connection: Connection, method: Any, request: Any) -> None:
-        self._connection, self._method, self._request = connection, method, request
+        self._connection = connection
+        self._method = method
+        self._request = request
         self._news = threading.Condition()
         self._newest: tuple[Any, float] | None = None
         self._failure: Refusal | None = None
@@ -52,15 +60,17 @@ class _Pump:
         self._thread.start()
 
     def take(self, timeout: float) -> tuple[Any, float]:
+        """Wait for a message, and return it with the monotonic time at which it was sent."""
         with self._news:
             self._news.wait_for(lambda: self._newest, timeout)
-            newest, self._newest = self._newest, None
+            newest = self._newest
+            self._newest = None
         if self._failure and not self._connection.closed.is_set():
             raise self._failure
         return newest or (None, 0.0)
 
     def stop(self) -> None:
-        """Wait for the thread: if Python's exit cut it off, it could be holding one of gRPC's locks."""
+        """End the thread and wait for it: if Python's exit cut it off, it could be holding one of gRPC's locks."""
         self._stopped = True
         self._call.cancel()
         if self._thread is not threading.current_thread():
@@ -84,11 +94,15 @@ class _Pump:
         self._offer(None)
 
     def _drain(self) -> None:
-        """The two clocks need not agree: a message's delay is how much longer it took than the quickest one."""
+        """Receive messages until the call ends or falls behind.
+
+        The two clocks need not agree: a message's delay is how much longer it took than the quickest one.
+        """
         quickest = math.inf
         try:
             for message in self._call:
-                now, delay = time.monotonic(), 0.0
+                now = time.monotonic()
+                delay = 0.0
                 if message.HasField("age"):
                     transit = now - seconds(message.frame_time) - seconds(message.age)
                     quickest = min(quickest, transit)

@@ -14,26 +14,48 @@ from armsight.values import Array, Ending, Interpretation
 
 
 class RemoteAgent:
+    """Interprets the caller's frames on the server, one after another. `Client.agent` makes one."""
+
     def __init__(self, stream: Duplex, contours: bool) -> None:
-        self._stream, self._contours = stream, contours
+        self._stream = stream
+        self._contours = contours
 
     def interpret(
         self, image: Array | bytes, time: float, encoders: Mapping[str, float] | None = None
     ) -> Interpretation:
-        """`image` is RGB, or the content of a JPEG or PNG file. `time` is in seconds on any clock, and must rise."""
+        """Send the next frame, and wait for its interpretation.
+
+        Args:
+            image: RGB pixels as uint8 of shape (height, width, 3), or the content of a JPEG or PNG file. It must have
+                the aspect ratio of the station's camera, and at most 4096 x 2160 pixels.
+            time: When the frame was taken, in seconds on any clock. It must rise from frame to frame.
+            encoders: Joint positions by name to compare with the image, in radians or metres.
+
+        Returns:
+            The interpretation. Its times are on the same clock as `time`.
+
+        Raises:
+            ArmsightError: The array has the wrong type or shape, or the stream has ended.
+            Refusal: The server refused the frame, has too many agents, or went away. This ends the stream.
+        """
         request = pb.InterpretRequest(time=timestamp(time), encoders=encoders, include_contours=self._contours)
         if isinstance(image, bytes):
             request.encoded_image = image
         elif image.dtype == np.uint8 and image.shape[2:] == (3,):
             raw = request.raw_image
             raw.height_px, raw.width_px = image.shape[:2]
-            raw.format, raw.pixels = pb.PIXEL_FORMAT_RGB8, image.tobytes()
+            raw.format = pb.PIXEL_FORMAT_RGB8
+            raw.pixels = image.tobytes()
         else:
             raise ArmsightError(f"The image is {image.dtype} of shape {image.shape}. Give uint8 of (height, width, 3).")
         return decode_interpretation(self._stream.ask(request))
 
     def finish(self) -> Ending:
-        """Close the open movement and faults, and the stream."""
+        """End the stream.
+
+        Returns:
+            The movements and the faults that were still open, now with an end.
+        """
         with self._stream:
             last = decode_interpretation(self._stream.ask(pb.InterpretRequest(finish=True)))
         return Ending(last.movements, last.faults)

@@ -1,30 +1,38 @@
 """Events with no gap and no repeat, however often the server goes and returns."""
 
+import math
 import time
 from collections.abc import Callable
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, NoReturn, Self, TypeVar
 
 import grpc
 
 from armsight.service.client.connection import RETRY_S, Connection, is_outage
-from armsight.service.errors import Refusal
+from armsight.service.errors import LogReplacedError
 from armsight.service.messages.events import AFTER_HEADER, LOG_ID_HEADER
 
 Event = TypeVar("Event")
 
 
 class Subscription(Generic[Event]):
-    """An iterator whose place is fixed when it is made. The server must answer then; later it is awaited for ever."""
+    """An iterator over a server's events, each once and in order.
+
+    Its starting point is fixed when it is made, so the server must answer then. After that it waits for a server
+    that is away for as long as it takes.
+    """
 
     def __init__(self, connection: Connection, method: Any, request: Any, decode: Callable[[Any], Event]) -> None:
-        self._connection, self._method, self._request, self._decode = connection, method, request, decode
+        self._connection = connection
+        self._method = method
+        self._request = request
+        self._decode = decode
         self._log_id: str | None = None
         self._closed = False
         self._connect(give_up=time.monotonic() + connection.patience)
 
     @property
     def sequence(self) -> int:
-        """Where it stands: subscribe with `after=sequence` to go on from here."""
+        """The sequence number that it has reached. Subscribe with `after=sequence` to go on from here."""
         return self._request.after_sequence
 
     def __iter__(self) -> Self:
@@ -35,7 +43,7 @@ class Subscription(Generic[Event]):
             try:
                 message = next(self._call)
             except grpc.RpcError as error:
-                self._bear(error)
+                self._wait_or_raise(error)
                 self._connect()
             else:
                 self._request.after_sequence = message.sequence
@@ -43,6 +51,7 @@ class Subscription(Generic[Event]):
         raise StopIteration
 
     def close(self) -> None:
+        """End the iteration. Any thread may call this."""
         self._closed = True
         self._call.cancel()
 
@@ -50,21 +59,29 @@ class Subscription(Generic[Event]):
     def _is_closed(self) -> bool:
         return self._closed or self._connection.closed.is_set()
 
-    def _connect(self, give_up: float = float("inf")) -> None:
+    def _connect(self, give_up: float = math.inf) -> None:
+        """Open the stream after the last event that was delivered, trying until the monotonic time `give_up`."""
         while not self._is_closed:
             self._call = self._connection.open(self._method, self._request)
             headers = dict(self._call.initial_metadata() or ())
             if LOG_ID_HEADER not in headers:
-                self._bear(self._call, give_up)
+                if self._log_id and self._call.code() == grpc.StatusCode.OUT_OF_RANGE:
+                    self._refuse_new_log(grpc.StatusCode.OUT_OF_RANGE)  # It ends before an event that was delivered.
+                self._wait_or_raise(self._call, give_up)
             elif self._log_id in (None, headers[LOG_ID_HEADER]):
-                self._log_id, self._request.after_sequence = headers[LOG_ID_HEADER], int(headers[AFTER_HEADER])
+                self._log_id = headers[LOG_ID_HEADER]
+                self._request.after_sequence = int(headers[AFTER_HEADER])
                 return
             else:
-                self.close()
-                message = f"{self._connection.address} came back with another log, so events may be missing."
-                raise Refusal(grpc.StatusCode.FAILED_PRECONDITION, f"{message} Subscribe anew.")
+                self._refuse_new_log(grpc.StatusCode.FAILED_PRECONDITION)
 
-    def _bear(self, error: Any, give_up: float = float("inf")) -> None:
+    def _refuse_new_log(self, code: grpc.StatusCode) -> NoReturn:
+        self.close()
+        address = str(self._connection.address)
+        message = f"{address} came back with another log, so events may be missing. Subscribe anew."
+        raise LogReplacedError(code, message, address)
+
+    def _wait_or_raise(self, error: Any, give_up: float = math.inf) -> None:
         if not self._is_closed and (not is_outage(error) or time.monotonic() > give_up):
             raise self._connection.explain(error) from None
         self._connection.closed.wait(RETRY_S)

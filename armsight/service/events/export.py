@@ -21,16 +21,19 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def parse_time(text: str | None, now: datetime | None = None) -> float | None:
-    """Unix seconds of ISO 8601, a time of today, `now`, `today`, `yesterday`, or a span ago such as `15m`."""
+    """Read ISO 8601, a time of today, `now`, `today`, `yesterday`, or a span ago such as `15m`, as Unix seconds."""
     if text is None:
         return None
-    now, word = now or datetime.now(), text.strip().lower()
+    now = now or datetime.now()
+    word = text.strip().lower()
     midnight = datetime.combine(now.date(), time())
-    if named := {"now": now, "today": midnight, "yesterday": midnight - timedelta(days=1)}.get(word):
-        return named.timestamp()
-    if ago := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([smhd])", word):
+    named = {"now": now, "today": midnight, "yesterday": midnight - timedelta(days=1)}
+    if word in named:
+        return named[word].timestamp()
+    ago = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([smhd])", word)
+    if ago:
         return now.timestamp() - float(ago[1]) * _SECONDS[ago[2]]
-    iso = re.sub(r"^(?=[0-9]:)|(?<= )(?=[0-9]:)", "0", word.upper())
+    iso = re.sub(r"^(?=[0-9]:)|(?<= )(?=[0-9]:)", "0", word.upper())  # ISO 8601 wants 09:30 for 9:30.
     try:
         if re.match("[0-9]{2}:", iso):
             return datetime.combine(now.date(), time.fromisoformat(iso)).timestamp()
@@ -42,38 +45,40 @@ def parse_time(text: str | None, now: datetime | None = None) -> float | None:
         ) from None
 
 
-def local_time(seconds: float | None) -> str | None:
+def _local_time(seconds: float | None) -> str | None:
     return None if seconds is None else datetime.fromtimestamp(seconds).astimezone().isoformat("T", "milliseconds")
 
 
 def row(event: PredicateEvent | FaultEvent) -> dict[str, Any]:
-    """Times are ISO 8601 with the local offset, and the duration is in seconds."""
-    span, columns = (
-        (event.fault, FAULT_COLUMNS) if isinstance(event, FaultEvent) else (event.movement, MOVEMENT_COLUMNS)
-    )
-    cells = {name: None if isinstance(v, float) and not math.isfinite(v) else v for name, v in vars(span).items()}
-    cells |= {name: local_time(cells.get(name)) for name in ("start", "raised", "end")}
+    """Give an event as a row of named cells. Times are ISO 8601 with the local offset; durations are seconds."""
+    span = event.fault if isinstance(event, FaultEvent) else event.movement
+    columns = FAULT_COLUMNS if isinstance(event, FaultEvent) else MOVEMENT_COLUMNS
+    cells = {name: _none_unless_finite(value) for name, value in vars(span).items()}
+    cells |= {name: _local_time(cells.get(name)) for name in ("start", "raised", "end")}
     duration = None if span.end is None else round(span.end - span.start, 3)
     cells |= {"sequence": event.sequence, "phase": event.phase, "duration": duration}
     return {name: cells[name] for name in columns}
 
 
 def sentence(event: PredicateEvent | FaultEvent) -> str:
+    """Describe an event in one line: its number, when it began, what it was and how long it lasted."""
     cells = row(event)
-    course = {"begun": "begun", "ended": "{duration:.1f} s", "interrupted": "interrupted after {duration:.1f} s"}
+    start = cells["start"][: len("2026-03-01T14:03:00.0")].replace("T", " ")
     what = event.fault.message if isinstance(event, FaultEvent) else event.predicate
-    return (
-        f"{event.sequence:>6}  {cells['start'][:21].replace('T', ' ')}  {what}  ({course[event.phase].format(**cells)})"
-    )
+    courses = {"begun": "begun", "ended": "{duration:.1f} s", "interrupted": "interrupted after {duration:.1f} s"}
+    course = courses[event.phase].format(**cells)
+    return f"{event.sequence:>6}  {start}  {what}  ({course})"
 
 
 def posture_row(reading: Reading, faults: Iterable[FaultEvent]) -> dict[str, Any]:
-    seen, tool = reading.interpretation, reading.base_from_tool
+    """Give a reading and the active faults as plain values for JSON."""
+    seen = reading.interpretation
+    tool = reading.base_from_tool
     deviations = seen.posture.deviations.tolist() if seen.posture else []
     return {
         "status": reading.status,
         "reason": seen.reason,
-        "time": None if reading.age is None else local_time(seen.time),
+        "time": None if reading.age is None else _local_time(seen.time),
         "age": reading.age,
         "predicate": seen.predicate,
         "confidence": seen.confidence,
@@ -88,6 +93,7 @@ def posture_row(reading: Reading, faults: Iterable[FaultEvent]) -> dict[str, Any
 
 
 def posture_lines(reading: Reading, faults: Iterable[FaultEvent]) -> Iterator[str]:
+    """Describe a reading and the active faults in lines for a terminal."""
     seen = reading.interpretation
     if seen.posture is None or reading.base_from_tool is None:
         yield f"{reading.status}: {seen.reason}"
@@ -105,12 +111,23 @@ def posture_lines(reading: Reading, faults: Iterable[FaultEvent]) -> Iterator[st
 
 
 def write_json_lines(events: Iterable[PredicateEvent | FaultEvent], file: TextIO) -> None:
+    """Write each event as a line of JSON."""
     file.writelines(json.dumps(row(event)) + "\n" for event in events)
 
 
 def write_csv(events: Iterable[PredicateEvent | FaultEvent], columns: Iterable[str], file: TextIO) -> None:
+    """Write events as CSV under the heading `columns`: `MOVEMENT_COLUMNS` or `FAULT_COLUMNS`."""
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(columns)
     for event in events:
-        cells = (" ".join(cell) if isinstance(cell, tuple) else cell for cell in row(event).values())
-        writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
+        writer.writerow(map(_csv_cell, row(event).values()))
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, tuple):
+        value = " ".join(value)
+    return as_text(value) if isinstance(value, str) else value
+
+
+def _none_unless_finite(value: Any) -> Any:
+    return None if isinstance(value, float) and not math.isfinite(value) else value

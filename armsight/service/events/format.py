@@ -9,9 +9,10 @@ from typing import Any
 
 import grpc
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.service.errors import Refusal
 from armsight.service.records import FaultEvent, PredicateEvent
+from armsight.storage import check_format_version
 from armsight.values import Fault, Movement
 
 FORMAT_VERSION = 1
@@ -47,7 +48,7 @@ COMMIT;
 
 
 def is_part_of_database(path: Path) -> bool:
-    """Whether the path is that of an SQLite file, or of one of those that SQLite keeps beside it."""
+    """Tell whether a path is an SQLite file, or one of the files that SQLite keeps beside it."""
     database = path.with_name(path.name.removesuffix("-wal").removesuffix("-shm"))
     if not database.is_file():
         return False
@@ -56,39 +57,50 @@ def is_part_of_database(path: Path) -> bool:
 
 
 def check_format(database: sqlite3.Connection, path: Path) -> None:
+    """Refuse a database that is no event log, or that a newer Armsight wrote."""
     application, version = database.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
     if application != APPLICATION_ID:
-        raise ArmsightError(f"{path} is no Armsight log, and is left as it is. Choose another --log.")
-    if version > FORMAT_VERSION:
-        raise ArmsightError(
-            f"{path} has format version {version}, but this Armsight reads up to {FORMAT_VERSION}. Upgrade Armsight."
-        )
+        raise ArmsightError(f"{path} is no Armsight log, and is left as it is. Choose another {option('log')}.")
+    check_format_version(path, version, FORMAT_VERSION)
 
 
 @contextmanager
-def explained(path: Path, code: grpc.StatusCode) -> Iterator[None]:
-    """SQLite's errors with a remedy, and with this status code."""
+def explain_errors(path: Path, code: grpc.StatusCode) -> Iterator[None]:
+    """Turn SQLite's errors into a `Refusal` with this status code and a remedy."""
     try:
         yield
     except sqlite3.OperationalError as error:
         remedy = "Check the path, its permissions and the disk's free space."
         raise Refusal(code, f"Cannot use the log {path} ({error}). {remedy}") from error
     except sqlite3.DatabaseError as error:
-        remedy = "Restore it from a copy, or choose another --log."
+        remedy = f"Restore it from a copy, or choose another {option('log')}."
         raise Refusal(code, f"{path} is damaged, or is no Armsight log ({error}). {remedy}") from error
 
 
 def predicate_event(row: tuple[Any, ...]) -> PredicateEvent:
+    """Read a row of the table `predicate_events`."""
     sequence, predicate, start, stop, confidence, interrupted, _ = row
     return PredicateEvent(sequence, Movement(predicate, start, stop, _number(confidence)), bool(interrupted))
 
 
 def fault_event(row: tuple[Any, ...]) -> FaultEvent:
+    """Read a row of the table `fault_events`."""
     sequence, number, kind, nature, joints, start, raised, stop, size, unit, message, interrupted, _ = row
-    fault = Fault(number, kind, nature, tuple(json.loads(joints)), start, raised, stop, _number(size), unit, message)
+    fault = Fault(
+        id=number,
+        kind=kind,
+        nature=nature,
+        joints=tuple(json.loads(joints)),
+        start=start,
+        raised=raised,
+        end=stop,
+        size=_number(size),
+        unit=unit,
+        message=message,
+    )
     return FaultEvent(sequence, fault, bool(interrupted))
 
 
 def _number(stored: float | None) -> float:
-    """SQLite stores NaN as NULL."""
+    """Read a float, which SQLite stores as NULL if it is NaN."""
     return float("nan") if stored is None else stored

@@ -1,4 +1,4 @@
-"""Questions to the log, which never hold up its writer. Their cost follows the answer's size, not the log's."""
+"""Queries of the event log. They never hold up its writer, and their cost follows the answer's size, not the log's."""
 
 import json
 import math
@@ -12,7 +12,7 @@ from typing import Any
 import grpc
 
 from armsight.errors import ArmsightError
-from armsight.service.events.format import check_format, explained, fault_event, predicate_event
+from armsight.service.events.format import check_format, explain_errors, fault_event, predicate_event
 from armsight.service.limits import MAX_PAGE_SIZE
 from armsight.service.records import FaultEvent, PredicateEvent, Total
 from armsight.values import UNKNOWN
@@ -28,11 +28,15 @@ _EARLIEST = """
     SELECT coalesce(min(start), :start) FROM lengths CROSS JOIN predicate_events INDEXED BY movements_by_length
     WHERE stop IS NOT NULL AND digits = n AND start BETWEEN :start - longest AND :start AND stop > :start
 """
+_LAST_SEQUENCES = """
+    SELECT (SELECT coalesce(max(sequence), 0) FROM predicate_events),
+           (SELECT coalesce(max(sequence), 0) FROM fault_events)
+"""
 
 
 @dataclass(frozen=True)
 class Range:
-    """From `start` up to `end`, or one instant if they are equal. None is no limit."""
+    """Unix seconds from `start` up to `end`, or one instant if they are equal. None is no limit."""
 
     start: float | None = None
     end: float | None = None
@@ -43,24 +47,27 @@ class Range:
 
     @property
     def bounds(self) -> dict[str, float]:
-        start, end = -math.inf if self.start is None else self.start, math.inf if self.end is None else self.end
-        return {"start": start, "end": math.nextafter(end, math.inf) if start == end else end}
+        """The half-open interval, as the parameters `start` and `end` of a query."""
+        start = -math.inf if self.start is None else self.start
+        end = math.inf if self.end is None else self.end
+        if start == end:
+            end = math.nextafter(end, math.inf)
+        return {"start": start, "end": end}
 
 
 class LogReader:
-    """Safe from any thread, and beside a running server."""
+    """Reads an event log. It is safe from any thread, and beside a running server."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def last_sequences(self) -> tuple[int, int]:
-        """Of the predicate events, and of the fault events."""
+        """Return the sequence numbers of the last predicate event and of the last fault event."""
         with self._snapshot() as database:
-            last = "(SELECT coalesce(max(sequence), 0) FROM {}_events)".format
-            return database.execute(f"SELECT {last('predicate')}, {last('fault')}").fetchone()
+            return database.execute(_LAST_SEQUENCES).fetchone()
 
     def spelled(self, words: Collection[str], taught: Collection[str]) -> list[str]:
-        """Predicates as the station or the log spells them, in whatever case they were given. Others are refused."""
+        """Spell predicates, given in any case, as the station or the log does. Refuse one that neither has."""
         known = {*taught, UNKNOWN}
         if not known.issuperset(words):  # The log may hold the words of an earlier station, but is slow to search.
             with self._snapshot() as database:
@@ -74,26 +81,29 @@ class LogReader:
         return spellings
 
     def predicate_events(self, after: int, until: int) -> list[PredicateEvent]:
+        """Read the predicate events after one sequence number, up to and including another."""
         return list(map(predicate_event, self._between("predicate_events", after, until)))
 
     def fault_events(self, after: int, until: int) -> list[FaultEvent]:
+        """Read the fault events after one sequence number, up to and including another."""
         return list(map(fault_event, self._between("fault_events", after, until)))
 
     def movements(
         self, span: Range, predicates: Sequence[str], limit: int, after: tuple[float, int] = (-math.inf, 0)
     ) -> list[PredicateEvent]:
-        """Each movement's latest event, in order of (start, sequence), beyond that pair `after`."""
+        """Read a page of movements: the latest event of each, in order of (start, sequence), beyond `after`."""
         with self._snapshot() as database:
             values = _selection(database, span, predicates)
-            values |= {"earliest": max(values["earliest"], after[0]), "time": after[0], "after": after[1], "n": limit}
+            time, sequence = after
+            values |= {"earliest": max(values["earliest"], time), "time": time, "after": sequence, "n": limit}
             beyond = "AND (+start, sequence) > (:time, :after)"  # The plus leaves the index to :earliest.
             page = "ORDER BY start, sequence LIMIT :n"
-            query = (
-                f"SELECT * FROM (SELECT * FROM {_ENDED} {beyond} {page}) UNION SELECT * FROM {_OPEN} {beyond} {page}"
-            )
+            ended = f"SELECT * FROM {_ENDED} {beyond} {page}"
+            query = f"SELECT * FROM ({ended}) UNION SELECT * FROM {_OPEN} {beyond} {page}"
             return list(map(predicate_event, database.execute(query, values)))
 
     def totals(self, span: Range, predicates: Sequence[str]) -> dict[str, Total]:
+        """Count how often and for how long each predicate occurred."""
         query = f"""
             SELECT predicate, count(*), sum(known - start), sum(max(0, min(known, :end) - max(start, :start)))
             FROM (
@@ -103,28 +113,33 @@ class LogReader:
             GROUP BY predicate
         """
         with self._snapshot() as database:
-            return {
-                name: Total(*sums) for name, *sums in database.execute(query, _selection(database, span, predicates))
-            }
+            rows = database.execute(query, _selection(database, span, predicates))
+            return {name: Total(*sums) for name, *sums in rows}
 
     def faults(self, span: Range, active: bool, limit: int, after: int = 0) -> list[FaultEvent]:
-        """Each fault's latest event, in order of id, beyond the id `after`."""
+        """Read a page of faults: the latest event of each, in order of id, beyond the id `after`."""
         which = "latest AND stop IS NULL" if active else "latest"
         query = f"SELECT * FROM fault_events WHERE {which} AND id > :after AND {_OVERLAPS} ORDER BY id LIMIT :n"
         with self._snapshot() as database:
             return list(map(fault_event, database.execute(query, {**span.bounds, "after": after, "n": limit})))
 
     def all_movements(self, span: Range, predicates: Sequence[str] = ()) -> Iterator[PredicateEvent]:
+        """Yield the latest event of every movement that overlaps a range."""
         after = (-math.inf, 0)
-        while page := self.movements(span, predicates, MAX_PAGE_SIZE, after):
+        while True:
+            page = self.movements(span, predicates, MAX_PAGE_SIZE, after)
             yield from page
-            if page[-1].movement.end is None:  # It would come again once it has ended.
+            if not page or page[-1].movement.end is None:  # An open one would come again once it has ended.
                 return
-            after = page[-1].movement.start, page[-1].sequence
+            after = (page[-1].movement.start, page[-1].sequence)
 
     def all_faults(self, span: Range) -> Iterator[FaultEvent]:
+        """Yield the latest event of every fault that overlaps a range."""
         after = 0
-        while page := self.faults(span, False, MAX_PAGE_SIZE, after):
+        while True:
+            page = self.faults(span, False, MAX_PAGE_SIZE, after)
+            if not page:
+                return
             yield from page
             after = page[-1].fault.id
 
@@ -136,12 +151,16 @@ class LogReader:
     @contextmanager
     def _snapshot(self) -> Iterator[sqlite3.Connection]:
         address = f"{self.path.resolve().as_uri()}?mode=ro"
-        with explained(self.path, grpc.StatusCode.INTERNAL), closing(sqlite3.connect(address, uri=True)) as database:
+        with (
+            explain_errors(self.path, grpc.StatusCode.INTERNAL),
+            closing(sqlite3.connect(address, uri=True)) as database,
+        ):
             database.execute("BEGIN")
             check_format(database, self.path)
             yield database
 
 
 def _selection(database: sqlite3.Connection, span: Range, predicates: Sequence[str]) -> dict[str, Any]:
+    """Give the parameters of `_ENDED` and `_OPEN`."""
     (earliest,) = database.execute(_EARLIEST, span.bounds).fetchone()
     return {**span.bounds, "earliest": earliest, "predicates": json.dumps(list(predicates))}

@@ -1,4 +1,4 @@
-"""The log's one writer."""
+"""Writes the event log. A lock file keeps out any second writer."""
 
 import json
 import sqlite3
@@ -11,9 +11,9 @@ from typing import NamedTuple, Self
 import grpc
 from filelock import FileLock, Timeout
 
-from armsight.errors import ArmsightError
+from armsight.errors import ArmsightError, option
 from armsight.service.errors import Refusal
-from armsight.service.events.format import SCHEMA, check_format, explained, fault_event, predicate_event
+from armsight.service.events.format import SCHEMA, check_format, explain_errors, fault_event, predicate_event
 from armsight.service.records import FaultEvent, PredicateEvent
 from armsight.storage import free_name
 from armsight.values import Fault, Movement
@@ -27,7 +27,10 @@ class Written(NamedTuple):
 
 
 class LogWriter:
-    """Opening it closes, as interrupted, whatever the last writer left open. One thread may use it at a time."""
+    """Appends movements and faults to an event log. One thread may use it at a time.
+
+    Opening it makes the log if there is none, and ends as interrupted whatever the last writer left open.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -35,16 +38,19 @@ class LogWriter:
         """The log's id for each fault that the present agent has open."""
         self._files: dict[Path, tuple[int, int] | None] = {}
         """What each of the log's files was when it was opened."""
-        real = self._real = path.resolve()
+        real = path.resolve()
+        self._real = real
         if real.is_dir():
-            raise ArmsightError(f"{path} is a folder. Give --log the name of a file.")
-        with ExitStack() as resources, explained(path, grpc.StatusCode.DATA_LOSS):
+            raise ArmsightError(f"{path} is a folder. Give {option('log')} the name of a file.")
+        with ExitStack() as resources, explain_errors(path, grpc.StatusCode.DATA_LOSS):
             try:
                 resources.enter_context(FileLock(f"{real}.lock", blocking=False, thread_local=False))
             except Timeout:
-                raise ArmsightError(f"Another server is writing {path}. Stop it, or choose another --log.") from None
+                message = f"Another server is writing {path}. Stop it, or choose another {option('log')}."
+                raise ArmsightError(message) from None
             except OSError as error:
-                raise ArmsightError(f"Cannot write {path} ({error.strerror}). Choose another --log.") from error
+                message = f"Cannot write {path} ({error.strerror}). Choose another {option('log')}."
+                raise ArmsightError(message) from error
             self._database = sqlite3.connect(real, check_same_thread=False)
             resources.callback(self._database.close)
             if not self._database.execute("SELECT 1 FROM sqlite_master").fetchone():
@@ -65,16 +71,25 @@ class LogWriter:
     def append(
         self, alive: float, movements: Iterable[Movement] = (), faults: Iterable[Fault] = (), interrupt: bool = False
     ) -> Written:
-        """Store all or nothing, and return only when the disk has it.
+        """Store events, all or none, and return only when the disk has them.
 
-        What stays open is known to have lasted until `alive`. `interrupt` ends it there.
+        Args:
+            alive: The Unix time until which whatever stays open is known to have lasted.
+            movements: Movements that began or ended.
+            faults: Faults that were raised or cleared.
+            interrupt: End whatever is still open at `alive`, as interrupted.
+
+        Raises:
+            Refusal: The log cannot be written, or was deleted or replaced. The code is DATA_LOSS.
         """
-        written, alive = Written([], []), round(alive, 6)
-        with explained(self.path, grpc.StatusCode.DATA_LOSS), self._database:
+        written = Written([], [])
+        alive = round(alive, 6)
+        with explain_errors(self.path, grpc.StatusCode.DATA_LOSS), self._database:
             self._database.execute("UPDATE state SET alive = ?", [alive])
             written.predicates.extend(map(self._add_movement, movements))
             for fault in faults:
-                written.faults.append(event := self._add_fault(fault, self._ids.pop(fault.id, None)))
+                event = self._add_fault(fault, self._ids.pop(fault.id, None))
+                written.faults.append(event)
                 if fault.end is None:
                     self._ids[fault.id] = event.fault.id
             if interrupt:
@@ -106,29 +121,46 @@ class LogWriter:
     def _interrupt(self, alive: float, written: Written) -> None:
         self._ids.clear()
         for row in self._database.execute("SELECT * FROM predicate_events ORDER BY sequence DESC LIMIT 1").fetchall():
-            if (movement := predicate_event(row).movement).end is None:
-                written.predicates.append(self._add_movement(replace(movement, end=max(alive, movement.start)), True))
+            movement = predicate_event(row).movement
+            if movement.end is None:
+                movement = replace(movement, end=max(alive, movement.start))
+                written.predicates.append(self._add_movement(movement, interrupted=True))
         for row in self._database.execute("SELECT * FROM fault_events WHERE latest AND stop IS NULL").fetchall():
             fault = fault_event(row).fault
-            written.faults.append(self._add_fault(replace(fault, end=max(alive, fault.raised)), fault.id, True))
+            fault = replace(fault, end=max(alive, fault.raised))
+            written.faults.append(self._add_fault(fault, fault.id, interrupted=True))
 
     def _add_movement(self, movement: Movement, interrupted: bool = False) -> PredicateEvent:
-        values = movement.predicate, *_micros(movement.start, movement.end), float(movement.confidence), interrupted
+        start, end = _to_microseconds(movement.start, movement.end)
+        values = (movement.predicate, start, end, float(movement.confidence), interrupted)
         cursor = self._database.execute("INSERT INTO predicate_events VALUES (NULL, ?, ?, ?, ?, ?)", values)
         return predicate_event((cursor.lastrowid, *values, None))
 
     def _add_fault(self, fault: Fault, number: int | None, interrupted: bool = False) -> FaultEvent:
         (sequence,) = self._database.execute("SELECT coalesce(max(sequence), 0) + 1 FROM fault_events").fetchone()
         self._database.execute("UPDATE fault_events SET latest = 0 WHERE latest AND id = ?", [number])
-        what = sequence, number or sequence, fault.kind, fault.nature, json.dumps(fault.joints)
-        when = _micros(fault.start, fault.raised, fault.end)
-        row = *what, *when, float(fault.size), fault.unit, fault.message, interrupted, True
+        start, raised, end = _to_microseconds(fault.start, fault.raised, fault.end)
+        row = (
+            sequence,
+            number or sequence,
+            fault.kind,
+            fault.nature,
+            json.dumps(fault.joints),
+            start,
+            raised,
+            end,
+            float(fault.size),
+            fault.unit,
+            fault.message,
+            interrupted,
+            True,  # It is the fault's latest event.
+        )
         self._database.execute(f"INSERT INTO fault_events VALUES ({', '.join('?' * len(row))})", row)
         return fault_event(row)
 
 
 def _identity(file: Path) -> tuple[int, int] | None:
-    """What tells a file from another of the same name, or None if it is gone."""
+    """Return what tells a file from another of the same name, or None if it is gone."""
     try:
         status = file.stat()
     except OSError:
@@ -136,5 +168,5 @@ def _identity(file: Path) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def _micros(*times: float | None) -> list[float | None]:
+def _to_microseconds(*times: float | None) -> list[float | None]:
     return [None if time is None else round(float(time), 6) for time in times]

@@ -10,8 +10,12 @@ from armsight.service.limits import MAX_IMAGE_PIXELS
 from armsight.service.messages.geometry import decode_pose, encode_pose
 from armsight.service.stubs import station_pb2 as pb
 
+_MAX_COEFFICIENTS = 14
+"""As many as OpenCV's fullest lens model has."""
+
 
 def encode_camera(camera: Camera) -> pb.Camera:
+    """Make a camera's message."""
     return pb.Camera(
         width_px=camera.width,
         height_px=camera.height,
@@ -26,11 +30,17 @@ def encode_camera(camera: Camera) -> pb.Camera:
 
 
 def decode_camera(camera: pb.Camera) -> Camera:
-    pinhole = camera.width_px, camera.height_px, camera.fx_px, camera.fy_px, camera.cx_px, camera.cy_px
-    if (model := camera.lens_model or "plumb_bob") not in get_args(LensModel):
+    """Read a camera from a message, and refuse one that is incomplete or too large."""
+    model = camera.lens_model or "plumb_bob"
+    if model not in get_args(LensModel):
         raise ArmsightError(f"There is no lens model {model!r}. Choose one of: {', '.join(get_args(LensModel))}.")
-    if len(camera.distortion) > 14 or not np.isfinite([*pinhole, *camera.distortion]).all() or min(pinhole[:4]) < 1:
-        raise ArmsightError("A camera needs its size and focal lengths in pixels, and at most 14 finite coefficients.")
+    pinhole = (camera.width_px, camera.height_px, camera.fx_px, camera.fy_px, camera.cx_px, camera.cy_px)
+    is_finite = np.isfinite([*pinhole, *camera.distortion]).all()
+    smallest_px = min(camera.width_px, camera.height_px, camera.fx_px, camera.fy_px)
+    if len(camera.distortion) > _MAX_COEFFICIENTS or not is_finite or smallest_px < 1:
+        raise ArmsightError(
+            f"A camera needs its size and focal lengths in pixels, and at most {_MAX_COEFFICIENTS} finite coefficients."
+        )
     if camera.width_px * camera.height_px > MAX_IMAGE_PIXELS:
         raise ArmsightError(f"The camera is {camera.width_px} x {camera.height_px}. Send one of at most 4096 x 2160.")
     pose = decode_pose(camera.camera_from_base) if camera.HasField("camera_from_base") else None

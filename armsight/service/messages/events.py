@@ -12,17 +12,23 @@ AFTER_HEADER = "armsight-after-sequence"
 
 
 def encode_predicate_event(event: PredicateEvent) -> pb.PredicateEvent:
+    """Make a predicate event's message."""
     movement = event.movement
-    return pb.PredicateEvent(predicate=movement.predicate, confidence=movement.confidence, **_course(event, movement))
+    return pb.PredicateEvent(
+        predicate=movement.predicate, confidence=movement.confidence, **_common_fields(event, movement)
+    )
 
 
 def decode_predicate_event(message: pb.PredicateEvent) -> PredicateEvent:
-    span = seconds(message.start_time), optional_seconds(message, "end_time")
-    movement = Movement(message.predicate, *span, message.confidence)
+    """Read a predicate event from its message."""
+    start = seconds(message.start_time)
+    end = optional_seconds(message, "end_time")
+    movement = Movement(message.predicate, start, end, message.confidence)
     return PredicateEvent(message.sequence, movement, message.phase == pb.PHASE_INTERRUPTED)
 
 
 def encode_fault_event(event: FaultEvent) -> pb.FaultEvent:
+    """Make a fault event's message."""
     fault = event.fault
     return pb.FaultEvent(
         id=fault.id,
@@ -33,18 +39,28 @@ def encode_fault_event(event: FaultEvent) -> pb.FaultEvent:
         size=fault.size,
         size_unit=fault.unit,
         message=fault.message,
-        **_course(event, fault),
+        **_common_fields(event, fault),
     )
 
 
 def decode_fault_event(message: pb.FaultEvent) -> FaultEvent:
-    what = message.id, message.kind, message.nature, tuple(message.joints)
-    when = seconds(message.start_time), seconds(message.raised_time), optional_seconds(message, "end_time")
-    fault = Fault(*what, *when, message.size, message.size_unit, message.message)
+    """Read a fault event from its message."""
+    fault = Fault(
+        id=message.id,
+        kind=message.kind,
+        nature=message.nature,
+        joints=tuple(message.joints),
+        start=seconds(message.start_time),
+        raised=seconds(message.raised_time),
+        end=optional_seconds(message, "end_time"),
+        size=message.size,
+        unit=message.size_unit,
+        message=message.message,
+    )
     return FaultEvent(message.sequence, fault, message.phase == pb.PHASE_INTERRUPTED)
 
 
-def _course(event: PredicateEvent | FaultEvent, span: Movement | Fault) -> dict[str, Any]:
+def _common_fields(event: PredicateEvent | FaultEvent, span: Movement | Fault) -> dict[str, Any]:
     return {
         "sequence": event.sequence,
         "phase": f"PHASE_{event.phase.upper()}",

@@ -7,16 +7,22 @@ from armsight.errors import ArmsightError
 from armsight.service.stubs.geometry_pb2 import Pose, Quaternion, Vector3
 from armsight.values import Array
 
+_NORM_TOLERANCE = 0.01
+"""How far from 1 a quaternion's length may be: enough for one that was typed with two decimals."""
+
 
 def encode_vector(vector: Array) -> Vector3:
+    """Make the message of a vector of shape (3,)."""
     return Vector3(x=vector[0], y=vector[1], z=vector[2])
 
 
 def decode_vector(message: Vector3) -> Array:
+    """Read a vector of shape (3,)."""
     return np.array([message.x, message.y, message.z])
 
 
 def encode_poses(transforms: Array) -> list[Pose]:
+    """Make the messages of transforms of shape (n, 4, 4)."""
     rotations = Rotation.from_matrix(transforms[:, :3, :3]).as_quat().tolist()
     return [
         Pose(position=encode_vector(position), rotation=Quaternion(x=x, y=y, z=z, w=w))
@@ -25,14 +31,18 @@ def encode_poses(transforms: Array) -> list[Pose]:
 
 
 def encode_pose(a_from_b: Array) -> Pose:
+    """Make the message of a transform of shape (4, 4)."""
     return encode_poses(a_from_b[None])[0]
 
 
 def decode_pose(message: Pose) -> Array:
-    turn, position = message.rotation, decode_vector(message.position)
+    """Read a transform of shape (4, 4), and refuse one that is not finite or has no unit quaternion."""
+    turn = message.rotation
+    position = decode_vector(message.position)
     quaternion = np.array([turn.x, turn.y, turn.z, turn.w])
-    if not (np.isfinite(position).all() and abs(np.linalg.norm(quaternion) - 1) < 0.01):
+    if not (np.isfinite(position).all() and abs(np.linalg.norm(quaternion) - 1) < _NORM_TOLERANCE):
         raise ArmsightError("A pose needs a finite position and a quaternion of length 1.")
     a_from_b = np.eye(4)
-    a_from_b[:3, :3], a_from_b[:3, 3] = Rotation.from_quat(quaternion).as_matrix(), position
+    a_from_b[:3, :3] = Rotation.from_quat(quaternion).as_matrix()
+    a_from_b[:3, 3] = position
     return a_from_b

@@ -17,9 +17,8 @@ if TYPE_CHECKING:
 
 
 def encode_interpretation(seen: Interpretation, arm: "Arm") -> pb.Interpretation:
-    """All but the contours. Only a joint that is both seen and reported can count as checked."""
+    """Make an interpretation's message, without the contours."""
     posture = seen.posture if seen.status == "tracking" else None
-    comparable = np.zeros(len(arm.joints)) if posture is None or seen.encoders is None else np.isfinite(seen.encoders)
     message = pb.Interpretation(
         status=pb.STATUS_LOST if posture is None else pb.STATUS_TRACKING,
         reason=seen.reason,
@@ -32,9 +31,7 @@ def encode_interpretation(seen: Interpretation, arm: "Arm") -> pb.Interpretation
         confidence=seen.confidence,
         winning_unit=seen.unit,
         encoders=_encode_positions(seen.encoders, arm),
-        unchecked_joints=[
-            name for name, can in zip(arm.joint_names, comparable, strict=True) if not can or name in seen.unchecked
-        ],
+        unchecked_joints=_unchecked_joints(seen, arm),
         settled_time=timestamp(seen.settled_until),
     )
     message.MergeFrom(encode_ending(seen))
@@ -44,7 +41,8 @@ def encode_interpretation(seen: Interpretation, arm: "Arm") -> pb.Interpretation
         message.covariance.extend(posture.covariance.ravel().tolist())
         message.prediction.extend(_encode_positions(seen.prediction, arm))
         links = arm.link_poses(posture.joints)
-        *poses, tool = encode_poses(np.array([*links, links[arm.tool_link] @ arm.link_from_tool]))
+        base_from_tool = links[arm.tool_link] @ arm.link_from_tool
+        *poses, tool = encode_poses(np.array([*links, base_from_tool]))
         for link, pose in zip(arm.links, poses, strict=True):
             message.link_poses.add(link=link.name, base_from_link=pose)
         message.base_from_tool.CopyFrom(tool)
@@ -52,7 +50,7 @@ def encode_interpretation(seen: Interpretation, arm: "Arm") -> pb.Interpretation
 
 
 def encode_ending(told: Ending | Interpretation) -> pb.Interpretation:
-    """The movements and the faults alone."""
+    """Make a message with only the movements and the faults."""
     return pb.Interpretation(
         movements=[events.encode_predicate_event(PredicateEvent(0, movement)) for movement in told.movements],
         faults=[events.encode_fault_event(FaultEvent(0, fault)) for fault in told.faults],
@@ -60,22 +58,20 @@ def encode_ending(told: Ending | Interpretation) -> pb.Interpretation:
 
 
 def encode_contours(seen: Interpretation) -> list[pb.Contour]:
+    """Make the messages of the links' outlines."""
     return [pb.Contour(link=link.link, points_px=link.contour_px.ravel().tolist()) for link in seen.links]
 
 
 def decode_interpretation(message: pb.Interpretation) -> Interpretation:
+    """Read an interpretation from its message."""
     joints = np.array([joint.position for joint in message.joints])
-    contours = {contour.link: contour.points_px for contour in message.contours}
     tracking = message.status == pb.STATUS_TRACKING
     return Interpretation(
         time=seconds(message.frame_time),
         status="tracking" if tracking else "lost",
         reason=message.reason,
         posture=Posture(joints, np.array(message.covariance).reshape(len(joints), -1)) if tracking else None,
-        links=tuple(
-            LinkEstimate(e.link, (e.x_px, e.y_px), e.confidence, np.array(contours.get(e.link, ())).reshape(-1, 2))
-            for e in message.link_estimates
-        ),
+        links=_decode_links(message),
         prediction=_decode_positions(message.prediction),
         predicate=message.predicate,
         confidence=message.confidence,
@@ -89,6 +85,7 @@ def decode_interpretation(message: pb.Interpretation) -> Interpretation:
 
 
 def decode_reading(message: pb.Interpretation) -> Reading:
+    """Read a live agent's interpretation, with its age and its source's counters."""
     return Reading(
         interpretation=decode_interpretation(message),
         stale=message.status == pb.STATUS_STALE,
@@ -102,6 +99,23 @@ def decode_reading(message: pb.Interpretation) -> Reading:
     )
 
 
+def _unchecked_joints(seen: Interpretation, arm: "Arm") -> list[str]:
+    """Name the joints whose encoders were not checked. Only one that is both seen and reported can be."""
+    if seen.status != "tracking" or seen.posture is None or seen.encoders is None:
+        return list(arm.joint_names)
+    readings = zip(arm.joint_names, seen.encoders, strict=True)
+    return [name for name, value in readings if not np.isfinite(value) or name in seen.unchecked]
+
+
+def _decode_links(message: pb.Interpretation) -> tuple[LinkEstimate, ...]:
+    contours = {contour.link: contour.points_px for contour in message.contours}
+    links = []
+    for estimate in message.link_estimates:
+        contour_px = np.array(contours.get(estimate.link, ())).reshape(-1, 2)
+        links.append(LinkEstimate(estimate.link, (estimate.x_px, estimate.y_px), estimate.confidence, contour_px))
+    return tuple(links)
+
+
 def _encode_positions(values: Array | None, arm: "Arm") -> list[pb.JointPosition]:
     if values is None:
         return []
@@ -110,4 +124,6 @@ def _encode_positions(values: Array | None, arm: "Arm") -> list[pb.JointPosition
 
 
 def _decode_positions(joints: Sequence[pb.JointPosition]) -> Array | None:
-    return np.array([joint.position if joint.HasField("position") else np.nan for joint in joints]) if joints else None
+    if not joints:
+        return None
+    return np.array([joint.position if joint.HasField("position") else np.nan for joint in joints])

@@ -10,6 +10,7 @@ from armsight.service.stubs import station_pb2 as pb
 
 
 def encode_scene(scene: StationInfo) -> pb.Station:
+    """Make the message of the arm, the camera, the predicates and the map."""
     rows, columns = scene.map_shape
     return pb.Station(
         arm=_encode_arm(scene.arm),
@@ -20,7 +21,10 @@ def encode_scene(scene: StationInfo) -> pb.Station:
 
 
 def decode_scene(message: pb.Station) -> StationInfo:
-    arm, camera, units = _decode_arm(message.arm), decode_camera(message.camera), message.map
+    """Read the arm, the camera, the predicates and the map from their message."""
+    arm = _decode_arm(message.arm)
+    camera = decode_camera(message.camera)
+    units = message.map
     return StationInfo(
         arm, camera, tuple(message.predicates), (units.rows, units.columns), tuple(units.unit_predicates)
     )

@@ -1,4 +1,4 @@
-"""One gRPC server for any services, with the guard, health checking and reflection that they share."""
+"""One gRPC server for any services, with the authentication, health checking and reflection that they share."""
 
 import asyncio
 import threading
@@ -18,6 +18,7 @@ from armsight.service.server.health import Health
 from armsight.service.server.interceptor import Interceptor
 
 GRACE_S = 2.0
+"""How long calls may take to finish when the server stops."""
 _OPTIONS = {
     "grpc.so_reuseport": 0,  # Otherwise a second server shares the port without a word.
     "grpc.max_receive_message_length": MAX_MESSAGE_BYTES,
@@ -39,20 +40,31 @@ class Service(ABC):
 
     @abstractmethod
     def register(self, server: grpc.aio.Server) -> None:
-        """Call the stubs' `add_..._to_server`."""
+        """Add the handlers to a gRPC server, with the stubs' `add_..._to_server`."""
 
     async def start(self, server: "Server") -> None:  # noqa: B027
-        """Begin any work of its own. The port is taken, and no call has come yet."""
+        """Begin the service's background work. The port is taken by now, and no call has come yet."""
 
     async def drain(self) -> None:  # noqa: B027
-        """End that work. Calls then have `GRACE_S` to finish."""
+        """End the background work. Calls then have `GRACE_S` to finish."""
 
 
 class Server:
-    """Serves from a thread of its own for the length of a `with` block."""
+    """Serves from a thread of its own for the length of a `with` block.
+
+    Args:
+        services: What to serve.
+        listener: The address, with its TLS files and token.
+
+    Attributes:
+        address: HOST:PORT. Inside the `with` block it has the port that was chosen for port 0.
+        health: What the standard health service reports for each service.
+        failure: The error that stopped the server, if one did.
+    """
 
     def __init__(self, services: Sequence[Service], listener: Listener) -> None:
-        self._services, self._listener = services, listener
+        self._services = services
+        self._listener = listener
         self.health = Health(service.name for service in services)
         self.address = listener.address
         self.failure: Exception | None = None
@@ -74,10 +86,11 @@ class Server:
 
     @property
     def is_stopping(self) -> bool:
+        """Whether the server has begun to stop."""
         return self._stopping.is_set()
 
     def stop(self, failure: Exception | None = None) -> None:
-        """Begin to drain. Safe from any thread, and from a signal handler."""
+        """Begin to stop, because of `failure` if one is given. Safe from any thread and from a signal handler."""
         self.failure = self.failure or failure
         with suppress(RuntimeError):  # The loop has closed already.
             self._loop.call_soon_threadsafe(self._stopping.set)

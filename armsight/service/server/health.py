@@ -1,4 +1,7 @@
-"""Standard health checking. The library's own servicer leaves all watchers of a name deaf when one of them goes."""
+"""gRPC's standard health service.
+
+The library's own servicer is not used, because it stops telling all watchers of a name when one of them leaves.
+"""
 
 from collections.abc import AsyncIterator, Iterable
 from typing import Any
@@ -14,7 +17,7 @@ _Reply = health_pb2.HealthCheckResponse
 
 
 class Health(health_pb2_grpc.HealthServicer):
-    """The empty name stands for the whole server, which is serving while all its services are."""
+    """Whether each service is serving. The empty name stands for the whole server, which serves while all do."""
 
     name = "grpc.health.v1.Health"
 
@@ -23,32 +26,42 @@ class Health(health_pb2_grpc.HealthServicer):
         self._changes = Notifier()
 
     def set(self, service: str, serving: bool) -> None:
+        """Record whether a service is serving, and tell its watchers of a change."""
         if self._serving[service] != serving:
             self._serving[service] = serving
             self._changes.announce()
 
     def close(self) -> None:
+        """Mark every service as not serving, and end the watchers' streams."""
         for service in self._serving:
             self.set(service, False)
         self._changes.close()
 
     async def Check(self, request: Any, context: Context) -> Any:
-        if (status := self._status(request.service)) == _Reply.SERVICE_UNKNOWN:
+        """Give one service's status."""
+        status = self._status(request.service)
+        if status == _Reply.SERVICE_UNKNOWN:
             raise Refusal(grpc.StatusCode.NOT_FOUND, f"The services here are: {', '.join(self._serving)}.")
         return _Reply(status=status)
 
     async def List(self, request: Any, context: Context) -> Any:
+        """Give every service's status."""
         statuses = {service: _Reply(status=self._status(service)) for service in ("", *self._serving)}
         return health_pb2.HealthListResponse(statuses=statuses)
 
     async def Watch(self, request: Any, context: Context) -> AsyncIterator[Any]:
-        told, seen = None, -1
+        """Stream one service's status, now and at each change."""
+        told = None
+        seen = -1
         while True:
             seen = await self._changes.after(seen)
-            if (status := self._status(request.service)) != told:
+            status = self._status(request.service)
+            if status != told:
                 told = status
                 yield _Reply(status=status)
 
     def _status(self, service: str) -> Any:
         serving = self._serving.get(service) if service else all(self._serving.values())
-        return _Reply.SERVICE_UNKNOWN if serving is None else _Reply.SERVING if serving else _Reply.NOT_SERVING
+        if serving is None:
+            return _Reply.SERVICE_UNKNOWN
+        return _Reply.SERVING if serving else _Reply.NOT_SERVING

@@ -15,6 +15,8 @@ from armsight.service.limits import MAX_STREAMS
 from armsight.service.server.quota import Quota
 
 Context: TypeAlias = grpc.aio.ServicerContext
+_LONGEST_DETAILS = 1000
+"""A message may quote the request, and clients refuse long trailers."""
 _HANDLERS = {
     (False, False): grpc.unary_unary_rpc_method_handler,
     (False, True): grpc.unary_stream_rpc_method_handler,
@@ -24,21 +26,25 @@ _HANDLERS = {
 
 
 class Interceptor(grpc.aio.ServerInterceptor):
-    """Handlers are coroutines or asynchronous generators. A reply may be bytes that are serialised already."""
+    """Checks the token of each call, limits the open streams, and turns exceptions into status codes.
+
+    Handlers are coroutines or asynchronous generators. A reply may be bytes that are serialised already.
+    """
 
     def __init__(self, token: str | None) -> None:
         self._authorization = token and f"Bearer {token}".encode()
         self._streams = Quota(MAX_STREAMS, "streams")
 
     async def intercept_service(self, continuation: Callable[[Any], Awaitable[Any]], details: Any) -> Any:
+        """Return the call's handler, or one that refuses the call if its token is wrong."""
         if self._authorization:
             given = dict(details.invocation_metadata).get("authorization", "")
             if not hmac.compare_digest(given.encode(errors="replace"), self._authorization):
-                return grpc.stream_stream_rpc_method_handler(_turn_away)  # As a stream, so that no request is read.
+                return grpc.stream_stream_rpc_method_handler(_refuse_token)  # As a stream, so that no request is read.
         handler = await continuation(details)
-        return handler and self._guarded(handler)
+        return handler and self._wrap(handler)
 
-    def _guarded(self, handler: Any) -> Any:
+    def _wrap(self, handler: Any) -> Any:
         behaviour = handler.unary_unary or handler.unary_stream or handler.stream_unary or handler.stream_stream
         streaming = handler.request_streaming, handler.response_streaming
 
@@ -65,22 +71,28 @@ class Interceptor(grpc.aio.ServerInterceptor):
                         async for reply in replies:
                             await context.write(reply)
                     return None
-            except ArmsightError as error:
-                code = error.code if isinstance(error, Refusal) else grpc.StatusCode.INVALID_ARGUMENT
-                message = str(error)[:1000]  # It may quote the request, and clients refuse long trailers.
-            except grpc.aio.InternalError:
-                code, message = grpc.StatusCode.CANCELLED, "The client has gone."
-            except Exception:
-                logging.getLogger(__name__).exception("A call failed.")
-                code, message = grpc.StatusCode.INTERNAL, "The call failed. The server's output has the cause."
+            except Exception as error:
+                code, details = _status(error)
             context.set_code(code)
-            context.set_details(message)
+            context.set_details(details[:_LONGEST_DETAILS])
             return b""
 
         return _HANDLERS[streaming](answer, response_serializer=serialise)
 
 
-async def _turn_away(requests: Any, context: Context) -> None:
+def _status(error: Exception) -> tuple[grpc.StatusCode, str]:
+    """Choose the status code and the message for a handler's exception. An unexpected one is logged, and not sent."""
+    if isinstance(error, Refusal):
+        return error.code, str(error)
+    if isinstance(error, ArmsightError):
+        return grpc.StatusCode.INVALID_ARGUMENT, str(error)
+    if isinstance(error, grpc.aio.InternalError):
+        return grpc.StatusCode.CANCELLED, "The client has gone."
+    logging.getLogger(__name__).error("A call failed.", exc_info=error)
+    return grpc.StatusCode.INTERNAL, "The call failed. The server's output has the cause."
+
+
+async def _refuse_token(requests: Any, context: Context) -> None:
     await context.abort(
         grpc.StatusCode.UNAUTHENTICATED,
         "The token is missing or wrong. Set $ARMSIGHT_TOKEN, or send the header 'authorization: Bearer TOKEN'.",

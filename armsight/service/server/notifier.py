@@ -1,4 +1,4 @@
-"""How streams wait for news on the event loop."""
+"""How streams wait for a change on the event loop."""
 
 import asyncio
 
@@ -7,10 +7,11 @@ import grpc
 from armsight.service.errors import Refusal
 
 WOKEN_AT_ONCE = 4
+"""Streams woken in one turn of the event loop, so that a single call need not wait for a hundred streams' writes."""
 
 
 class Notifier:
-    """Wakes all who wait. It queues nothing, so a reader that is slow or gone costs no memory."""
+    """Counts changes and wakes all who wait for one. It queues nothing, so a slow reader costs no memory."""
 
     def __init__(self, count: int = 0) -> None:
         self.count = count
@@ -18,6 +19,7 @@ class Notifier:
         self._end: tuple[grpc.StatusCode, str] | None = None
 
     def announce(self) -> None:
+        """Count one more change."""
         self.count += 1
         self._wake_all()
 
@@ -31,7 +33,8 @@ class Notifier:
         while self.count <= count:
             if self._end:
                 raise Refusal(*self._end)
-            self._waiting[waiter := asyncio.get_running_loop().create_future()] = None
+            waiter = asyncio.get_running_loop().create_future()
+            self._waiting[waiter] = None
             try:
                 await waiter
             finally:
@@ -39,14 +42,16 @@ class Notifier:
         return self.count
 
     def _wake_all(self) -> None:
-        waiters, self._waiting = list(self._waiting), {}
+        waiters = list(self._waiting)
+        self._waiting = {}
         _wake(waiters)
 
 
 def _wake(waiters: list[asyncio.Future[None]]) -> None:
-    """A few in each turn of the loop, so that a single call need not wait for a hundred streams' writes."""
+    """Wake a few waiters now, and the rest in later turns of the loop."""
     for waiter in waiters[:WOKEN_AT_ONCE]:
         if not waiter.done():
             waiter.set_result(None)
-    if rest := waiters[WOKEN_AT_ONCE:]:
+    rest = waiters[WOKEN_AT_ONCE:]
+    if rest:
         asyncio.get_running_loop().call_soon(_wake, rest)

@@ -1,3 +1,4 @@
+import pickle
 import socket
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from armsight.errors import ArmsightError
 from armsight.service.address import Listener, read_token
 from armsight.service.client import Client
-from armsight.service.errors import Refusal
+from armsight.service.errors import AuthenticationError, Refusal, UnavailableError
 from armsight.service.server import interceptor
 from tests.service.scripted import eventually
 
@@ -127,12 +128,12 @@ def test_with_tls_and_a_token_every_call_needs_both(serve, tls):
     for token in [None, TOKEN[::-1]]:
         with Client(client.server.address, token, tls[0]) as stranger:
             for call in [stranger.posture, stranger.subscribe_predicates, lambda: next(stranger.watch_postures())]:
-                with pytest.raises(Refusal) as refusal:
+                with pytest.raises(AuthenticationError) as refusal:
                     call()
                 assert refusal.value.code == grpc.StatusCode.UNAUTHENTICATED
             with pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"):
                 ProtoReflectionDescriptorDatabase(stranger.channel).get_services()
-    with Client(client.server.address, TOKEN, patience=0) as plain, pytest.raises(Refusal, match="TLS"):
+    with Client(client.server.address, TOKEN, patience=0) as plain, pytest.raises(UnavailableError, match="TLS"):
         plain.posture()
 
 
@@ -140,6 +141,18 @@ def test_with_tls_and_a_token_every_call_needs_both(serve, tls):
 def test_a_taken_port_is_an_error_even_if_its_owner_would_share(serve, host):
     with socket.create_server(("127.0.0.1", 0), reuse_port=True) as owner, pytest.raises(ArmsightError, match="in use"):
         serve(listener=Listener(f"{host}:{owner.getsockname()[1]}"))
+
+
+def test_a_clients_error_keeps_its_type_and_data_on_the_way_to_another_process(serve):
+    client = serve(patience=0)
+    client.server.stop()
+    client.server.wait()
+    with pytest.raises(UnavailableError) as raised:
+        client.posture()
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert type(error) is UnavailableError
+    assert (error.code, error.address) == (grpc.StatusCode.UNAVAILABLE, client.server.address)
+    assert str(error) == str(raised.value)
 
 
 def test_the_client_imports_nothing_heavy():
