@@ -1,12 +1,14 @@
 """One colour for each predicate, readable with every common kind of colour blindness."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import count
 
 from armsight.values import UNKNOWN
 
 RGB = tuple[int, int, int]
 
+WHITE: RGB = (255, 255, 255)
+NEAR_BLACK: RGB = (16, 18, 22)
 UNKNOWN_GREY: RGB = (112, 116, 124)
 ALARM_RED: RGB = (196, 32, 48)
 
@@ -24,28 +26,32 @@ _MORE: tuple[RGB, ...] = ((204, 238, 255), (136, 34, 85), (238, 238, 187), (102,
 
 
 def predicate_colours(predicates: Iterable[str]) -> dict[str, RGB]:
-    """A different colour for each word, and grey for `Unknown`.
+    """Choose a different colour for each predicate, and grey for `Unknown`.
 
     The default predicates always get the same ones. Other words take what is left in the order given; past twelve,
     the colours come round again, each time paler.
     """
     words = [word for word in dict.fromkeys(predicates) if word != UNKNOWN]
     taken = {_USUAL[word] for word in words if word in _USUAL}
-    spare = (
-        paler
-        for turn in count()
-        for colour in (*_USUAL.values(), *_MORE)
-        if (paler := blend(colour, (255, 255, 255), turn / (turn + 1.5))) not in taken
-    )
+    spare = (colour for colour in _endless_colours() if colour not in taken)
     return {word: _USUAL.get(word) or next(spare) for word in words} | {UNKNOWN: UNKNOWN_GREY}
 
 
 def blend(colour: RGB, other: RGB, share: float) -> RGB:
+    """Mix a share of another colour, from 0 to 1, into a colour."""
     red, green, blue = (round(a + share * (b - a)) for a, b in zip(colour, other, strict=True))
     return red, green, blue
 
 
 def ink_on(colour: RGB) -> RGB:
-    """Near-black or white, whichever reads better on this colour."""
-    luminance = sum(w * (c / 255) ** 2.2 for w, c in zip((0.2126, 0.7152, 0.0722), colour, strict=True))
-    return (16, 18, 22) if luminance > 0.2 else (255, 255, 255)
+    """Choose near-black or white, whichever reads better on a colour."""
+    red, green, blue = ((value / 255) ** 2.2 for value in colour)
+    luminance = 0.2126 * red + 0.7152 * green + 0.0722 * blue  # As sRGB defines it.
+    return NEAR_BLACK if luminance > 0.2 else WHITE
+
+
+def _endless_colours() -> Iterator[RGB]:
+    for turn in count():
+        paleness = turn / (turn + 1.5)
+        for colour in (*_USUAL.values(), *_MORE):
+            yield blend(colour, WHITE, paleness)

@@ -12,7 +12,8 @@ from armsight.visualization.feeds.frame_cache import FrameCache
 from armsight.visualization.feeds.replay import Replay
 from armsight.visualization.palette import ALARM_RED
 from armsight.visualization.render.overlay import draw_interpretation, draw_label, resized
-from armsight.visualization.render.scene_layout import BACKDROP, VIEWS, SceneLayout
+from armsight.visualization.render.scene_layout import VIEWS, SceneLayout
+from armsight.visualization.render.scene_style import BACKDROP
 from armsight.visualization.render.software_render import SoftwareRenderer
 
 HEIGHTS = (480, 720)

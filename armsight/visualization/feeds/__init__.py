@@ -1,1 +1,1 @@
-"""What a viewer shows: a run that is replayed, or an agent that is followed. Neither needs a window."""
+"""What the viewer shows: a recorded run or a live agent. Nothing here needs a window."""

@@ -9,52 +9,66 @@ from armsight.visualization.feeds.feed import Feed
 
 Side = Literal["start", "end"]
 SHORTEST_S = 0.05
+_TOUCHING_S = 1e-3
+"""Corrected times are rounded to this."""
 
 
 class Corrections:
+    """Edits a feed's movements, and keeps their earlier states for undoing."""
+
     def __init__(self, feed: Feed) -> None:
-        self._feed, self._saved = feed, feed.movements
+        self._feed = feed
+        self._saved = feed.movements
         self._earlier: list[list[Movement]] = []
 
     @property
     def unsaved(self) -> bool:
+        """Whether the movements differ from those that were last saved."""
         return self._feed.movements != self._saved
 
     def mark_saved(self) -> None:
+        """Note that the movements were saved as they are now."""
         self._saved = self._feed.movements
 
     def rename(self, index: int, word: str) -> None:
-        movement, word = self._feed.movements[index], " ".join(word.split())
+        """Give a movement another predicate. One that differs from a known one only in case becomes that one."""
+        word = " ".join(word.split())
         word = next((known for known in self._feed.colours if known.casefold() == word.casefold()), word)
+        movement = self._feed.movements[index]
         if word and word != movement.predicate:
             self._change({index: replace(movement, predicate=word, confidence=1.0)}, anew=True)
 
     def move(self, index: int, side: Side, time: float, *, anew: bool = True) -> None:
-        """Move one end. A neighbour that touches it, or that it runs into, gives way, but is never swallowed.
+        """Move a movement's start or end to a time.
 
-        Without `anew`, this goes on with the last correction, as a drag does.
+        A neighbour that touches it, or that it runs into, gives way, but never becomes shorter than `SHORTEST_S`.
+        Without `anew`, this continues the last correction, as a drag does, and is undone with it.
         """
-        if not math.isfinite(time):
-            return
-        feed, late = self._feed, side == "end"
-        other = index + 1 if late else index - 1
-        before, after = (index, other) if late else (other, index)
-        earliest = feed.starts[before] + SHORTEST_S if before >= 0 else 0.0
-        latest = feed.ends[after] - SHORTEST_S if after < len(feed.ends) else max(feed.duration, feed.ends[-1])
-        if earliest > latest:
+        feed = self._feed
+        before = index if side == "end" else index - 1
+        after = before + 1
+        has_before = before >= 0
+        has_after = after < len(feed.movements)
+        earliest = feed.starts[before] + SHORTEST_S if has_before else 0.0
+        latest = feed.ends[after] - SHORTEST_S if has_after else max(feed.duration, feed.ends[-1])
+        if not math.isfinite(time) or earliest > latest:
             return
         time = round(float(min(max(time, earliest), latest)), 3)
-        moved = {index}
-        if 0 <= other < len(feed.movements):
-            touching = feed.starts[after] - feed.ends[before] < 1e-3
-            if touching or (time > feed.starts[after] if late else time < feed.ends[before]):
-                moved.add(other)
-        old = feed.movements
-        self._change(
-            {i: replace(old[i], end=time) if i == before else replace(old[i], start=time) for i in moved}, anew
-        )
+
+        moves_both = False
+        if has_before and has_after:
+            touching = feed.starts[after] - feed.ends[before] < _TOUCHING_S
+            overruns = time > feed.starts[after] if side == "end" else time < feed.ends[before]
+            moves_both = touching or overruns
+        changed = {}
+        if side == "end" or moves_both:
+            changed[before] = replace(feed.movements[before], end=time)
+        if side == "start" or moves_both:
+            changed[after] = replace(feed.movements[after], start=time)
+        self._change(changed, anew)
 
     def undo(self) -> None:
+        """Take back the last correction, if there is one."""
         if self._earlier:
             self._feed.set_spans(self._earlier.pop(), self._feed.faults)
 

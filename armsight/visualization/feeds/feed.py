@@ -1,5 +1,6 @@
-"""The one interface behind the window, for a replay and for a live agent."""
+"""What the viewer reads its frames from. A replayed run and a live agent have this one interface."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,16 +14,20 @@ from armsight.visualization.palette import RGB, predicate_colours
 
 TRAIL_S = 10.0
 TRAIL_POINTS = 240
+ROUNDING_S = 1e-6
+"""Times that differ by less are the same instant."""
+PRINTED_S = 5e-4
+"""Times are printed to the millisecond, so one that a user types may be this far from its frame's."""
 
 
 class Alarm(NamedTuple):
-    """Why what is on show is not the present."""
+    """Why the frame on show has no current posture: a word in capitals, and a sentence."""
 
     title: str
     detail: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Moment:
     """All that is drawn for one frame."""
 
@@ -35,19 +40,39 @@ class Moment:
     trail: Array
     """The tool's recent positions, NaN where it was lost."""
     trail_colours: Array
+    """The colour of the predicate at each of those positions."""
 
     @property
     def alarms(self) -> list[Fault]:
-        """A late joint log is worth telling, but is no cause for alarm."""
+        """The faults that should alarm an operator. A joint log that is merely late is none."""
         return [fault for fault in self.faults if fault.is_alarm]
+
+    def trail_segments(self) -> tuple[Array, Array]:
+        """Return the trail's segments, of shape (n, 2, 3), where the arm was tracked, and their colours."""
+        segments = np.stack([self.trail[:-1], self.trail[1:]], axis=1)
+        known = np.isfinite(segments).all(axis=(1, 2))
+        return segments[known], self.trail_colours[1:][known]
 
 
 class Feed(ABC):
-    """Frames as `FrameCodec` records, with the movements and the faults over them."""
+    """A sequence of interpreted frames, with the movements and the faults over them.
+
+    Attributes:
+        name: What the window's title calls it.
+        scene: The station, or None until a live agent has answered.
+        frames: A `FrameCodec` record for each frame.
+        times: Each frame's time, in seconds.
+        movements: The movements in order of time. `starts` and `ends` hold their times, infinity for an open end.
+        faults: The faults.
+        taught: The station's predicates.
+        colours: The colour of each predicate that was taught or occurs.
+    """
 
     live = False
     stills = False
+    """Whether the frames are separate photographs."""
     notice = ""
+    """A warning about the whole feed, if there is one."""
     no_picture = ""
     """Why there is no camera image, if there is none."""
 
@@ -61,32 +86,45 @@ class Feed(ABC):
         self.set_spans((), ())
 
     @abstractmethod
-    def interpretation(self, index: int) -> Interpretation: ...
+    def interpretation(self, index: int) -> Interpretation:
+        """Return a frame's interpretation as it was made at the time."""
 
     @abstractmethod
     def picture(self, index: int) -> tuple[int, Array] | None:
-        """Without waiting: the picture of this frame, or meanwhile of the one asked for before, with its index."""
+        """Return a frame's index and its RGB image, without waiting.
+
+        While that is being decoded, it is the frame that was asked for before. It is None if there is no image.
+        """
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Stop any threads and connections."""
 
     def poll(self) -> Alarm | None:
-        """Take in what has arrived."""
+        """Take in what has arrived. Return an alarm if a live agent has no current posture."""
         return None
 
     @property
     def duration(self) -> float:
+        """The time of the last frame."""
         return float(self.times[-1]) if len(self.times) else 0.0
 
     def clock(self, time: float, decimals: int = 2) -> str:
-        """Like 1:02.50, or 1:01:02.50."""
+        """Format a time like 1:02.50 or 1:01:02.50. A live feed's is the time of day."""
         minutes, seconds = divmod(round(time, decimals), 60)
         hours, minutes = divmod(int(minutes), 60)
-        whole = f"{hours % 24 if self.live else hours}:{minutes:02}" if hours or self.live else f"{minutes}"
-        return f"{whole}:{seconds:0{2 + bool(decimals) + decimals}.{decimals}f}"
+        width = 3 + decimals if decimals else 2
+        seconds_text = f"{seconds:0{width}.{decimals}f}"
+        if self.live:
+            return f"{hours % 24}:{minutes:02}:{seconds_text}"
+        if hours:
+            return f"{hours}:{minutes:02}:{seconds_text}"
+        return f"{minutes}:{seconds_text}"
 
     def set_spans(self, movements: Sequence[Movement], faults: Sequence[Fault]) -> None:
-        self.movements, self.faults = list(movements), list(faults)
+        """Replace the movements and the faults."""
+        self.movements = list(movements)
+        self.faults = list(faults)
         self.starts = np.array([movement.start for movement in movements])
         self.ends = np.array([np.inf if movement.end is None else movement.end for movement in movements])
         self.taught = self.scene.predicates if self.scene else ()
@@ -94,42 +132,67 @@ class Feed(ABC):
         self.revision += 1
 
     def index_at(self, time: float) -> int:
-        """The last frame at or before this time, as times are printed: to half a millisecond."""
-        return max(0, int(np.searchsorted(self.times, time + 5e-4, "right")) - 1)
+        """Find the last frame at or before a time."""
+        return max(0, int(np.searchsorted(self.times, time + PRINTED_S, "right")) - 1)
 
-    def interpret(self, index: int) -> Interpretation:
-        """A frame's interpretation, with the last word on its predicate."""
-        seen, [word] = self.interpretation(index), self._words(np.array([index]))
-        if word == seen.predicate:
+    def settled_interpretation(self, index: int) -> Interpretation:
+        """Return a frame's interpretation with the predicate that was settled or corrected afterwards."""
+        seen = self.interpretation(index)
+        [predicate] = self._predicates(np.array([index]))
+        if predicate == seen.predicate:
             return seen
-        confidence = 0.0 if word == UNKNOWN else self.movements[self.movement_at(seen.time)].confidence
-        return replace(seen, predicate=word, confidence=confidence)
+        confidence = 0.0 if predicate == UNKNOWN else self.movements[self.movement_at(seen.time)].confidence
+        return replace(seen, predicate=predicate, confidence=confidence)
 
     def moment(self, index: int) -> Moment:
+        """Gather all that is drawn for a frame."""
         assert self.scene
-        seen, first = self.interpret(index), self.index_at(self.times[index] - TRAIL_S)
-        last_seen = index - self.frames["tracking"][index::-1].argmax() if seen.posture is None else index
-        joints = self.frames["joints"][last_seen].astype(float) if self.frames["tracking"][last_seen] else None
-        stride = (index - first) // (TRAIL_POINTS - 2) + 1
-        recent = np.r_[np.arange(first + -first % stride, index, stride), index][-1 if self.stills else 0 :]
-        trail = self.scene.arm.tool_pose(self.frames["joints"][recent])[:, :3, 3]
-        colours = np.array([self.colours[word] for word in self._words(recent)], np.uint8)
-        faults = (f for f in self.faults if f.start <= seen.time and (f.end is None or seen.time <= f.end))
-        return Moment(index, seen, joints, tuple(faults), trail, colours)
+        seen = self.settled_interpretation(index)
+        recent = self._trail_frames(index)
+        return Moment(
+            index=index,
+            seen=seen,
+            joints=self._last_seen_joints(index),
+            faults=self.faults_at(seen.time),
+            trail=self.scene.arm.tool_pose(self.frames["joints"][recent])[:, :3, 3],
+            trail_colours=np.array([self.colours[predicate] for predicate in self._predicates(recent)], np.uint8),
+        )
+
+    def faults_at(self, time: float) -> tuple[Fault, ...]:
+        """Return the faults that hold at a time."""
+        return tuple(fault for fault in self.faults if fault.start <= time and (fault.end is None or time <= fault.end))
 
     def movement_at(self, times: Array | float) -> Array:
-        return np.searchsorted(self.starts, np.add(times, 1e-6), "right") - 1
+        """Find the index of the last movement that starts at or before each time, or -1."""
+        return np.searchsorted(self.starts, np.add(times, ROUNDING_S), "right") - 1
 
-    def _words(self, indices: Array) -> list[str]:
-        """The word of the movement that has ended around each frame; past those, the guess made at the time."""
-        ended = self.ends[np.isfinite(self.ends)].max(initial=-np.inf)
-        times, records, words = self.times[indices], self.frames[indices], []
-        columns = times, self.movement_at(times), records["tracking"], records["predicate"]
+    def _last_seen_joints(self, index: int) -> Array | None:
+        tracking = self.frames["tracking"]
+        if not tracking[index]:
+            index -= int(tracking[index::-1].argmax())
+        return self.frames["joints"][index].astype(float) if tracking[index] else None
+
+    def _trail_frames(self, index: int) -> Array:
+        """Choose the frames of the trail. They lie on a fixed grid, so that it does not shimmer as it moves."""
+        if self.stills:
+            return np.array([index])
+        first = self.index_at(self.times[index] - TRAIL_S)
+        stride = (index - first) // (TRAIL_POINTS - 2) + 1
+        first_on_grid = math.ceil(first / stride) * stride
+        return np.append(np.arange(first_on_grid, index, stride), index)
+
+    def _predicates(self, indices: Array) -> list[str]:
+        """Name each frame by the ended movement around it, or after the last such, by the guess made at the time."""
+        settled_until = self.ends[np.isfinite(self.ends)].max(initial=-np.inf)
+        times = self.times[indices]
+        records = self.frames[indices]
+        columns = (times, self.movement_at(times), records["tracking"], records["predicate"])
+        predicates = []
         for time, movement, tracking, guess in zip(*(column.tolist() for column in columns), strict=True):
-            if tracking and time > ended + 1e-6 and 0 <= guess < len(self.taught):
-                words.append(self.taught[guess])
-            elif tracking and movement >= 0 and time <= min(self.ends[movement], ended) + 1e-6:
-                words.append(self.movements[movement].predicate)
+            if tracking and time > settled_until + ROUNDING_S and 0 <= guess < len(self.taught):
+                predicates.append(self.taught[guess])
+            elif tracking and movement >= 0 and time <= min(self.ends[movement], settled_until) + ROUNDING_S:
+                predicates.append(self.movements[movement].predicate)
             else:
-                words.append(UNKNOWN)
-        return words
+                predicates.append(UNKNOWN)
+        return predicates

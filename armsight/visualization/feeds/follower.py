@@ -1,4 +1,4 @@
-"""Threads that stay in touch with a live agent for as long as it takes, and queue what it says."""
+"""Threads that stay connected to a live agent, and queue what it sends."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -16,20 +16,27 @@ MOVEMENTS_KEPT_S = 3600
 FAULTS_KEPT_S = 86400
 _RETRY_S = 0.5
 _LONGEST_QUEUE = 300
+"""Postures are dropped while the window is this far behind."""
 
 News = StationInfo | Reading | PredicateEvent | FaultEvent | ArmsightError
 
 
-class Follower:
-    """Each connection begins with a `StationInfo` and ends with an error. The server may return with a new station."""
+class AgentFollower:
+    """Puts all that an agent sends in the queue `news`, and connects again whenever the connection fails.
+
+    The items of each connection begin with a `StationInfo`, which may be a new one, and end with an error.
+    """
 
     def __init__(self, connect: Callable[[], Client]) -> None:
         self.news: SimpleQueue[News] = SimpleQueue()
-        self._connect, self._client, self._closed = connect, connect(), threading.Event()
+        self._connect = connect
+        self._client = connect()
+        self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="follower", daemon=True)
         self._thread.start()
 
     def close(self) -> None:
+        """Disconnect, and wait for the thread."""
         self._closed.set()
         self._client.close()
         self._thread.join(timeout=2)
@@ -47,12 +54,12 @@ class Follower:
     def _follow(self, client: Client) -> None:
         self.news.put(client.scene())
         latest = client.posture()
-        movements, faults, now = client.subscribe_predicates(), client.subscribe_faults(), latest.interpretation.time
-        for earlier, later in (
-            (client.movements(now - MOVEMENTS_KEPT_S), movements),
-            (client.faults(now - FAULTS_KEPT_S), faults),
-        ):
-            threading.Thread(target=self._pass_on, args=[client, chain(earlier, later)], daemon=True).start()
+        now = latest.interpretation.time
+        # The log is read only after the subscription has begun, so that no event falls between the two.
+        movements = chain(client.movements(now - MOVEMENTS_KEPT_S), client.subscribe_predicates())
+        faults = chain(client.faults(now - FAULTS_KEPT_S), client.subscribe_faults())
+        for events in (movements, faults):
+            threading.Thread(target=self._pass_on, args=[client, events], daemon=True).start()
         for reading in client.watch_postures(contours=True, jpeg=True, max_rate_hz=MAX_RATE_HZ):
             if reading.stale and reading.age is None:
                 if latest.age is not None:

@@ -1,4 +1,4 @@
-"""A live agent, over gRPC alone. The last minutes are kept, so that the operator can pause and look back."""
+"""A live agent as a feed. The last minutes are kept, so that the operator can pause and look back."""
 
 from collections import deque
 from collections.abc import Callable
@@ -16,16 +16,24 @@ from armsight.service.client import Client
 from armsight.service.records import FaultEvent, PredicateEvent, Reading
 from armsight.values import Array, Fault, Interpretation, Movement
 from armsight.visualization.feeds.feed import Alarm, Feed
-from armsight.visualization.feeds.follower import FAULTS_KEPT_S, MOVEMENTS_KEPT_S, Follower
+from armsight.visualization.feeds.follower import FAULTS_KEPT_S, MOVEMENTS_KEPT_S, AgentFollower
 
 FRAMES_KEPT = 18_000
 PICTURE_BYTES_KEPT = 64 * 2**20
+_GAP_MARK_S = 0.002
+"""How long after the last frame a gap is marked: enough for `index_at` to tell the two apart."""
 
 Span = TypeVar("Span", Movement, Fault)
 
 
 class LiveFeed(Feed):
-    """Times are seconds since the last local midnight before the feed was opened, on the server's clock."""
+    """Follows a server. Times are seconds on its clock, since the last local midnight before the feed was opened.
+
+    Args:
+        address: The server's name, for messages.
+        connect: Makes a new client of it.
+        frames_kept: How many frames are kept to look back at.
+    """
 
     live = True
     no_picture = "This frame's picture is no longer kept."
@@ -33,64 +41,79 @@ class LiveFeed(Feed):
     def __init__(self, address: str, connect: Callable[[], Client], frames_kept: int = FRAMES_KEPT) -> None:
         super().__init__(address)
         self._midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
-        self._frames_kept, self._scene_bytes = frames_kept, b""
+        self._frames_kept = frames_kept
+        self._scene_bytes = b""
         self._alarm: Alarm | None = Alarm("CONNECTING", f"Waiting for the agent at {address}.")
         self._movements: dict[float, tuple[int, Movement]] = {}
         self._faults: dict[float, tuple[int, Fault]] = {}
-        self._decoded: tuple[bytes, Array | None] = b"", None
-        self._follower = Follower(connect)
+        self._decoded_jpeg = b""
+        self._decoded: Array | None = None
+        self._follower = AgentFollower(connect)
 
     def poll(self) -> Alarm | None:
-        news, told = self._follower.news, False
+        """Take in what the server has sent. Return an alarm if it has no current posture."""
+        news = self._follower.news
+        spans_changed = False
         for _ in range(news.qsize()):
-            match item := news.get():
+            item = news.get()
+            match item:
                 case Reading():
-                    self._read(item)
+                    self._on_reading(item)
                 case PredicateEvent():
-                    self._tell(self._movements, item.movement.start, item.sequence, item.movement)
+                    self._store_span(self._movements, item.movement.start, item.sequence, item.movement)
                 case FaultEvent():
                     fault = replace(item.fault, raised=item.fault.raised - self._midnight)
-                    self._tell(self._faults, fault.id + fault.start, item.sequence, fault)
+                    self._store_span(self._faults, fault.id + fault.start, item.sequence, fault)
                 case StationInfo():
-                    self._meet(item)
+                    self._on_connected(item)
                 case ArmsightError():
                     self._interrupt(Alarm("DISCONNECTED", f"{item} Trying again."))
-            told |= not isinstance(item, Reading)
-        if told:
+            spans_changed |= not isinstance(item, Reading)
+        if spans_changed:
             self.set_spans(self._recent(self._movements, MOVEMENTS_KEPT_S), self._recent(self._faults, FAULTS_KEPT_S))
         return self._alarm
 
     def interpretation(self, index: int) -> Interpretation:
+        """Return a frame's interpretation as it was made at the time."""
         return self._codec.decode(self.frames[index], self._contours[index])
 
     def picture(self, index: int) -> tuple[int, Array] | None:
+        """Return a frame's index and its RGB image, or None if that is no longer kept."""
         place = index - len(self.times) + len(self._jpegs)
-        if place < 0 or not (jpeg := self._jpegs[place]):
+        jpeg = self._jpegs[place] if place >= 0 else b""
+        if not jpeg:
             return None
-        if jpeg is not self._decoded[0]:
+        if jpeg is not self._decoded_jpeg:
             image = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
-            self._decoded = jpeg, None if image is None else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
-        return None if self._decoded[1] is None else (index, self._decoded[1])
+            self._decoded_jpeg = jpeg
+            self._decoded = None if image is None else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+        return None if self._decoded is None else (index, self._decoded)
 
     def close(self) -> None:
+        """Disconnect."""
         self._follower.close()
 
-    def _meet(self, scene: StationInfo) -> None:
-        """What was open has ended, unless the server now says otherwise."""
+    def _on_connected(self, scene: StationInfo) -> None:
+        """End what was open, unless the server now says otherwise, and start afresh if the station is another."""
         self._end_all(self._movements)
         self._end_all(self._faults)
-        if (scene_bytes := scene.to_bytes()) != self._scene_bytes:
-            self.scene, self._scene_bytes, self._codec = scene, scene_bytes, FrameCodec(scene)
-            self._records, self._times = np.zeros(self._frames_kept, self._codec.dtype), np.zeros(self._frames_kept)
+        scene_bytes = scene.to_bytes()
+        if scene_bytes != self._scene_bytes:
+            self.scene = scene
+            self._scene_bytes = scene_bytes
+            self._codec = FrameCodec(scene)
+            self._records = np.zeros(self._frames_kept, self._codec.dtype)
+            self._times = np.zeros(self._frames_kept)
             self._forget_frames()
 
     def _forget_frames(self) -> None:
-        self.frames, self.times = self._records[:0], self._times[:0]
+        self.frames = self._records[:0]
+        self.times = self._times[:0]
         self._contours: list[bytes] = []
         self._jpegs: deque[bytes] = deque()
         self._jpeg_bytes = 0
 
-    def _read(self, reading: Reading) -> None:
+    def _on_reading(self, reading: Reading) -> None:
         seen = replace(reading.interpretation, time=reading.interpretation.time - self._midnight)
         if reading.stale:
             self._interrupt(Alarm("STALE", seen.reason))
@@ -102,35 +125,42 @@ class LiveFeed(Feed):
             self._append(seen, reading.jpeg or b"")
 
     def _interrupt(self, alarm: Alarm) -> None:
-        """A lost frame marks the gap, so that no posture stands for a time that was not seen."""
+        """Raise an alarm, and add a lost frame, so that no posture stands for a time that was not seen."""
         if self._alarm is None and len(self.times):
-            self._append(Interpretation(self.duration + 0.002, "lost", alarm.detail), self._jpegs[-1])
+            self._append(Interpretation(self.duration + _GAP_MARK_S, "lost", alarm.detail), self._jpegs[-1])
         self._alarm = alarm
 
     def _append(self, seen: Interpretation, jpeg: bytes) -> None:
-        if (count := len(self.times)) == self._frames_kept:
-            count = 9 * count // 10
-            self._records[:count], self._times[:count] = self._records[-count:], self._times[-count:]
+        count = len(self.times)
+        if count == self._frames_kept:
+            count = 9 * count // 10  # Dropping a tenth at once saves moving the rest for every frame.
+            self._records[:count] = self._records[-count:]
+            self._times[:count] = self._times[-count:]
             self._contours = self._contours[-count:]
         self._records[count], contours = self._codec.encode(seen)
         self._times[count] = seen.time
-        self.frames, self.times = self._records[: count + 1], self._times[: count + 1]
+        self.frames = self._records[: count + 1]
+        self.times = self._times[: count + 1]
         self._contours.append(contours)
         self._jpegs.append(jpeg)
         self._jpeg_bytes += len(jpeg)
         while len(self._jpegs) > count + 1 or self._jpeg_bytes > PICTURE_BYTES_KEPT:
             self._jpeg_bytes -= len(self._jpegs.popleft())
 
-    def _tell(self, spans: dict[float, tuple[int, Span]], key: float, sequence: int, span: Span) -> None:
+    def _store_span(self, spans: dict[float, tuple[int, Span]], key: float, sequence: int, span: Span) -> None:
+        """Keep a movement or a fault under its key, unless a later event has told of it."""
         if key not in spans or sequence >= spans[key][0]:
             end = None if span.end is None else span.end - self._midnight
             spans[key] = sequence, replace(span, start=span.start - self._midnight, end=end)
 
     def _end_all(self, spans: dict[float, tuple[int, Span]]) -> None:
         for key, (_, span) in spans.items():
-            spans[key] = -1, replace(span, end=max(span.start, self.duration)) if span.end is None else span
+            if span.end is None:
+                span = replace(span, end=max(span.start, self.duration))
+            spans[key] = (-1, span)
 
     def _recent(self, spans: dict[float, tuple[int, Span]], seconds: float) -> list[Span]:
+        """Forget what ended more than so many seconds ago, and return the rest in order."""
         for key, (_, span) in list(spans.items()):
             if span.end is not None and len(self.times) and span.end < self.duration - seconds:
                 del spans[key]

@@ -1,6 +1,5 @@
 """A drawing of an arm to scale, by which to check its description."""
 
-import io
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from matplotlib.patches import Patch
 from armsight.geometry.arm import Arm
 from armsight.geometry.raster import fill
 from armsight.values import Array
+from armsight.visualization.report.figures import add_legend, as_png
 
 _SIDE_PX = 900
 _MARGIN = 1.15
@@ -41,7 +41,8 @@ def draw_arm(arm: Arm) -> bytes:
     points = np.vstack([vertices, origins, tool])
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     side = _MARGIN * np.ptp(points, axis=0).max()
-    shades = colormaps["tab20"](np.r_[0:20:2, 1:20:2])[:, :3]
+    dark_then_pale = np.r_[0:20:2, 1:20:2]
+    shades = colormaps["tab20"](dark_then_pale)[:, :3]
     colours = shades[np.arange(len(arm.links)) % len(shades)]
 
     figure = Figure(figsize=(15, 6.2), layout="constrained")
@@ -57,9 +58,7 @@ def draw_arm(arm: Arm) -> bytes:
         axes.set(title=title, xlabel=f"{'xyz'[right]} (m)", ylabel=f"{'xyz'[up]} (m)")
         axes.grid(color="0.9")
     _add_legend(figure, arm, colours)
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png")
-    return buffer.getvalue()
+    return as_png(figure)
 
 
 def _shade(arm: Arm, vertices: Array, colours: Array) -> Array:
@@ -71,13 +70,12 @@ def _shade(arm: Arm, vertices: Array, colours: Array) -> Array:
     normals *= np.sign(normals[:, 2:]) / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-30)
     light = 0.5 + 0.5 * (normals @ _TOWARDS_LIGHT).clip(0, 1)
     paints = np.column_stack([colours[arm.mesh.face_links] * light[:, None], np.ones(len(light))])
-    return (255 * np.vstack([paints, np.zeros(4)])).astype(np.uint8)[faces]
+    paints = np.vstack([paints, np.zeros(4)])  # Pixels that show no face have the index -1.
+    return (255 * paints).astype(np.uint8)[faces]
 
 
 def _add_legend(figure: Figure, arm: Arm, colours: Array) -> None:
     shown = range(min(len(arm.links), _MOST_NAMED))
     handles = [*(Patch(color=colours[i]) for i in shown), Line2D([], [], **_JOINT_MARK), Line2D([], [], **_TOOL_MARK)]
     names = [*(arm.links[i].name for i in shown), "a joint", f"the tool, {arm.tool}"]
-    legend = figure.legend(handles, names, loc="outside lower center", ncols=6, frameon=False)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    add_legend(figure, handles, names, loc="outside lower center", ncols=6)

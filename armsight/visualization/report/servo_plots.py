@@ -1,5 +1,6 @@
 """The servo studies' figures: rows of small panels, written without a window."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,9 +17,10 @@ Curves = Mapping[str, tuple[Array, Array]]
 
 
 @contextmanager
-def panels(path: Path, count: int, columns: int = 4) -> Iterator[list[Axes]]:
+def _panels(path: Path, count: int, columns: int = 4) -> Iterator[list[Axes]]:
+    """Yield the axes of a grid of panels, and then save the figure."""
     columns = min(columns, count)
-    rows = -(-count // columns)
+    rows = math.ceil(count / columns)
     figure = Figure(figsize=(max(4 * columns, 6.5), 3.6 * rows), layout="constrained")
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     yield axes
@@ -28,7 +30,8 @@ def panels(path: Path, count: int, columns: int = 4) -> Iterator[list[Axes]]:
 
 
 def regressions(path: Path, trainings: Mapping[str, Training]) -> None:
-    with panels(path, len(trainings)) as axes:
+    """Plot each network's outputs against the wanted ones, on its test samples."""
+    with _panels(path, len(trainings)) as axes:
         for panel, (name, training) in zip(axes, trainings.items(), strict=True):
             panel.plot(training.wanted.ravel(), training.predicted.ravel(), ".", markersize=3, alpha=0.5)
             panel.axline((0, 0), slope=1, color="black", linewidth=0.6)
@@ -36,15 +39,16 @@ def regressions(path: Path, trainings: Mapping[str, Training]) -> None:
 
 
 def histograms(path: Path, trainings: Mapping[str, Training]) -> None:
-    with panels(path, len(trainings)) as axes:
+    """Plot a histogram of each network's test errors."""
+    with _panels(path, len(trainings)) as axes:
         for panel, (name, training) in zip(axes, trainings.items(), strict=True):
             panel.hist(1000 * (training.predicted - training.wanted).ravel(), bins=41, log=True)
             panel.set(title=name, xlabel="test error (mm, mrad)", ylabel="outputs")
 
 
 def curves(path: Path, by_quantity: Mapping[str, Curves], xlabel: str, *, columns: int = 3, **scales: str) -> None:
-    """A panel for each quantity. `scales` may be `xscale="log"` or `yscale="log"`."""
-    with panels(path, len(by_quantity), columns) as axes:
+    """Plot a panel of curves for each quantity. `scales` may be `xscale="log"` or `yscale="log"`."""
+    with _panels(path, len(by_quantity), columns) as axes:
         for panel, (quantity, lines) in zip(axes, by_quantity.items(), strict=True):
             for label, (x, y) in lines.items():
                 panel.plot(x, np.array(y, float), "o-" if len(x) < 10 else "-", label=label, linewidth=1.3)
@@ -53,8 +57,8 @@ def curves(path: Path, by_quantity: Mapping[str, Curves], xlabel: str, *, column
 
 
 def bundles(path: Path, runs: Mapping[str, Sequence[Array]], period: float, ylabel: str) -> None:
-    """A panel for each controller, with every run's course over time on a logarithmic scale."""
-    with panels(path, len(runs), 3 if len(runs) > 4 else 4) as axes:
+    """Plot a panel for each controller, with every run's course over time on a logarithmic scale."""
+    with _panels(path, len(runs), 3 if len(runs) > 4 else 4) as axes:
         for panel, (name, courses) in zip(axes, runs.items(), strict=True):
             for course in courses:
                 panel.plot(period * np.arange(len(course)), course, color="C0", linewidth=0.5, alpha=0.25)
@@ -65,8 +69,8 @@ def bundles(path: Path, runs: Mapping[str, Sequence[Array]], period: float, ylab
 
 
 def feature_paths(path: Path, runs: Mapping[str, Array], goal_px: Array, size: tuple[int, int]) -> None:
-    """Each run is shaped (steps, features, 2)."""
-    with panels(path, len(runs)) as axes:
+    """Plot the features' paths in an image of (width, height). Each run has the shape (steps, features, 2)."""
+    with _panels(path, len(runs)) as axes:
         for panel, (name, pixels) in zip(axes, runs.items(), strict=True):
             panel.plot(pixels[..., 0], pixels[..., 1])
             panel.fill(*pixels[0].T, fill=False, linestyle=":", label="start")

@@ -13,30 +13,42 @@ from armsight.visualization.viewer import theme
 
 
 class CameraPanel(theme.Card):
+    """The panel of the camera image, with a button that hides the snakes."""
+
     def __init__(self, feed: Feed, camera: Camera) -> None:
         picture = _Picture(feed, camera)
         snakes = theme.button("Snakes", "Show the snakes and link estimates (S)", picture.toggle, checkable=True)
         snakes.setChecked(True)
         super().__init__("Camera", None, snakes)
-        self.snakes, self._picture, self._feed = snakes, picture, feed
+        self.snakes = snakes
+        self._picture = picture
+        self._feed = feed
         self.pictured: int | None = None
         """The frame whose picture is on show. It trails the playhead while the video is decoded."""
         self.body.addWidget(picture, 1)
 
     def show_moment(self, moment: Moment, changed: bool, dimmed: bool) -> None:
+        """Show the newest decoded image, with that frame's own snakes. `changed` says that the moment is a new one."""
         index, image = self._feed.picture(moment.index) or (None, None)
-        if changed or index != self.pictured or self._feed.no_picture != self._picture.excuse:
-            seen = moment.seen if index in (None, moment.index) else self._feed.interpret(index or 0)
-            self.pictured, self._picture.excuse = index, self._feed.no_picture
-            self._picture.shown = image, seen, dimmed
-            self._picture.update()
+        if not (changed or index != self.pictured or self._feed.no_picture != self._picture.why_blank):
+            return
+        seen = moment.seen
+        if index is not None and index != moment.index:
+            seen = self._feed.settled_interpretation(index)
+        self.pictured = index
+        self._picture.why_blank = self._feed.no_picture
+        self._picture.shown = (image, seen, dimmed)
+        self._picture.update()
 
 
 class _Picture(QWidget):
     def __init__(self, feed: Feed, camera: Camera) -> None:
         super().__init__()
         self.setMinimumSize(160, 100)
-        self._feed, self._camera, self._snakes, self.excuse = feed, camera, True, ""
+        self._feed = feed
+        self._camera = camera
+        self._snakes = True
+        self.why_blank = ""
         self.shown: tuple[Array | None, Interpretation, bool] | None = None
 
     def toggle(self) -> None:
@@ -46,13 +58,19 @@ class _Picture(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self.shown:
             return
-        (image, seen, dimmed), camera, ratio = self.shown, self._camera, self.devicePixelRatioF()
+        image, seen, dimmed = self.shown
+        camera = self._camera
+        ratio = self.devicePixelRatioF()
         zoom = min(self.width() / camera.width, self.height() / camera.height) * ratio
-        size = max(1, round(camera.width * zoom)), max(1, round(camera.height * zoom))
-        picture = np.full((*size[::-1], 3), theme.WINDOW, np.uint8) if image is None else resized(image, size)
+        width = max(1, round(camera.width * zoom))
+        height = max(1, round(camera.height * zoom))
+        if image is None:
+            picture = np.full((height, width, 3), theme.WINDOW, np.uint8)
+        else:
+            picture = resized(image, (width, height))
         if self._snakes:
             picture = draw_interpretation(picture, seen, self._feed.colours, banner=False, zoom=zoom)
-        box = QRectF(0, 0, size[0] / ratio, size[1] / ratio)
+        box = QRectF(0, 0, width / ratio, height / ratio)
         box.moveCenter(QRectF(self.rect()).center())
         box.moveTo(round(box.left()), round(box.top()))
         with QPainter(self) as painter:
@@ -60,4 +78,4 @@ class _Picture(QWidget):
             if image is None:
                 painter.setPen(QColor(*theme.CAUTION))
                 flags = Qt.AlignmentFlag.AlignBottom | Qt.TextFlag.TextWordWrap
-                painter.drawText(box.adjusted(10, 10, -10, -8), flags, self.excuse)
+                painter.drawText(box.adjusted(10, 10, -10, -8), flags, self.why_blank)

@@ -29,6 +29,8 @@ print("opengl", context.functions().glGetString(0x1F01), flush=True)  # GL_RENDE
 
 
 class Display(NamedTuple):
+    """What this machine can show: a window at all, and OpenGL 3.2 in it."""
+
     window: bool
     opengl: bool
     software: bool = False
@@ -38,22 +40,33 @@ class Display(NamedTuple):
 
 
 def probe_display() -> Display:
+    """Find out whether a window can be opened, and with what OpenGL.
+
+    Raises:
+        ArmsightError: The viewer's packages are not installed, or Qt does not load.
+    """
     if not all(map(find_spec, ("PySide6", "pyvista", "pyvistaqt"))):
         raise ArmsightError("The viewer is an extra. Install it with: pip install 'armsight[viewer]'")
-    try:
-        done = subprocess.run([sys.executable, "-P", "-c", _PROBE], capture_output=True, timeout=30, check=False)
-        passed, complaints = done.stdout.split(), done.stderr.decode(errors="replace").strip().splitlines()
-    except subprocess.TimeoutExpired as error:
-        passed, complaints = (error.stdout or b"").split(), ["it does not answer"]
+    passed, complaints = _run_probe()
     if b"qt" not in passed:
         raise ArmsightError(
             f"Qt does not load ({' '.join(complaints[-1:])}). Install the system libraries that docs/viewer.md lists."
         )
     if b"window" in passed:
-        return Display(True, b"opengl" in passed, any(name in passed for name in _SOFTWARE_RENDERERS))
+        software = any(name in passed for name in _SOFTWARE_RENDERERS)
+        return Display(window=True, opengl=b"opengl" in passed, software=software)
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        return Display(False, False, problem="There is no display: DISPLAY is not set.")
-    cause = next((line for line in complaints if not line.startswith(("Traceback", " "))), "Qt stopped")
-    return Display(
-        False, False, problem=f"No window can be opened ({cause}). Check the display and docs/viewer.md's libraries."
-    )
+        problem = "There is no display: DISPLAY is not set."
+    else:
+        cause = next((line for line in complaints if not line.startswith(("Traceback", " "))), "Qt stopped")
+        problem = f"No window can be opened ({cause}). Check the display and docs/viewer.md's libraries."
+    return Display(window=False, opengl=False, problem=problem)
+
+
+def _run_probe() -> tuple[list[bytes], list[str]]:
+    """Return the words that the probe printed as it passed its steps, and the lines of its errors."""
+    try:
+        done = subprocess.run([sys.executable, "-P", "-c", _PROBE], capture_output=True, timeout=30, check=False)
+    except subprocess.TimeoutExpired as error:
+        return (error.stdout or b"").split(), ["it does not answer"]
+    return done.stdout.split(), done.stderr.decode(errors="replace").strip().splitlines()

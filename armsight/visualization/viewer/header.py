@@ -5,13 +5,19 @@ from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from armsight.visualization.feeds.feed import Alarm, Feed, Moment
-from armsight.visualization.palette import ALARM_RED, RGB, ink_on
+from armsight.visualization.palette import ALARM_RED, RGB, WHITE, ink_on
 from armsight.visualization.viewer import theme
 from armsight.visualization.viewer.theme import fill, write
 
 
-class Header(QWidget):
-    """A predicate colours a tab. Lost, stale and disconnected turn the whole bar red, with a warning sign."""
+class HeaderBar(QWidget):
+    """The bar across the top. It turns red while the arm is lost, or the agent is stale or disconnected.
+
+    Attributes:
+        alarm: What it warns of, if anything.
+        word: The large word: the predicate, or the alarm's title.
+        encoders: The sentence about the encoders.
+    """
 
     def __init__(self, feed: Feed) -> None:
         super().__init__()
@@ -19,41 +25,55 @@ class Header(QWidget):
         self._feed = feed
         self._moment: Moment | None = None
         self.alarm: Alarm | None = None
-        self.word = self.encoders = self._past = ""
+        self.word = ""
+        self.encoders = ""
+        self._past = ""
         self._encoders_colour: RGB = theme.MUTED
 
     def show_moment(self, moment: Moment | None, alarm: Alarm | None, behind: bool) -> None:
-        """`behind` is true where a live feed shows its past."""
+        """Show a frame, or the feed's alarm. `behind` is true where a live feed shows its past."""
         self._past = f"NOT LIVE: {self._feed.clock(moment.seen.time, 0)}" if behind and moment else ""
         if alarm is None and moment and moment.seen.status == "lost":
             alarm = Alarm("LOST", moment.seen.reason or "The arm is not seen.")
-        self._moment, self.alarm = moment, alarm
-        found = "Posture found" if self._feed.stills else moment.seen.predicate if moment else ""
-        self.word = alarm.title if alarm else found
+        self._moment = moment
+        self.alarm = alarm
+        if alarm:
+            self.word = alarm.title
+        elif self._feed.stills:
+            self.word = "Posture found"
+        else:
+            self.word = moment.seen.predicate if moment else ""
         self.encoders, self._encoders_colour = self._verdict(moment) if moment else ("", theme.MUTED)
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        """Paint the alarm, or else the predicate with its confidence and the encoders' state."""
         with QPainter(self) as painter:
-            width, height = self.width(), self.height()
             fill(painter, QRectF(self.rect()), ALARM_RED if self.alarm else theme.PANEL, 6)
             if self.alarm:
-                white = (255, 255, 255)
-                left = 44 + write(painter, QRectF(18, 0, width / 2, height), f"⚠ {self.word}", white, 32, bold=True)
-                fault = self.encoders if self._moment and self._moment.alarms else ""
-                detail = QRectF(left, 8, width - left - 16, 23 if fault else 46)
-                write(painter, detail, self.alarm.detail, white, 15)
-                write(painter, detail.translated(0, 23), fault, white, 13, bold=True)
+                self._paint_alarm(painter, self.alarm)
             elif self._moment:
-                self._paint_predicate(painter, self._moment)
+                left = self._paint_predicate(painter, self._moment)
+                self._paint_encoders(painter, self._moment, left)
             if self._past:
-                tag = QRectF(width - 170, 4, 166, 20)
+                tag = QRectF(self.width() - 170, 4, 166, 20)
                 fill(painter, tag, theme.CAUTION)
                 write(painter, tag, self._past, theme.WINDOW, bold=True, align=theme.CENTRE)
 
-    def _paint_predicate(self, painter: QPainter, moment: Moment) -> None:
-        seen, colour = moment.seen, self._feed.colours[moment.seen.predicate]
-        widest = max(map(QFontMetrics(theme.font(32, bold=True)).horizontalAdvance, [self.word, *self._feed.colours]))
+    def _paint_alarm(self, painter: QPainter, alarm: Alarm) -> None:
+        title = QRectF(18, 0, self.width() / 2, self.height())
+        left = 44 + write(painter, title, f"⚠ {alarm.title}", WHITE, 32, bold=True)
+        fault = self.encoders if self._moment and self._moment.alarms else ""
+        detail = QRectF(left, 8, self.width() - left - 16, 23 if fault else 46)
+        write(painter, detail, alarm.detail, WHITE, 15)
+        write(painter, detail.translated(0, 23), fault, WHITE, 13, bold=True)
+
+    def _paint_predicate(self, painter: QPainter, moment: Moment) -> float:
+        """Paint the predicate and its confidence, and return where they end."""
+        seen = moment.seen
+        colour = self._feed.colours[moment.seen.predicate]
+        metrics = QFontMetrics(theme.font(32, bold=True))
+        widest = max(metrics.horizontalAdvance(word) for word in (self.word, *self._feed.colours))
         tab = QRectF(0, 0, min(max(widest + 40, 300), 0.45 * self.width()), self.height())
         fill(painter, tab, colour, 6)
         write(painter, tab.adjusted(18, 0, -10, 0), self.word, ink_on(colour), 32, bold=True)
@@ -64,11 +84,17 @@ class Header(QWidget):
             fill(painter, QRectF(left + 68, 37, 80, 6), theme.RAISED)
             fill(painter, QRectF(left + 68, 37, 80 * min(max(seen.confidence, 0), 1), 6), colour)
             left += 176
+        return left
+
+    def _paint_encoders(self, painter: QPainter, moment: Moment, left: float) -> None:
         box = QRectF(left, 0, self.width() - left, self.height())
-        title, ink, faults = "ENCODERS", self._encoders_colour, len(moment.alarms)
+        title = "ENCODERS"
+        ink = self._encoders_colour
+        faults = len(moment.alarms)
         if faults:
             fill(painter, box, ALARM_RED, 6)
-            title, ink = "⚠ FAULT" if faults == 1 else f"⚠ {faults} FAULTS", (255, 255, 255)
+            title = "⚠ FAULT" if faults == 1 else f"⚠ {faults} FAULTS"
+            ink = WHITE
         write(painter, box.adjusted(14, 8, 0, -38), title, ink if faults else theme.MUTED, 10, bold=True)
         if QFontMetrics(theme.font(14)).horizontalAdvance(self.encoders) < box.width() - 26:
             write(painter, box.adjusted(14, 26, -10, -8), self.encoders, ink, 14)
@@ -79,11 +105,13 @@ class Header(QWidget):
 
     @staticmethod
     def _verdict(moment: Moment) -> tuple[str, RGB]:
+        """Say whether the encoders agree, and choose a colour for it."""
         if moment.alarms:
             return "  ".join(fault.message for fault in moment.alarms), theme.FAULT
         if moment.seen.encoders is None:
             return "Not checked: no joint values at this time", theme.MUTED
-        if len(unchecked := moment.seen.unchecked) >= len(moment.seen.encoders):
+        unchecked = moment.seen.unchecked
+        if len(unchecked) >= len(moment.seen.encoders):
             return "Unchecked: this frame can check no joint", theme.CAUTION
         remarks = [f"Unchecked: {', '.join(unchecked)}."] if unchecked else []
         remarks += [fault.message for fault in moment.faults]

@@ -8,16 +8,23 @@ from armsight.geometry.arm import Arm
 from armsight.values import Array
 from armsight.visualization.feeds.feed import Moment
 from armsight.visualization.feeds.playhead import Playhead
-from armsight.visualization.render.scene_layout import GHOSTS
+from armsight.visualization.render.scene_style import GHOSTS
+from armsight.visualization.units import display_unit
 from armsight.visualization.viewer import theme
 from armsight.visualization.viewer.time_plot import NAMES_PX, VALUES_PX, TimePlot
 
 BAND = (78, 96, 126)
 _STATES = {"fault": ("⚠ ", theme.FAULT), "unchecked": ("? ", theme.CAUTION), "": ("", theme.TEXT)}
-_LEAST_RANGE = {False: np.radians(20), True: 0.01}
+_FILL = 0.78
+"""The share of its lane that a curve fills."""
+# A lane spans at least this much, so that the noise of a joint at rest is not magnified.
+_LEAST_RANGE_RAD = np.radians(20)
+_LEAST_RANGE_M = 0.01
 
 
 class JointPlots(TimePlot):
+    """One lane for each joint, with its name on the left and its present value on the right."""
+
     def __init__(self, playhead: Playhead, arm: Arm) -> None:
         super().__init__(playhead)
         self.setMinimumHeight(min(12 * len(arm.joints), 150))
@@ -26,44 +33,70 @@ class JointPlots(TimePlot):
         """Each joint's value, and its state: `fault`, `unchecked` or nothing."""
 
     def show_moment(self, moment: Moment) -> None:
-        seen, faulty = moment.seen, {name for fault in moment.faults for name in fault.joints}
-        self.readings, unchecked = [], () if seen.encoders is None else seen.unchecked
+        """Show each joint's value in a frame, and whether it is faulty or unchecked."""
+        seen = moment.seen
+        states = {} if seen.encoders is None else dict.fromkeys(seen.unchecked, "unchecked")
+        for fault in moment.faults:
+            states |= dict.fromkeys(fault.joints, "fault")
+        self.readings = []
         for index, joint in enumerate(self._arm.joints):
-            scale, unit = (1000, " mm") if joint.slides else (180 / np.pi, "°")
             text = "not seen"
             if seen.posture:
-                value, spread = scale * seen.posture.joints[index], 2 * scale * seen.posture.deviations[index]
-                text = f"{value:z.1f} ± {spread:.{1 if spread < 10 else 0}f}{unit}"
-            state = "fault" if joint.name in faulty else "unchecked" if joint.name in unchecked else ""
-            self.readings.append((text, state))
+                scale, unit = display_unit(joint)
+                value = scale * seen.posture.joints[index]
+                spread = 2 * scale * seen.posture.deviations[index]
+                decimals = 1 if spread < 10 else 0
+                text = f"{value:z.1f} ± {spread:.{decimals}f}{unit}"
+            self.readings.append((text, states.get(joint.name, "")))
         self.update()
 
     def paint_plot(self, painter: QPainter) -> None:
-        feed, left, span, ratio = self.feed, self.playhead.left, self.playhead.span, self.devicePixelRatioF()
-        shown = slice(feed.index_at(left), feed.index_at(left + span) + 2)
-        times, frames = feed.times[shown], feed.frames[shown]
-        edges = np.linspace(left, left + span, round(ratio * self.columns) + 1)
+        """Paint each joint's name and curves."""
         for index, joint in enumerate(self._arm.joints):
             box = self._lane(index)
             name = painter.fontMetrics().elidedText(joint.name, Qt.TextElideMode.ElideMiddle, NAMES_PX + 2)
             theme.write(painter, QRectF(0, box.top(), NAMES_PX - 4, box.height()), name, theme.MUTED, 11)
-            values, spreads, encoders = (frames[name][:, index] for name in ("joints", "deviations", "encoders"))
-            if not joint.slides:
-                encoders = encoders - 2 * np.pi * np.nan_to_num(np.rint((encoders - values) / (2 * np.pi)))
-            lines = [envelope(times, series, series, edges) for series in (encoders, values)]
-            known = np.concatenate(lines, axis=None)
-            low, high = (np.nanmin(known), np.nanmax(known)) if np.isfinite(known).any() else (0.0, 0.0)
-            height = max(4, round(ratio * box.height()))
-            scale = 0.78 * height / max(high - low, _LEAST_RANGE[joint.slides])
-            band = envelope(times, values - 2 * spreads, values + 2 * spreads, edges)
-            plot = np.full((height, len(edges) - 1, 3), theme.WELL, np.float32)
-            layers = zip((band, *lines), (BAND, GHOSTS["encoders"], theme.TEXT), (0, 0.8, 0.55), strict=True)
-            for ends, colour, pen in layers:
-                bottom, top = height / 2 - scale * (ends - (low + high) / 2)
-                _shade(plot, top - pen * ratio, bottom + pen * ratio, colour)
-            painter.drawImage(box, theme.as_image(plot.astype(np.uint8)))
+            painter.drawImage(box, theme.as_image(self._curves(index, box.height())))
+
+    def _curves(self, index: int, lane_height: float) -> Array:
+        """Draw one joint's band, encoder and estimate as an RGB image, column by column."""
+        left = self.playhead.left
+        right = left + self.playhead.span
+        shown = slice(self.feed.index_at(left), self.feed.index_at(right) + 2)
+        times = self.feed.times[shown]
+        frames = self.feed.frames[shown]
+        values = frames["joints"][:, index]
+        spreads = 2 * frames["deviations"][:, index]
+        encoders = frames["encoders"][:, index]
+        slides = self._arm.joints[index].slides
+        if not slides:
+            turns_apart = np.nan_to_num(np.rint((encoders - values) / (2 * np.pi)))
+            encoders = encoders - 2 * np.pi * turns_apart
+
+        ratio = self.devicePixelRatioF()
+        edges = np.linspace(left, right, round(ratio * self.columns) + 1)
+        band = envelope(times, values - spreads, values + spreads, edges)
+        encoder_line = envelope(times, encoders, encoders, edges)
+        value_line = envelope(times, values, values, edges)
+        known = np.concatenate([encoder_line, value_line], axis=None)
+        known = known[np.isfinite(known)]
+        low = known.min() if len(known) else 0.0
+        high = known.max() if len(known) else 0.0
+
+        height = max(4, round(ratio * lane_height))
+        scale = _FILL * height / max(high - low, _LEAST_RANGE_M if slides else _LEAST_RANGE_RAD)
+        plot = np.full((height, len(edges) - 1, 3), theme.WELL, np.float32)
+        for ends, colour, pen in (
+            (band, BAND, 0),
+            (encoder_line, GHOSTS["encoders"], 0.8),
+            (value_line, theme.TEXT, 0.55),
+        ):
+            bottom, top = height / 2 - scale * (ends - (low + high) / 2)
+            _shade(plot, top - pen * ratio, bottom + pen * ratio, colour)
+        return plot.astype(np.uint8)
 
     def paint_present(self, painter: QPainter) -> None:
+        """Paint the present values and the playhead."""
         for index, (text, state) in enumerate(self.readings):
             lane = self._lane(index)
             box = QRectF(lane.right(), lane.top(), VALUES_PX, lane.height())
@@ -77,8 +110,13 @@ class JointPlots(TimePlot):
 
 
 def envelope(times: Array, lows: Array, highs: Array, edges: Array) -> Array:
-    """The least and the greatest value between each two edges, shaped (2, columns), so that no spike is lost."""
-    starts, result = np.searchsorted(times, edges), []
+    """Find the least of `lows` and the greatest of `highs` between each two edges, so that no spike is lost.
+
+    Returns:
+        An array of shape (2, len(edges) - 1), with NaN where there are no values.
+    """
+    starts = np.searchsorted(times, edges)
+    result = []
     for series, extreme in ((lows, np.fmin), (highs, np.fmax)):
         at_edges = np.interp(edges, times, series, left=np.nan, right=np.nan)
         within = extreme.reduceat(np.append(series, np.nan), starts)[:-1]

@@ -1,4 +1,4 @@
-"""Open the window, or take its picture."""
+"""Opens the window, or saves a screenshot of it. Qt is imported only once the display has been probed."""
 
 import gc
 import os
@@ -21,13 +21,22 @@ if TYPE_CHECKING:
 
 SCREENSHOT_SIZE = (1280, 720)
 PATIENCE_S = 30.0
-_HEED_MS = 50
+"""How long a screenshot waits for its frame."""
+_LARGEST_SIZE = (1760, 990)
+_STOP_CHECK_MS = 50
 
 
 def view(feed: Feed, at: float | None = None, size: tuple[int, int] | None = None) -> None:
-    """Show a feed until the operator closes the window or presses Ctrl-C."""
+    """Show a feed until the operator closes the window or presses Ctrl-C, and then close the feed.
+
+    Args:
+        feed: What to show.
+        at: Open a run paused at this time, in seconds. By default it plays from the start.
+        size: The window's width and height, in pixels.
+    """
     with closing(feed):
-        if not (display := probe_display()).window:
+        display = probe_display()
+        if not display.window:
             raise ArmsightError(f"{display.problem} --screenshot and --export work without one.")
         with stop_requests() as stop:
             application, window = _open(feed, display, size)
@@ -39,9 +48,16 @@ def view(feed: Feed, at: float | None = None, size: tuple[int, int] | None = Non
 
 
 def screenshot(feed: Feed, png: Path, at: float | None = None, size: tuple[int, int] | None = None) -> Display:
-    """Save the whole window: of a run at a time, by default its middle, and of a live agent now."""
+    """Save the whole window as a PNG file, and close the feed. This works without a display too.
+
+    A run is shown at the time `at`, by default its middle, and a live agent as it is now.
+
+    Returns:
+        What the machine could show, such as whether OpenGL drew the reconstruction.
+    """
     with closing(feed):
-        if not (display := probe_display()).window:
+        display = probe_display()
+        if not display.window:
             os.environ.update(QT_QPA_PLATFORM="offscreen", QT_LOGGING_RULES="default.warning=false")
         with stop_requests() as stop:
             application, window = _open(feed, display, size or SCREENSHOT_SIZE)
@@ -52,19 +68,22 @@ def screenshot(feed: Feed, png: Path, at: float | None = None, size: tuple[int, 
                 picture = window.png()
         if stop.is_set():
             raise KeyboardInterrupt
-        if feed.live and not len(feed.times) and (alarm := window.header.alarm):
+        alarm = window.header.alarm
+        if feed.live and not len(feed.times) and alarm:
             raise ArmsightError(f"There is no frame to show. {alarm.detail.removesuffix(' Trying again.')}")
         write_atomically(png, picture)
     return display
 
 
 def start_qt() -> "QApplication":
+    """Return the process's Qt application, and make it first if there is none."""
     os.environ["QT_API"] = "pyside6"
     from PySide6.QtWidgets import QApplication
 
     from armsight.visualization.viewer.theme import apply_theme
 
-    if not isinstance(application := QApplication.instance(), QApplication):
+    application = QApplication.instance()
+    if not isinstance(application, QApplication):
         application = QApplication(["armsight"])
         apply_theme(application)
     return application
@@ -76,8 +95,10 @@ def _open(feed: Feed, display: Display, size: tuple[int, int] | None) -> tuple["
     from armsight.visualization.viewer.window import Window
 
     window = Window(feed, display)
-    room = application.primaryScreen().availableSize() * 0.9
-    window.resize(*(size or (min(room.width(), 1760), min(room.height(), 990))))
+    if size is None:
+        room = application.primaryScreen().availableSize() * 0.9
+        size = (min(room.width(), _LARGEST_SIZE[0]), min(room.height(), _LARGEST_SIZE[1]))
+    window.resize(*size)
     window.show()
     gc.freeze()
     gc.enable()
@@ -85,20 +106,24 @@ def _open(feed: Feed, display: Display, size: tuple[int, int] | None) -> tuple["
 
 
 def _close_on(stop: threading.Event, window: "Window") -> None:
-    """From the event loop. A signal handler can run in mid-drawing, where closing frees what VTK is using."""
+    """Close the window once `stop` is set.
+
+    The event loop does it, since a signal handler can run in mid-drawing, where closing frees what VTK is using.
+    """
     from PySide6.QtCore import QTimer
 
-    def heed() -> None:
+    def check() -> None:
         if stop.is_set():
             window.close()
             stop.clear()  # The operator may have chosen to stay.
 
-    timer = QTimer(window, interval=_HEED_MS)
-    timer.timeout.connect(heed)
+    timer = QTimer(window, interval=_STOP_CHECK_MS)
+    timer.timeout.connect(check)
     timer.start()
 
 
 def _let_settle(application: "QApplication", window: "Window", stop: threading.Event) -> None:
+    """Run the event loop until every panel shows the frame."""
     give_up = time.monotonic() + PATIENCE_S
     while not (window.is_up_to_date or stop.is_set()) and time.monotonic() < give_up:
         application.processEvents()

@@ -18,11 +18,16 @@ _TITLES = ("Start", "End", "Predicate or fault", "Conf.")
 
 
 class LogModel(QAbstractTableModel):
-    """`rows` pairs each span that passes the filter with its index among the movements, or None for a fault."""
+    """Qt's model of the log's table.
+
+    Attributes:
+        rows: Each movement or fault that passes the filter, with its index among the movements, or None for a fault.
+    """
 
     def __init__(self, feed: Feed, corrections: Corrections | None) -> None:
         super().__init__()
-        self._feed, self._corrections = feed, corrections
+        self._feed = feed
+        self._corrections = corrections
         self.rows: list[tuple[Movement | Fault, int | None]] = []
 
     def refresh(self, wanted: str) -> None:
@@ -45,52 +50,70 @@ class LogModel(QAbstractTableModel):
             self.dataChanged.emit(self.index(0, START), self.index(len(rows) - 1, CONFIDENCE))
 
     def rowCount(self, parent: Index | None = None) -> int:
+        """Count the rows that pass the filter."""
         return len(self.rows)
 
     def columnCount(self, parent: Index | None = None) -> int:
+        """Count the columns."""
         return len(_TITLES)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        """Return a column's title."""
         return _TITLES[section] if role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal else None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
-        editable = self._corrections and self.rows[index.row()][1] is not None and index.column() != CONFIDENCE
+        """Let a movement's times and predicate be edited, where there are corrections."""
+        _, movement = self.rows[index.row()]
+        editable = self._corrections and movement is not None and index.column() != CONFIDENCE
         return super().flags(index) | (Qt.ItemFlag.ItemIsEditable if editable else Qt.ItemFlag.NoItemFlags)
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        span, column = self.rows[index.row()][0], index.column()
+        """Return a cell's text, a movement's colour swatch, or a fault's tool tip and colour."""
+        span, _ = self.rows[index.row()]
         if role in (Role.DisplayRole, Role.EditRole):
-            if column in (START, END):
-                time = span.end if column == END else span.start
-                return "open" if time is None else self._feed.clock(time, 1 if self._feed.live else 2)
-            if isinstance(span, Fault):
-                return f"⚠ {theme.fault_title(span)}: {span.message}" if column == EVENT else ""
-            return span.predicate if column == EVENT else f"{span.confidence:.0%}"
+            return self._text(span, index.column())
         if isinstance(span, Movement):
             colour = self._feed.colours.get(span.predicate)
-            return theme.swatch(colour) if colour and role == Role.DecorationRole and column == EVENT else None
+            has_swatch = role == Role.DecorationRole and index.column() == EVENT
+            return theme.swatch(colour) if colour and has_swatch else None
         if role == Role.ToolTipRole:
             return f"<p>{html.escape(span.message)}</p><p>Raised at {self._feed.clock(span.raised)}</p>"
         return QColor(*theme.FAULT) if role == Role.ForegroundRole else None
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
-        movement = self.rows[index.row()][1]
+        """Turn an edited cell into a correction, and say whether it was understood."""
+        _, movement = self.rows[index.row()]
         if self._corrections is None or movement is None or value == self.data(index):
             return False
         if index.column() == EVENT:
             self._corrections.rename(movement, value)
             return True
         try:
-            parts = [float(part) for part in value.replace(",", ".").rstrip(" s").split(":")]
+            seconds = _parse_clock(value)
         except ValueError:
             return False
-        seconds = sum(part * 60**place for place, part in enumerate(reversed(parts)))
         self._corrections.move(movement, "end" if index.column() == END else "start", seconds)
         return True
 
+    def _text(self, span: Movement | Fault, column: int) -> str:
+        if column in (START, END):
+            time = span.end if column == END else span.start
+            decimals = 1 if self._feed.live else 2
+            return "open" if time is None else self._feed.clock(time, decimals)
+        if isinstance(span, Fault):
+            return f"⚠ {theme.fault_title(span)}: {span.message}" if column == EVENT else ""
+        return span.predicate if column == EVENT else f"{span.confidence:.0%}"
+
 
 def _searchable(span: Movement | Fault) -> str:
-    words = (
-        ("fault", span.kind, span.nature, *span.joints, span.message) if isinstance(span, Fault) else [span.predicate]
-    )
-    return " ".join(words).casefold()
+    if isinstance(span, Movement):
+        return span.predicate.casefold()
+    return " ".join(["fault", span.kind, span.nature, *span.joints, span.message]).casefold()
+
+
+def _parse_clock(text: str) -> float:
+    """Read a time such as 62.5, 62,5 s or 1:02.50 as seconds, or raise `ValueError`."""
+    seconds = 0.0
+    for part in text.replace(",", ".").rstrip(" s").split(":"):
+        seconds = 60 * seconds + float(part)
+    return seconds

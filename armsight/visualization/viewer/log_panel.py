@@ -16,24 +16,39 @@ from PySide6.QtWidgets import (
 )
 
 from armsight.visualization.feeds.corrections import Corrections
-from armsight.visualization.feeds.feed import Feed, Moment
+from armsight.visualization.feeds.feed import ROUNDING_S, Feed, Moment
 from armsight.visualization.feeds.playhead import Playhead
 from armsight.visualization.viewer import theme
 from armsight.visualization.viewer.log_model import CONFIDENCE, END, EVENT, START, Index, LogModel
 
 
 class LogPanel(theme.Card):
+    """The table of movements and faults, with its filter. A click on a row goes to its start."""
+
     def __init__(self, playhead: Playhead, corrections: Corrections | None, save_labels: Callable[[], object]) -> None:
         wanted = QLineEdit(placeholderText="Filter", clearButtonEnabled=True)
         save = theme.button("Save labels…", "Save the movements as a labels file to teach from (Ctrl+S)", save_labels)
         super().__init__("Log", wanted, save)
         save.setVisible(corrections is not None)
-        self._playhead, self._feed, self.filter = playhead, playhead.feed, wanted
-        self._revision, self._row = -1, -1
-        self.model, self.table = LogModel(self._feed, corrections), QTableView()
+        self._playhead = playhead
+        self._feed = playhead.feed
+        self.filter = wanted
+        self._revision = -1
+        self._row = -1
+        self.model = LogModel(self._feed, corrections)
+        self.table = QTableView()
         table = self.table
         table.setModel(self.model)
         table.setItemDelegateForColumn(EVENT, _WordEditor(self._feed, table))
+        self._style_table()
+        self.body.addWidget(table, 1)
+        table.clicked.connect(self._go_to)
+        table.activated.connect(self._go_to)
+        wanted.textChanged.connect(self._refresh)
+        wanted.returnPressed.connect(table.setFocus)
+
+    def _style_table(self) -> None:
+        table = self.table
         table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         table.setEditTriggers(
@@ -49,39 +64,38 @@ class LogPanel(theme.Card):
         titles.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         titles.setHighlightSections(False)
         titles.setSectionResizeMode(EVENT, QHeaderView.ResizeMode.Stretch)
-        longest = self._feed.clock(36000, 1) if self._feed.live else self._feed.clock(self._feed.duration)
+        longest = self._feed.clock(10 * 3600, 1) if self._feed.live else self._feed.clock(self._feed.duration)
         for column, widest in ((START, longest), (END, longest), (CONFIDENCE, "100%")):
             titles.resizeSection(column, self.fontMetrics().horizontalAdvance(widest) + 16)
-        self.body.addWidget(table, 1)
-        table.clicked.connect(self._go_to)
-        table.activated.connect(self._go_to)
-        wanted.textChanged.connect(self._refresh)
-        wanted.returnPressed.connect(table.setFocus)
 
     def show_moment(self, moment: Moment) -> None:
         """Keep the row of the present in view, unless the operator is typing in the table."""
         if self._revision != self._feed.revision:
             self._refresh()
         rows = self.model.rows
-        row = bisect_right(rows, moment.seen.time + 1e-6, key=lambda row: row[0].start) - 1
+        row = bisect_right(rows, moment.seen.time + ROUNDING_S, key=lambda row: row[0].start) - 1
         if row != self._row and self.table.state() != QAbstractItemView.State.EditingState:
             self._row = row
             self.table.setCurrentIndex(self.model.index(row, EVENT))
             self.table.scrollTo(self.model.index(row, EVENT))
 
     def rename(self, movement: int) -> None:
+        """Pause, and open the editor on the predicate of the movement with this index."""
         self._playhead.playing = False
         self.filter.clear()
-        cell = self.model.index([index for _, index in self.model.rows].index(movement), EVENT)
+        movement_of_row = [index for _, index in self.model.rows]
+        cell = self.model.index(movement_of_row.index(movement), EVENT)
         self.table.setCurrentIndex(cell)
         self.table.edit(cell)
 
     def rename_present(self) -> None:
+        """Open the editor on the movement at the playhead."""
         if self._feed.movements:
             self.rename(max(0, int(self._feed.movement_at(self._playhead.time))))
 
     def _refresh(self) -> None:
-        self._revision, self._row = self._feed.revision, -1
+        self._revision = self._feed.revision
+        self._row = -1
         self.model.refresh(self.filter.text())
 
     def _go_to(self, cell: QModelIndex) -> None:
@@ -90,7 +104,7 @@ class LogPanel(theme.Card):
 
 
 class _WordEditor(QStyledItemDelegate):
-    """Takes any word, and offers the known ones."""
+    """An editor that takes any predicate, and offers the known ones."""
 
     def __init__(self, feed: Feed, parent: QWidget) -> None:
         super().__init__(parent)

@@ -1,4 +1,4 @@
-"""The five panels of one scene, laid out."""
+"""The layout of the window's five panels."""
 
 from collections.abc import Callable
 
@@ -14,12 +14,14 @@ from armsight.visualization.viewer import theme
 from armsight.visualization.viewer.camera_panel import CameraPanel
 from armsight.visualization.viewer.display import Display
 from armsight.visualization.viewer.log_panel import LogPanel
-from armsight.visualization.viewer.map_panel import UnitMap
+from armsight.visualization.viewer.map_panel import MapView
 from armsight.visualization.viewer.reconstruction_panel import ReconstructionPanel
 from armsight.visualization.viewer.time_panel import TimePanel
 
 
 class Panels(QSplitter):
+    """The reconstruction, the camera and the map, above the timeline and the log. They serve one station."""
+
     def __init__(
         self,
         scene: StationInfo,
@@ -32,7 +34,8 @@ class Panels(QSplitter):
         self.scene = scene
         self.reconstruction = ReconstructionPanel(SceneLayout(scene, playhead.feed.frames), display)
         self.camera = CameraPanel(playhead.feed, scene.camera)
-        self.map, map_card = UnitMap(playhead, scene), theme.Card("Map")
+        self.map = MapView(playhead, scene)
+        map_card = theme.Card("Map")
         map_card.body.addWidget(self.map, 1)
         self.time = TimePanel(playhead, scene.arm, corrections)
         self.log = LogPanel(playhead, corrections, save)
@@ -43,11 +46,13 @@ class Panels(QSplitter):
         _split(self, {above: 59, below: 41})
 
     def show_moment(self, moment: Moment) -> None:
+        """Show a frame in every panel but the camera's, which is told separately since its image may come later."""
         for panel in (self.reconstruction, self.map, self.time, self.log):
             panel.show_moment(moment)
 
 
 def _split(splitter: QSplitter, shares: dict[QWidget, int]) -> QSplitter:
+    """Fill a splitter with widgets, each with its share in percent."""
     splitter.setHandleWidth(6)
     for widget in shares:
         splitter.addWidget(widget)

@@ -7,13 +7,21 @@ from PySide6.QtCore import Qt
 
 from armsight.visualization.feeds.feed import Moment
 from armsight.visualization.palette import blend
-from armsight.visualization.render.scene_layout import BACKDROP, GHOSTS, VIEWS, LinkStyle, SceneLayout
+from armsight.visualization.render.scene_layout import VIEWS, SceneLayout
+from armsight.visualization.render.scene_style import BACKDROP, GHOSTS, LinkStyle
 from armsight.visualization.viewer import theme
 from armsight.visualization.viewer.display import Display
 from armsight.visualization.viewer.scene_flat import SceneFlat
 
 
 class ReconstructionPanel(theme.Card):
+    """The panel of the 3D arm.
+
+    Attributes:
+        view: What draws it: a `Scene3D`, or a `SceneFlat` where there is no OpenGL.
+        ghosts: The button of each ghost.
+    """
+
     def __init__(self, layout: SceneLayout, display: Display) -> None:
         views = {
             name: theme.button(name, f"{name} view ({key})", partial(self.look_from, name), checkable=True)
@@ -38,19 +46,21 @@ class ReconstructionPanel(theme.Card):
             self.ghosts[name] = theme.button(name.capitalize(), tip, self._redraw, checkable=True)
             self.ghosts[name].setIcon(theme.swatch(colour))
             self.ghosts[name].setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        looks = {look.name.lower(): blend(BACKDROP, look.value[0] or theme.TEXT, look.value[1]) for look in LinkStyle}
-        key = theme.key_label(looks, f"&nbsp;grid {100 * layout.grid_m:g} cm")
+        styles = {each.name.lower(): blend(BACKDROP, each.colour or theme.TEXT, each.opacity) for each in LinkStyle}
+        key = theme.key_label(styles, f"&nbsp;grid {100 * layout.grid_m:g} cm")
         self.body.addWidget(self.view, 1)
         self.body.addLayout(theme.row(key, None, *self.ghosts.values()))
         self.look_from(VIEWS[0])
 
     def show_moment(self, moment: Moment) -> None:
+        """Show the arm as it is in a frame."""
         self._moment = moment
         encoders = self.ghosts["encoders"]
         encoders.setEnabled(moment.seen.encoders is not None or encoders.isChecked())
         self._redraw()
 
     def look_from(self, view: str) -> None:
+        """Switch to one of the `VIEWS`."""
         self._mark_view(view)
         self.view.look_from(view)
 
@@ -60,4 +70,5 @@ class ReconstructionPanel(theme.Card):
 
     def _redraw(self) -> None:
         if self._moment:
-            self.view.show_moment(self._moment, [name for name, button in self.ghosts.items() if button.isChecked()])
+            ghosts = [name for name, button in self.ghosts.items() if button.isChecked()]
+            self.view.show_moment(self._moment, ghosts)

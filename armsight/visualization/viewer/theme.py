@@ -8,10 +8,10 @@ from PySide6.QtGui import QColor, QFont, QIcon, QImage, QPainter, QPalette, QPix
 from PySide6.QtWidgets import QApplication, QFrame, QHBoxLayout, QLabel, QToolButton, QVBoxLayout, QWidget
 
 from armsight.values import Array, Fault
-from armsight.visualization.palette import RGB
-from armsight.visualization.render.scene_layout import BACKDROP
+from armsight.visualization.palette import NEAR_BLACK, RGB
+from armsight.visualization.render.scene_style import BACKDROP
 
-WINDOW: RGB = (16, 18, 22)
+WINDOW = NEAR_BLACK
 PANEL = BACKDROP
 WELL: RGB = (35, 40, 50)
 RAISED: RGB = (58, 66, 82)
@@ -20,7 +20,9 @@ MUTED: RGB = (146, 155, 170)
 FAULT: RGB = (255, 110, 118)
 CAUTION: RGB = (255, 214, 140)
 
-LEFT, CENTRE, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
+LEFT = Qt.AlignmentFlag.AlignLeft
+CENTRE = Qt.AlignmentFlag.AlignHCenter
+RIGHT = Qt.AlignmentFlag.AlignRight
 
 _STYLE = f"""
 #card {{ background: rgb{PANEL}; border-radius: 6px; }}
@@ -44,23 +46,22 @@ QSplitter::handle {{ background: rgb{WINDOW}; }}
 
 
 def apply_theme(application: QApplication) -> None:
+    """Give the application its dark colours and its font."""
     application.setStyle("Fusion")
     palette = QPalette(QColor(*WELL), QColor(*WINDOW))
     role = QPalette.ColorRole
-    for roles, colour in (
-        ((role.WindowText, role.Text, role.ButtonText, role.HighlightedText), TEXT),
-        ((role.Base,), WELL),
-        ((role.Highlight,), RAISED),
-        ((role.PlaceholderText,), MUTED),
-    ):
-        for each in roles:
-            palette.setColor(each, QColor(*colour))
+    for text_role in (role.WindowText, role.Text, role.ButtonText, role.HighlightedText):
+        palette.setColor(text_role, QColor(*TEXT))
+    palette.setColor(role.Base, QColor(*WELL))
+    palette.setColor(role.Highlight, QColor(*RAISED))
+    palette.setColor(role.PlaceholderText, QColor(*MUTED))
     application.setPalette(palette)
     application.setFont(font(12))
     application.setStyleSheet(_STYLE)
 
 
 def font(pixels: int, bold: bool = False) -> QFont:
+    """Return the application's font at a size in pixels."""
     result = QApplication.font()
     result.setPixelSize(pixels)
     result.setBold(bold)
@@ -68,7 +69,7 @@ def font(pixels: int, bold: bool = False) -> QFont:
 
 
 def label(text: str = "", style: str = "") -> QLabel:
-    """A label that never reads its text as HTML."""
+    """Make a label that never reads its text as HTML. `style` names a rule of the style sheet."""
     result = QLabel(text)
     result.setObjectName(style)
     result.setTextFormat(Qt.TextFormat.PlainText)
@@ -76,7 +77,7 @@ def label(text: str = "", style: str = "") -> QLabel:
 
 
 def key_label(entries: Mapping[str, RGB], remark: str = "") -> QLabel:
-    """What colours mean. The words are the viewer's own, never a user's."""
+    """Make a key that says what colours mean. Its words are read as HTML, so they must never be a user's."""
     dots = [f'<span style="color: rgb{colour}">●</span>&nbsp;{word}' for word, colour in entries.items()]
     result = QLabel(" &nbsp;".join([*dots, remark]))
     result.setObjectName("muted")
@@ -86,6 +87,7 @@ def key_label(entries: Mapping[str, RGB], remark: str = "") -> QLabel:
 
 
 def button(text: str, tip: str, action: Callable[[], object], checkable: bool = False) -> QToolButton:
+    """Make a flat button that calls `action` when it is clicked."""
     result = QToolButton()
     result.setText(text)
     result.setToolTip(tip)
@@ -97,16 +99,19 @@ def button(text: str, tip: str, action: Callable[[], object], checkable: bool = 
 
 
 def row(*parts: QWidget | None) -> QHBoxLayout:
-    """Widgets side by side. None takes up the slack."""
+    """Lay widgets out side by side. None stands for a space that stretches."""
     layout = QHBoxLayout()
     layout.setSpacing(2)
     for part in parts:
-        layout.addWidget(part) if part else layout.addStretch()
+        if part is None:
+            layout.addStretch()
+        else:
+            layout.addWidget(part)
     return layout
 
 
 class Card(QFrame):
-    """A titled panel."""
+    """A panel with a title and a row of tools. Its content goes into the layout `body`."""
 
     def __init__(self, title: str, *tools: QWidget | None) -> None:
         super().__init__()
@@ -139,6 +144,7 @@ def write(
 
 
 def fill(painter: QPainter, box: QRectF, colour: Sequence[int], radius: float = 3) -> None:
+    """Fill a box that has rounded corners."""
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(Qt.PenStyle.NoPen)
@@ -148,7 +154,7 @@ def fill(painter: QPainter, box: QRectF, colour: Sequence[int], radius: float = 
 
 
 def canvas(widget: QWidget) -> QPixmap:
-    """A blank panel of a widget's size, as fine as its screen."""
+    """Make a blank panel of a widget's size, at its screen's resolution."""
     pixmap = QPixmap(widget.size() * widget.devicePixelRatioF())
     pixmap.setDevicePixelRatio(widget.devicePixelRatioF())
     pixmap.fill(QColor(*PANEL))
@@ -156,6 +162,7 @@ def canvas(widget: QWidget) -> QPixmap:
 
 
 def swatch(colour: RGB) -> QIcon:
+    """Make an icon that is a square of one colour."""
     pixmap = QPixmap(10, 10)
     pixmap.fill(QColor(*colour))
     icon = QIcon(pixmap)
@@ -164,10 +171,12 @@ def swatch(colour: RGB) -> QIcon:
 
 
 def fault_title(fault: Fault) -> str:
+    """Name a fault in a few words, such as `elbow offset`."""
     return " ".join([" or ".join(fault.joints), fault.nature or fault.kind]).strip()
 
 
 def as_image(picture: Array) -> QImage:
+    """Copy RGB pixels of shape (height, width, 3) into a Qt image."""
     height, width, _ = picture.shape
     pixels = np.ascontiguousarray(picture)
     borrowed = QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888)

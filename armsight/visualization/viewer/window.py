@@ -14,7 +14,7 @@ from armsight.visualization.feeds.playhead import Playhead
 from armsight.visualization.feeds.replay import Replay
 from armsight.visualization.viewer import theme
 from armsight.visualization.viewer.display import Display
-from armsight.visualization.viewer.header import Header
+from armsight.visualization.viewer.header import HeaderBar
 from armsight.visualization.viewer.keys import bind_keys
 from armsight.visualization.viewer.panels import Panels
 
@@ -23,12 +23,23 @@ Button = QMessageBox.StandardButton
 
 
 class Window(QWidget):
+    """The viewer's window on one feed.
+
+    Attributes:
+        panels: The panels, or None until a live agent has told its station.
+        moment: The frame on show, if there is one.
+        corrections: The operator's edits, or None where the movements cannot be edited.
+    """
+
     def __init__(self, feed: Feed, display: Display) -> None:
         super().__init__()
         self.setWindowTitle(f"{feed.name} - Armsight[*]")
-        self.feed, self.playhead, self._display = feed, Playhead(feed), display
+        self.feed = feed
+        self.playhead = Playhead(feed)
+        self._display = display
         self.corrections = Corrections(feed) if isinstance(feed, Replay) and not feed.stills else None
-        self.header, self.notice = Header(feed), theme.label(feed.notice, "notice")
+        self.header = HeaderBar(feed)
+        self.notice = theme.label(feed.notice, "notice")
         self.notice.setWordWrap(True)
         self.notice.setVisible(bool(feed.notice))
         self.panels: Panels | None = None
@@ -56,16 +67,21 @@ class Window(QWidget):
         return self.moment.index == self.playhead.index and has_picture
 
     def tick(self) -> None:
-        feed, playhead, now = self.feed, self.playhead, time.monotonic()
+        """Take in what has arrived, move the playhead, and redraw if anything has changed."""
+        feed = self.feed
+        playhead = self.playhead
+        now = time.monotonic()
         alarm = feed.poll()
         playhead.advance(min(now - self._ticked, 1.0))
         self._ticked = now
         if feed.scene and (self.panels is None or self.panels.scene is not feed.scene):
             self._replace_body(Panels(feed.scene, playhead, self.corrections, self.save_labels, self._display))
+        # While a live feed is paused, its plots still grow twice a second.
         newest = None if playhead.following else int(2 * feed.duration)
         frame = (playhead.index, feed.times[playhead.index]) if len(feed.times) else None
-        shown = frame, newest, alarm, feed.revision, playhead.settings
-        changed, self._shown = shown != self._shown, shown
+        shown = (frame, newest, alarm, feed.revision, playhead.settings)
+        changed = shown != self._shown
+        self._shown = shown
         if changed:
             self.moment = feed.moment(playhead.index) if frame else None
             self.header.show_moment(self.moment, alarm, behind=feed.live and not playhead.following)
@@ -76,7 +92,7 @@ class Window(QWidget):
             self.panels.camera.show_moment(self.moment, changed, dimmed=bool(alarm) and playhead.following)
 
     def save_labels(self) -> bool:
-        """Ask where, save, and say whether it was done."""
+        """Ask where to save the corrected movements, save them, and say whether that was done."""
         assert isinstance(self.feed, Replay) and self.corrections
         name, _ = QFileDialog.getSaveFileName(self, "Save labels", str(self.feed.labels_path), "Labels (*.csv)")
         if not name:
@@ -93,6 +109,7 @@ class Window(QWidget):
         return True
 
     def png(self) -> bytes:
+        """Return an image of the whole window, as the content of a PNG file."""
         if self.panels:
             self.panels.reconstruction.view.refine()
         buffer = QBuffer()
@@ -100,6 +117,7 @@ class Window(QWidget):
         return bytes(buffer.data().data())
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        """Offer to save unsaved corrections, and then stop drawing."""
         if self.corrections and self.corrections.unsaved:
             choices = Button.Save | Button.Discard | Button.Cancel
             answer = QMessageBox.question(self, "Armsight", "Save your corrections as a labels file?", choices)
@@ -118,5 +136,5 @@ class Window(QWidget):
         self._body.deleteLater()
         self._body = self.panels = panels
         self.playhead.unit = None
-        bind_keys(self, panels)
+        bind_keys(panels, self.playhead, self.corrections, self.save_labels)
         panels.setFocus()

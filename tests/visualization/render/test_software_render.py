@@ -6,7 +6,8 @@ import pytest
 from armsight.geometry.camera import Camera
 from armsight.geometry.raster import link_image
 from armsight.geometry.transforms import look_at
-from armsight.visualization.render.scene_layout import VIEWS, LinkStyle, SceneLayout, link_styles
+from armsight.visualization.render.scene_layout import VIEWS, SceneLayout
+from armsight.visualization.render.scene_style import LinkStyle, link_styles
 from armsight.visualization.render.software_render import SoftwareRenderer
 
 

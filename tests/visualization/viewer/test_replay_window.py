@@ -12,7 +12,7 @@ from armsight.simulation.spider import write_spider
 from armsight.values import Ending, Interpretation, Posture
 from armsight.visualization.feeds.replay import Replay
 from armsight.visualization.palette import ALARM_RED
-from armsight.visualization.render.scene_layout import BACKDROP
+from armsight.visualization.render.scene_style import BACKDROP
 
 try:
     from PySide6.QtCore import QPoint, Qt
