@@ -19,7 +19,7 @@ _SIGNS_OF_AN_ADDRESS = re.compile(
 
 
 def is_address(text: str) -> bool:
-    """Whether this is no file, and looks like a camera's address, even a mistyped one. It must not be shown."""
+    """Tell whether a text is no file, and looks like a camera's address, even a mistyped one."""
     return bool(_SIGNS_OF_AN_ADDRESS.search(text)) and not os.path.exists(text)
 
 
@@ -33,7 +33,7 @@ def refuse_address(text: str) -> None:
 
 
 def without_secrets(url: str) -> str:
-    """The scheme and the host alone."""
+    """Name a stream by its scheme and host alone, so that the name can be shown."""
     scheme, _, rest = url.partition("://")
     if scheme not in SCHEMES:
         raise ArmsightError(f"A stream's URL must begin with one of {', '.join(f'{s}://' for s in SCHEMES)}.")

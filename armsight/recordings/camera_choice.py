@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,9 +17,11 @@ from armsight.recordings.joint_log.log import JointLog
 from armsight.values import Array
 
 COMPARED_EPISODES = 2
+"""With the next two, enough to see the arm move, and quick to decode for each camera."""
 _COMPARED_S = 20.0
 _INTERVAL_S = 0.4
 _SIZE = (160, 120)
+"""Pictures are compared at this size, in square cells."""
 _CELL_PX = 10
 _CHANGE = 12
 """Grey levels. Noise and compression change a shrunken picture by less."""
@@ -26,6 +30,7 @@ _CHANGED_PIXELS = 0.05
 _TEXTURE = 5.0
 """The deviation of grey levels below which a cell would look the same after it has moved."""
 _MOST_SCENERY = 0.6
+"""If more of the textured cells than this change at once, it is the camera that moves."""
 _WIDESPREAD = 0.3
 """An arm before a blank wall is all the texture that there is, but it covers less of the picture than this."""
 _RIDING_NAME = re.compile(r"wrist|gripper|hand(?!held)|eef")
@@ -34,8 +39,16 @@ _RIDING_NAME = re.compile(r"wrist|gripper|hand(?!held)|eef")
 @dataclass(frozen=True)
 class _Motion:
     rides: bool
+    """The camera is on the arm."""
     shown: float
     """The share of the picture that changes with the arm's motion."""
+
+
+class _Change(NamedTuple):
+    share: float
+    """Of the pixels."""
+    is_sweep: bool
+    """The whole scene has moved."""
 
 
 def choose_camera(cameras: dict[str, Sequence[Footage]], logs: Sequence[JointLog], arm: Arm) -> tuple[str, str]:
@@ -45,10 +58,8 @@ def choose_camera(cameras: dict[str, Sequence[Footage]], logs: Sequence[JointLog
     fixed = [name for name in cameras if name not in riding]
     if not fixed:
         best = min(cameras, key=lambda name: (motions[name].rides, motions[name].shown))
-        return (
-            best,
-            f"Every camera seems to ride on the arm. The steadiest is {best}; {option('image')} chooses another.",
-        )
+        remedy = f"{option('image')} chooses another."
+        return best, f"Every camera seems to ride on the arm. The steadiest is {best}; {remedy}"
     best = max(fixed, key=lambda name: motions[name].shown)
     reasons = ["it shows the most of the arm's motion"] if len(fixed) > 1 else []
     reasons += [f"{name} rides on the arm" for name in riding]
@@ -57,26 +68,24 @@ def choose_camera(cameras: dict[str, Sequence[Footage]], logs: Sequence[JointLog
 
 def is_swept(before: Array, after: Array) -> bool:
     """Tell whether the whole scene has moved between two pictures, as it does for a camera on the arm."""
-    return bool(_sweeps(*_change(_thumbnail(before), _thumbnail(after))[1:]))
-
-
-def _sweeps(cells: Array | float, scenery: Array | float) -> Array:
-    return np.logical_and(np.greater(scenery, _MOST_SCENERY), np.greater(cells, _WIDESPREAD))
+    return _change(_thumbnail(before), _thumbnail(after)).is_sweep
 
 
 def _measure(footages: Sequence[Footage], logs: Sequence[JointLog], arm: Arm) -> _Motion:
-    rows = []
+    """Compare how the pictures change in the third of the time when the arm is fastest, and when it is slowest."""
+    speeds: list[float] = []
+    changes: list[_Change] = []
     for footage, log in zip(footages, logs, strict=True):
         times, pictures = _thumbnails(footage)
         joints = np.nan_to_num(log.at(times)) if log.times is not None else np.zeros((len(times), len(arm.joints)))
-        speeds = np.linalg.norm(np.diff(arm.skeleton(joints), axis=0), axis=2).mean(axis=1)
-        rows += [(speed, *_change(*pair)) for speed, *pair in zip(speeds, pictures, pictures[1:], strict=False)]
-    if not rows:
-        return _Motion(False, 0.0)
-    _, pixels, cells, scenery = np.array(sorted(rows, key=lambda row: row[0])).T
-    third = max(len(rows) // 3, 1)
-    sweeps = _sweeps(cells, scenery)
-    return _Motion(bool(sweeps[-third:].mean() > 0.5), float(pixels[-third:].mean() - pixels[:third].mean()))
+        speeds.extend(np.linalg.norm(np.diff(arm.skeleton(joints), axis=0), axis=2).mean(axis=1))
+        changes.extend(_change(before, after) for before, after in pairwise(pictures))
+    if not changes:
+        return _Motion(rides=False, shown=0.0)
+    shares, sweeps = np.array(changes)[np.argsort(speeds, kind="stable")].T
+    third = max(len(changes) // 3, 1)
+    mostly_sweeps = sweeps[-third:].mean() > 0.5
+    return _Motion(rides=bool(mostly_sweeps), shown=float(shares[-third:].mean() - shares[:third].mean()))
 
 
 def _thumbnails(footage: Footage) -> tuple[list[float], list[Array]]:
@@ -95,13 +104,14 @@ def _thumbnail(image: Array) -> Array:
     return cv2.cvtColor(cv2.resize(image, _SIZE, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2GRAY).astype(np.float32)
 
 
-def _change(before: Array, after: Array) -> tuple[float, float, float]:
-    """The shares that have changed: of the pixels, of the cells, and of the cells with texture."""
+def _change(before: Array, after: Array) -> _Change:
+    """Measure how two thumbnails differ, apart from their exposure."""
     exposure = np.median((after + 1) / (before + 1))
     changed = np.abs(after - exposure * before) > _CHANGE
     moved = _cells(changed).mean(axis=(1, 3)) > _CHANGED_PIXELS
     textured = _cells(before).std(axis=(1, 3)) > _TEXTURE
-    return float(changed.mean()), float(moved.mean()), float((moved & textured).sum() / max(textured.sum(), 1))
+    moved_scenery = (moved & textured).sum() / max(textured.sum(), 1)
+    return _Change(float(changed.mean()), bool(moved_scenery > _MOST_SCENERY and moved.mean() > _WIDESPREAD))
 
 
 def _cells(picture: Array) -> Array:

@@ -9,7 +9,11 @@ from armsight.errors import ArmsightError, option
 from armsight.recordings import kinds
 from armsight.recordings.footage import open_footage
 from armsight.recordings.footage.base import Footage
+from armsight.recordings.lerobot.data_set import DataSet, episode_name
 from armsight.recordings.options import DEFAULTS, ReadOptions
+
+_LEAST_PICTURES = 0.8
+"""The share of a folder's files that are pictures if it is a recording. A station or a run has a few among others."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Episode:
     labels: Path | None = None
 
     def footage(self, options: ReadOptions = DEFAULTS) -> Footage:
+        """Open the recording's pictures."""
         footage = open_footage(self.path, options, self.index)
         footage.name = self.name
         return footage
@@ -34,7 +39,6 @@ class Episode:
         """List a data set's cameras that have files for this episode. Other recordings list none."""
         if self.index is None:
             return []
-        from armsight.recordings.lerobot.data_set import DataSet
 
         return DataSet.open(self.path).cameras(self.index)
 
@@ -42,19 +46,18 @@ class Episode:
         """Choose the `usual` camera, such as a station's, if this is a data set that has it and `options` name none."""
         if self.index is None or options.image is not None:
             return options
-        from armsight.recordings.lerobot.data_set import DataSet
 
         return replace(options, image=usual) if usual in DataSet.open(self.path).cameras() else options
 
     def beside(self, ending: str) -> Path:
-        """The file of the same name with this ending, in any letter case; it may not exist."""
+        """Locate the file of the same name with this ending, in any letter case. It may not exist."""
         stem = kinds.stem(self.path) + ("" if self.index is None else f".{self.index}")
         wanted = (self.path.resolve() if self.path.name in ("", "..") else self.path).with_name(stem + ending)
         others = () if wanted.exists() else wanted.parent.iterdir()
         return next((path for path in others if path.name.casefold() == wanted.name.casefold()), wanted)
 
     def log_path(self) -> Path:
-        """The log that the user named, or else the recording's own."""
+        """Locate the joint log: the one that the user named, the CSV file beside it, or the recording itself."""
         if self.joints is not None:
             return self.joints
         beside = self.beside(".csv")
@@ -68,7 +71,10 @@ class Episode:
 
 
 def find_episodes(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> list[Episode]:
-    """A LeRobot data set stands for its episodes, and a folder of recordings for each of them."""
+    """List the recordings at some paths, each with the log and the labels that `options` name for it.
+
+    A LeRobot data set stands for its episodes, and a folder of recordings for each of them.
+    """
     episodes = [episode for path in paths for episode in _episodes(Path(path), options)]
     if not episodes:
         raise ArmsightError("No recording was given. Name a video, a folder of pictures, a bag or a data set.")
@@ -86,18 +92,18 @@ def find_episodes(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> lis
 
 def _episodes(path: Path, options: ReadOptions) -> Iterator[Episode]:
     if kinds.is_lerobot(path):
-        from armsight.recordings.lerobot.data_set import DataSet
-
         for index in DataSet.open(path).choose(options.episodes):
-            yield Episode(f"episode_{index:06d}", path, index)
-    elif inner := _recordings_in(path):
-        for entry in inner:
-            yield from _episodes(entry, options)
-    else:
+            yield Episode(episode_name(index), path, index)
+        return
+    inner = _recordings_in(path)
+    if not inner:
         yield Episode(kinds.stem(path), path)
+    for entry in inner:
+        yield from _episodes(entry, options)
 
 
 def _recordings_in(folder: Path) -> list[Path]:
+    """List the recordings in a folder of recordings. A folder that is itself one has none."""
     if not folder.is_dir() or kinds.is_bag(folder):
         return []
     entries = kinds.entries(folder)
@@ -111,12 +117,12 @@ def _recordings_in(folder: Path) -> list[Path]:
 
 
 def _holds_only_pictures(folder: Path) -> bool:
-    """A station or a run beside the recordings has pictures too, among other files."""
     entries = kinds.entries(folder) if folder.is_dir() else []
-    return bool(entries) and sum(map(kinds.is_picture, entries)) >= 0.8 * len(entries)
+    return bool(entries) and sum(map(kinds.is_picture, entries)) >= _LEAST_PICTURES * len(entries)
 
 
 def _each(files: Sequence[Path] | None, keyword: str, episodes: list[Episode]) -> Sequence[Path | None]:
+    """Give each episode its file, of those that an option names. One data set serves them all."""
     if not files:
         return [None] * len(episodes)
     if len(files) == 1 and kinds.is_lerobot(files[0]):
@@ -136,10 +142,12 @@ def _unique_names(episodes: list[Episode]) -> list[str]:
     taken: set[str] = set()
     for episode in episodes:
         folder = episode.path.resolve().parent if episode.index is None else episode.path.resolve()
-        base = name = episode.name if counts[episode.name.casefold()] == 1 else f"{folder.name}-{episode.name}"
+        base = episode.name if counts[episode.name.casefold()] == 1 else f"{folder.name}-{episode.name}"
+        name = base
         number = 1
         while name.casefold() in taken:
-            name = f"{base}-{(number := number + 1)}"
+            number += 1
+            name = f"{base}-{number}"
         taken.add(name.casefold())
         names.append(name)
     return names

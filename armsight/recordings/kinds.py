@@ -12,41 +12,47 @@ BAG_SUFFIXES = {".bag", ".mcap", ".db3"}
 
 
 def is_picture(path: Path) -> bool:
+    """Tell by its ending whether a path is a single picture."""
     return path.suffix.lower() in PICTURE_SUFFIXES and not path.is_dir()
 
 
 def is_video(path: Path) -> bool:
+    """Tell by its ending whether a path is a video."""
     return path.suffix.lower() in VIDEO_SUFFIXES and not path.is_dir()
 
 
 def is_bag(path: Path) -> bool:
+    """Tell whether a path is a ROS 1 bag, an MCAP file, or a ROS 2 bag's folder or database."""
     if not path.is_dir():
         return path.suffix.lower() in BAG_SUFFIXES
     return (path / "metadata.yaml").is_file() and any(any(path.glob(kind)) for kind in ("*.db3*", "*.mcap*"))
 
 
 def is_lerobot(path: Path) -> bool:
+    """Tell whether a path is the top folder of a LeRobot data set."""
     return (path / "meta" / "info.json").is_file()
 
 
 def stem(path: Path) -> str:
-    """A recording's name. A dot in a folder's name is part of it."""
+    """Give a recording's name: a file's without its ending, or a folder's whole."""
     return path.resolve().name if path.is_dir() else path.stem
 
 
 def entries(folder: Path) -> list[Path]:
-    """A folder's content without hidden files, in natural order: 2 comes before 10."""
+    """List a folder's content without hidden files, in natural order: 2 comes before 10."""
+    return sorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=_natural_order)
 
-    def order(path: Path) -> tuple[list[float | str], str]:
-        stamped = re.fullmatch(r"(\D*)(\d{9,}\.\d+)(\D*)", path.stem)  # In a stamp, .5 comes after .25.
-        parts = stamped.groups() if stamped else re.split(r"(\d+)", path.stem)
-        number = float if stamped else int
-        return [number(part) if index % 2 else part.casefold() for index, part in enumerate(parts)], path.name
 
-    return sorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=order)
+def _natural_order(path: Path) -> tuple[list[float | str], str]:
+    """Split a name into text and numbers, by turns. In a time stamp, .5 comes after .25."""
+    stamped = re.fullmatch(r"(\D*)(\d{9,}\.\d+)(\D*)", path.stem)
+    parts = stamped.groups() if stamped else re.split(r"(\d+)", path.stem)
+    number = float if stamped else int
+    return [number(part) if index % 2 else part.casefold() for index, part in enumerate(parts)], path.name
 
 
 def check_file(path: Path) -> None:
+    """Refuse a path that does not exist, is a folder, or is an empty file."""
     if not path.exists():
         raise ArmsightError(f"{path} does not exist. Check the path.")
     if path.is_dir():
@@ -56,5 +62,6 @@ def check_file(path: Path) -> None:
 
 
 def require_formats_extra(package: str, path: Path) -> None:
+    """Refuse to read `path` if the optional package that it needs is not installed."""
     if importlib.util.find_spec(package) is None:
         raise ArmsightError(f"Reading {path} needs {package}. Install it with: pip install 'armsight[formats]'")

@@ -11,13 +11,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each field is the command-line option of the same name."""
+    """How recordings are to be read. Each field is the keyword, and the command's option, of the same name."""
 
     joints: Sequence[Path] | None = None
     """A joint log for each recording, in place of its own."""
     labels: Sequence[Path] | None = None
     """A labels file for each recording, in place of the one beside it."""
     mapping: "Path | Mapping | None" = None
+    """A file that says how the logs' names, units, signs and zeros differ from the URDF's."""
     image: str | None = None
     """A bag's image topic, or a LeRobot data set's camera."""
     joint_topic: str | None = None
@@ -29,8 +30,11 @@ class ReadOptions:
     fps: float | None = None
     """Makes a folder of pictures a video at this rate."""
     camera: Path | None = None
+    """A calibration file of ROS, OpenCV or Kalibr."""
     camera_name: str | None = None
+    """Which camera to take from a file of several."""
     lens: str | None = None
+    """The lens model, in place of the file's own: `plumb_bob`, `rational`, `fisheye` or `rectified`."""
     scale_camera: bool = False
     """The pictures are the calibrated ones, scaled to another size."""
     arm: str | None = None

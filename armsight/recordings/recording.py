@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -31,18 +31,23 @@ from armsight.recordings.synchronise import synchronise
 from armsight.values import Movement
 
 _SLOWEST_VIDEO_STEP_S = 0.5
+"""Pictures whose rows are further apart than this are photographs."""
 _LABELS_BEYOND_END_S = 1.0
+"""A movement that starts later than this after the video's end shows labels of another clock."""
 
 
 @dataclass(frozen=True)
 class Recording:
+    """Footage and its joint log on one clock, with any labels and calibration that came with them."""
+
     name: str
     footage: Footage
     log: JointLog
     """Always has times, so `log.at(frame.time)` gives each frame's joints."""
+    _: KW_ONLY
     labels: tuple[Movement, ...] | None = None
     camera: Camera | None = None
-    """From `--camera`, or else from a bag's CameraInfo. It has the footage's size."""
+    """From the camera file, or else from a bag's CameraInfo. It has the footage's size."""
     conventions: tuple[Convention, ...] = ()
     """The ways in which the log may be meant, the likeliest first. Without any, it is in the URDF's units."""
     unlogged: tuple[int, ...] = ()
@@ -76,14 +81,14 @@ def load_recordings(
     _check_sizes(footages)
     return [
         Recording(
-            episode.name,
-            footage,
-            _on_footage(log, episode, footage, arm, options),
-            _labels(episode, footage),
-            load_camera(footage, options),
-            first.conventions,
-            first.unlogged,
-            reading,
+            name=episode.name,
+            footage=footage,
+            log=_on_footage(log, episode, footage, arm, options),
+            labels=_labels(episode, footage),
+            camera=load_camera(footage, options),
+            conventions=first.conventions,
+            unlogged=first.unlogged,
+            reading=reading,
         )
         for episode, footage, log in zip(episodes, footages, first.logs, strict=True)
     ]

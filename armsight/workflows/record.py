@@ -14,7 +14,7 @@ from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
 from armsight.recordings.joint_log import from_raw
 from armsight.recordings.joint_log.mapping import Mapping
-from armsight.recordings.joint_log.sources import joint_columns, needed_joints, saved_names
+from armsight.recordings.joint_log.sources import mapped_joints, needed_joints, saved_names
 from armsight.recordings.joint_log.writer import write_joint_log
 from armsight.recordings.live.joint_stream import SOURCE, JointStream
 from armsight.recordings.live.source import LiveFrame, LiveSource
@@ -150,7 +150,7 @@ class _Recorder:
         times = np.maximum.accumulate(np.asarray(news.stamps) - self._start)
         later = times > self._logged_until
         if later.any():
-            self._take.add_joints(times[later], joint_columns(news, self._arm, self._mapping).values[later])
+            self._take.add_joints(times[later], mapped_joints(news, self._arm, self._mapping)[later])
             self._logged_until = times[-1]
 
 
@@ -227,7 +227,7 @@ def _warnings(problem: str, joints: JointStream, now: float) -> tuple[str, ...]:
 
 def _coverage(joints: JointStream, arm: Arm, mapping: Mapping) -> tuple[Coverage, ...]:
     """Measure how much of each joint's range was used. A joint without limits is measured against one turn."""
-    ends = np.sort(joint_columns(joints.extremes(), arm, mapping).values, axis=0)
+    ends = np.sort(mapped_joints(joints.extremes(), arm, mapping), axis=0)
     has_limits = np.isfinite(arm.lower)
     lower = np.where(has_limits, arm.lower, ends.mean(axis=0) - np.pi)
     span = np.where(has_limits, arm.upper - arm.lower, 2 * np.pi)
@@ -249,7 +249,7 @@ def _save_log(joints: JointStream, arm: Arm, mapping: Mapping, path: Path, start
         rows = log.joints
     except ArmsightError as error:
         times = np.asarray(raw.stamps)
-        rows = joint_columns(raw, arm, mapping).values
+        rows = mapped_joints(raw, arm, mapping)
         doubt = str(error)
     kept = times >= min(-_MARGIN_S, times[-1])
     times = times[kept]

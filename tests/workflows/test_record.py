@@ -16,7 +16,8 @@ from numpy.testing import assert_allclose
 
 from armsight.errors import ArmsightError
 from armsight.recordings.joint_log.mapping import Mapping, Rule
-from armsight.recordings.live.joint_stream import JointStream, LineParser
+from armsight.recordings.live.joint_stream import JointStream
+from armsight.recordings.live.line_parser import LineParser
 from armsight.recordings.live.source import LiveSource
 from armsight.recordings.recording import load_recordings
 from armsight.recordings.text.units import UNITS

@@ -11,7 +11,7 @@ from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.geometry.camera import Camera
 from armsight.recordings.camera_file.settings import CameraSettings
 from armsight.recordings.camera_file.syntaxes import parse_camera_file
-from armsight.storage import write_atomically
+from armsight.storage import check_format_version, write_atomically
 from armsight.values import Array
 
 FORMAT_VERSION = 1
@@ -25,11 +25,23 @@ _POSE_NOTE = (
 def read_camera(
     path: Path, name: str | None = None, lens: str | None = None, *, size: tuple[int, int] | None = None
 ) -> Camera:
-    """`name` chooses among several cameras, `lens` names the model, and `size` serves a file that gives none."""
-    content = parse_camera_file(path := Path(path))
-    if content.get("armsight_version", "1") != str(FORMAT_VERSION):
-        raise ArmsightError(f"{path} has a format version above {FORMAT_VERSION}. Upgrade Armsight.")
-    if (whole := CameraSettings(content, str(path))).is_camera:
+    """Read a calibration file of ROS, OpenCV, Kalibr or Armsight.
+
+    Args:
+        path: The file.
+        name: Which camera to take from a file of several.
+        lens: The lens model, in place of the file's own.
+        size: The pictures' width and height, for a file that gives none.
+
+    Raises:
+        ChoiceError: The file has several cameras, and `name` is none of them.
+        ArmsightError: It holds no camera, or says something of the lens that is not understood.
+    """
+    path = Path(path)
+    content = parse_camera_file(path)
+    whole = CameraSettings(content, str(path))
+    check_format_version(path, whole.number("armsightversion") or 1, FORMAT_VERSION)
+    if whole.is_camera:
         return whole.camera(lens, size)
     parts = {key: CameraSettings(part, f"{path} ({key})") for key, part in content.items() if isinstance(part, dict)}
     cameras = {key: part for key, part in parts.items() if part.is_camera}
@@ -46,7 +58,10 @@ def read_camera(
 
 
 def fit_to_pictures(camera: Camera, width: int, height: int, source: object, scale: bool = False) -> Camera:
-    """A camera for pictures of this size. Only the user knows whether other sizes were scaled or cropped."""
+    """Give the camera for pictures of this size.
+
+    A calibration of another size is refused unless `scale` is set: only the user knows if it was scaled or cropped.
+    """
     if (camera.width, camera.height) == (width, height):
         return camera
     if not scale:
@@ -75,10 +90,14 @@ def write_camera(path: Path, camera: Camera, **notes: Any) -> None:
     }
     if camera.camera_from_base is not None:
         content["camera_from_base"] = _matrix(camera.camera_from_base)
-    content |= json.loads(json.dumps(notes, default=lambda note: getattr(note, "tolist", note.__str__)()))
+    content |= json.loads(json.dumps(notes, default=_as_plain))
     text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=120, allow_unicode=True)
-    write_atomically(Path(path), _POSE_NOTE * (camera.camera_from_base is not None) + text)
+    write_atomically(Path(path), text if camera.camera_from_base is None else _POSE_NOTE + text)
 
 
 def _matrix(values: Array) -> dict[str, Any]:
     return {"rows": values.shape[0], "cols": values.shape[1], "data": values.astype(float).ravel().tolist()}
+
+
+def _as_plain(note: Any) -> Any:
+    return note.tolist() if hasattr(note, "tolist") else str(note)

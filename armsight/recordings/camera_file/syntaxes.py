@@ -13,6 +13,7 @@ _INI_ENTRY = re.compile(r"^[ \t]*([a-z][a-z _]*)\s*\n((?:\s*[-+.\d][^\n]*\n?)+)"
 
 
 def parse_camera_file(path: Path) -> dict[str, Any]:
+    """Parse a file in whichever syntax it has, to nested settings whose values are text."""
     text = "\n".join(read_text(path).splitlines()).strip("\n")
     if text.lstrip().startswith("<"):
         return _parse_xml(text, path)
@@ -26,10 +27,11 @@ def _parse_xml(text: str, path: Path) -> dict[str, Any]:
         root = ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:
         raise ArmsightError(f"{path} is not valid XML ({error}). Correct it.") from error
-    return {
-        entry.tag: {part.tag: part.text for part in entry.iterfind(".//*")} or (entry.text or "").strip('" \n')
-        for entry in root
-    }
+    settings: dict[str, Any] = {}
+    for entry in root:
+        parts = {part.tag: part.text for part in entry.iterfind(".//*")}
+        settings[entry.tag] = parts or (entry.text or "").strip('" \n')
+    return settings
 
 
 def _parse_ini(text: str) -> dict[str, Any]:

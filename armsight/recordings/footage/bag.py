@@ -41,9 +41,12 @@ _ALIASES = {
     "yuv422_yuy2": "yuyv",
 }
 _DISTINCT_S = 1e-3
+"""Frames that are closer than this have one stamp, to rounding."""
 
 
 class BagFootage(Footage):
+    """One image topic of a bag. Without `topic`, the bag must have only one camera."""
+
     def __init__(self, path: Path, topic: str | None = None) -> None:
         self.path = path
         self.name = kinds.stem(path)
@@ -57,11 +60,11 @@ class BagFootage(Footage):
         self.duration = float(self._times.max())
 
     def times(self) -> Array:
-        """The time of every frame. The bag is read again only if they are out of order."""
+        """List the time of every frame. The bag is read again only if they are out of order."""
         return self._times.round(6) if (np.diff(self._times) > _DISTINCT_S).all() else super().times()
 
     def camera(self, lens: str | None = None) -> Camera | None:
-        """From the CameraInfo in the pictures' own namespace. A topic named `image_rect...` has no distortion."""
+        """Read the CameraInfo in the pictures' own namespace. A topic named `image_rect...` has no distortion."""
         namespace, _, leaf = self.topic.removesuffix("/compressed").rpartition("/")
         with open_bag(self.path) as bag:
             topics = bag.topics("CameraInfo")
@@ -74,10 +77,13 @@ class BagFootage(Footage):
             info = {key.lower(): value for key, value in vars(bag.first(topic)).items()}
         if not info["k"].any():  # An uncalibrated driver publishes zeros.
             return None
-        settings = {key: np.ravel(info[key]).tolist() for key in ("width", "height", *"kdp", "binning_x", "binning_y")}
+        keys = ("width", "height", "k", "d", "p", "binning_x", "binning_y")
+        settings = {key: np.ravel(info[key]).tolist() for key in keys}
         roi = {key: [value] for key, value in vars(info["roi"]).items()}
         found = CameraSettings({**settings, "roi": roi, "distortion_model": info["distortion_model"]}, self._source)
-        return found.camera(lens or ("rectified" if "rect" in leaf.split("_") else None), (self.width, self.height))
+        if not lens and "rect" in leaf.split("_"):
+            lens = "rectified"
+        return found.camera(lens, (self.width, self.height))
 
     @property
     def _source(self) -> str:
@@ -85,7 +91,8 @@ class BagFootage(Footage):
 
     def _pictures(self, start: float) -> Pictures:
         to_rgb = ToRgb()
-        first = min(int(np.searchsorted(np.maximum.accumulate(self._times), start - _DISTINCT_S)), len(self._times) - 1)
+        reached = np.maximum.accumulate(self._times)
+        first = min(int(np.searchsorted(reached, start - _DISTINCT_S)), len(reached) - 1)
         start_ns = int(self._received_ns[first:].min())
         times = self._times[self._received_ns >= start_ns].tolist()
         with open_bag(self.path) as bag:
@@ -108,6 +115,7 @@ class BagFootage(Footage):
         return to_rgb(picture)
 
     def _unpack(self, message: Any) -> Array:
+        """Make a picture of the bytes of an Image message, whose rows may be padded."""
         encoding = _ALIASES.get(message.encoding.lower(), message.encoding.lower())
         layout = re.sub("(8|16)$", "", encoding)
         if layout not in _LAYOUTS:
@@ -116,7 +124,8 @@ class BagFootage(Footage):
                 f"{', '.join(_LAYOUTS)}."
             )
         channels, conversion = _LAYOUTS[layout]
-        sample = np.dtype((">u2" if message.is_bigendian else "<u2") if encoding.endswith("16") else "u1")
+        byte_order = ">" if message.is_bigendian else "<"
+        sample = np.dtype(f"{byte_order}u2" if encoding.endswith("16") else "u1")
         row_bytes = message.width * channels * sample.itemsize
         step = len(message.data) // max(message.height, 1)
         if not 0 < row_bytes <= step or len(message.data) != step * message.height:
@@ -127,14 +136,16 @@ class BagFootage(Footage):
 
 
 def _image_topic(bag: Bag, wanted: str | None) -> str:
-    """Without a choice: the one topic that is left after depth, and compressed copies of raw topics."""
-    if not (topics := bag.topics("Image", "CompressedImage")):
+    """Choose the `wanted` topic, or else the only one that is neither depth nor a compressed copy of another."""
+    topics = bag.topics("Image", "CompressedImage")
+    if not topics:
         raise ArmsightError(
             f"{bag.path} has no Image or CompressedImage. Name a video, and the bag with {option('joints')}."
         )
     if wanted:
         return bag.named(wanted, topics, "image")
-    originals = [topic for topic in topics if not topic.endswith("/compressed") or topic[:-11] not in topics]
+    copies = {f"{topic}/compressed" for topic in topics}
+    originals = [topic for topic in topics if topic not in copies]
     colour = [topic for topic in originals if not _is_depth(bag.first(topic))] or originals
     if len(colour) > 1:
         raise ChoiceError(

@@ -171,7 +171,10 @@ def _read_ahead(frames: Generator[Item, None, None]) -> Generator[Item, None, No
     thread = threading.Thread(target=decode, name="decoder", daemon=True)
     thread.start()
     try:
-        while (item := ready.get()) is not None:
+        while True:
+            item = ready.get()
+            if item is None:
+                return
             if isinstance(item, BaseException):
                 raise item
             yield item

@@ -52,7 +52,7 @@ def check_picture_size(data: bytes | Array, source: object) -> None:
 
 
 def decode_picture(data: bytes | Array, source: object) -> Array:
-    """RGB of 8 or 16 bits, turned upright if its EXIF tag says so."""
+    """Decode a picture file's bytes to RGB of 8 or 16 bits, turned upright if its EXIF tag says so."""
     check_picture_size(data, source)
     try:
         picture = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
@@ -64,7 +64,7 @@ def decode_picture(data: bytes | Array, source: object) -> Array:
 
 
 def read_picture(path: Path, to_rgb: ToRgb | None = None) -> Array:
-    """RGB, uint8, shaped (height, width, 3)."""
+    """Read a picture file as RGB, uint8, shaped (height, width, 3)."""
     kinds.check_file(path)
     return (to_rgb or ToRgb())(decode_picture(path.read_bytes(), path))
 
@@ -88,11 +88,13 @@ class PictureFolder(Footage):
         self.set_times(np.arange(self.count) / (fps or 1), is_stills=fps is None)
 
     def set_times(self, times: Array, is_stills: bool = False) -> None:
+        """Give each picture its time, in seconds from the first."""
         self._times = times
         self.duration = float(times[-1])
         self.is_stills = is_stills
 
     def times(self) -> Array:
+        """List the time of every picture, without reading any."""
         return self._times
 
     def _pictures(self, start: float) -> Pictures:

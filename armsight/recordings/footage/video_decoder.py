@@ -15,7 +15,7 @@ from armsight.values import Array
 _CHUNK_HEADER_BYTES = 8
 
 
-class Decoder:
+class VideoDecoder:
     """Turns packets into pairs of a time and a frame, in order. A frame that was lost to damage is None.
 
     Each frame is built on those before it, so damage spoils all up to the next key frame.
@@ -33,7 +33,7 @@ class Decoder:
         self._latest = -math.inf
 
     def decode(self, packet: Any) -> Iterator[tuple[float, Any]]:
-        """The empty packet at the stream's end gives all that is left."""
+        """Yield the frames that a packet completes. The empty packet at the stream's end gives all that is left."""
         if self._in_stored_order:
             packet.pts = packet.dts
         stamp = packet.pts
@@ -85,7 +85,7 @@ class Decoder:
 
 
 def avi_packets(container: Any, stream: Any) -> Iterator[Any]:
-    """An AVI's packets, stamped by its index, with a corrupt one for each that cannot be found.
+    """Yield an AVI's packets, stamped by its index, with a corrupt one for each that cannot be found.
 
     FFmpeg stamps them by counting, so all that follow a lost one would come too early.
     """
@@ -106,7 +106,7 @@ def avi_packets(container: Any, stream: Any) -> Iterator[Any]:
 
 
 def shown_picture(frame: Any, pixel_aspect: Fraction | None, reformatter: VideoReformatter, layout: str) -> Array:
-    """A frame with square pixels, turned and mirrored as its display matrix says."""
+    """Convert a frame to an array with square pixels, turned and mirrored as its display matrix says."""
     width = shown_width(frame.width, pixel_aspect)
     picture = reformatter.reformat(frame, width=width, format=layout).to_ndarray()
     matrix = frame.side_data.get("DISPLAYMATRIX")
@@ -122,4 +122,5 @@ def shown_picture(frame: Any, pixel_aspect: Fraction | None, reformatter: VideoR
 
 
 def shown_width(stored_width: int, pixel_aspect: Fraction | None) -> int:
+    """Give a frame's width once its pixels are square."""
     return max(round(stored_width * (pixel_aspect or 1)), 1)

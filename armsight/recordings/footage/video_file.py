@@ -17,18 +17,20 @@ from armsight.errors import ArmsightError
 from armsight.recordings import kinds
 from armsight.recordings.footage.base import Footage, Pictures
 from armsight.recordings.footage.pictures import ToRgb
-from armsight.recordings.footage.video_decoder import Decoder, avi_packets, shown_picture, shown_width
+from armsight.recordings.footage.video_decoder import VideoDecoder, avi_packets, shown_picture, shown_width
 from armsight.values import Array
 
 _THREADED_ABOVE_PIXELS = 1_000_000
+"""Smaller frames are decoded quickly enough by one thread."""
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw these as a terminal does.
 _MISSING_END_S = 0.25
+"""A video that ends earlier than its header says, by more than this, was cut off."""
 _BOX = struct.Struct(">I4s")
 """The size and the kind with which each part of an MP4 begins."""
 
 
 class VideoFile(Footage):
-    """`span` keeps the frames from one time of the file up to, but without, another."""
+    """A video that FFmpeg can decode. `span` keeps the frames from one time of the file up to, but without, another."""
 
     def __init__(self, path: Path, span: tuple[float, float] | None = None) -> None:
         kinds.check_file(path)
@@ -98,11 +100,12 @@ class VideoFile(Footage):
             stream.thread_count = 0 if stream.width * stream.height > _THREADED_ABOVE_PIXELS else 1
             start, end = np.subtract(self.span, _period(stream) / 2) if self.span else (-np.inf, np.inf)
             is_avi = container.format.name == "avi"
-            decoder = Decoder(stream, in_stored_order=is_avi)
+            decoder = VideoDecoder(stream, in_stored_order=is_avi)
             reached = None
             longest_step = _period(stream)
             try:
-                if (target := seek or start) > 0 and _can_seek(container, stream):
+                target = seek or start
+                if target > 0 and _can_seek(container, stream):
                     container.seek(int(target / stream.time_base), stream=stream)
                 for packet in avi_packets(container, stream) if is_avi else container.demux(stream):
                     longest_step = max(longest_step, float((packet.duration or 0) * stream.time_base))
@@ -175,7 +178,8 @@ def _length(container: Any, stream: Any) -> float:
         return float(stream.frames * stream.time_base)
     if stream.duration:
         return float(stream.duration * stream.time_base)
-    if tag := stream.metadata.get("DURATION"):  # Matroska; the container's own length may be that of its sound.
+    tag = stream.metadata.get("DURATION")  # Matroska's. The container's own length may be that of its sound.
+    if tag:
         hours, minutes, seconds = map(float, tag.split(":"))
         return 3600 * hours + 60 * minutes + seconds - _start(stream)
     return (container.duration or 0) / av.time_base - _start(stream) if len(container.streams) == 1 else 0.0

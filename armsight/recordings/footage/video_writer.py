@@ -1,6 +1,5 @@
 """Write H.264 video."""
 
-import uuid
 from contextlib import nullcontext, suppress
 from fractions import Fraction
 from pathlib import Path
@@ -10,6 +9,7 @@ import av
 from av.video.reformatter import VideoReformatter
 
 from armsight.errors import ArmsightError
+from armsight.storage import draft_beside
 from armsight.values import Array
 
 _TICK = Fraction(1, 90_000)
@@ -48,7 +48,7 @@ class VideoWriter:
         # Unless it is told to be independent of the processor, x264 gives the same pictures other bytes on each run.
         self._options = {"crf": str(crf), "preset": preset, "bf": "0", "x264-params": "cpu-independent=1"}
         self._in_place = in_place
-        self._draft = self.path.with_name(f".{self.path.name}.draft-{uuid.uuid4().hex[:8]}")
+        self._draft = draft_beside(self.path)
         if in_place:
             self._options["tune"] = "zerolatency"  # The encoder holds no frame back.
         self._reformatter = VideoReformatter()
@@ -89,7 +89,8 @@ class VideoWriter:
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if self._in_place:
-            with suppress(av.FFmpegError) if error_type else nullcontext(), self._container:
+            first_error_only = suppress(av.FFmpegError) if error_type else nullcontext()
+            with first_error_only, self._container:
                 if self.count:
                     self._encode(None)
             return

@@ -9,7 +9,7 @@ import numpy as np
 
 from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
-from armsight.recordings.joint_log import so_arm
+from armsight.recordings.joint_log.conventions import so_arm
 from armsight.recordings.joint_log.mapping import Mapping
 from armsight.recordings.joint_log.raw_log import RawLog
 from armsight.recordings.text.units import plain, split_unit
@@ -34,18 +34,29 @@ Words = tuple[str, ...]
 def find_columns(
     raw: RawLog, arm: Arm, mapping: Mapping, taught: Sequence[str | None] = (), guess: bool = False
 ) -> tuple[dict[str, str], bool]:
-    """Give the column of each joint that has one, and whether their order is known.
+    """Find the column of each joint that has one.
 
-    `taught` has a column for each joint, which is taken where the log has it. With `guess`, columns that have only
-    numbers are taken in their order, and the gripper's may have any name that sounds like one.
+    A column that the mapping chooses comes first, then a taught one, then one with the joint's name, bare or under a
+    prefix or suffix that all the joints share.
+
+    Args:
+        raw: The log.
+        arm: The arm.
+        mapping: The mapping.
+        taught: A column for each joint, which is taken where the log has it.
+        guess: Take numbered columns in their order, and for the gripper any name that sounds like one.
+
+    Returns:
+        The columns by joint name, and whether their order is known. That of numbered columns is not.
     """
     chosen = _chosen_columns(raw, arm, mapping)
     free = [column for column in _of_arm(raw, mapping) if not is_ignored(column, mapping)]
     free = [column for column in free if column not in chosen.values()]
-    chain = [arm.joint_names[index] for index in arm.chain_joints]
-    found = dict(zip(chain, raw.chain, strict=True)) if len(chain) == len(raw.chain) else {}
     known = {name: column for name, column in zip(arm.joint_names, taught, strict=False) if column in free and column}
     free = [column for column in free if column not in known.values()]
+
+    chain = [arm.joint_names[index] for index in arm.chain_joints]
+    found = dict(zip(chain, raw.chain, strict=True)) if len(chain) == len(raw.chain) else {}
     for name in arm.joint_names:
         if name not in chosen and name not in known:
             found |= _only_match(name, name, free, raw.source)
@@ -53,16 +64,15 @@ def find_columns(
     wanted = [name for name in chain if name not in chosen and mapping.rule(name).value is None]
     if not set(wanted) <= found.keys():
         found = (_under_affix(free, arm, wanted, raw.source) or found) | known
+    if not guess or known:
+        return found | chosen, True
+
     is_ordered = True
-    if guess and wanted == chain and not known:
+    if wanted == chain:
         numbered = _numbered(free, arm, found, raw.source)
         is_ordered = all(found.get(name) == numbered[name] for name in chain if name in numbered)
         found = {name: column for name, column in found.items() if column not in numbered.values()} | numbered
-    if guess and not known and arm.gripper is not None and arm.joint_names[arm.gripper] not in found:
-        grippers = [column for column in unknown_columns(free, found.values(), arm) if _GRIPPER.search(column)]
-        if grippers:  # A width takes more values than a flag beside it.
-            found[arm.joint_names[arm.gripper]] = max(grippers, key=lambda column: len(np.unique(raw.columns[column])))
-    return found | chosen, is_ordered
+    return found | _gripper_by_sound(free, arm, found, raw) | chosen, is_ordered
 
 
 def names_joint(column: str, joint: str) -> bool:
@@ -99,7 +109,9 @@ def numbered_series(columns: Iterable[str], arm: Arm) -> list[list[str]]:
         words = _words(column)
         numbers = [index for index, word in enumerate(words) if word.isdecimal() and len(word) < 4]
         if numbers and _may_be_position(words) and column not in arm.passive_joints:
-            series[(*words[: numbers[-1]], "#", *words[numbers[-1] + 1 :])].append((int(words[numbers[-1]]), column))
+            last = numbers[-1]
+            pattern = (*words[:last], "#", *words[last + 1 :])
+            series[pattern].append((int(words[last]), column))
     return [
         [column for _, column in sorted(members)]
         for members in series.values()
@@ -201,12 +213,30 @@ def _numbered(columns: list[str], arm: Arm, found: dict[str, str], source: str) 
     if len(fitting) > 1:
         firsts = [ordered[0] for ordered in fitting]
         raise _several(firsts, source, f"it has {len(fitting)} series of columns, which begin with {listed(firsts)}")
-    gripper = [] if arm.gripper is None else [arm.joint_names[arm.gripper]]
-    names = chain + [name for name in gripper if name not in found or (fitting and found[name] in fitting[0])]
-    return dict(zip(names, fitting[0], strict=False)) if fitting else {}
+    if not fitting:
+        return {}
+    [series] = fitting
+    names = list(chain)
+    if arm.gripper is not None:
+        gripper = arm.joint_names[arm.gripper]
+        if gripper not in found or found[gripper] in series:
+            names.append(gripper)
+    return dict(zip(names, series, strict=False))
+
+
+def _gripper_by_sound(columns: list[str], arm: Arm, found: dict[str, str], raw: RawLog) -> dict[str, str]:
+    """Give a gripper that has no column yet one whose name sounds like a gripper's."""
+    if arm.gripper is None or arm.joint_names[arm.gripper] in found:
+        return {}
+    candidates = [column for column in unknown_columns(columns, found.values(), arm) if _GRIPPER.search(column)]
+    if not candidates:
+        return {}
+    # A width takes more values than a flag beside it.
+    return {arm.joint_names[arm.gripper]: max(candidates, key=lambda column: len(np.unique(raw.columns[column])))}
 
 
 def _several(columns: list[str], source: str, cause: str) -> ArmsightError:
+    """Make the error for columns that could each be the arm's, with the words that tell them apart."""
     shared = set.intersection(*(set(_words(column)) for column in columns))
     marks = ["_".join(word for word in _words(column) if word not in shared) for column in columns]
     choices = " or ".join(option("arm", mark) for mark in marks if mark)
@@ -219,6 +249,7 @@ def _several(columns: list[str], source: str, cause: str) -> ArmsightError:
 
 
 def _words(name: str) -> Words:
+    """Split a name, without its unit, into words and numbers in lower case."""
     return tuple(re.findall(r"[^\W\d_]+|\d+", split_unit(_HUMP.sub("_", name))[0].casefold()))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
 from armsight.recordings.joint_log.clocks import on_clock
-from armsight.recordings.joint_log.conventions import guess_conventions
+from armsight.recordings.joint_log.conventions.guess import guess_conventions
 from armsight.recordings.joint_log.correction import Convention
 from armsight.recordings.joint_log.log import JointLog
 from armsight.recordings.joint_log.log_reading import LogReading
@@ -20,6 +20,8 @@ from armsight.recordings.joint_log.sources import Source, Sources, at_rest, read
 
 @dataclass(frozen=True, kw_only=True)
 class FirstReading:
+    """Some logs as they are first read, and the other ways in which they may be meant. See `Recording`."""
+
     logs: list[JointLog]
     """In the likeliest convention. A joint that they lack rests at zero, or at its nearest limit."""
     conventions: tuple[Convention, ...]
@@ -36,10 +38,11 @@ def read_first(
 ) -> FirstReading:
     """Read logs of one arm, all in the same way. `durations` are their videos', and `taught` is a station's reading."""
     found = [(taught or LogReading()).sources(raw, arm, mapping, guess=True) for raw in raws]
-    given = found[0][0]
+    given, _ = found[0]
+    durations = durations or [None] * len(raws)
     columns = []
     logs = []
-    for raw, (sources, _), duration in zip(raws, found, durations or [None] * len(raws), strict=True):
+    for raw, (sources, _), duration in zip(raws, found, durations, strict=True):
         _check_same_joints(arm, raws[0], given, raw, sources)
         columns.append(without_strays(read_joints(raw, _as_first(sources, given)), arm))
         logs.append(on_clock(raw, columns[-1], mapping, duration))
@@ -47,7 +50,7 @@ def read_first(
     first, conventions = guess_conventions(arm, given, logs, mapping, is_ordered)
     for index, (raw, values) in enumerate(zip(raws, columns, strict=True)):
         joints = np.column_stack([source.apply(column) for source, column in zip(first, values.T, strict=True)])
-        logs[index] = on_clock(raw, at_rest(joints, arm), mapping, durations[index] if durations else None)
+        logs[index] = on_clock(raw, at_rest(joints, arm), mapping, durations[index])
     reading = LogReading(
         given=given,
         units=tuple(source.unit for source in first),
@@ -63,17 +66,15 @@ def read_first(
 
 def _as_first(sources: Sources, first: Sources) -> Sources:
     """Bring a log's columns to the units that the first log's have, which differ where their headers do."""
-    return tuple(
-        Source(
-            column=source.column,
-            gain=source.gain / (model.gain or 1),
-            offset=(source.offset - model.offset) / (model.gain or 1),
-            wrap=source.wrap,
-        )
-        if model.column
-        else Source()
-        for source, model in zip(sources, first, strict=True)
-    )
+    converted = []
+    for source, model in zip(sources, first, strict=True):
+        if model.column:
+            gain = source.gain / (model.gain or 1)
+            offset = (source.offset - model.offset) / (model.gain or 1)
+            converted.append(Source(column=source.column, gain=gain, offset=offset, wrap=source.wrap))
+        else:
+            converted.append(Source())
+    return tuple(converted)
 
 
 def _check_same_joints(arm: Arm, first: RawLog, expected: Sources, raw: RawLog, sources: Sources) -> None:

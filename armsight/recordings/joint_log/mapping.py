@@ -1,7 +1,7 @@
 """The mapping file, which says how a log's names, units, signs and zeros differ from the URDF's."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from armsight.errors import ArmsightError
 from armsight.recordings.text.files import parse_yaml, read_text
 from armsight.recordings.text.tables import number
 from armsight.recordings.text.units import UNITS, Unit
+from armsight.storage import check_format_version
 
 FORMAT_VERSION = 1
 _KEYS = ("version", "units", "time", "time_unit", "joints", "ignore", "arm", "calibrated")
@@ -19,9 +20,13 @@ _STEPS_OF_A_TURN = 4095
 
 @dataclass(frozen=True)
 class Rule:
-    """joint = gain * logged + offset, with the logged value first brought to SI, or from `range` onto `to`."""
+    """How one joint is read: `gain * logged + offset`.
+
+    The logged value is first brought from its `unit` to radians or metres, or else from `range` onto `to`.
+    """
 
     column: str | None = None
+    _: KW_ONLY
     unit: Unit | None = None
     gain: float = 1.0
     offset: float = 0.0
@@ -41,11 +46,16 @@ class Rule:
         return self.is_explicit or self.gain != 1 or self.offset != 0 or self.range is not None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Mapping:
+    """How a log differs from the URDF, as a mapping file says. `Mapping()` changes nothing."""
+
     source: str = "the mapping"
+    """Names the mapping in messages."""
     units: tuple[Unit, ...] = ()
+    """Of the angles and the lengths in columns that name no unit of their own."""
     time: str | None = None
+    """The time column."""
     time_unit: Unit | None = None
     joints: dict[str, Rule] = field(default_factory=dict)
     ignore: tuple[str, ...] = ()
@@ -68,7 +78,9 @@ def read_mapping(path: Path | Mapping | None, arm: str | None = None) -> Mapping
 
     A mapping that is made in Python passes through, and None is the one that changes nothing.
     """
-    mapping = (path or Mapping()) if path is None or isinstance(path, Mapping) else _read_file(Path(path))
+    if path is None:
+        return Mapping(arm=arm or None)
+    mapping = path if isinstance(path, Mapping) else _read_file(Path(path))
     return replace(mapping, arm=arm or mapping.arm)
 
 
@@ -76,23 +88,23 @@ def _read_file(path: Path) -> Mapping:
     content = parse_yaml(read_text(path), path)
     try:
         if all(isinstance(motor, dict) and "range_max" in motor for motor in content.values()):
-            return Mapping(str(path), spans={name: _span(name, motor) for name, motor in content.items()})
+            return Mapping(source=str(path), spans={name: _span(name, motor) for name, motor in content.items()})
         if {"motor_names", "homing_offset"} <= content.keys():
-            return Mapping(str(path))  # LeRobot's older calibration is in the logged values already.
+            return Mapping(source=str(path))  # LeRobot's older calibration is in the logged values already.
         given = _settings(content, _KEYS, "the file")
-        if _number(given.get("version", "1"), "version") > FORMAT_VERSION:
-            raise ValueError(f"its version is newer than {FORMAT_VERSION}, the latest that this Armsight reads")
-        if not isinstance(joints := given.get("joints") or {}, dict):
+        check_format_version(path, _number(given.get("version", "1"), "version"), FORMAT_VERSION)
+        joints = given.get("joints") or {}
+        if not isinstance(joints, dict):
             raise ValueError("`joints` must hold lines of the form `urdf_joint: column`")
         return Mapping(
-            str(path),
-            tuple(_unit(word, ("angle", "length")) for word in _words(given.get("units", []), "units")),
-            _word(given["time"], "time") if "time" in given else None,
-            _unit(given["time_unit"], ("time",)) if "time_unit" in given else None,
-            {name: _rule(name, rule) for name, rule in joints.items()},
-            _words(given.get("ignore", []), "ignore"),
-            _word(given["arm"], "arm") if "arm" in given else None,
-            _truth(given.get("calibrated", "false"), "calibrated"),
+            source=str(path),
+            units=tuple(_unit(word, ("angle", "length")) for word in _words(given.get("units", []), "units")),
+            time=_word(given["time"], "time") if "time" in given else None,
+            time_unit=_unit(given["time_unit"], ("time",)) if "time_unit" in given else None,
+            joints={name: _rule(name, rule) for name, rule in joints.items()},
+            ignore=_words(given.get("ignore", []), "ignore"),
+            arm=_word(given["arm"], "arm") if "arm" in given else None,
+            calibrated=_truth(given.get("calibrated", "false"), "calibrated"),
         )
     except ValueError as error:
         raise ArmsightError(f"{path}: {error}. Correct the mapping file.") from error
@@ -126,24 +138,26 @@ def _rule(joint: str, content: Any) -> Rule:
         raise ValueError(f"`offset` of {joint} is in radians or metres; for degrees write `offset_deg`")
     if "to" in given and "range" not in given:
         raise ValueError(f"`to` of {joint} needs a `range`")
-    if "range" in given and (others := given.keys() & {"sign", "scale", "units"}):
+    others = given.keys() & {"sign", "scale", "units"}
+    if "range" in given and others:
         raise ValueError(f"{joint} has both `range` and `{min(others)}`; to reverse a range, swap its ends")
     return Rule(
-        _word(given["from"], f"from of {joint}") if "from" in given else None,
-        _unit(given["units"], ("angle", "length")) if "units" in given else None,
-        scalar("sign", 1) * scalar("scale", 1),
-        scalar("offset", 0) + math.radians(scalar("offset_deg", 0)),
-        pair("range"),
-        pair("to"),
-        scalar("value", 0) if "value" in given else None,
-        pair("wrap"),
-        bool(given.keys() & {"sign", "scale", "offset", "offset_deg"}),
+        column=_word(given["from"], f"from of {joint}") if "from" in given else None,
+        unit=_unit(given["units"], ("angle", "length")) if "units" in given else None,
+        gain=scalar("sign", 1) * scalar("scale", 1),
+        offset=scalar("offset", 0) + math.radians(scalar("offset_deg", 0)),
+        range=pair("range"),
+        to=pair("to"),
+        value=scalar("value", 0) if "value" in given else None,
+        wrap=pair("wrap"),
+        is_explicit=bool(given.keys() & {"sign", "scale", "offset", "offset_deg"}),
     )
 
 
 def _settings(content: dict[str, Any], keys: tuple[str, ...], owner: str) -> dict[str, Any]:
     given = {key.lower(): value for key, value in content.items()}
-    if unknown := [key for key in given if key not in keys]:
+    unknown = [key for key in given if key not in keys]
+    if unknown:
         raise ValueError(f"{owner} has the key {unknown[0]!r}; the keys are {', '.join(keys)}")
     return given
 

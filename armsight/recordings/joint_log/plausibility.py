@@ -4,16 +4,26 @@ import numpy as np
 
 from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
+from armsight.geometry.joint_series import TURN
 from armsight.values import Array
 
-TURN = 2 * np.pi
 _MARGIN_RAD = 0.35
 _MARGIN_OF_TRAVEL = 0.25
+"""A real joint may pass the URDF's limits by this much: one that turns in radians, and one that slides as a share."""
 _FASTEST_RAD_S = 15.0
+"""No arm keeps up this speed, but a log in degrees that is taken for radians does."""
 _SPEED_WINDOW_S = 0.2
+_FEWEST_WINDOWS = 10
+_TOP_SPEED_QUANTILE = 0.95
+"""Speeds are measured over windows that smooth jitter, and the very fastest are left out as glitches."""
+_WRAP_WITHIN = 1.5
+"""A step within this many radians of a whole turn, over one window, is a wrap."""
+_LEAST_JUMP = TURN - 1
+"""A larger step from one row to the next is a wrap."""
 _MOST_TURNS_ON = 3
 """A motor that counts its turns may have a few to spare. A value that is further out is in degrees."""
 _STRAY_SHARE = 0.01
+"""At most this share of the rows at each end of a joint's range are strays, or else one row."""
 _STRAY_ROWS = 3
 """A stray value has ordinary ones this many rows before and after it."""
 _LEAST_EMPTY_ARC = 0.2
@@ -35,12 +45,14 @@ def without_strays(joints: Array, arm: Arm) -> Array:
     high = np.zeros(joints.shape[1])
     for index in np.flatnonzero(logged):
         low[index], high[index] = np.nanquantile(joints[:, index], [share, 1 - share], method="nearest")
-    travel = np.maximum(high - low, max((high - low)[list(arm.chain_joints)].max(), 1.0))
+    spans = high - low
+    travel = np.maximum(spans, max(spans[list(arm.chain_joints)].max(), 1.0))
     is_far = (joints < low - travel) | (joints > high + travel)
     if not is_far.any():
         return joints
     padded = np.pad(is_far, ((_STRAY_ROWS, _STRAY_ROWS), (0, 0)))
-    return np.where(is_far & ~padded[: len(joints)] & ~padded[2 * _STRAY_ROWS :], np.nan, joints)
+    is_lone = ~padded[: len(joints)] & ~padded[2 * _STRAY_ROWS :]
+    return np.where(is_far & is_lone, np.nan, joints)
 
 
 def excess(values: Array, lower: float, upper: float) -> float:
@@ -57,7 +69,7 @@ def wrap_centre(angles: Array, lower: float, upper: float) -> float | None:
     if not len(angles) or not np.isfinite(upper - lower):
         return None
     is_inside = excess(angles, lower, upper) <= _MARGIN_RAD
-    jumps = np.abs(np.diff(angles)).max(initial=0) > TURN - 1
+    jumps = np.abs(np.diff(angles)).max(initial=0) > _LEAST_JUMP
     if is_inside and (upper - lower > TURN + _MARGIN_RAD or not jumps):
         return None
     around = np.sort(angles % TURN)
@@ -94,7 +106,9 @@ def not_radians(times: Array | None, joints: Array, arm: Arm, in_doubt: Array) -
     # A joint or two may be a turn on, and an endless one many, but hardly most, and none turns this fast.
     is_common = beyond.sum() > max(1, in_doubt.sum() / 2)
     is_far = (reach > widest + _MOST_TURNS_ON * TURN) | (travel > arm.upper - arm.lower + TURN)
-    return beyond & (is_common | bounded & is_far) | in_doubt & (_top_speeds(times, joints) > _FASTEST_RAD_S)
+    too_far = beyond & (is_common | (bounded & is_far))
+    too_fast = in_doubt & (_top_speeds(times, joints) > _FASTEST_RAD_S)
+    return too_far | too_fast
 
 
 def check_plausible(source: str, times: Array | None, joints: Array, arm: Arm, unit_told: Array) -> None:
@@ -122,13 +136,13 @@ def check_plausible(source: str, times: Array | None, joints: Array, arm: Arm, u
 
 
 def _top_speeds(times: Array | None, joints: Array) -> Array:
-    """Each joint's speed in its fastest twentieth, over windows long enough to smooth jitter. Wraps do not count."""
-    speeds = np.zeros(joints.shape[1])
-    if times is not None:
-        rows = np.unique(np.floor((times - times[0]) / _SPEED_WINDOW_S), return_index=True)[1]
-        steps = np.nan_to_num(np.abs(np.diff(joints[rows], axis=0)))
-        steps[np.abs(steps - TURN) < 1.5] = 0
-        if len(steps) >= 10:
-            windows = np.diff(times[rows]).clip(_SPEED_WINDOW_S)
-            speeds = np.quantile(steps / windows[:, None], 0.95, axis=0, method="lower")
-    return speeds
+    """Measure each joint's top speed, or give zeros if the log is too short. Wraps do not count."""
+    if times is None:
+        return np.zeros(joints.shape[1])
+    _, rows = np.unique(np.floor((times - times[0]) / _SPEED_WINDOW_S), return_index=True)
+    steps = np.nan_to_num(np.abs(np.diff(joints[rows], axis=0)))
+    if len(steps) < _FEWEST_WINDOWS:
+        return np.zeros(joints.shape[1])
+    steps[np.abs(steps - TURN) < _WRAP_WITHIN] = 0
+    windows = np.diff(times[rows]).clip(_SPEED_WINDOW_S)
+    return np.quantile(steps / windows[:, None], _TOP_SPEED_QUANTILE, axis=0, method="lower")

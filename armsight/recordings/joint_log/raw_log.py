@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 
@@ -18,11 +18,14 @@ Reading = tuple[float, Sequence[str], Sequence[float]]
 
 @dataclass(frozen=True)
 class RawLog:
+    """A log's columns by name, and a stamp for each row, unless it has no times."""
+
     source: str
     """Names the log in messages."""
     stamps: Array | None
     columns: dict[str, Array]
     """NaN where a row has no value."""
+    _: KW_ONLY
     stamp_unit: float | None = 1.0
     """The seconds in one unit of `stamps`, where the file tells it."""
     own_clock: bool = False
@@ -44,16 +47,19 @@ class Readings:
         self._joints: dict[str, tuple[array[int], array[float]]] = {}
 
     def add(self, stamp: float, names: Sequence[str], positions: Sequence[float]) -> None:
+        """Add a row, at a time in seconds."""
         for name, position in zip(map(str.strip, names), positions, strict=False):
             if name not in self._joints:
                 if len(self._joints) == MAX_JOINTS:
                     raise ArmsightError(f"{self.source} names more than {MAX_JOINTS} joints. Keep only the arm's.")
                 self._joints[name] = array("q"), array("d")
-            self._joints[name][0].append(len(self._stamps))
-            self._joints[name][1].append(position)
+            rows, values = self._joints[name]
+            rows.append(len(self._stamps))
+            values.append(position)
         self._stamps.append(stamp)
 
     def log(self) -> RawLog:
+        """Make a log of the rows so far."""
         columns = {name: np.full(len(self._stamps), math.nan) for name in self._joints}
         for name, (rows, values) in self._joints.items():
             columns[name][np.array(rows)] = values
@@ -61,6 +67,7 @@ class Readings:
 
 
 def gather(source: str, readings: Iterable[Reading]) -> RawLog:
+    """Make a log with a row for each reading. `source` names it in messages."""
     gathered = Readings(source)
     for reading in readings:
         gathered.add(*reading)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -48,7 +48,9 @@ class Source:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         """Restore a source from its stored fields."""
-        return cls(**stored | {"wrap": stored["wrap"] and tuple(stored["wrap"])})
+        fields = dict(stored)
+        fields["wrap"] = stored["wrap"] and tuple(stored["wrap"])
+        return cls(**fields)
 
     @property
     def is_lacking(self) -> bool:
@@ -68,24 +70,20 @@ Sources = tuple[Source, ...]
 LACKING = Source(offset=math.nan)
 
 
-class Columns(NamedTuple):
-    values: Array
-    """Shaped (rows, joints), in the order of `Arm.joint_names`."""
-
-
 def needed_joints(arm: Arm) -> list[int]:
     """List the joints that a full log has: the chain to the tool, and the gripper."""
-    return [*arm.chain_joints, *([] if arm.gripper is None else [arm.gripper])]
+    return [*arm.chain_joints] if arm.gripper is None else [*arm.chain_joints, arm.gripper]
 
 
-def joint_columns(raw: RawLog, arm: Arm, mapping: Mapping) -> Columns:
-    """Read the joints as the names and the mapping say."""
-    return Columns(at_rest(read_joints(raw, find_sources(raw, arm, mapping)[0]), arm))
+def mapped_joints(raw: RawLog, arm: Arm, mapping: Mapping) -> Array:
+    """Read the joints as the names and the mapping say, shaped (rows, joints). Their values are not checked."""
+    sources, _ = find_sources(raw, arm, mapping)
+    return at_rest(read_joints(raw, sources), arm)
 
 
 def saved_names(arm: Arm, mapping: Mapping) -> list[str]:
     """Name the columns of a log that went through `mapping`. True angles are marked, so no station corrects them."""
-    return [name + CALIBRATED * mapping.calibrated for name in arm.joint_names]
+    return [name + CALIBRATED if mapping.calibrated else name for name in arm.joint_names]
 
 
 def find_sources(
@@ -193,7 +191,9 @@ def _source(joint: Joint, column: str | None, mapping: Mapping, raw: RawLog) -> 
         offset = low - gain * rule.range[0] + rule.offset
         return Source(column=column, gain=gain, offset=offset, wrap=rule.wrap, is_stated=True, is_share=True)
     measures = "length" if joint.slides else "angle"
-    unit = rule.unit or (None if column == joint.name else split_unit(column)[1])
+    unit = rule.unit
+    if unit is None and column != joint.name:
+        _, unit = split_unit(column)
     if unit and unit.measures != measures and rule.gain == 1:
         raise ArmsightError(
             f"{raw.source}: the unit of {column!r} is no {measures}, but joint {joint.name!r} "

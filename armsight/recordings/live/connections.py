@@ -21,6 +21,7 @@ from armsight.recordings.footage.video_decoder import shown_picture
 from armsight.values import Array
 
 STALE_AFTER_S = 1.5
+"""A source that gives no frame for this long has stalled."""
 _OPEN_TIMEOUT_S = 5.0
 READ_TIMEOUT_S = 2.0
 _LOW_LATENCY = {"fflags": "nobuffer", "analyzeduration": "500000", "rtsp_flags": "prefer_tcp"}
@@ -31,7 +32,7 @@ CERTIFICATE_ADVICE = (
     f"and the name in it, if that is not the URL's host, in ${NAME_VARIABLE}."
 )
 
-Pictures = Generator[tuple[Callable[[], Array], float | None], None, None]
+LivePictures = Generator[tuple[Callable[[], Array], float | None], None, None]
 """Each picture's conversion to RGB, which a dropped one may be spared, and its position where it is from a file."""
 
 
@@ -43,11 +44,15 @@ class LocalCamera:
         self._size = size
         self._unread: cv2.VideoCapture | None = self._open()
 
-    def pictures(self) -> Pictures:
+    def pictures(self) -> LivePictures:
+        """Yield the camera's pictures until it fails, and then raise `ArmsightError`."""
         capture = self._unread or self._open()
         self._unread = None
         try:
-            while (picture := capture.read()[1]) is not None:
+            while True:
+                _, picture = capture.read()
+                if picture is None:
+                    break
                 yield partial(cv2.cvtColor, picture, cv2.COLOR_BGR2RGB), None
         finally:
             capture.release()
@@ -65,7 +70,8 @@ class LocalCamera:
         return capture
 
 
-def stream_pictures(url: str) -> Pictures:
+def stream_pictures(url: str) -> LivePictures:
+    """Connect to an RTSP or HTTP stream, and yield its pictures until it ends or stalls."""
     reformatter = VideoReformatter()
     timeouts = _OPEN_TIMEOUT_S, READ_TIMEOUT_S
     with av.open(url, options=_LOW_LATENCY | _trust(), timeout=timeouts, metadata_errors="replace") as container:
@@ -95,7 +101,8 @@ def _trust() -> dict[str, str]:
     return options
 
 
-def file_pictures(footage: Footage) -> Pictures:
+def file_pictures(footage: Footage) -> LivePictures:
+    """Yield a file's pictures as fast as they are asked for. The caller keeps the pace."""
     with closing(footage.frames()) as frames:
         for position, image in frames:
             yield partial(np.asarray, image), position

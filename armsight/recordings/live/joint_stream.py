@@ -1,83 +1,39 @@
 """Joints that another program sends as lines of JSON or CSV, stamped on this computer's clock."""
 
-import json
 import math
-import re
 import threading
 import time
 from array import array
 from dataclasses import replace
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
 
 from armsight.errors import ArmsightError
-from armsight.recordings.joint_log.formats.csv_file import TIME_NAMES, is_ros2_echo, ros2_reading
-from armsight.recordings.joint_log.raw_log import RawLog, Reading, Readings
-from armsight.recordings.text.tables import is_number, number
-from armsight.recordings.text.units import plain, split_unit
+from armsight.recordings.joint_log.raw_log import RawLog, Readings
+from armsight.recordings.live.line_parser import LineParser
 from armsight.values import Array
 
 MAX_LINE_LENGTH = 2**16
 SOURCE = "Standard input"
 _BURST_PAUSE_S = 0.25
+_LINES_IN_A_BURST = 15
+_PAUSED_SHARE = 0.8
+"""A program that does not flush its output sends many lines at once, and nothing for most of the time."""
 _STEADY_DELAY_S = 0.1
+"""The sender's clock keeps an even pace if half of its lines come within this of their least delay."""
+_LARGEST_STEP_BACK = 0.05
+"""Stamps that go back by more than this share of their span have started again, and are not used."""
 _RECENT_READINGS = 20_000
 """So many lines are enough to relate the sender's clock to ours, and are quick to go through."""
 
 
-class LineParser:
-    """Takes `{"elbow": 0.3}`, `{"name": [...], "position": [...]}`, CSV under a header, and `ros2 topic echo --csv`."""
-
-    def __init__(self) -> None:
-        self._header: list[str] = []
-        self._has_rows = False
-
-    def parse(self, line: str) -> Reading | None:
-        """None for a header or an empty line; ValueError for any other line without joints. No time is NaN."""
-        if not (line := line.strip("\ufeff \t\r\n")):
-            return None
-        if line.startswith("{"):
-            try:
-                return _from_json(json.loads(line))
-            except (TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
-                raise ValueError(line) from error
-        separator = next((mark for mark in "\t;," if mark in line), r"\s+")
-        cells = [cell.strip('" ') for cell in re.split(separator, line.lstrip("# "))]
-        if is_ros2_echo(cells) and not self._has_rows:
-            try:
-                return ros2_reading(cells)
-            except IndexError as error:
-                raise ValueError(line) from error
-        if not any(map(is_number, cells)) and (not self._has_rows or cells == self._header):
-            self._header = cells
-            return None
-        reading = _from_names(dict(zip(self._header, map(number, cells), strict=True)))
-        self._has_rows = True
-        return reading
-
-
-def _from_json(message: dict[str, Any]) -> Reading:
-    values = {key: value for key, value in message.items() if isinstance(value, int | float)}
-    if isinstance(message.get("joints"), dict):
-        values |= message["joints"]
-    if isinstance(names := message.get("name", message.get("names")), list):
-        values |= zip(names, message.get("position", message.get("positions")), strict=True)  # type: ignore[arg-type]
-    if isinstance(stamp := message.get("header", message).get("stamp"), dict):
-        values["time"] = stamp["sec"] + 1e-9 * stamp["nanosec"]
-    return _from_names({str(name): math.nan if value is None else float(value) for name, value in values.items()})
-
-
-def _from_names(values: dict[str, float]) -> Reading:
-    clock = next((name for name in values if plain(split_unit(name)[0]) in TIME_NAMES), "")
-    stamp = values.pop(clock, math.nan)
-    if not values:
-        raise ValueError("no joints")
-    return stamp, list(values), list(values.values())
-
-
 class JointStream:
-    """Reads on a thread of its own from the moment that it is made, so that no line waits to be stamped."""
+    """The joints that come through a pipe, each stamped with its arrival on `time.monotonic()`.
+
+    A thread reads from the moment that this is made, so that no line waits to be stamped.
+    """
 
     def __init__(self, lines: IO[str]) -> None:
         self.count = 0
@@ -98,14 +54,15 @@ class JointStream:
     def _read(self, lines: IO[str]) -> None:
         parser = LineParser()
         try:
-            while line := lines.readline(MAX_LINE_LENGTH):
+            for line in iter(partial(lines.readline, MAX_LINE_LENGTH), ""):
                 try:
                     if not line.endswith("\n") and not line.startswith("{"):
                         raise ValueError("its last number may be cut off")
-                    if reading := parser.parse(line):
+                    reading = parser.parse(line)
+                    if reading:
                         self._add(time.monotonic(), *reading)
                 except (ValueError, ArmsightError):
-                    self.skipped = self.skipped + 1
+                    self.skipped += 1
                     self.last_skipped = line.strip()[:80]
         finally:
             self.ended = True
@@ -121,29 +78,30 @@ class JointStream:
                     low, high = self._extremes.get(name, (position, position))
                     self._extremes[name] = min(low, position), max(high, position)
                     self._latest[name] = position
-            self.count = self.count + 1
+            self.count += 1
             self.last_arrival = arrival
 
     def restart_tally(self) -> None:
-        """`count` and `extremes` start again from now."""
+        """Start `count` and `extremes` again from now."""
         with self._lock:
-            self.count, self._extremes = 0, {name: (position, position) for name, position in self._latest.items()}
+            self.count = 0
+            self._extremes = {name: (position, position) for name, position in self._latest.items()}
 
     def extremes(self) -> RawLog:
-        """Two rows: the least and the greatest of each name so far."""
+        """Give two rows: the least and the greatest value of each name so far."""
         with self._lock:
             columns = {name: np.array(ends) for name, ends in self._extremes.items()}
         return RawLog(SOURCE, None, columns, carries_more=True)
 
     def cannot_be_timed(self, since: float) -> bool:
-        """Whether the lines since then came in bursts, as from a program that does not flush, with no time in them."""
+        """Tell whether the lines since then came in bursts, and have no times of their own."""
         with self._lock:
             sent = np.array(self._sent)
             arrived = np.array(self._arrived)
         return not np.isfinite(sent).all() and _come_in_bursts(arrived[arrived > since])
 
     def news(self) -> RawLog:
-        """The readings since the last call, under every name that was ever heard, timed as well as they can be yet."""
+        """Take the readings since the last call, under every name heard so far, timed as well as can be yet."""
         with self._lock:
             log = self._news.log()
             count = len(self._sent) - self._news_start
@@ -156,7 +114,7 @@ class JointStream:
         return replace(log, stamps=stamps, columns=unheard | log.columns, own_clock=False)
 
     def log(self) -> RawLog:
-        """All readings so far, with times on `time.monotonic()`."""
+        """Give all readings so far, with times on `time.monotonic()`."""
         with self._lock:
             log = self._readings.log()
             sent = np.array(self._sent)
@@ -167,16 +125,18 @@ class JointStream:
 def _come_in_bursts(arrived: Array) -> bool:
     steps = np.diff(arrived)
     pauses = steps[steps > _BURST_PAUSE_S]
-    return len(pauses) > 1 and len(steps) > 15 * len(pauses) and pauses.sum() > 0.8 * steps.sum()
+    return (
+        len(pauses) > 1 and len(steps) > _LINES_IN_A_BURST * len(pauses) and pauses.sum() > _PAUSED_SHARE * steps.sum()
+    )
 
 
 def undelayed(sent: Array, arrived: Array) -> Array:
-    """The times at which lines would have arrived with the least delay, where the sender's own stamps tell them.
+    """Find when lines would have arrived with the least delay, where the sender's own stamps tell them.
 
     A line can be late but never early, so the sender's clock, in any unit and at any rate, maps to ours by the straight
     line that lies under all points (sent, arrived) and nearest to them: the edge of their lower hull at the mean.
     """
-    if not np.isfinite(sent).all() or not np.ptp(sent) > 0 or np.diff(sent).min() < -0.05 * np.ptp(sent):
+    if not np.isfinite(sent).all() or not np.ptp(sent) > 0 or np.diff(sent).min() < -_LARGEST_STEP_BACK * np.ptp(sent):
         return arrived
     x = (sent - sent.min()) / np.ptp(sent)
     y = arrived - arrived[0]

@@ -22,8 +22,8 @@ from armsight.recordings.live.connections import (
     CERTIFICATE_ADVICE,
     READ_TIMEOUT_S,
     STALE_AFTER_S,
+    LivePictures,
     LocalCamera,
-    Pictures,
     file_pictures,
     stream_pictures,
 )
@@ -32,11 +32,14 @@ from armsight.values import Array
 RETRY_S = 0.5
 STRIDE_S = 0.15
 _MAX_TRAIL = 24
+"""Up to so many of the frames that a busy reader missed are kept for `catch_up`, `STRIDE_S` apart."""
 _REFUSED_RETRY_S = 30.0  # Cameras lock an account that is tried too often.
 
 
 @dataclass(frozen=True)
 class LiveFrame:
+    """A frame from a live source. Its picture is converted to RGB only if it is used."""
+
     time: float
     """When it arrived, or was due from a file, on `time.monotonic()`."""
     stretch: int
@@ -61,7 +64,7 @@ class LiveSource:
         self.file: Path | None = None
         if re.fullmatch(r"[0-9]{1,3}|/dev/.+", source):
             self.name = f"camera {source}"
-            self._pictures: Callable[[], Pictures] = LocalCamera(source, size).pictures
+            self._pictures: Callable[[], LivePictures] = LocalCamera(source, size).pictures
         elif "://" in source:
             self.name = without_secrets(source)
             self._pictures = partial(stream_pictures, source)
@@ -102,10 +105,12 @@ class LiveSource:
     def problem(self) -> str:
         """Why no frames come, for the operator. Empty while they do."""
         stalled = time.monotonic() - self._arrived > STALE_AFTER_S
-        return self._failure or (f"No frames come from {self.name}." if stalled else "")
+        if self._failure or not stalled:
+            return self._failure
+        return f"No frames come from {self.name}."
 
     def next(self, timeout: float) -> LiveFrame | None:
-        """The newest frame that has not been taken, waiting up to `timeout` seconds for one."""
+        """Take the newest frame that has not been taken, waiting up to `timeout` seconds for one."""
         with self._news:
             self._news.wait_for(lambda: self._newest, timeout)
             frame = self._newest
@@ -116,7 +121,7 @@ class LiveSource:
         return frame
 
     def catch_up(self) -> LiveFrame | None:
-        """For a reader that was away for long and cannot bear the jump: the frames it missed, `STRIDE_S` apart."""
+        """Take the oldest of the missed frames that were kept, for a reader that cannot bear a jump to the newest."""
         with self._news:
             return self._trail.popleft() if self._trail else None
 
@@ -153,7 +158,8 @@ class LiveSource:
         self._stretch += 1
         with closing(self._pictures()) as pictures:
             for convert, position in pictures:
-                due = now = time.monotonic()
+                now = time.monotonic()
+                due = now
                 if origin is None or (position is not None and origin + position < now - STALE_AFTER_S):
                     origin = now - (position or 0.0)
                 if position is not None:
@@ -169,9 +175,11 @@ class LiveSource:
 
     def _offer(self, convert: Callable[[], Array], due: float, position: float | None) -> None:
         with self._news:
-            self._stretch += due - self._arrived > STALE_AFTER_S
+            if due - self._arrived > STALE_AFTER_S:
+                self._stretch += 1
             self._arrived = max(due, self._arrived + 1e-4)  # Times rise even on a coarse clock.
-            if (passed := self._newest) and passed.time - self._kept >= STRIDE_S and len(self._trail) < _MAX_TRAIL:
+            passed = self._newest
+            if passed and passed.time - self._kept >= STRIDE_S and len(self._trail) < _MAX_TRAIL:
                 self._trail.append(passed)
                 self._kept = passed.time
             elif passed:

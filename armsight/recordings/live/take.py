@@ -13,6 +13,7 @@ from armsight.storage import free_name
 from armsight.values import Array
 
 _NOMINAL_FPS = 30
+"""Only the header has this rate. Each frame is written with its own time."""
 
 
 class Take:
@@ -63,6 +64,7 @@ class Take:
             self.log = self.log.replace(self._target.with_suffix(".csv"))
 
     def discard(self) -> None:
+        """Delete both files."""
         self.video.unlink(missing_ok=True)
         self.log.unlink(missing_ok=True)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from armsight.errors import ArmsightError, ChoiceError, option
-from armsight.recordings.ros.clock import Stamps, Timing, time_topic
+from armsight.recordings.ros.clock import MessageTimes, Stamps, time_topic
 from armsight.recordings.ros.storage import Storage, open_storage
 from armsight.values import Array
 
@@ -19,20 +19,24 @@ _STAMP_OFFSET = 4
 
 
 class Bag:
+    """An open bag, whose messages can be decoded and timed. `open_bag` makes one."""
+
     def __init__(self, path: Path, storage: Storage) -> None:
         self.path = path
         self.storage = storage
         self._known: dict[str, tuple[Array, Stamps]] = {}
 
     def topics(self, *kinds: str) -> list[str]:
-        """The topics that have messages of these `sensor_msgs` types."""
+        """List the topics that have messages of these `sensor_msgs` types."""
         wanted = [f"sensor_msgs/{kind}" for kind in kinds]
         return sorted(
             name for name, topic in self.storage.topics.items() if topic.kind in wanted and topic.messages != 0
         )
 
     def named(self, name: str, choices: list[str], keyword: str) -> str:
-        if not (found := [topic for topic in choices if topic.strip("/") == name.strip("/")]):
+        """Find the topic among `choices` that the option `keyword` names, with or without its slashes."""
+        found = [topic for topic in choices if topic.strip("/") == name.strip("/")]
+        if not found:
             raise ChoiceError(
                 f"{self.path} has no such topic as {name}. For {option(keyword)} choose: {', '.join(choices)}.",
                 keyword,
@@ -41,6 +45,7 @@ class Bag:
         return found[0]
 
     def first(self, topic: str) -> Any:
+        """Decode a topic's first message."""
         return next(self.messages(topic))
 
     def messages(self, topic: str, start_ns: int | None = None) -> Iterator[Any]:
@@ -53,7 +58,7 @@ class Bag:
         for _, _, data in self.storage.read([topic], start_ns):
             yield decode(data, kind.replace("/", "/msg/"))
 
-    def timing(self, topic: str) -> tuple[Array, Timing]:
+    def timing(self, topic: str) -> tuple[Array, MessageTimes]:
         """Find when each of the topic's messages was received, in nanoseconds, and its time on the bag's time line."""
         [(received_ns, stamps)] = self._stamps([topic])
         timed = self.topics("JointState", "Image", "CompressedImage")
@@ -77,6 +82,7 @@ class Bag:
 
 @contextmanager
 def open_bag(path: Path) -> Iterator[Bag]:
+    """Open a bag for a `with` block, within which any error of the readers is told as damage to the bag."""
     try:
         with open_storage(path) as storage:
             yield Bag(path, storage)

@@ -18,6 +18,7 @@ _OTHER_CLOCK_S = 1.0
 _JUMP_S = 0.5
 """A stamp that goes back by more, or runs ahead of the recorder by more, does not go on from the one before."""
 _SHORTEST_RUN = 5
+"""Fewer messages that fit each other but none of their neighbours are strays."""
 _RUNS_OPEN = 8
 """So many of a topic's latest runs may be continued. It bounds the work on stamps that are noise."""
 _MOST_PCT = 90
@@ -27,14 +28,14 @@ _JITTER_S = 0.1
 
 
 class Stamps(NamedTuple):
-    """Of some messages, in the order of the bag, in seconds. A stamp that was not set is zero."""
+    """When some messages were received and stamped, in seconds and in the bag's order. An unset stamp is zero."""
 
     received: Array
     stamped: Array
 
 
-class Timing(NamedTuple):
-    """For each message of a topic."""
+class MessageTimes(NamedTuple):
+    """The place of each of a topic's messages on the bag's time line."""
 
     times: Array
     """In seconds, on or near the recorder's clock."""
@@ -45,19 +46,23 @@ class Timing(NamedTuple):
 _Clock = Callable[[Stamps], Array]
 
 
-def time_topic(own: Stamps, read_all: Callable[[], list[Stamps]]) -> Timing:
+def time_topic(own: Stamps, read_all: Callable[[], list[Stamps]]) -> MessageTimes:
     """Time one topic. `read_all` gives every topic's stamps, and is called only if this one's are another clock's."""
     runs, is_stray = _runs(own)
     times = np.full(len(own.received), np.nan)
     parts = [_part(own, run) for run in runs]
     clocks = [] if all(map(_is_recorders, parts)) else _clocks(read_all())
     for run, part in zip(runs, parts, strict=True):
-        clock = next((clock for members, clock in clocks if any(_is_same(part, other) for other in members)), None)
-        times[run] = part.stamped if clock is None else clock(part)
+        times[run] = part.stamped
+        for members, clock in clocks:
+            if any(_is_same(part, member) for member in members):
+                times[run] = clock(part)
+                break
+    # A message in no run gets the delay of its neighbours.
     timed = np.flatnonzero(np.isfinite(times))
     timed = timed[np.argsort(own.received[timed], kind="stable")]
     delays = np.interp(own.received, own.received[timed], (own.received - times)[timed]) if len(timed) else 0.0
-    return Timing(np.where(np.isfinite(times), times, own.received - delays), is_stray)
+    return MessageTimes(np.where(np.isfinite(times), times, own.received - delays), is_stray)
 
 
 def _runs(topic: Stamps) -> tuple[list[Array], Array]:
@@ -140,11 +145,12 @@ def _clock(runs: list[Stamps], is_alone: bool) -> _Clock:
     lags = (received - stamped)[order]
     if is_alone:
         return lambda run: run.stamped + lags[0]
+    # The drift is the median slope between points half the recording apart, which late receptions hardly move.
     half = len(counts) // 2
     slopes = (lags[half : 2 * half] - lags[:half]) / (counts[half : 2 * half] - counts[:half]).clip(1e-9)
     drift = np.median(slopes) if half else 0.0
     least, most = np.percentile(lags - drift * counts, (5, 95))
-    if most - least > 2 * _JITTER_S:
+    if most - least > 2 * _JITTER_S:  # The rate is not steady, so each stamp is put where it was first received.
         earliest = np.minimum.accumulate(received[order][::-1])[::-1]
         return lambda run: np.interp(run.stamped, stamped[order], earliest)
     return lambda run: run.stamped + least + drift * (run.stamped - start)

@@ -10,6 +10,8 @@ from armsight.recordings import kinds
 
 
 class Topic(NamedTuple):
+    """What a bag's index says of a topic. `messages` is their number, where it is known."""
+
     kind: str
     """Such as `sensor_msgs/Image`."""
     messages: int | None
@@ -17,12 +19,15 @@ class Topic(NamedTuple):
 
 
 class Storage(NamedTuple):
+    """An open container: its topics by name, and a function that reads their undecoded messages."""
+
     topics: dict[str, Topic]
     read: Callable[[list[str], int | None], Iterator[tuple[str, int, bytes]]]
     """Some topics' messages from a time on, each with its topic and the time that it was received, in nanoseconds."""
 
 
 def open_storage(path: Path) -> AbstractContextManager[Storage]:
+    """Open an MCAP file, a ROS 1 bag or a ROS 2 bag, for a `with` block."""
     kinds.require_formats_extra("rosbags", path)
     if not path.is_dir():
         kinds.check_file(path)
@@ -52,7 +57,8 @@ def _mcap(path: Path) -> Iterator[Storage]:
 
     with path.open("rb") as file:
         reader = make_reader(file, validate_crcs=True)
-        if (summary := reader.get_summary()) is None or summary.statistics is None:
+        summary = reader.get_summary()
+        if summary is None or summary.statistics is None:
             raise ArmsightError(f"{path} has no index. Give it one with `mcap recover`.")
         counts = summary.statistics.channel_message_counts
         topics: dict[str, Topic] = {}

@@ -1,4 +1,4 @@
-"""Small files of settings that people write."""
+"""Read text files in UTF-8 or UTF-16, and parse settings in YAML or JSON."""
 
 import json
 from collections.abc import Iterator
@@ -57,11 +57,10 @@ class _TextLoader(yaml.BaseLoader):
 
 
 def parse_yaml(text: str, path: Path) -> dict[str, Any]:
-    """The first document of YAML or JSON, with every value as text."""
+    """Parse the first document of YAML or JSON that is not empty, with every value as text."""
+    text = text.expandtabs(2).replace("\N{NO-BREAK SPACE}", " ")
     try:
-        content = next(
-            filter(None, yaml.load_all(text.expandtabs(2).replace("\N{NO-BREAK SPACE}", " "), _TextLoader)), None
-        )
+        content = next(filter(None, yaml.load_all(text, _TextLoader)), None)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else str(error).splitlines()[0]

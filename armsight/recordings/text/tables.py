@@ -29,14 +29,15 @@ Row = tuple[int, list[str]]
 
 
 def number(cell: str) -> float:
-    """A cell's value; NaN where it says that there is none. Raises ValueError for other text."""
+    """Read a cell's value, which is NaN where it says that there is none. Raises ValueError for other text."""
     cell = unicodedata.normalize("NFKC", cell).strip()
     return math.nan if cell.lower() in _MISSING else float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
 
 
 def seconds(cell: str) -> float:
-    """A number, or a clock reading such as `1:02.5` or `10:00:03.25`. A date beside the reading is left aside."""
-    if ":" not in cell or not (clock := _CLOCK.search(cell)):
+    """Read a number, or a clock reading such as `1:02.5` or `10:00:03.25`. A date beside it is left aside."""
+    clock = _CLOCK.search(cell) if ":" in cell else None
+    if not clock:
         return number(cell)
     hours = int(clock[1] or 0)
     if clock[4]:
@@ -45,15 +46,17 @@ def seconds(cell: str) -> float:
 
 
 def as_text(cell: str) -> str:
-    """A cell that no spreadsheet runs as a formula. `from_text` undoes it."""
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula."""
     return re.sub(f"^{_FORMULA}", "'", cell)
 
 
 def from_text(cell: str) -> str:
+    """Take off the apostrophe that `as_text` put on."""
     return re.sub(f"^'{_FORMULA}", "", cell)
 
 
 def is_number(cell: str) -> bool:
+    """Tell whether a cell holds a number or a clock reading."""
     try:
         return not math.isnan(seconds(cell))
     except ValueError:
@@ -62,6 +65,8 @@ def is_number(cell: str) -> bool:
 
 @dataclass(frozen=True)
 class Table:
+    """A CSV file whose header is known, and whose rows are still to be read."""
+
     path: Path
     header: list[str]
     """A row of units under the names is joined to them, as `name [unit]`."""
@@ -74,10 +79,7 @@ class Table:
 
 def read_table(path: Path) -> Table:
     """Find a table's separator and header. Its rows are read from the file as they are asked for."""
-    lines = read_lines(path, MAX_TABLE_BYTES)
-    sample = list(islice((line for line in lines if line.strip(_SEPARATORS + '\n"')), _SAMPLE_LINES))
-    sample = _NUMBER_LIST.sub("0", "".join(sample)).splitlines(keepends=True)
-    separator = max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate, path))
+    separator = _find_separator(path)
 
     def all_rows() -> Iterator[Row]:
         return _split(read_lines(path, MAX_TABLE_BYTES), separator, path)
@@ -90,13 +92,21 @@ def read_table(path: Path) -> Table:
     header = list(map(from_text, header))
     below = next((row for row in top if row[0] > line), (line, []))
     units = [cell.strip("[]() ").lower() for cell in below[1]]
-    has_units = any(units) and all(unit in UNITS or unit in _MISSING for unit in units) and any(map(UNITS.get, units))
+    has_units = any(unit in UNITS for unit in units) and all(unit in UNITS or unit in _MISSING for unit in units)
     if has_units:
         units += [""] * len(header)
         header = [f"{name} [{unit}]" if unit in UNITS else name for name, unit in zip(header, units, strict=False)]
     last = below[0] if has_units else line
-    rows = (row for row in all_rows() if row[0] > last and row[1] != cells and not _comment(row))
+    rows = (row for row in all_rows() if row[0] > last and row[1] != cells and not _is_comment(row))
     return Table(path, header, (line, cells), rows, all_rows)
+
+
+def _find_separator(path: Path) -> str:
+    lines = read_lines(path, MAX_TABLE_BYTES)
+    filled = (line for line in lines if line.strip(_SEPARATORS + '\n"'))
+    text = "".join(islice(filled, _SAMPLE_LINES))
+    sample = _NUMBER_LIST.sub("0", text).splitlines(keepends=True)
+    return max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate, path))
 
 
 def _split(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
@@ -109,12 +119,12 @@ def _split(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
         raise ArmsightError(f"{path}, line {reader.line_num}, is not CSV ({error}). Check the file.") from error
 
 
-def _comment(row: Row) -> bool:
+def _is_comment(row: Row) -> bool:
     return row[1][0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(row[1][0])
 
 
 def _fit(sample: list[str], separator: str, path: Path) -> tuple[int, bool]:
-    """The right separator lays the most numbers bare."""
+    """Score a separator by how many cells it makes numbers of, and then by whether it splits any line."""
     rows = [cells for _, cells in _split(sample, separator, path) if len(cells) > 1]
     return sum(is_number(cell) for cells in rows for cell in cells), bool(rows)
 

@@ -7,31 +7,30 @@ from typing import Literal, NamedTuple
 
 
 class Unit(NamedTuple):
+    """What a unit measures, and its size in radians, metres or seconds."""
+
     measures: Literal["angle", "length", "time"]
     in_si: float
 
 
-UNITS = {
-    name: unit
-    for names, unit in {
-        "rad radian radians": Unit("angle", 1.0),
-        "deg degree degrees °": Unit("angle", math.pi / 180),
-        "m metre metres meter meters": Unit("length", 1.0),
-        "cm": Unit("length", 1e-2),
-        "mm millimetre millimetres millimeter millimeters": Unit("length", 1e-3),
-        "s sec secs second seconds": Unit("time", 1.0),
-        "ms msec millis milliseconds": Unit("time", 1e-3),
-        "us µs usec micros microseconds": Unit("time", 1e-6),
-        "ns nsec nanos nanoseconds": Unit("time", 1e-9),
-    }.items()
-    for name in names.split()
-}
 DEGREE = math.pi / 180
+_SPELLINGS = {
+    "rad radian radians": Unit("angle", 1.0),
+    "deg degree degrees °": Unit("angle", DEGREE),
+    "m metre metres meter meters": Unit("length", 1.0),
+    "cm": Unit("length", 1e-2),
+    "mm millimetre millimetres millimeter millimeters": Unit("length", 1e-3),
+    "s sec secs second seconds": Unit("time", 1.0),
+    "ms msec millis milliseconds": Unit("time", 1e-3),
+    "us µs usec micros microseconds": Unit("time", 1e-6),
+    "ns nsec nanos nanoseconds": Unit("time", 1e-9),
+}
+UNITS = {name: unit for names, unit in _SPELLINGS.items() for name in names.split()}
 _WITH_UNIT = re.compile(r"(.+?)[\s_/\[(]+(?:in )?([a-zµ°]+)[\])]?")
 
 
 def plain(name: str) -> str:
-    """A name without what people vary: case, spaces, hyphens and underscores."""
+    """Strip a name of what people vary: case, spaces, hyphens and underscores."""
     return re.sub(r"[\s_\-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 

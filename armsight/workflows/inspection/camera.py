@@ -24,9 +24,9 @@ def inspect_camera(source: object, camera: Camera, say: Say) -> Facts:
         say("It gives no pose, so teach will find one.")
     else:
         x, y, z = invert(pose)[:3, 3]
-        where = (
-            "ahead of it" if pose[2, 3] > 0 else "behind it. Check that the pose is for the optical frame, z forward"
-        )
+        where = "ahead of it"
+        if pose[2, 3] <= 0:
+            where = "behind it. Check that the pose is for the optical frame, z forward"
         distance = np.linalg.norm(pose[:3, 3])
         say(f"It stands at ({x:z.3f}, {y:z.3f}, {z:z.3f}) m in the base frame. The base is {distance:.2f} m {where}.")
     return {

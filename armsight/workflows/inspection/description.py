@@ -17,9 +17,8 @@ def inspect_description(path: Path, arm: Arm, say: Say) -> Facts:
         f"{path} describes the arm {arm.name!r}, with {counted(len(arm.chain_joints), 'joint')} from the base to the "
         f"tool.\nWith every joint at zero it measures {size[0]:.3f} x {size[1]:.3f} x {size[2]:.3f} m in x, y and z."
     )
-    say(
-        table(("link", "longest side", "moved by", "limits"), [_row(arm, i, link_sizes) for i in range(len(arm.links))])
-    )
+    rows = [_row(arm, index, link_sizes) for index in range(len(arm.links))]
+    say(table(("link", "longest side", "moved by", "limits"), rows))
     say(f"The tool is {arm.tool}, on the link {arm.links[arm.tool_link].name}. --tool chooses another.")
     if gripper is None:
         say("No gripper was found. If the arm has one, name its joint with --gripper.")

@@ -19,7 +19,7 @@ _MESH_SUFFIXES = {".stl", ".dae", ".obj", ".ply", ".glb", ".gltf"}
 
 
 def identify(path: Path) -> Kind:
-    """Go by a file's ending where that settles it, and else by how the file starts."""
+    """Tell a path's kind by its ending where that settles it, and else by how the file starts."""
     if (path / "station.json").exists():
         raise ArmsightError(f"{path} is a station. Open its report.html, or inspect its camera.yaml.")
     if (path / "run.json").exists():

@@ -8,7 +8,6 @@ import numpy as np
 
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
-from armsight.geometry.joint_series import GAP_S, GAP_STEPS
 from armsight.recordings.joint_log import read_raw
 from armsight.recordings.joint_log.clocks import on_clock
 from armsight.recordings.joint_log.correction import Convention
@@ -49,7 +48,7 @@ def extent(log: JointLog) -> str:
     if not log.step:
         return count
     steps = np.diff(log.times)
-    gaps = steps[steps > max(GAP_S, GAP_STEPS * log.step)]
+    gaps = steps[steps > log.series.longest_step]
     lacking = f", with {counted(len(gaps), 'gap')} of up to {gaps.max():.2f} s" if len(gaps) else ""
     return f"{count} from {log.times[0]:z.2f} to {log.times[-1]:z.2f} s, {1 / log.step:.4g} a second{lacking}"
 
@@ -65,9 +64,8 @@ def tell_joints(arm: Arm, joints: Array, reading: LogReading, conventions: Seque
         if source.is_lacking:
             cells.append((joint.name, "(not logged)", "", limits))
         else:
-            cells.append(
-                (joint.name, source.column or "(fixed)", joint_span(joint, lowest[index], highest[index]), limits)
-            )
+            span = joint_span(joint, lowest[index], highest[index])
+            cells.append((joint.name, source.column or "(fixed)", span, limits))
     say(table(("joint", "column", "goes from", "limits"), cells))
     for sentence in reading.sentences:
         say(sentence)
@@ -82,7 +80,7 @@ def tell_joints(arm: Arm, joints: Array, reading: LogReading, conventions: Seque
         )
     return {
         "convention": names[0],
-        "columns": {j.name: s.column for j, s in zip(arm.joints, reading.found, strict=True)},
+        "columns": {name: source.column for name, source in zip(arm.joint_names, reading.found, strict=True)},
     }
 
 

@@ -12,8 +12,10 @@ from armsight.recordings import kinds
 from armsight.recordings.episodes import Episode, find_episodes
 from armsight.recordings.footage.base import Footage
 from armsight.recordings.joint_log.log_reading import LogReading
+from armsight.recordings.lerobot.data_set import DataSet
 from armsight.recordings.options import ReadOptions
 from armsight.recordings.recording import Recording, load_camera, load_recordings
+from armsight.recordings.ros.bag import open_bag
 from armsight.values import Array, Progress
 from armsight.workflows.inspection.camera import inspect_camera
 from armsight.workflows.inspection.log import extent, inspect_log, logged, rows, tell_joints
@@ -62,7 +64,6 @@ def inspect_recordings(
 
 def _tell_topics(path: Path, say: Say) -> bool:
     """List a bag's topics, and tell whether any has pictures."""
-    from armsight.recordings.ros.bag import open_bag
 
     with open_bag(path) as bag:
         topics = bag.storage.topics
@@ -74,13 +75,12 @@ def _tell_topics(path: Path, say: Say) -> bool:
 
 def _tell_data_set(path: Path, say: Say) -> bool:
     """List a data set's features, and tell whether any is a camera."""
-    from armsight.recordings.lerobot.data_set import DataSet
 
     data_set = DataSet.open(path)
     cameras = data_set.cameras()
     version = data_set.info["codebase_version"]
     say(f"{path} is a LeRobot data set of version {version}, with {counted(len(data_set.episodes), 'episode')}.")
-    cells = [(key, about["dtype"], about.get("shape", "")) for key, about in data_set.info["features"].items()]
+    cells = [(key, about["dtype"], about.get("shape", "")) for key, about in data_set.features.items()]
     say(table(("feature", "type", "shape"), cells))
     return bool(cameras)
 
@@ -90,7 +90,6 @@ def _has_log(episode: Episode) -> bool:
         return True
     if not kinds.is_bag(episode.path):
         return False
-    from armsight.recordings.ros.bag import open_bag
 
     with open_bag(episode.path) as bag:
         return bool(bag.topics("JointState"))
@@ -122,14 +121,14 @@ def _frames(footage: Footage, times: Array) -> str:
         return f"{counted(len(times), 'frame')} of {size}"
     steps = np.diff(times)
     usual = np.median(steps)
-    pause = f". The longest step, at {times[steps.argmax()]:.2f} s, is {steps.max():.2f} s" * bool(
-        steps.max() > 2 * usual
-    )
+    pause = ""
+    if steps.max() > 2 * usual:
+        pause = f". The longest step, at {times[steps.argmax()]:.2f} s, is {steps.max():.2f} s"
     return f"{counted(len(times), 'frame')} of {size} in {times[-1]:.2f} s, {1 / usual:.4g} a second{pause}"
 
 
 def _tell_several(footages: Sequence[Footage], recordings: Sequence[Recording], say: Say) -> None:
-    more = f" These are the first {_MOST_LISTED}." * (len(footages) > _MOST_LISTED)
+    more = f" These are the first {_MOST_LISTED}." if len(footages) > _MOST_LISTED else ""
     say(f"There are {len(footages):,} recordings.{more} Inspect one alone to have all its frames decoded.")
     cells = [
         (

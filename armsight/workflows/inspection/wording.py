@@ -1,4 +1,4 @@
-"""How findings are told."""
+"""Format what `inspect` says: tables, counts, and joints' ranges."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

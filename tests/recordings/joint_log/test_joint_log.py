@@ -150,7 +150,7 @@ def test_a_mapping_may_swap_two_joints_and_ignore_columns(read):
     [
         ("unit: degrees", "has the key 'unit'; the keys are"),
         ("units: grads", "'grads' is no unit"),
-        ("version: 2", "newer"),
+        ("version: 2", "Upgrade"),
         ("joints: {A1: waist}", "maps 'A1', which is no actuated joint.*'waist'"),
         ("joints: {waist: A1}", "has no 'A1'"),
         ("joints: {waist: {offset: 90}}", "offset_deg"),

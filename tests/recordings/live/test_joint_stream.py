@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from armsight.recordings.live.joint_stream import LineParser, undelayed
+from armsight.recordings.live.joint_stream import undelayed
+from armsight.recordings.live.line_parser import LineParser
 
 
 @pytest.mark.parametrize(

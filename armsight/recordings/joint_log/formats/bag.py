@@ -11,14 +11,19 @@ from armsight.recordings.ros.bag import Bag, open_bag
 
 _USUAL_TOPIC = "joint_states"
 _MESSAGES_SAMPLED = 200
+"""So many messages show which joints a topic has, even if several publishers take turns."""
 
 
 def read_bag_joints(path: Path, topic: str | None = None) -> RawLog:
-    """`topic` may name several, with commas. Without it, topics that share no joint are read together."""
+    """Read a bag's joints. `topic` may name several, with commas. Without it, all that share no joint are read."""
     with open_bag(path) as bag:
-        if not (topics := bag.topics("JointState")):
+        topics = bag.topics("JointState")
+        if not topics:
             raise ArmsightError(f"{path} has no JointState messages. Name a joint log with {option('joints')}.")
-        chosen = [bag.named(name, topics, "joint_topic") for name in topic.split(",")] if topic else _own(bag, topics)
+        if topic:
+            chosen = [bag.named(name, topics, "joint_topic") for name in topic.split(",")]
+        else:
+            chosen = _state_topics(bag, topics)
         readings = heapq.merge(*(_readings(bag, name) for name in chosen), key=lambda reading: reading[0])
         return gather(f"{path} ({', '.join(chosen)})", readings)
 
@@ -31,14 +36,16 @@ def _readings(bag: Bag, topic: str) -> Iterator[Reading]:
             yield float(time), message.name, message.position.tolist()
 
 
-def _own(bag: Bag, topics: list[str]) -> list[str]:
+def _state_topics(bag: Bag, topics: list[str]) -> list[str]:
     """Where topics repeat a joint, as commands and relays do, the state is taken to be on /joint_states."""
     names = {
         topic: {name for message in islice(bag.messages(topic), _MESSAGES_SAMPLED) for name in message.name}
         for topic in topics
     }
     usual = next((topic for topic in topics if topic.strip("/") == _USUAL_TOPIC), None)
-    kept = [topic for topic in topics if usual in (None, topic) or not names[topic] & names.get(usual or "", set())]
+    kept = topics
+    if usual is not None:
+        kept = [topic for topic in topics if topic == usual or names[topic].isdisjoint(names[usual])]
     if any(names[one] & names[other] for one, other in combinations(kept, 2)):
         raise ChoiceError(
             f"{bag.path} has the same joints on several topics. "

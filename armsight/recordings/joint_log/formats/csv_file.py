@@ -27,6 +27,8 @@ _LIST = re.compile(r"\s*(?:array\((?:'d', )?|tensor\()?[\[(](.*?)[\])]\)?\s*", r
 _RTDE_JOINTS = tuple(f"actual_q_{index}" for index in range(6))
 _CELLS_AT_ONCE = 20_000
 _DAY_S = 86_400
+_OWN_CLOCK_FROM_S = 60
+"""Clock readings that start later than 1:00 are the time of day, and do not count from the video's start."""
 
 
 def read_joint_table(
@@ -41,29 +43,37 @@ def read_joint_table(
 
 
 def _read(table: Table, time_column: str | None) -> RawLog:
-    path = table.path
+    """Recognise the table's layout, and read it."""
+    source = str(table.path)
     header = [plain(name) for name in table.header]
-    first = table.header_row[1]
+    _, first = table.header_row
     if "field.name0" in header:
-        return gather(str(path), _readings(table, _rostopic_reader(header)))
+        return gather(source, _readings(table, _rostopic_reader(header)))
     if is_ros2_echo(first):
         # Between its messages, the command prints notes such as "A message was lost!!!".
-        messages = (row for row in table.all_rows() if row[1][0].isdigit())
-        return gather(str(path), _readings(replace(table, rows=messages), ros2_reading))
-    if sum(map(is_number, table.header)) >= len(list(filter(None, table.header))) - 1 and len(first) > 1:
-        raise ArmsightError(f"{path} has no header. Add a first line: `time`, then the name of each joint.")
+        messages = ((line, cells) for line, cells in table.all_rows() if cells[0].isdigit())
+        return gather(source, _readings(replace(table, rows=messages), ros2_reading))
+    words = [name for name in table.header if name and not is_number(name)]
+    if len(words) <= 1 and len(first) > 1:
+        raise ArmsightError(f"{source} has no header. Add a first line: `time`, then the name of each joint.")
     clock = _time_column(table, time_column)
     name = next((header.index(word) for word in ("joint", "jointname", "name") if word in header), None)
-    value = next(
-        (i for i, word in enumerate(table.header) if plain(split_unit(word)[0]) in ("position", "value")), None
-    )
+    bare_names = [plain(split_unit(word)[0]) for word in table.header]
+    value = next((index for index, word in enumerate(bare_names) if word in ("position", "value")), None)
     if clock is not None and name is not None and value is not None:
-        unit = re.sub(r"(?i)position|value", "", table.header[value])
-        rows = _readings(
-            table, lambda cells: (seconds(cells[clock]), [cells[name].strip() + unit], [number(cells[value])])
-        )
-        return replace(gather(str(path), rows), stamp_unit=_unit(table.header[clock]), own_clock=False)
-    return _wide(_with_lists_spread(table), table.header[clock] if clock is not None else None)
+        return _read_long(table, clock, name, value)
+    return _read_wide(_with_lists_spread(table), None if clock is None else table.header[clock])
+
+
+def _read_long(table: Table, clock: int, name: int, value: int) -> RawLog:
+    """Read a table with a row for each joint at each time, given the indices of its three columns."""
+    unit = re.sub(r"(?i)position|value", "", table.header[value])
+
+    def reading(cells: list[str]) -> Reading:
+        return seconds(cells[clock]), [cells[name].strip() + unit], [number(cells[value])]
+
+    raw = gather(str(table.path), _readings(table, reading))
+    return replace(raw, stamp_unit=_unit(table.header[clock]), own_clock=False)
 
 
 def _time_column(table: Table, wanted: str | None) -> int | None:
@@ -106,11 +116,12 @@ def _rostopic_reader(header: list[str]) -> Callable[[list[str]], Reading]:
 
 
 def is_ros2_echo(cells: list[str]) -> bool:
-    """`ros2 topic echo --csv` writes no header, and each row as seconds, nanoseconds, frame, names, positions."""
+    """Tell whether a row is one of `ros2 topic echo --csv`: seconds, nanoseconds, frame, names, positions."""
     return len(cells) > 4 and cells[0].isdigit() and cells[1].isdigit() and cells[3][:1].isalpha() and cells[3] != "nan"
 
 
 def ros2_reading(cells: list[str]) -> Reading:
+    """Read a row of `ros2 topic echo --csv`."""
     return int(cells[0]) + 1e-9 * int(cells[1]), *_names_and_positions(cells[3:])
 
 
@@ -118,14 +129,19 @@ def _with_lists_spread(table: Table) -> Table:
     """Make a column that holds lists, as pandas saves arrays, into columns `q[0]`, `q[1]`..."""
     first = list(islice(table.rows, 1))
     rows = chain(first, table.rows)
-    lists = {index: _items(cell) for _, cells in first for index, cell in enumerate(cells[: len(table.header)])}
-    counts = {index: len(items) for index, items in lists.items() if 0 < len(items) <= MAX_JOINTS}
-    counts = {index: count for index, count in counts.items() if any(map(is_number, lists[index]))}
+    first_cells = first[0][1][: len(table.header)] if first else []
+    counts = {}
+    for index, items in enumerate(map(_items, first_cells)):
+        if len(items) <= MAX_JOINTS and any(map(is_number, items)):
+            counts[index] = len(items)
     if not counts:
         return replace(table, rows=rows)
 
     def spread(cells: list[str], parts: Callable[[str, int], list[str]]) -> list[str]:
-        return [part for i, cell in enumerate(cells) for part in (parts(cell, counts[i]) if i in counts else [cell])]
+        result = []
+        for index, cell in enumerate(cells):
+            result += parts(cell, counts[index]) if index in counts else [cell]
+        return result
 
     def values(cell: str, count: int) -> list[str]:
         items = _items(cell)
@@ -140,46 +156,59 @@ def _items(cell: str) -> list[str]:
     return re.findall(r"[^\s,;]+", match[1]) if match else []
 
 
-def _wide(table: Table, clock: str | None) -> RawLog:
-    header = table.header
+def _read_wide(table: Table, clock: str | None) -> RawLog:
+    """Read a table with a column for each joint. `clock` is the name of its time column."""
     source = str(table.path)
-    parts = [array("d") for _ in header]
-    unreadable = {
-        name: f"{source} has two columns named {name!r}. Keep one."
-        for name, count in Counter(header).items()
-        if count > 1
-    }
-    rows = _whole_rows(table)
-    reads_clock = False
-    while batch := list(islice(rows, _CELLS_AT_ONCE // len(header) + 1)):
-        for name, part, cells in zip(header, parts, zip(*(cells for _, cells in batch), strict=True), strict=True):
-            values, bad = _numbers(cells, seconds if name == clock else number)
-            part.frombytes(values.tobytes())
-            reads_clock |= name == clock and ":" in cells[0]
-            if bad is not None:
-                where = f"{source}, line {batch[bad][0]}: {cells[bad][:40]!r} under {name!r}"
-                unreadable.setdefault(name, f"{where} is not a number. Correct it.")
-    if not parts[0]:
-        raise ArmsightError(f"{source} has a header but no rows. Record it again.")
-    columns = {name: np.frombuffer(part) for name, part in zip(header, parts, strict=True) if name}
+    columns, unreadable, has_clock_readings = _read_columns(table, clock)
     if clock is None:
         return RawLog(source, None, columns, unreadable=unreadable)
     if clock in unreadable:
         raise ArmsightError(unreadable[clock])
     stamps = columns.pop(clock)
-    unit = 1.0 if reads_clock else _unit(clock)
     nanoseconds = next((name for name in columns if _NANOSECONDS.fullmatch(plain(name))), None)
     if nanoseconds and not np.nanmax(columns[nanoseconds], initial=0) > 1e9 and not (stamps % 1 > 0).any():
         stamps = stamps + 1e-9 * columns.pop(nanoseconds)
-    if reads_clock:
+    raw = RawLog(source, stamps, columns, stamp_unit=_unit(clock), unreadable=unreadable)
+    if has_clock_readings:
         known = np.isfinite(stamps)
-        stamps[known] = np.unwrap(stamps[known], period=_DAY_S)
+        stamps[known] = np.unwrap(stamps[known], period=_DAY_S)  # A log may run past midnight.
+        raw = replace(raw, stamps=stamps, stamp_unit=1.0, own_clock=stamps[0] > _OWN_CLOCK_FROM_S)
     if set(_RTDE_JOINTS) <= set(columns):
-        return RawLog(source, stamps, columns, 1.0, True, True, _RTDE_JOINTS, unreadable)
-    return RawLog(source, stamps, columns, unit, reads_clock and stamps[0] > 60, unreadable=unreadable)
+        raw = replace(raw, stamp_unit=1.0, own_clock=True, carries_more=True, chain=_RTDE_JOINTS)
+    return raw
+
+
+def _read_columns(table: Table, clock: str | None) -> tuple[dict[str, Array], dict[str, str], bool]:
+    """Read every column as numbers, a batch of rows at a time.
+
+    Returns:
+        The columns by name, what to say of each that holds text, and whether the times are readings like `10:00:03`.
+    """
+    header = table.header
+    repeated = [name for name, count in Counter(header).items() if count > 1]
+    unreadable = {name: f"{table.path} has two columns named {name!r}. Keep one." for name in repeated}
+    parts = [array("d") for _ in header]
+    has_clock_readings = False
+    rows = _whole_rows(table)
+    rows_at_once = _CELLS_AT_ONCE // len(header) + 1
+    for batch in iter(lambda: list(islice(rows, rows_at_once)), []):
+        lines, cell_rows = zip(*batch, strict=True)
+        cell_columns = zip(*cell_rows, strict=True)
+        for name, part, cells in zip(header, parts, cell_columns, strict=True):
+            values, bad = _numbers(cells, seconds if name == clock else number)
+            part.frombytes(values.tobytes())
+            has_clock_readings |= name == clock and ":" in cells[0]
+            if bad is not None:
+                where = f"{table.path}, line {lines[bad]}: {cells[bad][:40]!r} under {name!r}"
+                unreadable.setdefault(name, f"{where} is not a number. Correct it.")
+    if not parts[0]:
+        raise ArmsightError(f"{table.path} has a header but no rows. Record it again.")
+    columns = {name: np.frombuffer(part) for name, part in zip(header, parts, strict=True) if name}
+    return columns, unreadable, has_clock_readings
 
 
 def _whole_rows(table: Table) -> Iterator[Row]:
+    """Yield the rows that hold numbers, each with as many cells as the header."""
     width = len(table.header)
     named = max(index + 1 for index, name in enumerate(table.header) if name or not index)
     for line, cells in table.rows:

@@ -17,6 +17,7 @@ _AXIS_DISTANCES_M = (0.0305, 0.116, 0.135)
 """From the pan axis to the shoulder's, on to the elbow's, and on to the wrist's."""
 _TOLERANCE_M = 0.003
 _PARALLEL = 0.999
+"""The least cosine between the axes of the shoulder, the elbow and the wrist."""
 _REFERENCE_PITCHES = np.radians([-76.03, -2.21, 0.0])
 """How far the upper arm, the forearm and the hand point below level at the reference's zero."""
 _REFERENCE_ROLL = np.radians(-2.79)
@@ -47,15 +48,18 @@ def from_reference(arm: Arm) -> Correction | None:
     roll = _angle(np.cross(hand, left), _without(steps[4], axes[5]), -hand)
     zeros = np.array([0, *np.diff(_REFERENCE_PITCHES - pitches, prepend=0), _REFERENCE_ROLL - roll, 0])
     opening = arm.upper[5] + arm.lower[5]  # The jaw is closed near zero.
-    signs = np.where([-axes[0] @ up, *axes[1:4] @ left, -axes[4] @ hand, opening] < np.zeros(6), -1.0, 1.0)
-    middles = np.where(np.isfinite(arm.upper), arm.upper, 0) / 2 + np.where(np.isfinite(arm.lower), arm.lower, 0) / 2
+    along_reference = np.array([-axes[0] @ up, *axes[1:4] @ left, -axes[4] @ hand, opening])
+    signs = np.where(along_reference < 0, -1.0, 1.0)
+    middles = np.nan_to_num([arm.lower, arm.upper], posinf=0, neginf=0).mean(axis=0)
     offsets = middles + arm.difference(signs * zeros, middles)
     return Correction(np.arange(len(MOTORS)), signs, offsets.round(3))
 
 
 def _without(vector: Array, axis: Array) -> Array:
+    """Remove a vector's part along a unit axis."""
     return vector - (vector @ axis) * axis
 
 
 def _angle(start: Array, end: Array, axis: Array) -> float:
+    """Measure the angle from one vector to another, about an axis."""
     return float(np.arctan2(np.cross(start, end) @ axis, start @ end))
