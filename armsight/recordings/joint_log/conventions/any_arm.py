@@ -43,7 +43,7 @@ def plain_guesses(values: LoggedValues) -> list[UnitGuess]:
 
 
 def in_unknown_units(values: LoggedValues) -> UnitGuess:
-    """UnitGuess, as a last resort, that each joint has been through the middle half of its range."""
+    """Guess, as a last resort, that each joint has been through the middle half of its range."""
     return UnitGuess("unknown units", values.spread(values.lowest, values.highest, 0.5), hints=_LAST_RESORT_HINTS)
 
 
