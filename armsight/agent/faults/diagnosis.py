@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armsight.agent.faults.ledger import Finding
+from armsight.agent.faults.registry import Finding
 from armsight.geometry.arm import Arm
 from armsight.values import Array
 

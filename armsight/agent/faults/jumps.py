@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from armsight.agent.faults.comparison import Comparison, squared_lengths, surprise
-from armsight.agent.faults.trace import Trace
+from armsight.agent.faults.ring_buffer import Trace
 from armsight.geometry.arm import Arm
 from armsight.perception.habits import joint_units
 from armsight.values import Array

@@ -4,15 +4,15 @@ from collections import deque
 
 import numpy as np
 
-from armsight.agent.faults.camera import CameraCheck
-from armsight.agent.faults.encoders import EncoderCheck, Verdict
-from armsight.agent.faults.ledger import Ledger
-from armsight.agent.faults.log import LogCheck
-from armsight.agent.faults.rate import RateCheck
-from armsight.agent.faults.stall import StallCheck
-from armsight.agent.faults.strays import StrayCheck
-from armsight.agent.faults.timing import Aligned, Timing
-from armsight.agent.faults.trace import CLOSEST_S, KEPT, Trace
+from armsight.agent.faults.alignment import Aligned, Timing
+from armsight.agent.faults.camera_check import CameraCheck
+from armsight.agent.faults.encoder_check import EncoderCheck, Verdict
+from armsight.agent.faults.log_check import LogCheck
+from armsight.agent.faults.rate_check import RateCheck
+from armsight.agent.faults.registry import Ledger
+from armsight.agent.faults.ring_buffer import CLOSEST_S, KEPT, Trace
+from armsight.agent.faults.stall_check import StallCheck
+from armsight.agent.faults.stray_check import StrayCheck
 from armsight.geometry.arm import Arm
 from armsight.perception.conditions import Conditions
 from armsight.perception.habits import joint_units

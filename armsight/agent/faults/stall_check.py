@@ -8,7 +8,7 @@ import numpy as np
 
 from armsight.agent.faults.comparison import FITS, Comparison, small_parts
 from armsight.agent.faults.diagnosis import spell
-from armsight.agent.faults.ledger import Entry, Finding, Ledger
+from armsight.agent.faults.registry import Entry, Finding, Ledger
 from armsight.geometry.arm import Arm
 from armsight.perception.conditions import Conditions
 from armsight.perception.habits import joint_units

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from armsight.description.arsom import Arsom, mismatches, responses, step_moments, stimuli
-from armsight.description.aspects import with_needed_aspects
 from armsight.description.features import Features
-from armsight.description.organising import AutoregressiveMap
-from armsight.description.replay import replay
-from armsight.description.roughness import with_fitted_roughness
-from armsight.description.tape import UNLABELLED, Demonstration, record
+from armsight.description.training.aspects import with_needed_aspects
+from armsight.description.training.augmentation import replay
+from armsight.description.training.roughness import with_fitted_roughness
+from armsight.description.training.sequences import UNLABELLED, Demonstration, record
+from armsight.description.training.som import AutoregressiveMap
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.values import DEFAULT_PREDICATES, UNKNOWN, Array, Progress, no_progress

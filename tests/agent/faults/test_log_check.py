@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from armsight.agent.faults.misreading import Stretch, explain
+from armsight.agent.faults.log_hypotheses import Stretch, explain
 from armsight.simulation.programme import pick_and_place
 from tests.agent.faults.simulated import ARM, NAMES, episode, offset, summary
 

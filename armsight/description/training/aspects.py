@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from armsight.description.features import ASPECTS, SAMPLE_S, Features
-from armsight.description.replay import Replays
-from armsight.description.tape import UNLABELLED
+from armsight.description.training.augmentation import Replays
+from armsight.description.training.sequences import UNLABELLED
 from armsight.values import Array
 
 _EXAMPLES, _NEIGHBOURS = 2000, 9

@@ -5,9 +5,9 @@ import pytest
 from minisom import MiniSom
 
 from armsight.description.arsom import Arsom, step_moments
-from armsight.description.organising import AutoregressiveMap
 from armsight.description.signals import CLOSURE, HEIGHT, Gauge
 from armsight.description.training import Demonstration, train_arsom
+from armsight.description.training.som import AutoregressiveMap
 from armsight.errors import ArmsightError
 from armsight.geometry.urdf import load_arm
 from armsight.simulation.spider import HOME, spider, spider_urdf

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from armsight.agent.faults.alignment import LONGEST_S
 from armsight.agent.faults.comparison import FITS, FREE, small_parts
-from armsight.agent.faults.ledger import Entry, Finding, Ledger
-from armsight.agent.faults.timing import LONGEST_S
+from armsight.agent.faults.registry import Entry, Finding, Ledger
 from armsight.geometry.arm import Arm
 from armsight.values import Array, Posture
 

@@ -5,9 +5,9 @@ from collections import deque
 import numpy as np
 
 from armsight.agent.faults.comparison import FITS
-from armsight.agent.faults.encoders import Verdict
-from armsight.agent.faults.ledger import Entry, Finding, Ledger
-from armsight.agent.faults.misreading import Stretch, explain, impossible, is_frozen, is_moving, misfits
+from armsight.agent.faults.encoder_check import Verdict
+from armsight.agent.faults.log_hypotheses import Stretch, explain, impossible, is_frozen, is_moving, misfits
+from armsight.agent.faults.registry import Entry, Finding, Ledger
 from armsight.geometry.arm import Arm
 from armsight.values import Array, Posture
 

@@ -1,6 +1,6 @@
 """A view that is no longer the taught one: the camera has turned, its lens has zoomed, or the arm's base has moved."""
 
-from armsight.agent.faults.ledger import Entry, Finding, Ledger
+from armsight.agent.faults.registry import Entry, Finding, Ledger
 from armsight.perception.conditions import Conditions
 
 LASTING_S = 1.0

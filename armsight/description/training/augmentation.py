@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armsight.description.default_labels import default_predicates
 from armsight.description.features import OFFSETS_S, TICK_S
 from armsight.description.signals import CLOSURE, HEIGHT, JOINTS, TOOL
-from armsight.description.tape import UNLABELLED, Tape, cut
+from armsight.description.training.default_labels import default_predicates
+from armsight.description.training.sequences import UNLABELLED, Tape, cut
 from armsight.values import DEFAULT_PREDICATES, Array
 
 SPEED_FACTOR, VARIED_SPEED_FACTOR = 1.35, 1.9

@@ -7,7 +7,7 @@ import numpy as np
 from armsight.agent.faults.comparison import FITS, Comparison
 from armsight.agent.faults.diagnosis import CLEAR, Course, Diagnosis, describe, diagnose
 from armsight.agent.faults.jumps import Jump
-from armsight.agent.faults.ledger import Finding, Ledger
+from armsight.agent.faults.registry import Finding, Ledger
 from armsight.geometry.arm import Arm
 from armsight.values import Array
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from armsight.description.arsom import Arsom
 from armsight.description.describer import Describer
-from armsight.description.tape import Demonstration, runs
+from armsight.description.training.sequences import Demonstration, runs
 from armsight.geometry.arm import Arm
 from armsight.values import Array, Posture
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.agent.faults.comparison import FITS, FREE, squared_lengths, surprise
-from armsight.agent.faults.ledger import Entry, Finding, Ledger
-from armsight.agent.faults.trace import Trace
+from armsight.agent.faults.registry import Entry, Finding, Ledger
+from armsight.agent.faults.ring_buffer import Trace
 from armsight.geometry.arm import Arm
 from armsight.values import Array
 

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armsight.agent.faults.case import Case
+from armsight.agent.faults.alignment import Aligned
 from armsight.agent.faults.comparison import FITS, Comparison, small_parts
 from armsight.agent.faults.gripper import GripperSteps
 from armsight.agent.faults.hand import is_lopsided
 from armsight.agent.faults.jumps import SHARP, Jump, Jumps
-from armsight.agent.faults.ledger import Ledger
-from armsight.agent.faults.timing import Aligned
-from armsight.agent.faults.trace import Trace
+from armsight.agent.faults.open_fault import Case
+from armsight.agent.faults.registry import Ledger
+from armsight.agent.faults.ring_buffer import Trace
 from armsight.geometry.arm import Arm
 from armsight.perception.habits import joint_units
 from armsight.values import Array

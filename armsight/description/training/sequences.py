@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from armsight.description.default_labels import default_predicates
 from armsight.description.features import OFFSETS_S, SAMPLE_S
 from armsight.description.signals import JOINTS, Gauge, resample
+from armsight.description.training.default_labels import default_predicates
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.values import Array, Movement

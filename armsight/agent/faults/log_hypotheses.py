@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.agent.faults.comparison import FITS, FREE
-from armsight.agent.faults.ledger import Finding
+from armsight.agent.faults.registry import Finding
 from armsight.geometry.arm import Arm
 from armsight.perception.habits import joint_units
 from armsight.values import Array
