@@ -109,7 +109,7 @@ class Calibration:
     @property
     def undetermined(self) -> list[str]:
         """The joints whose zeros this view leaves open."""
-        is_open = np.isin(self.solver.layout.zeros, self.solution.undetermined)
+        is_open = np.isin(self.solver.layout.zeros, self.solution.posterior.undetermined)
         return [self.solver.arm.joint_names[joint] for joint in self.solver.arm.chain_joints if is_open[joint]]
 
     @cached_property

@@ -19,6 +19,8 @@ CLEAR = 3.0
 """In standard deviations."""
 CLEAR_FOR_SCALE = 4.0
 """An encoder's degrees are seldom wrong, while backlash and sag look much like a scale."""
+CLEAR_IF_UNDETERMINED = 5.0
+"""Where the evidence is so weak, the jackknife is rough too."""
 CHANCE = 3e-4
 """How seldom noise alone may pass for wrong scales."""
 CLEAR_ZERO, CLEAR_SCALE = np.radians(2), 0.02
@@ -43,7 +45,11 @@ def called_for(posterior: Posterior, nuisances: Array, durations: Array) -> Arra
     deviations, sizes = _bars(arm, estimate, durations)
     deviations[nuisances] = sizes[nuisances] = 0
     units = joint_units(arm)
+    is_open = np.isin(layout.zeros, posterior.undetermined)
+    deviations[posterior.undetermined] = CLEAR_IF_UNDETERMINED
+    # A round flange's roll and the first joint's zero have no likeliest value worth telling.
     others = np.arange(len(units)) != arm.chain_joints[0]
+    others[arm.chain_joints[-1]] &= not is_open[arm.chain_joints[-1]]
 
     def doubt(zeros: Array | bool, scales: Array | bool) -> None:
         for chosen, indices, least in (

@@ -31,7 +31,6 @@ from armsight.perception.calibration.survey import Survey
 from armsight.perception.calibration.track_fit import TrackFit
 from armsight.perception.calibration.track_search import SEARCH_SCALE_PX, TrackSearch, flips
 from armsight.perception.calibration.uncertainty import Posterior
-from armsight.perception.habits import joint_units
 from armsight.recordings.joint_log.correction import Convention, Correction
 from armsight.values import Array
 
@@ -42,7 +41,6 @@ CONVINCING_TRACKS = 0.4
 BEYOND_DOUBT = 0.85
 STEP_SHARE = 0.008
 """The step at which an outline is judged, as a share of the arm's length in the picture."""
-UNDETERMINED = np.radians(2.5)
 FEW_VIEWS = 20
 _SETTLING_STEPS = np.array([2.5, 2, 1.5, 1.2])
 _SILHOUETTE_CONVENTIONS = 3
@@ -62,17 +60,10 @@ class Solution:
         return self.fit.estimate
 
     @cached_property
-    def undetermined(self) -> Array:
-        """The zeros that the pictures leave open."""
-        zeros = self.estimate.layout.zeros
-        variances = self.posterior.given(self.posterior.free)[1].diagonal()[zeros]
-        return zeros[np.sqrt(variances) > UNDETERMINED * joint_units(self.posterior.arm)]
-
-    @cached_property
     def covariance(self) -> Array:
         """Of all that was sought. An open zero of the first joint is held: it would only turn the base frame."""
         first = self.estimate.layout.zeros[self.posterior.arm.chain_joints[0]]
-        return self.posterior.given(np.setdiff1d(self.posterior.free, np.intersect1d(self.undetermined, [first])))[1]
+        return self.posterior.given(np.setdiff1d(self.posterior.free, np.intersect1d(self.posterior.undetermined, [first])))[1]
 
 
 @dataclass(frozen=True, eq=False)

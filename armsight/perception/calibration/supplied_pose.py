@@ -33,7 +33,7 @@ def with_pose(solver: Solver, best: Solution, pose: Array) -> Solution:
     free = np.intersect1d(best.free, np.r_[layout.zeros, layout.scales])
     first = layout.zeros[solver.arm.chain_joints[0]]
     turn = best.estimate.values[first] + _turn_about_first_joint(solver, best.estimate.pose, pose)
-    is_open = first in free or first in best.undetermined
+    is_open = first in free or first in best.posterior.undetermined
     if is_open and FIRST_ZERO_RANGE[0] < abs(turn) < FIRST_ZERO_RANGE[1]:
         estimate = estimate.with_values([first], turn)
         free = np.union1d(free, [first])

@@ -5,6 +5,7 @@ over links, for a mesh that is wrong, and over stretches of time, for noise, sha
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,8 +15,11 @@ from armsight.geometry.transforms import apply
 from armsight.perception.calibration.equations import UNGROUPED, Equations
 from armsight.perception.calibration.parameters import FOCAL, Estimate
 from armsight.perception.calibration.priors import prior_equations
+from armsight.perception.habits import joint_units
 from armsight.values import Array
 
+UNDETERMINED = np.radians(2.5)
+"""A zero with a larger standard deviation is reported as one that the view cannot tell."""
 _LEFT_OUT = 0.9
 """A tenth of each group stays, in case nothing else tells of some parameter."""
 _REFITTING = 2.0
@@ -35,6 +39,13 @@ class Posterior:
         self._whole = rows.T @ rows + 1e-6 * np.eye(len(free) + 1)
         parts = [rows[groups == group] for groups in equations.groups.T for group in set(groups) - {UNGROUPED}]
         self._rests = np.array([self._whole - _LEFT_OUT * part.T @ part for part in parts] or [self._whole])
+
+    @cached_property
+    def undetermined(self) -> Array:
+        """The joints' zeros that the pictures leave open."""
+        zeros = self.estimate.layout.zeros
+        variances = self.given(self.free)[1].diagonal()[zeros]
+        return zeros[np.sqrt(variances) > UNDETERMINED * joint_units(self.arm)]
 
     def given(self, free: Array) -> tuple[Array, Array]:
         """The values of all parameters and their covariance, when only these are free."""
