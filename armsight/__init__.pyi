@@ -3,12 +3,12 @@ from .agent.run_reader import Run as Run
 from .agent.run_writer import RunWriter as RunWriter
 from .agent.station import Station as Station
 from .agent.station_info import StationInfo as StationInfo
+from .calibration.checks.objections import CalibrationRefused as CalibrationRefused
 from .errors import ArmsightError as ArmsightError
 from .errors import ChoiceError as ChoiceError
 from .errors import OutputExistsError as OutputExistsError
 from .geometry.arm import Arm as Arm
 from .geometry.camera import Camera as Camera
-from .perception.calibration.objections import CalibrationRefused as CalibrationRefused
 from .recordings.joint_log import JointLog as JointLog
 from .recordings.joint_log import read_joint_log as read_joint_log
 from .service.client import Client as Client

@@ -16,12 +16,12 @@ from pathlib import Path
 
 import numpy as np
 
+from armsight.calibration.calibrate import calibrate
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.transforms import apply, invert, rotation_vector, transform
 from armsight.geometry.urdf import load_arm
-from armsight.perception.calibration.calibrate import calibrate
 from armsight.recordings.camera_file import read_camera
 from armsight.recordings.recording import Recording, load_recordings
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from armsight.agent.station import Station
+from armsight.calibration.calibrate import calibrate
 from armsight.geometry.transforms import apply
 from armsight.geometry.urdf import load_arm
-from armsight.perception.calibration.calibrate import calibrate
 from armsight.recordings.camera_file import read_camera
 from armsight.recordings.episodes import find_episodes
 from armsight.recordings.joint_log import read_joint_log

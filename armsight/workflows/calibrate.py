@@ -10,16 +10,16 @@ from typing import Unpack
 import cv2
 import numpy as np
 
+from armsight.calibration.calibrate import calibrate as fit_camera
+from armsight.calibration.checks.objections import CalibrationRefused, Overlay
+from armsight.calibration.observations.survey import spread
+from armsight.calibration.result import Calibration
 from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.raster import link_image
 from armsight.geometry.transforms import invert
 from armsight.geometry.urdf import load_arm
-from armsight.perception.calibration.calibrate import calibrate as fit_camera
-from armsight.perception.calibration.objections import CalibrationRefused, Overlay
-from armsight.perception.calibration.result import Calibration
-from armsight.perception.calibration.survey import spread
 from armsight.recordings.camera_file import write_camera
 from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.joint_log.mapping_writer import mapping_text

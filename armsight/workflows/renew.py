@@ -11,10 +11,10 @@ import numpy as np
 
 from armsight.agent.recalibrate import CAMERA, OVERLAY, renewed
 from armsight.agent.station import HEADER, MAPPING, MODELS, Station
+from armsight.calibration.calibrate import calibrate
+from armsight.calibration.observations.survey import spread
+from armsight.calibration.result import Calibration
 from armsight.errors import ArmsightError
-from armsight.perception.calibration.calibrate import calibrate
-from armsight.perception.calibration.result import Calibration
-from armsight.perception.calibration.survey import spread
 from armsight.recordings.camera_file import write_camera
 from armsight.recordings.recording import Recording, load_recordings
 from armsight.storage import changed_folder, write_atomically

@@ -15,7 +15,7 @@ from armsight.recordings.camera_file import read_camera, write_camera
 from armsight.recordings.footage.video_writer import VideoWriter
 from armsight.recordings.joint_log.writer import write_joint_log
 from armsight.simulation.spider import write_spider
-from tests.perception.calibration.scenes import ARM, CAMERA, FPS, photographs, video
+from tests.calibration.scenes import ARM, CAMERA, FPS, photographs, video
 
 
 def run(*arguments):

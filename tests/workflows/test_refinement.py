@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from armsight.perception.calibration.calibrate import calibrate
+from armsight.calibration.calibrate import calibrate
 from armsight.perception.learning.looks import Looks
 from armsight.perception.view import View
 from armsight.values import no_progress
 from armsight.workflows.teaching.refinement import refine
 from armsight.workflows.teaching.syllabus import Syllabus
-from tests.perception.calibration.scenes import ARM, CAMERA, log_of, video, with_images, with_joints
+from tests.calibration.scenes import ARM, CAMERA, log_of, video, with_images, with_joints
 
 
 def test_frames_of_a_slack_arm_get_the_posture_that_is_seen_and_a_video_that_does_not_fit_is_left_out():

@@ -11,7 +11,7 @@ from armsight.geometry.raster import link_image
 from armsight.geometry.transforms import transform
 from armsight.recordings.recording import load_recordings
 from armsight.workflows import renew
-from tests.perception.calibration.scenes import Frames
+from tests.calibration.scenes import Frames
 
 
 @pytest.fixture

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armsight.calibration.checks.objections import Objection
+from armsight.calibration.fitting import FitState, fit_matches
+from armsight.calibration.observations.joints_at_times import JointsAtTimes, LogTable
+from armsight.calibration.observations.survey import names
+from armsight.calibration.parameters import POSE, Estimate, Hypothesis, Layout
+from armsight.calibration.result import Calibration
+from armsight.calibration.terms.edges import Edges
+from armsight.calibration.terms.outline import Matches, Rim
+from armsight.calibration.uncertainty import Posterior
 from armsight.perception import chain_fit
-from armsight.perception.calibration.edges import Edges
-from armsight.perception.calibration.fitting import Fit, fit_matches
-from armsight.perception.calibration.moments import Logs, Moments
-from armsight.perception.calibration.objections import Objection
-from armsight.perception.calibration.outline_fit import Matches, Rim
-from armsight.perception.calibration.parameters import POSE, Estimate, Hypothesis, Layout
-from armsight.perception.calibration.result import Calibration
-from armsight.perception.calibration.survey import names
-from armsight.perception.calibration.uncertainty import Posterior
 from armsight.perception.evidence import Evidence
 from armsight.perception.habits import joint_units
 from armsight.perception.learning.lines import learn_evidence
@@ -97,13 +97,13 @@ def _find_lines(looks: Looks, evidence: Evidence, sample: Sample, slack: Array) 
 def _sift(found: Calibration, samples: list[Sample], supports: Array) -> tuple[Array, dict[int, Objection]]:
     """Mark the frames to learn from, and object to the videos in which most frames do not fit."""
     is_sound = ~(supports < SHARE_OF_USUAL * np.ma.median(np.ma.masked_invalid(supports)))
-    owners = np.array([sample.recording for sample in samples])
+    recording_indices = np.array([sample.recording for sample in samples])
     objections = {}
-    for owner in np.unique(owners).tolist():
-        recording = found.recordings[owner]
-        if is_sound[owners == owner].mean() < 0.5:
-            is_sound[owners == owner] = False
-            objections[owner] = Objection(
+    for index in np.unique(recording_indices).tolist():
+        recording = found.recordings[index]
+        if is_sound[recording_indices == index].mean() < 0.5:
+            is_sound[recording_indices == index] = False
+            objections[index] = Objection(
                 cause="wrong log",
                 where=names([recording]),
                 reason="most of its pictures do not show the arm where its log puts it",
@@ -112,7 +112,7 @@ def _sift(found: Calibration, samples: list[Sample], supports: Array) -> tuple[A
     return np.asarray(is_sound), objections
 
 
-def _fit(found: Calibration, looks: Looks, logged: Array, lines: list[_Lines], slack: Array) -> Fit:
+def _fit(found: Calibration, looks: Looks, logged: Array, lines: list[_Lines], slack: Array) -> FitState:
     """Fit the pose and the corrections that calibration called for, as a further correction of the `logged` joints."""
     arm = looks.arm
     layout = Layout(len(arm.joints), 1)
@@ -136,8 +136,10 @@ def _fit(found: Calibration, looks: Looks, logged: Array, lines: list[_Lines], s
     rim = Rim(*map(np.concatenate, zip(*(one.rim for one in lines), strict=True)))
     certain = np.ones(len(views), bool)
     edges = Edges(np.zeros(len(views)), np.concatenate([one.variances for one in lines]), certain, certain)
-    matches = Matches(arm, Moments(Logs([times], [logged]), np.zeros(len(times), int), times), views, rim, edges, 1.0)
-    fit = Fit(start, np.array([one.joints for one in lines]) - logged, slack)
+    matches = Matches(
+        arm, JointsAtTimes(LogTable([times], [logged]), np.zeros(len(times), int), times), views, rim, edges, 1.0
+    )
+    fit = FitState(start, np.array([one.joints for one in lines]) - logged, slack)
     fit = fit_matches(fit, matches, None, _NOTHING)
     if not len(free):
         return fit

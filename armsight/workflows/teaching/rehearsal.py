@@ -10,10 +10,10 @@ import numpy as np
 
 from armsight.agent.agent import Agent
 from armsight.agent.station import Station
+from armsight.calibration.checks.objections import Objection
+from armsight.calibration.observations.survey import names
 from armsight.description.arsom import Arsom
 from armsight.geometry.arm import Arm
-from armsight.perception.calibration.objections import Objection
-from armsight.perception.calibration.survey import names
 from armsight.perception.learning.samples import FOLDS
 from armsight.perception.senses import Senses
 from armsight.perception.uncertainty import Uncertainty

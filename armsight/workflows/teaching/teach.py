@@ -6,11 +6,11 @@ from pathlib import Path
 
 from armsight.agent.recalibrate import CAMERA, OVERLAY
 from armsight.agent.station import HEADER, Station
+from armsight.calibration.calibrate import calibrate
+from armsight.calibration.checks.objections import CalibrationRefused
 from armsight.description.arsom import Arsom
 from armsight.description.training import Demonstration, train_arsom
 from armsight.geometry.arm import Arm
-from armsight.perception.calibration.calibrate import calibrate
-from armsight.perception.calibration.objections import CalibrationRefused
 from armsight.perception.learning.apprentice import learn_senses
 from armsight.perception.learning.backbone import DEFAULT_WEIGHTS, load_resnet
 from armsight.perception.learning.looks import Looks

@@ -6,9 +6,9 @@ in which any sign, zero and scale can be looked up.
 
 import numpy as np
 
-from armsight.perception.calibration.fitting import Fit
-from armsight.perception.calibration.outline_fit import OutlineFit
-from armsight.perception.calibration.parameters import Estimate
+from armsight.calibration.fitting import FitState
+from armsight.calibration.parameters import Estimate
+from armsight.calibration.terms.outline import OutlineTerm
 from armsight.values import Array
 
 ROLLS = 24
@@ -20,7 +20,7 @@ _SMALL_TURN = np.radians(50)
 _LEAST_OPENING_SHARE = 0.15
 
 
-def search_roll(outlines: OutlineFit, fit: Fit, step_px: float) -> list[Estimate]:
+def search_roll(outlines: OutlineTerm, fit: FitState, step_px: float) -> list[Estimate]:
     """The best zero on the circle for the last joint, with its present sign and with the other. None if it slides."""
     arm = outlines.arm
     estimate = fit.estimate
@@ -42,7 +42,7 @@ def search_roll(outlines: OutlineFit, fit: Fit, step_px: float) -> list[Estimate
     return found
 
 
-def search_gripper(outlines: OutlineFit, fit: Fit, step_px: float) -> Estimate:
+def search_gripper(outlines: OutlineTerm, fit: FitState, step_px: float) -> Estimate:
     """The same estimate with the openings that the least and the greatest logged value stand for."""
     arm = outlines.arm
     estimate = fit.estimate
@@ -81,7 +81,7 @@ def _look_up(table: Array, values: Array, wanted: Array, period: float | None = 
     return np.column_stack(columns)
 
 
-def _table(outlines: OutlineFit, fit: Fit, joint: int, values: Array, step_px: float) -> Array:
+def _table(outlines: OutlineTerm, fit: FitState, joint: int, values: Array, step_px: float) -> Array:
     """For each view and each value of the joint, the share of the hand's rim that finds an edge."""
     arm = outlines.arm
     camera = fit.estimate.camera

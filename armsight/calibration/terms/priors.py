@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from armsight.calibration.parameters import ASPECT, CENTRE, DISTORTION, FOCAL, MARGIN, Estimate
+from armsight.calibration.terms.equations import Equations
 from armsight.geometry.arm import Arm
-from armsight.perception.calibration.equations import Equations
-from armsight.perception.calibration.parameters import ASPECT, CENTRE, DISTORTION, FOCAL, MARGIN, Estimate
 from armsight.perception.habits import joint_units
 from armsight.values import Array
 

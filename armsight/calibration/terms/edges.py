@@ -35,7 +35,7 @@ class Edges(NamedTuple):
 class EdgeFinder:
     """What the arm and its background look like, given rough silhouettes in pictures (pictures, h, w, 3)."""
 
-    def __init__(self, images: Array, owners: Array, masks: Array, reaches: Array, slack_px: int) -> None:
+    def __init__(self, images: Array, recording_indices: Array, masks: Array, reaches: Array, slack_px: int) -> None:
         """`masks` are where the arm probably is, and `reaches` where it may be, to within `slack_px`."""
         self.images = images
         kernel = np.ones((2 * slack_px + 1,) * 2, np.uint8)
@@ -45,7 +45,7 @@ class EdgeFinder:
         self._arm = _densities(images[every], [cv2.erode(mask, np.ones((3, 3), np.uint8)) for mask in masks[every]])
         self._background = _densities(images[every], around)
         # Pictures of the same recording come first, as objects and light change between recordings.
-        rank = np.random.default_rng(0).random((len(images),) * 2) + (owners != owners[:, None])
+        rank = np.random.default_rng(0).random((len(images),) * 2) + (recording_indices != recording_indices[:, None])
         np.fill_diagonal(rank, np.inf)
         self._others = np.ascontiguousarray(rank.argsort(axis=1)[:, : len(images) - 1])
 

@@ -6,9 +6,9 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from armsight.calibration.checks.objections import Objection
+from armsight.calibration.observations.survey import Survey, names, spread
 from armsight.errors import option
-from armsight.perception.calibration.objections import Objection
-from armsight.perception.calibration.survey import Survey, names, spread
 from armsight.recordings.camera_choice import is_swept
 from armsight.values import Array
 

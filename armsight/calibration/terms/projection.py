@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from armsight.calibration.lens import bent
+from armsight.calibration.observations.joints_at_times import JointsAtTimes
+from armsight.calibration.parameters import ASPECT, CENTRE, DISTORTION, FOCAL, Estimate
 from armsight.geometry import kinematics
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.raster import NEAR
 from armsight.geometry.transforms import apply
-from armsight.perception.calibration.lens import bent
-from armsight.perception.calibration.moments import Moments
-from armsight.perception.calibration.parameters import ASPECT, CENTRE, DISTORTION, FOCAL, Estimate
 from armsight.values import Array
 
 _NUDGE = 1e-5
@@ -31,7 +31,7 @@ class Projection(NamedTuple):
 def project(
     arm: Arm,
     estimate: Estimate,
-    moments: Moments,
+    moments: JointsAtTimes,
     frames: Array,
     links: Array,
     points: Array,
@@ -72,10 +72,10 @@ def project(
     if free.max(initial=0) >= layout.delays[0]:
         velocities = moments.velocities(estimate).reshape(logged.shape)
         by_time = np.einsum("nij,nj->ni", by_joints, velocities[frames])
-        owners = moments.each_owner.ravel()[frames]
+        recording_indices = moments.each_recording.ravel()[frames]
         rows = np.arange(len(points))
-        result[rows, :, layout.delays[owners]] = by_time
-        result[rows, :, layout.rates[owners]] = by_time * moments.from_middle.ravel()[frames, None]
+        result[rows, :, layout.delays[recording_indices]] = by_time
+        result[rows, :, layout.rates[recording_indices]] = by_time * moments.from_middle.ravel()[frames, None]
     return Projection(pixels, result, by_joints, by_place @ turns)
 
 

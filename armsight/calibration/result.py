@@ -7,13 +7,13 @@ from typing import Self
 
 import numpy as np
 
+from armsight.calibration.checks.objections import Objection, Overlay
+from armsight.calibration.lens import in_plainest_model
+from armsight.calibration.observations.clock import Clock
+from armsight.calibration.parameters import DISTORTION, POSE
+from armsight.calibration.solver import FinalFit, Solver
+from armsight.calibration.uncertainty import CameraUncertainty
 from armsight.geometry.camera import Camera
-from armsight.perception.calibration.lens import in_plainest_model
-from armsight.perception.calibration.motion import Clock
-from armsight.perception.calibration.objections import Objection, Overlay
-from armsight.perception.calibration.parameters import DISTORTION, POSE
-from armsight.perception.calibration.solver import Solution, Solver
-from armsight.perception.calibration.uncertainty import Uncertainty
 from armsight.recordings.footage.base import Footage
 from armsight.recordings.joint_log.correction import Convention, Correction
 from armsight.recordings.recording import Recording
@@ -25,7 +25,7 @@ _FISHEYE_BARREL = 0.6
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Calibration:
     solver: Solver
-    solution: Solution
+    solution: FinalFit
     given: Sequence[Recording]
     """All recordings, as they were loaded."""
     pose_verdict: str | None = None
@@ -76,7 +76,9 @@ class Calibration:
         estimate = self.solution.estimate
         survey = self.solver.survey
         starts = estimate.delays - estimate.rates * survey.views.logs.middles
-        own = {id(survey.recordings[n]): Clock(float(starts[n]), float(estimate.rates[n])) for n in survey.owners}
+        own = {
+            id(survey.recordings[n]): Clock(float(starts[n]), float(estimate.rates[n])) for n in survey.kept_recordings
+        }
         usual = Clock(*np.median(list(own.values()), axis=0).tolist())
         return tuple(own.get(id(one), Clock() if one.footage.is_stills else usual) for one in self.given)
 
@@ -92,19 +94,21 @@ class Calibration:
         kept = []
         for recording, clock in zip(self.given, self.clocks, strict=True):
             joints = self.correction.apply(recording.log.joints)
-            owner = next((n for n, read in enumerate(survey.recordings) if read is recording), None)
-            if recording.footage in self.dropped or owner not in (None, *survey.owners):
+            index = next((n for n, read in enumerate(survey.recordings) if read is recording), None)
+            if recording.footage in self.dropped or index not in (None, *survey.kept_recordings):
                 continue
-            if owner is not None and recording.footage.is_stills and self.left_out:
-                joints[~_is_among(recording.log.times, survey.views.times[survey.views.owners == owner])] = np.nan
+            if index is not None and recording.footage.is_stills and self.left_out:
+                joints[~_is_among(recording.log.times, survey.views.times[survey.views.recording_indices == index])] = (
+                    np.nan
+                )
             log = clock.retimed(replace(recording.log, joints=joints))
             kept.append(replace(recording, log=log, conventions=()))
         return kept
 
     @cached_property
-    def uncertainty(self) -> Uncertainty | None:
+    def uncertainty(self) -> CameraUncertainty | None:
         """It allows for all that was sought, also what was left at zero. None for a pose that was supplied."""
-        return Uncertainty.of(self.solution.estimate, self.solution.covariance) if self._finds_pose else None
+        return CameraUncertainty.of(self.solution.estimate, self.solution.covariance) if self._finds_pose else None
 
     @property
     def undetermined(self) -> list[str]:

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from armsight.calibration.observations.survey import Survey
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
-from armsight.perception.calibration.survey import Survey
 from armsight.values import Array
 
 Cause = Literal["too little motion", "camera moves", "stuck log", "wrong log", "wrong pose"]

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
+from armsight.calibration.calibrate import calibrate
+from armsight.calibration.checks.objections import CalibrationRefused
 from armsight.geometry.transforms import invert, transform
-from armsight.perception.calibration.calibrate import calibrate
-from armsight.perception.calibration.objections import CalibrationRefused
-from tests.perception.calibration.scenes import (
+from tests.calibration.scenes import (
     ARM,
     CAMERA,
     FPS,

@@ -6,21 +6,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from armsight.calibration.lens import bent, in_plainest_model
+from armsight.calibration.observations.clock import coarse_clock, logged_speed
+from armsight.calibration.observations.joints_at_times import JointsAtTimes, LogTable
+from armsight.calibration.observations.survey import take_survey
+from armsight.calibration.observations.tracks import Follower
+from armsight.calibration.parameters import FOCAL, POSE, Estimate, Hypothesis, Layout
+from armsight.calibration.search.tracks import TrackSearch
+from armsight.calibration.terms.outline import OutlineTerm
+from armsight.calibration.terms.projection import project
+from armsight.calibration.terms.tracks import TrackTerm
 from armsight.geometry.transforms import apply
-from armsight.perception.calibration.lens import bent, in_plainest_model
-from armsight.perception.calibration.moments import Logs, Moments
-from armsight.perception.calibration.motion import coarse_clock, logged_speed
-from armsight.perception.calibration.outline_fit import OutlineFit
-from armsight.perception.calibration.parameters import FOCAL, POSE, Estimate, Hypothesis, Layout
-from armsight.perception.calibration.projection import project
-from armsight.perception.calibration.survey import take_survey
-from armsight.perception.calibration.track_fit import TrackFit
-from armsight.perception.calibration.track_search import TrackSearch
-from armsight.perception.calibration.tracks import Follower
 from armsight.recordings.joint_log.correction import Convention, Correction
 from armsight.recordings.joint_log.log import JointLog
 from armsight.values import no_progress
-from tests.perception.calibration.scenes import (
+from tests.calibration.scenes import (
     ARM,
     CAMERA,
     FPS,
@@ -47,7 +47,7 @@ TRUTH = Estimate(
 
 
 def moments_of(log, times):
-    return Moments(Logs([log.times], [log.joints]), np.zeros(len(times), int), times)
+    return JointsAtTimes(LogTable([log.times], [log.joints]), np.zeros(len(times), int), times)
 
 
 @given(st.lists(st.floats(-0.3, 0.3), min_size=4, max_size=4))
@@ -114,7 +114,7 @@ def test_exact_tracks_give_the_camera_despite_strays():
     )[0]
     pixels = pixels.reshape(*times.shape, 2)
     pixels[:40] += rng.normal(0, 4, (40, 8, 2)).cumsum(axis=1)
-    fit = TrackFit(ARM, pixels, moments_of(log, times))
+    fit = TrackTerm(ARM, pixels, moments_of(log, times))
     search = TrackSearch(fit, np.array(POSE))
     found = search.run([replace(TRUTH, pose=np.eye(4))], is_posed=False, may_change=False)[0].estimate
     found = fit.refine(found, np.array(POSE), 0.05, 20)
@@ -127,7 +127,7 @@ def test_edges_are_found_to_a_fraction_of_a_pixel(shift_px):
     recording = photographs()
     moments = moments_of(recording.log, recording.log.times)
     shifted = replace(TRUTH, lens=replace(CAMERA, cx=CAMERA.cx - shift_px))
-    matches = OutlineFit(ARM, np.array(recording.footage.images), moments).match(shifted, 1.0)
+    matches = OutlineTerm(ARM, np.array(recording.footage.images), moments).match(shifted, 1.0)
     across, offsets = matches.rim.normals[:, 0], matches.edges.offsets
     right, left = (np.median(offsets[matches.edges.found & (side * across > 0.95)]) for side in (1, -1))
     assert (right - left) / 2 == pytest.approx(shift_px, abs=0.15)

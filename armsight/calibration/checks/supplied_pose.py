@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from armsight.calibration.checks.camera_motion import WOBBLE_PX
+from armsight.calibration.checks.log import AMPLE_EXTENT, moves_enough
+from armsight.calibration.checks.objections import Objection
+from armsight.calibration.fitting import FitState, fit_outline
+from armsight.calibration.observations.survey import names
+from armsight.calibration.parameters import MARGIN, POSE, Estimate
+from armsight.calibration.solver import CONVINCING_SUPPORT, FinalFit, Solver
 from armsight.geometry.transforms import apply, invert, rotation_vector
-from armsight.perception.calibration.fitting import Fit, fit_outline
-from armsight.perception.calibration.objections import Objection
-from armsight.perception.calibration.parameters import MARGIN, POSE, Estimate
-from armsight.perception.calibration.refusals import AMPLE_EXTENT, moves_enough
-from armsight.perception.calibration.solver import CONVINCING_SUPPORT, Solution, Solver
-from armsight.perception.calibration.steadiness import WOBBLE_PX
-from armsight.perception.calibration.survey import names
 from armsight.values import Array
 
 CLEARLY_BETTER = 0.15
@@ -23,7 +23,7 @@ _OPTICAL_FROM_BODY = np.array([[0.0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0], [0,
 _OR_FIND = "Or leave camera_from_base out of the camera file, and Armsight finds it."
 
 
-def with_pose(solver: Solver, best: Solution, pose: Array) -> Solution:
+def with_pose(solver: Solver, best: FinalFit, pose: Array) -> FinalFit:
     """Fit the same corrections as the best fit needed, with the camera held at `pose`.
 
     Which corrections are needed is decided with the pose free, so that a pose that is a little off bends no good log.
@@ -44,7 +44,7 @@ def with_pose(solver: Solver, best: Solution, pose: Array) -> Solution:
     return replace(best, fit=fit, free=np.union1d(free, np.setdiff1d(best.free, POSE)))
 
 
-def wrong_pose(solver: Solver, supplied: Fit, best: Fit) -> Objection | None:
+def wrong_pose(solver: Solver, supplied: FitState, best: FitState) -> Objection | None:
     """Object to a pose if another clearly fits better."""
     own = solver.judge(supplied)
     support = solver.judge(best).support()

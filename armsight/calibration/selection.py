@@ -9,9 +9,9 @@ most recordings have one.
 import numpy as np
 from scipy.stats import chi2
 
+from armsight.calibration.parameters import ASPECT, CENTRE, DISTORTION, Estimate
+from armsight.calibration.uncertainty import Posterior
 from armsight.geometry.arm import Arm
-from armsight.perception.calibration.parameters import ASPECT, CENTRE, DISTORTION, Estimate
-from armsight.perception.calibration.uncertainty import Posterior
 from armsight.perception.habits import joint_units
 from armsight.values import Array
 
@@ -63,7 +63,7 @@ def called_for(posterior: Posterior, nuisances: Array, durations: Array) -> Arra
     doubt(is_share, is_share)
     clear = _eliminate(posterior, deviations, sizes)
     # The last joint's zero tells how the hand is mounted, and not how well the arm was zeroed.
-    has_zero = np.isin(layout.zeros[list(arm.chain_joints[:-1])], clear).any() or estimate.hypothesis.penalty > 0
+    has_zero = bool(np.isin(layout.zeros[list(arm.chain_joints[:-1])], clear).any()) or estimate.hypothesis.penalty > 0
     has_scale = _are_jointly_clear(posterior, layout.scales[list(arm.chain_joints)])
     doubt(has_zero or has_scale, has_scale)
     if has_zero or has_scale:  # The joints' corrections would make up for whatever else is held at zero.

@@ -14,10 +14,10 @@ from scipy.spatial.transform import Rotation
 from trimesh import Trimesh
 from trimesh.sample import sample_surface
 
+from armsight.calibration.search.viewpoints import poses_towards, random_rotations
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.kinematics import place
-from armsight.perception.calibration.viewpoints import poses_towards, random_rotations
 from armsight.values import Array
 
 MAX_PICTURES = 8

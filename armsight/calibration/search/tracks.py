@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armsight.calibration.parameters import POSE, Estimate, Hypothesis
+from armsight.calibration.search.viewpoints import poses_towards, random_rotations
+from armsight.calibration.terms.tracks import TrackTerm
 from armsight.geometry.arm import Arm
-from armsight.perception.calibration.parameters import POSE, Estimate, Hypothesis
-from armsight.perception.calibration.track_fit import TrackFit
-from armsight.perception.calibration.viewpoints import poses_towards, random_rotations
 from armsight.values import Array
 
 TURN_PENALTY = 6.0
@@ -40,7 +40,7 @@ class Candidate(NamedTuple):
 
 
 class TrackSearch:
-    def __init__(self, tracks: TrackFit, free: Array) -> None:
+    def __init__(self, tracks: TrackTerm, free: Array) -> None:
         rng = np.random.default_rng(0)
         self.arm = tracks.arm
         self._free = free

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from armsight.calibration.observations.joints_at_times import JointsAtTimes
+from armsight.calibration.observations.tracks import travels
+from armsight.calibration.parameters import Estimate
+from armsight.calibration.terms.equations import Equations, cauchy_weights, eliminate
+from armsight.calibration.terms.priors import prior_cost, prior_equations
+from armsight.calibration.terms.projection import lens_derivatives, project
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
-from armsight.perception.calibration.equations import Equations, cauchy_weights, eliminate
-from armsight.perception.calibration.moments import Moments
-from armsight.perception.calibration.parameters import Estimate
-from armsight.perception.calibration.priors import prior_cost, prior_equations
-from armsight.perception.calibration.projection import lens_derivatives, project
-from armsight.perception.calibration.tracks import travels
 from armsight.values import Array
 
 PULL = 0.3
@@ -38,8 +38,8 @@ class Assignment(NamedTuple):
     errors: Array
 
 
-class TrackFit:
-    def __init__(self, arm: Arm, pixels: Array, moments: Moments) -> None:
+class TrackTerm:
+    def __init__(self, arm: Arm, pixels: Array, moments: JointsAtTimes) -> None:
         self.arm = arm
         self.pixels = pixels
         self.moments = moments
@@ -52,8 +52,8 @@ class TrackFit:
     def __len__(self) -> int:
         return len(self.pixels)
 
-    def subset(self, chosen: Array, points: Array | slice = slice(None)) -> "TrackFit":
-        return TrackFit(self.arm, self.pixels[chosen][:, points], self.moments[chosen].columns(points))
+    def subset(self, chosen: Array, points: Array | slice = slice(None)) -> "TrackTerm":
+        return TrackTerm(self.arm, self.pixels[chosen][:, points], self.moments[chosen].columns(points))
 
     def refine(self, estimate: Estimate, free: Array, scale: float, steps: int) -> Estimate:
         """Improve the `free` parameters by at most so many Levenberg-Marquardt steps."""

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from armsight.calibration.calibrate import calibrate
 from armsight.geometry.transforms import transform
-from armsight.perception.calibration.calibrate import calibrate
-from tests.perception.calibration.scenes import (
+from tests.calibration.scenes import (
     ARM,
     CAMERA,
     errors,

@@ -6,16 +6,16 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from armsight.calibration.checks.chance import Scores
+from armsight.calibration.checks.objections import MIN_PICTURES, Objection
+from armsight.calibration.fitting import FitState
+from armsight.calibration.observations.clock import MAX_DELAY_S, link_places, logged_extent
+from armsight.calibration.observations.survey import names
+from armsight.calibration.parameters import CENTRE, FOCAL
+from armsight.calibration.search.tracks import TrackSearch
+from armsight.calibration.solver import CONVINCING_TRACKS, MIN_TRACKS, FinalFit, Solver
+from armsight.calibration.uncertainty import CameraUncertainty, conditional
 from armsight.errors import option
-from armsight.perception.calibration.chance import Scores
-from armsight.perception.calibration.fitting import Fit
-from armsight.perception.calibration.motion import MAX_DELAY_S, link_places, logged_extent
-from armsight.perception.calibration.objections import MIN_PICTURES, Objection
-from armsight.perception.calibration.parameters import CENTRE, FOCAL
-from armsight.perception.calibration.solver import CONVINCING_TRACKS, MIN_TRACKS, Solution, Solver
-from armsight.perception.calibration.survey import names
-from armsight.perception.calibration.track_search import TrackSearch
-from armsight.perception.calibration.uncertainty import Uncertainty, conditional
 from armsight.values import Array
 
 LEAST_LIFT, CERTAIN_LIFT = 0.15, 0.33
@@ -67,7 +67,7 @@ def lack_of_motion(solver: Solver) -> Objection | None:
     return None
 
 
-def misfits(solver: Solver, fit: Fit, scores: Scores) -> list[Objection]:
+def misfits(solver: Solver, fit: FitState, scores: Scores) -> list[Objection]:
     """Find the videos and photographs that do not show what their log says."""
     survey = solver.survey
     agrees = _agrees(scores.outline_lift(), scores.track_lift())
@@ -88,12 +88,12 @@ def misfits(solver: Solver, fit: Fit, scores: Scores) -> list[Objection]:
     return objections
 
 
-def too_uncertain(solver: Solver, solution: Solution) -> Objection | None:
+def too_uncertain(solver: Solver, solution: FinalFit) -> Objection | None:
     """Judge the uncertainty that remains when the lens and the log are as they were found."""
     covariance = solution.posterior.given(solution.free)[1]
     known = np.intersect1d(solution.free, [FOCAL, *CENTRE, *solver.layout.zeros])
-    uncertainty = Uncertainty.of(solution.estimate, conditional(covariance, known))
-    focal_share = Uncertainty.of(solution.estimate, covariance).focal_share
+    uncertainty = CameraUncertainty.of(solution.estimate, conditional(covariance, known))
+    focal_share = CameraUncertainty.of(solution.estimate, covariance).focal_share
     if uncertainty.position > MAX_POSITION_SHARE * solver.arm.length or uncertainty.angle > MAX_ANGLE:
         reason = (
             "too little motion in view to fix the camera, which stays uncertain by "
@@ -131,7 +131,7 @@ def _shares_of_usual(solver: Solver, scores: Scores) -> Array:
     """Set each video's or photograph's lifts against those of the better ones. One that shows no arm gets 1."""
     survey = solver.survey
     outlines = [scores.outline_lift(views) if scores.matches.shows(views) else None for views in survey.parts]
-    tracks = [scores.track_lift(survey.views.owners[views[0]]) for views in survey.parts]
+    tracks = [scores.track_lift(survey.views.recording_indices[views[0]]) for views in survey.parts]
     lifts = np.array([outlines, tracks], float)
     shares = [row / max(np.nanquantile(row, 0.75), LEAST_LIFT) for row in lifts if np.isfinite(row).any()]
     return np.ma.masked_invalid([np.full(len(tracks), np.nan), *shares]).mean(axis=0).filled(1)
@@ -183,7 +183,7 @@ def _fits_backwards(solver: Solver, scores: Scores) -> bool:
     return replace(scores, matches=solver.judge(solver.settle(best))).outline_lift() >= CERTAIN_LIFT
 
 
-def _stuck(solver: Solver, fit: Fit, scores: Scores, views: Array, least_share: float) -> Objection | None:
+def _stuck(solver: Solver, fit: FitState, scores: Scores, views: Array, least_share: float) -> Objection | None:
     """Find views in a row with one logged posture, which the arm in the pictures leaves or does not have."""
     survey = solver.survey
     joints = survey.views.joints(fit.estimate)
@@ -206,7 +206,7 @@ def _stuck(solver: Solver, fit: Fit, scores: Scores, views: Array, least_share: 
 def _tracks_between(solver: Solver, views: Array) -> int:
     survey = solver.survey
     times = survey.tracks.times
-    is_own = survey.tracks.owners == survey.views.owners[views[0]]
+    is_own = survey.tracks.recording_indices == survey.views.recording_indices[views[0]]
     start, end = survey.views.times[views[[0, -1]]]
     return int((is_own & (times[:, 0] >= start) & (times[:, -1] <= end)).sum())
 

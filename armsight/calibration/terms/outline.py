@@ -11,16 +11,16 @@ import cv2
 import numpy as np
 from numba import njit
 
+from armsight.calibration.observations.joints_at_times import JointsAtTimes
+from armsight.calibration.observations.survey import spread
+from armsight.calibration.parameters import MARGIN, Estimate
+from armsight.calibration.terms.edges import REACH, EdgeFinder, Edges
+from armsight.calibration.terms.equations import Equations, cauchy_weights, eliminate
+from armsight.calibration.terms.projection import project
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.raster import rasterise
 from armsight.geometry.transforms import apply
-from armsight.perception.calibration.edges import REACH, EdgeFinder, Edges
-from armsight.perception.calibration.equations import Equations, cauchy_weights, eliminate
-from armsight.perception.calibration.moments import Moments
-from armsight.perception.calibration.parameters import MARGIN, Estimate
-from armsight.perception.calibration.projection import project
-from armsight.perception.calibration.survey import spread
 from armsight.values import Array
 
 LINES = 12_000
@@ -54,7 +54,7 @@ class Matches:
     """The rims of all views, and the edges that were found across them."""
 
     arm: Arm
-    moments: Moments
+    moments: JointsAtTimes
     views: Array
     """For each point of the rim, its view, in rising order."""
     rim: Rim
@@ -128,19 +128,19 @@ class Matches:
         return np.isin(self.views, np.arange(len(self.moments))[views])
 
 
-class OutlineFit:
+class OutlineTerm:
     """Finds the outline with no learned model, by the difference from other views and by contrast."""
 
-    def __init__(self, arm: Arm, images: Array, moments: Moments) -> None:
+    def __init__(self, arm: Arm, images: Array, moments: JointsAtTimes) -> None:
         self.arm = arm
         self.images = images
         self.moments = moments
 
-    def subset(self, count: int) -> "OutlineFit":
+    def subset(self, count: int) -> "OutlineTerm":
         return self.only(spread(len(self.images), count))
 
-    def only(self, views: Array) -> "OutlineFit":
-        return OutlineFit(self.arm, self.images[views], self.moments[views])
+    def only(self, views: Array) -> "OutlineTerm":
+        return OutlineTerm(self.arm, self.images[views], self.moments[views])
 
     def match(self, estimate: Estimate, step_px: float, play: Array | float = 0.0) -> Matches:
         masks, rims = self.draw(estimate.camera, self.moments.joints(estimate) + play)
@@ -155,7 +155,7 @@ class OutlineFit:
 
     def edge_finder(self, masks: Array, step_px: float, reaches: Array | None = None) -> EdgeFinder:
         reaches = masks if reaches is None else reaches
-        return EdgeFinder(self.images, self.moments.owners, masks, reaches, round(0.5 * REACH * step_px))
+        return EdgeFinder(self.images, self.moments.recording_indices, masks, reaches, round(0.5 * REACH * step_px))
 
     def match_rims(self, rims: list[Rim], finder: EdgeFinder, step_px: float) -> Matches:
         views = np.repeat(np.arange(len(rims)), [len(rim.links) for rim in rims])

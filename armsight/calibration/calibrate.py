@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from armsight.calibration.checks import log, supplied_pose
+from armsight.calibration.checks.camera_motion import camera_moves, camera_rides
+from armsight.calibration.checks.chance import Scores
+from armsight.calibration.checks.objections import CalibrationRefused, Objection, Overlay, unobjected
+from armsight.calibration.observations.survey import take_survey
+from armsight.calibration.result import Calibration
+from armsight.calibration.solver import FinalFit, Solver
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
-from armsight.perception.calibration import refusals, supplied_pose
-from armsight.perception.calibration.chance import Scores
-from armsight.perception.calibration.objections import CalibrationRefused, Objection, Overlay, unobjected
-from armsight.perception.calibration.result import Calibration
-from armsight.perception.calibration.solver import Solution, Solver
-from armsight.perception.calibration.steadiness import camera_moves, camera_rides
-from armsight.perception.calibration.survey import take_survey
 from armsight.recordings.recording import Recording
 from armsight.values import Array, Progress, no_progress
 
@@ -45,19 +45,19 @@ def calibrate(
     progress(stage, 0)
     sieve = _Sieve()
     solver = sieve.sift(solver, camera_moves(solver.survey))
-    hopeless = refusals.lack_of_motion(solver)
+    hopeless = log.lack_of_motion(solver)
     if hopeless and supplied is None:
         raise CalibrationRefused(camera_rides(solver.survey) or hopeless, Overlay(solver.survey.images))
 
     best = _best_fit(solver, near if supplied is None else supplied, stage, progress)
-    sifted = sieve.sift(solver, refusals.misfits(solver, best.fit, Scores.of(solver, best.fit)))
+    sifted = sieve.sift(solver, log.misfits(solver, best.fit, Scores.of(solver, best.fit)))
     if sifted is not solver:
         solver = sifted
         best = _best_fit(solver, best.estimate.pose, stage, progress)
-        sieve.fatal += refusals.misfits(solver, best.fit, Scores.of(solver, best.fit))
+        sieve.fatal += log.misfits(solver, best.fit, Scores.of(solver, best.fit))
     found = Calibration(solver=solver, solution=best, given=recordings, left_out=tuple(sieve.left_out))
     if supplied is None:
-        objection = refusals.too_uncertain(solver, best)
+        objection = log.too_uncertain(solver, best)
     else:
         kept = supplied_pose.with_pose(solver, best, supplied)
         objection = supplied_pose.wrong_pose(solver, kept.fit, best.fit)
@@ -87,8 +87,8 @@ class _Sieve:
         return solver
 
 
-def _best_fit(solver: Solver, guess: Array | None, stage: str, progress: Progress) -> Solution:
-    if guess is not None and not refusals.moves_enough(solver):
+def _best_fit(solver: Solver, guess: Array | None, stage: str, progress: Progress) -> FinalFit:
+    if guess is not None and not log.moves_enough(solver):
         # An arm at rest shows no correction, and no pose but one near the guess.
         still = replace(solver, corrects_log=False)
         return still.polish(still.settle(still.start_at(guess)).estimate)

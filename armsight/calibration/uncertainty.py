@@ -10,11 +10,11 @@ from typing import Self
 
 import numpy as np
 
+from armsight.calibration.parameters import FOCAL, Estimate
+from armsight.calibration.terms.equations import UNGROUPED, Equations
+from armsight.calibration.terms.priors import prior_equations
 from armsight.geometry.arm import Arm
 from armsight.geometry.transforms import apply
-from armsight.perception.calibration.equations import UNGROUPED, Equations
-from armsight.perception.calibration.parameters import FOCAL, Estimate
-from armsight.perception.calibration.priors import prior_equations
 from armsight.perception.habits import joint_units
 from armsight.values import Array
 
@@ -63,7 +63,7 @@ class Posterior:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Uncertainty:
+class CameraUncertainty:
     """Standard deviations."""
 
     position: float

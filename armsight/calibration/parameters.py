@@ -9,9 +9,9 @@ from typing import Self
 
 import numpy as np
 
+from armsight.calibration.lens import bent
 from armsight.geometry.camera import Camera
 from armsight.geometry.transforms import apply, transform
-from armsight.perception.calibration.lens import bent
 from armsight.recordings.joint_log.correction import Convention, Correction
 from armsight.values import Array
 

@@ -6,15 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from armsight.geometry.arm import Arm
-from armsight.geometry.camera import Camera
-from armsight.geometry.transforms import apply
-from armsight.perception.calibration.fitting import Fit, fit_outline, linearise
-from armsight.perception.calibration.hand_search import CLEAR_LOG_ODDS, log_odds, search_gripper, search_roll
-from armsight.perception.calibration.lens import usual_lens
-from armsight.perception.calibration.motion import link_places
-from armsight.perception.calibration.outline_fit import Matches, OutlineFit
-from armsight.perception.calibration.parameters import (
+from armsight.calibration.fitting import FitState, fit_outline, linearise
+from armsight.calibration.lens import usual_lens
+from armsight.calibration.observations.clock import link_places
+from armsight.calibration.observations.survey import Survey
+from armsight.calibration.parameters import (
     ASPECT,
     DISTORTION,
     FOCAL,
@@ -25,12 +21,16 @@ from armsight.perception.calibration.parameters import (
     Hypothesis,
     Layout,
 )
-from armsight.perception.calibration.selection import called_for
-from armsight.perception.calibration.silhouettes import MAX_PICTURES, SilhouetteFit
-from armsight.perception.calibration.survey import Survey
-from armsight.perception.calibration.track_fit import TrackFit
-from armsight.perception.calibration.track_search import SEARCH_SCALE_PX, TrackSearch, flips
-from armsight.perception.calibration.uncertainty import Posterior
+from armsight.calibration.search.hand import CLEAR_LOG_ODDS, log_odds, search_gripper, search_roll
+from armsight.calibration.search.silhouettes import MAX_PICTURES, SilhouetteFit
+from armsight.calibration.search.tracks import SEARCH_SCALE_PX, TrackSearch, flips
+from armsight.calibration.selection import called_for
+from armsight.calibration.terms.outline import Matches, OutlineTerm
+from armsight.calibration.terms.tracks import TrackTerm
+from armsight.calibration.uncertainty import Posterior
+from armsight.geometry.arm import Arm
+from armsight.geometry.camera import Camera
+from armsight.geometry.transforms import apply
 from armsight.recordings.joint_log.correction import Convention, Correction
 from armsight.values import Array
 
@@ -48,8 +48,8 @@ _LEADING_JOINTS = 2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Solution:
-    fit: Fit
+class FinalFit:
+    fit: FitState
     free: Array
     """The parameters that the pictures called for."""
     posterior: Posterior
@@ -63,7 +63,9 @@ class Solution:
     def covariance(self) -> Array:
         """Of all that was sought. An open zero of the first joint is held: it would only turn the base frame."""
         first = self.estimate.layout.zeros[self.posterior.arm.chain_joints[0]]
-        return self.posterior.given(np.setdiff1d(self.posterior.free, np.intersect1d(self.posterior.undetermined, [first])))[1]
+        return self.posterior.given(
+            np.setdiff1d(self.posterior.free, np.intersect1d(self.posterior.undetermined, [first]))
+        )[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,22 +81,22 @@ class Solver:
         return Layout(len(self.arm.joints), len(self.survey.recordings))
 
     @cached_property
-    def outlines(self) -> OutlineFit:
-        return OutlineFit(self.arm, self.survey.images, self.survey.views)
+    def outlines(self) -> OutlineTerm:
+        return OutlineTerm(self.arm, self.survey.images, self.survey.views)
 
     @cached_property
-    def few_outlines(self) -> OutlineFit:
+    def few_outlines(self) -> OutlineTerm:
         return self.outlines.subset(FEW_VIEWS)
 
     @cached_property
-    def tracks(self) -> TrackFit | None:
+    def tracks(self) -> TrackTerm | None:
         pixels = self.survey.track_pixels
-        return TrackFit(self.arm, pixels, self.survey.tracks) if len(pixels) >= MIN_TRACKS else None
+        return TrackTerm(self.arm, pixels, self.survey.tracks) if len(pixels) >= MIN_TRACKS else None
 
     @cached_property
     def clocks(self) -> Array:
         """The delays and rates of the videos."""
-        videos = [owner for owner in self.survey.owners if not self.survey.recordings[owner].footage.is_stills]
+        videos = [index for index in self.survey.kept_recordings if not self.survey.recordings[index].footage.is_stills]
         return np.r_[self.layout.delays[videos], self.layout.rates[videos]]
 
     @cached_property
@@ -122,7 +124,7 @@ class Solver:
     def start_at(self, camera_from_base: Array) -> Estimate:
         return replace(self.starts[0], pose=camera_from_base)
 
-    def search(self, guess: Estimate | None = None) -> Fit:
+    def search(self, guess: Estimate | None = None) -> FitState:
         """Find an estimate that is right to a few pixels, if there is one."""
         tried = [] if guess is None else [self.settle(guess)]
         if self.tracks is not None:
@@ -138,19 +140,19 @@ class Solver:
             return best
         return self._with_best_roll(best if self.tracks else self._with_best_signs(best))
 
-    def settle(self, estimate: Estimate, free: Array | None = None) -> Fit:
+    def settle(self, estimate: Estimate, free: Array | None = None) -> FitState:
         """Draw a rough estimate onto the outline of a few views: first the camera, and then all that is `free`."""
         if free is None:
             free = self._coarse if self.tracks else self.rough
         steps_px = _SETTLING_STEPS * self.step_px(estimate)
-        fit = Fit.starting_at(self.arm, estimate, len(self.few_outlines.moments))
+        fit = FitState.starting_at(self.arm, estimate, len(self.few_outlines.moments))
         fit = fit_outline(fit, self.few_outlines, self.tracks, np.intersect1d(free, [*POSE, FOCAL]), steps_px[:1])
         return fit_outline(fit, self.few_outlines, self.tracks, free, steps_px[1:])
 
-    def polish(self, rough: Estimate) -> Solution:
+    def polish(self, rough: Estimate) -> FinalFit:
         """Find the best estimate near this one, in all views."""
         step_px = self.step_px(rough)
-        fit = Fit.starting_at(self.arm, rough, len(self.outlines.moments))
+        fit = FitState.starting_at(self.arm, rough, len(self.outlines.moments))
         fit = fit_outline(fit, self.outlines, self.tracks, self._coarse, [1.4 * step_px, step_px])
         if self.corrects_log:
             fit = replace(fit, estimate=search_gripper(self.outlines, fit, max(step_px / 2, 1.5)))
@@ -159,7 +161,7 @@ class Solver:
         fit = fit_outline(fit, self.outlines, self.tracks, self.sought, [1.0] * 4)
         return self.select(fit)
 
-    def select(self, fit: Fit) -> Solution:
+    def select(self, fit: FitState) -> FinalFit:
         """Hold at zero what the pictures do not call for, and fit the rest.
 
         A lens that was given is doubted while that is decided, so that its errors bend no good log.
@@ -176,9 +178,9 @@ class Solver:
         estimate = fit.estimate.stepped(sought, posterior.given(free)[0][sought] - fit.estimate.values[sought])
         estimate = estimate.with_values(np.setdiff1d(sought, free), 0.0)
         fit = fit_outline(replace(fit, estimate=estimate), self.outlines, self.tracks, free, [1.0, 1.0])
-        return Solution(fit=fit, free=free, posterior=posterior)
+        return FinalFit(fit=fit, free=free, posterior=posterior)
 
-    def judge(self, fit: Fit) -> Matches:
+    def judge(self, fit: FitState) -> Matches:
         """Seek the edges about a fit's outline, in the views that it was fitted to."""
         outlines = self.outlines if len(fit.play) == len(self.outlines.moments) else self.few_outlines
         return outlines.match(fit.estimate, self.step_px(fit.estimate), fit.play)
@@ -222,7 +224,7 @@ class Solver:
         outer_links = link_places(self.arm, survey.views.joints(start))[:, len(self.arm.chain) // 2 :]
         return replace(start, pivot=outer_links.mean(axis=(0, 1)))
 
-    def _search_tracks(self, tracks: TrackFit, guess: Estimate | None) -> list[Estimate]:
+    def _search_tracks(self, tracks: TrackTerm, guess: Estimate | None) -> list[Estimate]:
         """The best estimate with all fitted, and the best with the log left as it is, which is steadier if right."""
         starts = [start if guess is None else replace(start, pose=guess.pose) for start in self.starts]
         search = TrackSearch(tracks, self.rough)
@@ -249,16 +251,16 @@ class Solver:
         zoomed = [start.with_values([FOCAL], np.log(zoom)) for zoom in zooms[:4]]
         return [replace(one, pose=pose) for one, pose in zip(zoomed, poses, strict=False)]
 
-    def _explained(self, fit: Fit) -> float:
+    def _explained(self, fit: FitState) -> float:
         return float(self.tracks.explained(fit.estimate).mean()) if self.tracks else 0.0
 
-    def _merit(self, fit: Fit) -> float:
+    def _merit(self, fit: FitState) -> float:
         return self.judge(fit).support() + self._explained(fit)
 
-    def _is_convincing(self, fit: Fit) -> bool:
+    def _is_convincing(self, fit: FitState) -> bool:
         return self._explained(fit) >= CONVINCING_TRACKS or self.judge(fit).support() >= CONVINCING_SUPPORT
 
-    def _with_best_signs(self, fit: Fit) -> Fit:
+    def _with_best_signs(self, fit: FitState) -> FitState:
         """With no tracks to tell the signs, try each joint's other one on the outline."""
         own = self.judge(fit)
         if own.support() >= BEYOND_DOUBT:
@@ -267,7 +269,7 @@ class Solver:
         odds = [log_odds(self.judge(other).agreements(), own.agreements()) for other in others]
         return self._with_best_signs(others[int(np.argmax(odds))]) if max(odds) > CLEAR_LOG_ODDS else fit
 
-    def _with_best_roll(self, fit: Fit) -> Fit:
+    def _with_best_roll(self, fit: FitState) -> FitState:
         """Put the last joint's zero anywhere on the circle, with either sign."""
         rolls = search_roll(self.few_outlines, fit, self.step_px(fit.estimate))
         if not rolls:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from armsight.perception.calibration.parameters import Estimate
+from armsight.calibration.parameters import Estimate
 from armsight.values import Array
 
 _SLOPE_OVER_S = 0.08
@@ -14,7 +14,7 @@ _SLOPE_OVER_S = 0.08
 _STRETCH_S = 2.0
 
 
-class Logs:
+class LogTable:
     """Several recordings' logs end to end, so that one look-up serves them all. Beyond its ends a log holds still."""
 
     def __init__(self, times: Sequence[Array], joints: Sequence[Array]) -> None:
@@ -30,9 +30,11 @@ class Logs:
     def middles(self) -> Array:
         return (self.firsts + self.lasts) / 2
 
-    def at(self, owners: Array, times: Array) -> Array:
+    def at(self, recording_indices: Array, times: Array) -> Array:
         """The logged values at these times of these recordings, with an axis added for the joints."""
-        along = times.clip(self.firsts[owners], self.lasts[owners]) + self._shifts[owners]
+        along = (
+            times.clip(self.firsts[recording_indices], self.lasts[recording_indices]) + self._shifts[recording_indices]
+        )
         places = np.interp(along, self._times, np.arange(len(self._times)))
         before = places.astype(int)
         after = (before + 1).clip(max=len(self.rows) - 1)
@@ -40,16 +42,16 @@ class Logs:
 
 
 @dataclass(frozen=True)
-class Moments:
+class JointsAtTimes:
     """Times in recordings. `times` is shaped (moments,), or (moments, points) for tracks."""
 
-    logs: Logs
-    owners: Array
+    logs: LogTable
+    recording_indices: Array
     """For each moment, the index of its recording."""
     times: Array
 
     def __getitem__(self, chosen: Any) -> Self:
-        return replace(self, owners=self.owners[chosen], times=self.times[chosen])
+        return replace(self, recording_indices=self.recording_indices[chosen], times=self.times[chosen])
 
     def __len__(self) -> int:
         return len(self.times)
@@ -62,23 +64,23 @@ class Moments:
     def stretches(self) -> Array:
         """For each moment, a number that it shares with those of its recording that are near it in time."""
         starts = self.times.reshape(len(self), -1)[:, 0]
-        return (starts // _STRETCH_S).astype(int) * len(self.logs.firsts) + self.owners
+        return (starts // _STRETCH_S).astype(int) * len(self.logs.firsts) + self.recording_indices
 
     @property
-    def each_owner(self) -> Array:
-        """`owners`, shaped like `times`."""
-        return np.broadcast_to(self.owners, self.times.T.shape).T
+    def each_recording(self) -> Array:
+        """`recording_indices`, shaped like `times`."""
+        return np.broadcast_to(self.recording_indices, self.times.T.shape).T
 
     @property
     def from_middle(self) -> Array:
         """The seconds since the middle of the recording."""
-        return self.times - self.logs.middles[self.each_owner]
+        return self.times - self.logs.middles[self.each_recording]
 
     def logged(self, estimate: Estimate, later: float = 0.0) -> Array:
         """The log's values as they were loaded, on the clocks of an estimate."""
-        owners = self.each_owner
-        lags = estimate.delays[owners] + estimate.rates[owners] * self.from_middle
-        return self.logs.at(owners, self.times + lags + later)
+        recording_indices = self.each_recording
+        lags = estimate.delays[recording_indices] + estimate.rates[recording_indices] * self.from_middle
+        return self.logs.at(recording_indices, self.times + lags + later)
 
     def joints(self, estimate: Estimate) -> Array:
         """The corrected joints, shaped like `times` with an axis added."""

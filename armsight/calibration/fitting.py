@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
+from armsight.calibration.parameters import Estimate
+from armsight.calibration.terms.equations import Equations
+from armsight.calibration.terms.outline import Linearised, Matches, OutlineTerm
+from armsight.calibration.terms.priors import prior_equations
+from armsight.calibration.terms.tracks import TrackTerm
 from armsight.geometry.arm import Arm
-from armsight.perception.calibration.equations import Equations
-from armsight.perception.calibration.outline_fit import Linearised, Matches, OutlineFit
-from armsight.perception.calibration.parameters import Estimate
-from armsight.perception.calibration.priors import prior_equations
-from armsight.perception.calibration.track_fit import TrackFit
 from armsight.perception.habits import joint_units
 from armsight.values import Array
 
@@ -25,7 +25,7 @@ _DAMPING = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class FitState:
     """An estimate, with each view's play and each joint's slack."""
 
     estimate: Estimate
@@ -38,8 +38,8 @@ class Fit:
 
 
 def fit_outline(
-    start: Fit, outlines: OutlineFit, tracks: TrackFit | None, free: Array, steps_px: Iterable[float]
-) -> Fit:
+    start: FitState, outlines: OutlineTerm, tracks: TrackTerm | None, free: Array, steps_px: Iterable[float]
+) -> FitState:
     """Find the edges anew at each of these search steps, and fit the `free` parameters to them."""
     fit = start
     for step_px in steps_px:
@@ -47,7 +47,7 @@ def fit_outline(
     return fit
 
 
-def fit_matches(fit: Fit, matches: Matches, tracks: TrackFit | None, free: Array) -> Fit:
+def fit_matches(fit: FitState, matches: Matches, tracks: TrackTerm | None, free: Array) -> FitState:
     """Fit the `free` parameters, each view's play and each joint's slack to edges that were found."""
     arm = matches.arm
     units = joint_units(arm)
@@ -56,11 +56,11 @@ def fit_matches(fit: Fit, matches: Matches, tracks: TrackFit | None, free: Array
         step = evidence.joined(prior_equations(arm, fit.estimate, free)).solve(_DAMPING)
         play = fit.play + play_changes @ np.append(1, step)
         slack = np.sqrt((play**2 + play_variances).mean(axis=0)).clip(LEAST_SLACK * units, MOST_SLACK * units)
-        fit = Fit(fit.estimate.stepped(free, step), play, slack)
+        fit = FitState(fit.estimate.stepped(free, step), play, slack)
     return fit
 
 
-def linearise(fit: Fit, matches: Matches, tracks: TrackFit | None, free: Array) -> Linearised:
+def linearise(fit: FitState, matches: Matches, tracks: TrackTerm | None, free: Array) -> Linearised:
     """Give the equations of the edges and the tracks about a fit, without the prior's."""
     linearised = matches.linearise(fit.estimate, fit.play, fit.slack, free)
     if tracks is None or not len(free):
@@ -68,7 +68,7 @@ def linearise(fit: Fit, matches: Matches, tracks: TrackFit | None, free: Array) 
     return linearised._replace(equations=linearised.equations.joined(_track_equations(tracks, fit.estimate, free)))
 
 
-def _track_equations(tracks: TrackFit, estimate: Estimate, free: Array) -> Equations:
+def _track_equations(tracks: TrackTerm, estimate: Estimate, free: Array) -> Equations:
     """The tracks' rows, at the scale of the errors that the better tracks have."""
     scale = np.clip(2 * np.quantile(tracks.assign(estimate, 0.5).errors, 0.3), *TRACK_SCALES_PX)
     return tracks.equations(estimate, free, float(scale)).weighted(TRACK_WEIGHT)

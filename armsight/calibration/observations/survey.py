@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, Self
 import cv2
 import numpy as np
 
+from armsight.calibration.observations.clock import Clock, coarse_clock, logged_speed
+from armsight.calibration.observations.joints_at_times import JointsAtTimes, LogTable
+from armsight.calibration.observations.tracks import Follower, without_repeats
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
-from armsight.perception.calibration.moments import Logs, Moments
-from armsight.perception.calibration.motion import Clock, coarse_clock, logged_speed
-from armsight.perception.calibration.tracks import Follower, without_repeats
 from armsight.recordings.joint_log.log import JointLog
 from armsight.recordings.recording import Recording
 from armsight.values import Array, Progress
@@ -33,30 +33,30 @@ class Survey:
 
     recordings: list[Recording]
     images: Array
-    views: Moments
+    views: JointsAtTimes
     track_pixels: Array
-    tracks: Moments
+    tracks: JointsAtTimes
     delays: Array
     """To within about a frame."""
     rates: Array
 
     @property
-    def owners(self) -> list[int]:
+    def kept_recordings(self) -> list[int]:
         """The recordings that have views."""
-        return np.unique(self.views.owners).tolist()
+        return np.unique(self.views.recording_indices).tolist()
 
     @cached_property
     def parts(self) -> list[Array]:
         """The views of each video and of each single photograph: what may be left out."""
         parts = []
-        for owner in self.owners:
-            views = np.flatnonzero(self.views.owners == owner)
-            parts += list(views[:, None]) if self.recordings[owner].footage.is_stills else [views]
+        for index in self.kept_recordings:
+            views = np.flatnonzero(self.views.recording_indices == index)
+            parts += list(views[:, None]) if self.recordings[index].footage.is_stills else [views]
         return parts
 
     def name_of(self, part: Array) -> str:
         """For messages: a video, or one photograph."""
-        recording = self.recordings[self.views.owners[part[0]]]
+        recording = self.recordings[self.views.recording_indices[part[0]]]
         if not recording.footage.is_stills:
             return names([recording])
         number = np.searchsorted(recording.footage.times(), self.views.times[part[0]] - 1e-6) + 1
@@ -64,7 +64,7 @@ class Survey:
 
     def keeping(self, views: Array) -> Self:
         """Keep the views that this mask marks, and the tracks of their recordings."""
-        tracks = np.isin(self.tracks.owners, self.views.owners[views])
+        tracks = np.isin(self.tracks.recording_indices, self.views.recording_indices[views])
         return replace(
             self,
             images=self.images[views],
@@ -100,10 +100,10 @@ def take_survey(arm: Arm, recordings: Sequence[Recording], seconds: float, progr
     tell(0)
     if not (images := [image for reading in readings for image in reading.images]):
         raise ArmsightError(f"{names(chosen)}: the log has all joints for no frame. Log every joint throughout.")
-    logs = Logs(*zip(*(_table(arm, recording.log) for recording in chosen), strict=True))
+    logs = LogTable(*zip(*(_table(arm, recording.log) for recording in chosen), strict=True))
 
-    def moments(times: Sequence[Any]) -> Moments:
-        return Moments(logs, np.repeat(np.arange(count), [len(part) for part in times]), np.concatenate(times))
+    def moments(times: Sequence[Any]) -> JointsAtTimes:
+        return JointsAtTimes(logs, np.repeat(np.arange(count), [len(part) for part in times]), np.concatenate(times))
 
     tracks = [reading.tracks[spread(len(reading.tracks), MAX_TRACKS // count)] for reading in readings]
     return Survey(

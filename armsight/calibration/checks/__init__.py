@@ -1,0 +1,1 @@
+"""Reasons to refuse a calibration, or to leave a recording out."""

@@ -1,0 +1,1 @@
+"""What calibration reads from recordings: views, tracks, and the log at their times."""

@@ -1,0 +1,1 @@
+"""Searches for what a local fit cannot reach: a first camera, signs, column order and the hand."""

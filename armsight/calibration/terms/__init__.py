@@ -1,0 +1,1 @@
+"""The kinds of evidence, each as rows of one least-squares problem."""
