@@ -24,7 +24,7 @@ from armsight.service.stubs.agent_pb2_grpc import AgentStub
 
 if TYPE_CHECKING:
     from armsight.agent.station_info import StationInfo
-    from armsight.service.servo_client import ServoClient
+    from armsight.service.client.servo_client import ServoClient
 
 Time = float | datetime | None
 
@@ -263,7 +263,7 @@ class Client:
     @cached_property
     def servo(self) -> "ServoClient":
         """The calls of the visual servo, `armsight.v1.ServoPredictor`, on the same connection."""
-        from armsight.service.servo_client import ServoClient  # It brings in OpenCV.
+        from armsight.service.client.servo_client import ServoClient  # It brings in OpenCV.
 
         return ServoClient(self._connection)
 

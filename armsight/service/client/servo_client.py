@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from armsight.geometry.camera import Camera
 from armsight.service.client.connection import Connection, Duplex
+from armsight.service.client.target_client import TargetCalls
 from armsight.service.messages.camera import encode_camera
 from armsight.service.messages.clock import timestamp
 from armsight.service.messages.geometry import decode_pose, decode_vector, encode_pose, encode_vector
 from armsight.service.stubs import servo_pb2 as pb
 from armsight.service.stubs.servo_pb2_grpc import ServoPredictorStub
-from armsight.service.target_client import TargetCalls
 from armsight.values import Array
 
 

@@ -80,7 +80,7 @@ def test_a_request_without_a_target_is_refused(client):
 
 def test_a_server_that_is_learning_says_so_and_the_client_waits(monkeypatch):
     learned = threading.Event()
-    monkeypatch.setattr("armsight.service.target_handlers.LEARNING_WAIT_S", 0.05)
+    monkeypatch.setattr("armsight.service.servo_service.targets.LEARNING_WAIT_S", 0.05)
     monkeypatch.setattr("armsight.servo.reach.practice.learned_planner", lambda _: learned.wait(60) and planner())
     with Server([ServoService(ServoSetup())], Listener("127.0.0.1:0")) as server:
         client = Client(str(server.address))

@@ -47,7 +47,7 @@ def converges(stream, robot):
 
 
 def test_serve_with_no_station_closes_the_loop_of_the_example(spawn):
-    example = Path(__file__).parents[2] / "examples" / "05_servo_over_grpc.py"
+    example = Path(__file__).parents[3] / "examples" / "05_servo_over_grpc.py"
     done = subprocess.run([sys.executable, example, spawn().address], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0 and "converged" in done.stdout, done.stderr
 

@@ -16,11 +16,11 @@ from armsight.service.messages.geometry import decode_pose, encode_pose
 from armsight.service.server import Service
 from armsight.service.server.interceptor import Context
 from armsight.service.server.quota import Quota
-from armsight.service.servo_session import ServoSession, pixels
+from armsight.service.servo_service.session import ServoSession, pixels
+from armsight.service.servo_service.targets import TargetHandlers
 from armsight.service.servo_setup import ServoSetup
 from armsight.service.stubs import servo_pb2 as pb
 from armsight.service.stubs.servo_pb2_grpc import add_ServoPredictorServicer_to_server
-from armsight.service.target_handlers import TargetHandlers
 from armsight.values import Array
 
 MAX_SERVO_STREAMS = 64
