@@ -11,8 +11,7 @@ from armsight.calibration.terms.equations import Equations
 from armsight.calibration.terms.outline import Linearised, Matches, OutlineTerm
 from armsight.calibration.terms.priors import prior_equations
 from armsight.calibration.terms.tracks import TrackTerm
-from armsight.geometry.arm import Arm
-from armsight.perception.habits import joint_units
+from armsight.geometry.arm import Arm, joint_units
 from armsight.values import Array
 
 FIRST_SLACK, LEAST_SLACK, MOST_SLACK = 0.015, 0.001, 0.06

@@ -11,8 +11,7 @@ from scipy.stats import chi2
 
 from armsight.calibration.parameters import ASPECT, CENTRE, DISTORTION, Estimate
 from armsight.calibration.uncertainty import Posterior
-from armsight.geometry.arm import Arm
-from armsight.perception.habits import joint_units
+from armsight.geometry.arm import Arm, joint_units
 from armsight.values import Array
 
 CLEAR = 3.0

@@ -13,9 +13,8 @@ import numpy as np
 from armsight.calibration.parameters import FOCAL, Estimate
 from armsight.calibration.terms.equations import UNGROUPED, Equations
 from armsight.calibration.terms.priors import prior_equations
-from armsight.geometry.arm import Arm
+from armsight.geometry.arm import Arm, joint_units
 from armsight.geometry.transforms import apply
-from armsight.perception.habits import joint_units
 from armsight.values import Array
 
 UNDETERMINED = np.radians(2.5)

@@ -219,3 +219,8 @@ class Arm:
         joints = tuple(Joint(**joint) for joint in stored["joints"])
         links = tuple(Link(**link) for link in stored["links"])
         return cls(**{**stored, "joints": joints, "links": links, "passive_joints": tuple(stored["passive_joints"])})
+
+
+def joint_units(arm: Arm) -> Array:
+    """Return, for each joint, a move that looks about as large as one radian: 1, or metres for a sliding joint."""
+    return np.where(arm.slides, np.minimum(arm.upper - arm.lower, arm.length / 3), 1.0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armsight.perception.habits import joint_units
+from armsight.geometry.arm import joint_units
 from armsight.perception.search import Search
 from armsight.perception.senses import Senses
 from armsight.perception.snakes import Fit, Picture, Prior, Snakes

@@ -6,18 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from armsight.geometry.arm import Arm
+from armsight.geometry.arm import Arm, joint_units
 from armsight.perception.snakes import Prior
 from armsight.values import Array
 
 MOST_EXAMPLES = 400
 _USUAL = 3.0
 """Beyond this many times the usual squared distance, the prior gives way as Student's t does."""
-
-
-def joint_units(arm: Arm) -> Array:
-    """For each joint, a move about as large to the eye as a radian."""
-    return np.where(arm.slides, np.minimum(arm.upper - arm.lower, arm.length / 3), 1.0)
 
 
 @dataclass(frozen=True, eq=False)

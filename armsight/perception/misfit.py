@@ -10,7 +10,7 @@ A hand that does not fit is worse than that. It is small, and finds some support
 
 import numpy as np
 
-from armsight.perception.habits import joint_units
+from armsight.geometry.arm import joint_units
 from armsight.perception.senses import Senses
 from armsight.perception.snakes import Fit
 from armsight.values import Array

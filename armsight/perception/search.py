@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armsight.geometry.arm import Arm
+from armsight.geometry.arm import Arm, joint_units
 from armsight.geometry.camera import Camera
 from armsight.perception.detector import Detector, Sighting
-from armsight.perception.habits import Habits, joint_units
+from armsight.perception.habits import Habits
 from armsight.values import Array
 
 ANGLES = 24

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armsight.geometry.arm import joint_units
 from armsight.perception.acquisition import Acquisition, Ambiguity
 from armsight.perception.conditions import Conditions
 from armsight.perception.freeze import Freeze, Liveness, Pace
-from armsight.perception.habits import joint_units
 from armsight.perception.link_estimates import link_estimates
 from armsight.perception.lookout import DARK, KNOCKED, Lookout, Outlook
 from armsight.perception.misfit import Misfit

@@ -18,8 +18,7 @@ from armsight.agent.faults.jumps import SHARP, Jump, Jumps
 from armsight.agent.faults.open_fault import Case
 from armsight.agent.faults.registry import Ledger
 from armsight.agent.faults.ring_buffer import Trace
-from armsight.geometry.arm import Arm
-from armsight.perception.habits import joint_units
+from armsight.geometry.arm import Arm, joint_units
 from armsight.values import Array
 
 SUSPECT, GLARING = 4.5, 9.0

@@ -11,8 +11,7 @@ import numpy as np
 
 from armsight.agent.faults.comparison import Comparison, squared_lengths, surprise
 from armsight.agent.faults.ring_buffer import Trace
-from armsight.geometry.arm import Arm
-from armsight.perception.habits import joint_units
+from armsight.geometry.arm import Arm, joint_units
 from armsight.values import Array
 
 SMALLEST = np.radians(0.9)

@@ -7,8 +7,7 @@ import numpy as np
 
 from armsight.agent.faults.comparison import FITS, FREE
 from armsight.agent.faults.registry import Finding
-from armsight.geometry.arm import Arm
-from armsight.perception.habits import joint_units
+from armsight.geometry.arm import Arm, joint_units
 from armsight.values import Array
 
 TURN = 2 * np.pi

@@ -13,9 +13,8 @@ from armsight.agent.faults.registry import Ledger
 from armsight.agent.faults.ring_buffer import CLOSEST_S, KEPT, Trace
 from armsight.agent.faults.stall_check import StallCheck
 from armsight.agent.faults.stray_check import StrayCheck
-from armsight.geometry.arm import Arm
+from armsight.geometry.arm import Arm, joint_units
 from armsight.perception.conditions import Conditions
-from armsight.perception.habits import joint_units
 from armsight.values import Array, Fault, Posture
 
 LOOK_EVERY_S = 0.095

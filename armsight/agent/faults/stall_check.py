@@ -9,9 +9,8 @@ import numpy as np
 from armsight.agent.faults.comparison import FITS, Comparison, small_parts
 from armsight.agent.faults.diagnosis import spell
 from armsight.agent.faults.registry import Entry, Finding, Ledger
-from armsight.geometry.arm import Arm
+from armsight.geometry.arm import Arm, joint_units
 from armsight.perception.conditions import Conditions
-from armsight.perception.habits import joint_units
 from armsight.values import Array, Posture
 
 SAME = FITS

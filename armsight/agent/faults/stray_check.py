@@ -11,8 +11,7 @@ import numpy as np
 
 from armsight.agent.faults.registry import Entry, Finding, Ledger
 from armsight.agent.faults.ring_buffer import Trace
-from armsight.geometry.arm import Arm
-from armsight.perception.habits import joint_units
+from armsight.geometry.arm import Arm, joint_units
 from armsight.values import Array
 
 LEAP = np.radians(8)

@@ -4,8 +4,7 @@ import numpy as np
 
 from armsight.calibration.parameters import ASPECT, CENTRE, DISTORTION, FOCAL, MARGIN, Estimate
 from armsight.calibration.terms.equations import Equations
-from armsight.geometry.arm import Arm
-from armsight.perception.habits import joint_units
+from armsight.geometry.arm import Arm, joint_units
 from armsight.values import Array
 
 FOCAL_STD = 0.5

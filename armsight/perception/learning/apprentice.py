@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
+from armsight.geometry.arm import joint_units
 from armsight.perception.evidence import Evidence
-from armsight.perception.habits import Habits, joint_units
+from armsight.perception.habits import Habits
 from armsight.perception.learning.landmarks import learn_detector
 from armsight.perception.learning.lines import learn_evidence
 from armsight.perception.learning.looks import Looks

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from armsight.geometry import kinematics
-from armsight.geometry.arm import Arm
+from armsight.geometry.arm import Arm, joint_units
 from armsight.geometry.camera import Camera
 from armsight.perception.appearance import Appearance, visible_surface
 from armsight.perception.background import Background
 from armsight.perception.detector import STRIDE, Detector, network_input
-from armsight.perception.habits import Habits, joint_units
+from armsight.perception.habits import Habits
 from armsight.perception.learning.hardship import blur_motion, clutter, degrade, obstruct, relight
 from armsight.perception.learning.samples import Sample
 from armsight.values import Array

@@ -18,9 +18,9 @@ from armsight.calibration.result import Calibration
 from armsight.calibration.terms.edges import Edges
 from armsight.calibration.terms.outline import Matches, Rim
 from armsight.calibration.uncertainty import Posterior
+from armsight.geometry.arm import joint_units
 from armsight.perception import chain_fit
 from armsight.perception.evidence import Evidence
-from armsight.perception.habits import joint_units
 from armsight.perception.learning.lines import learn_evidence
 from armsight.perception.learning.looks import Looks
 from armsight.perception.learning.samples import Sample
