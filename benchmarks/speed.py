@@ -22,17 +22,18 @@ from trial import load
 from armsight.agent.faults.monitor import FaultMonitor
 from armsight.description.describer import Describer
 from armsight.geometry.raster import link_image
-from armsight.perception import chain_fit, snakes, tracker
-from armsight.perception.appearance import Appearance
-from armsight.perception.evidence import Evidence
-from armsight.perception.lookout import Lookout
-from armsight.perception.view import View
+from armsight.perception import tracker
+from armsight.perception.checks.frame_check import FrameCheck
+from armsight.perception.frame.rectifier import Rectifier
+from armsight.perception.snakes import chain_fit, snakes
+from armsight.perception.snakes.appearance import Appearance
+from armsight.perception.snakes.line_scorer import LineScorer
 
 STAGES = {
-    "Light, framing and scale space": [(View, "rectify"), (Lookout, "look")],
+    "Light, framing and scale space": [(Rectifier, "rectify"), (FrameCheck, "look")],
     "Drawing the arm": [(Appearance, "render")],
     "Tracing its outline": [(snakes, "trace"), (snakes, "project")],
-    "Evidence along the search lines": [(snakes, "read_profiles"), (Evidence, "weigh")],
+    "Evidence along the search lines": [(snakes, "read_profiles"), (LineScorer, "weigh")],
     "Snakes and chain fit": [(chain_fit, "solve")],
     "Link estimates": [(tracker, "link_estimates")],
     "ARSOM": [(Describer, "predict"), (Describer, "observe")],
@@ -112,7 +113,7 @@ def enlarged(station, factor):
     """The station that teach makes of the same scene at a larger size: it shrinks each frame to the same view."""
     view = station.senses.view
     camera = view.camera.resized(factor * view.camera.width, factor * view.camera.height)
-    return replace(station, senses=replace(station.senses, view=View(camera, view.scale / factor)))
+    return replace(station, senses=replace(station.senses, view=Rectifier(camera, view.scale / factor)))
 
 
 def free_snakes_ms(station, image, joints, crop, points, **settings):

@@ -8,7 +8,7 @@ from armsight.description.arsom import Arsom
 from armsight.description.describer import Describer, Description
 from armsight.errors import ArmsightError
 from armsight.perception.conditions import Conditions
-from armsight.perception.senses import Senses
+from armsight.perception.model import PerceptionModel
 from armsight.perception.tracker import Tracker
 from armsight.values import UNKNOWN, Array, Ending, Interpretation
 
@@ -23,7 +23,7 @@ class Agent:
     An agent keeps its track from frame to frame, so it serves one stream and one thread at a time.
     """
 
-    def __init__(self, senses: Senses, arsom: Arsom | None, withheld: tuple[int, ...] = ()) -> None:
+    def __init__(self, senses: PerceptionModel, arsom: Arsom | None, withheld: tuple[int, ...] = ()) -> None:
         self._senses = senses
         self._tracker = Tracker(senses, stills=arsom is None, withheld=withheld)
         self._describer = None if arsom is None else Describer(arsom, senses.arm)

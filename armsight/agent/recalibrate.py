@@ -9,9 +9,9 @@ import numpy as np
 from armsight.agent.station import Station
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
-from armsight.perception.learning.backdrop import learn_background, steadied
-from armsight.perception.learning.samples import Sample, spread
-from armsight.perception.senses import Senses
+from armsight.perception.model import PerceptionModel
+from armsight.perception.training.background import learn_background, steadied
+from armsight.perception.training.samples import Sample, spread
 from armsight.values import Array
 
 CAMERA = "camera.yaml"
@@ -36,7 +36,7 @@ def renewed(station: Station, camera: Camera, samples: Iterable[tuple[Array, Arr
     return replace(station, senses=replace(senses, background=background, norms=norms))
 
 
-def _gain(senses: Senses, frames: Sequence[Sample]) -> Array:
+def _gain(senses: PerceptionModel, frames: Sequence[Sample]) -> Array:
     """Find the factor on each channel that gives the arm its taught colours. The scene may be new, so is not used."""
     gains = []
     for frame in spread(frames, _LIGHT_FRAMES):
@@ -49,7 +49,7 @@ def _gain(senses: Senses, frames: Sequence[Sample]) -> Array:
     return np.median(gains, axis=0)
 
 
-def _usual_likeness(senses: Senses, frames: Sequence[Sample]) -> float:
+def _usual_likeness(senses: PerceptionModel, frames: Sequence[Sample]) -> float:
     """Measure how much of the new background's detail shows in a frame that it was not learned from."""
     background = learn_background(senses.arm, senses.view.pinhole, frames[::2])
     return float(np.median([background.likeness(frame.image) for frame in frames[1::2]]))

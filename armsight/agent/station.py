@@ -13,7 +13,7 @@ from armsight.description.arsom import Arsom
 from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
-from armsight.perception.senses import Senses
+from armsight.perception.model import PerceptionModel
 from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.joint_log.mapping_writer import mapping_text
 from armsight.storage import check_format_version, pack, unpack, write_atomically
@@ -32,7 +32,7 @@ class Station:
     A station does not change, so any number of agents may share it.
     """
 
-    senses: Senses
+    senses: PerceptionModel
     arsom: Arsom | None
     """None if the station was taught from photographs alone."""
     reading: LogReading = field(default_factory=LogReading)
@@ -61,7 +61,7 @@ class Station:
             stored = _upgraded(unpack(models.read_bytes(), "station", FORMAT_VERSION, models))
             arsom = stored["arsom"] and Arsom.from_dict(stored["arsom"])
             reading = LogReading.from_dict(stored["reading"])
-            return cls(Senses.from_dict(stored["senses"]), arsom, reading, stored.get("insisted_despite"))
+            return cls(PerceptionModel.from_dict(stored["senses"]), arsom, reading, stored.get("insisted_despite"))
         except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
             raise ArmsightError(
                 f"The station {folder} is damaged ({error}). Restore it from a copy, or teach it again."

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.geometry.arm import joint_units
-from armsight.perception.acquisition import Acquisition, Ambiguity
+from armsight.perception.checks.frame_check import DARK, KNOCKED, CheckedFrame, FrameCheck
+from armsight.perception.checks.freeze import Freeze, Liveness, Pace
+from armsight.perception.checks.misfit import Misfit
 from armsight.perception.conditions import Conditions
-from armsight.perception.freeze import Freeze, Liveness, Pace
-from armsight.perception.link_estimates import link_estimates
-from armsight.perception.lookout import DARK, KNOCKED, Lookout, Outlook
-from armsight.perception.misfit import Misfit
-from armsight.perception.senses import Senses
-from armsight.perception.snakes import Drawing, Fit, Picture, Prior
+from armsight.perception.detection.acquisition import Acquisition, Ambiguity
+from armsight.perception.model import PerceptionModel
+from armsight.perception.snakes.link_estimates import link_estimates
+from armsight.perception.snakes.snakes import FramePyramid, Prior, RenderedOutline, SnakeFit
 from armsight.values import Array, LinkEstimate, Posture
 
 FOUND, SUPPORTED, DOUBTFUL = 0.72, 0.55, 0.85
@@ -51,7 +51,7 @@ NOT_FOUND = "The arm is not to be seen. Is it hidden, or out of view?"
 UNSURE = "Too little of the arm is in sight to tell its posture."
 
 
-class Sight(NamedTuple):
+class TrackResult(NamedTuple):
     belief: Posture | None = None
     """With the filter's own covariance."""
     posture: Posture | None = None
@@ -63,22 +63,22 @@ class Sight(NamedTuple):
 
 
 class _Guess(NamedTuple):
-    fit: Fit
+    fit: SnakeFit
     covariance: Array
     ambiguity: Ambiguity = Ambiguity()
 
     @classmethod
-    def under(cls, prior: Prior, fit: Fit) -> "_Guess":
+    def under(cls, prior: Prior, fit: SnakeFit) -> "_Guess":
         return cls(fit, np.linalg.inv(fit.information + prior.precision))
 
 
 class Tracker:
-    def __init__(self, senses: Senses, *, stills: bool = False, withheld: tuple[int, ...] = ()) -> None:
+    def __init__(self, senses: PerceptionModel, *, stills: bool = False, withheld: tuple[int, ...] = ()) -> None:
         self.senses = senses
         self._stills = stills
         self._norms = senses.norms
         self._snakes = senses.snakes(withheld)
-        self._lookout = Lookout(senses)
+        self._lookout = FrameCheck(senses)
         self._freeze = Freeze(senses.norms.least_change, (senses.view.camera.width, senses.view.camera.height))
         self._misfit = Misfit(senses)
         self._liveness: Liveness = "live"
@@ -89,9 +89,9 @@ class Tracker:
         self._surprise_px = np.inf
         self._is_knocked = False
         self._path: deque[tuple[float, ...]] = deque(maxlen=3)
-        self._drawing: Drawing | None = None
+        self._drawing: RenderedOutline | None = None
         self._slip = self._lookout.slip
-        self._sight = Sight()
+        self._sight = TrackResult()
 
     @property
     def conditions(self) -> Conditions:
@@ -107,7 +107,7 @@ class Tracker:
             misfit=self._misfit.overall,
         )
 
-    def see(self, image: Array, time: float, expected: Posture | None) -> Sight:
+    def see(self, image: Array, time: float, expected: Posture | None) -> TrackResult:
         """Take the next frame, with the posture that is expected in it if there is a track."""
         step = time - self._time
         if self._next_search == np.inf:  # The pause starts now: a live camera has run on during the search.
@@ -123,7 +123,7 @@ class Tracker:
             self._liveness = "still"
         if self._liveness == "frozen":
             self._path.clear()
-            self._sight = Sight(trouble=FROZEN)
+            self._sight = TrackResult(trouble=FROZEN)
             return self._sight
         if self._liveness == "repeat":
             return self._repeated(expected)
@@ -136,7 +136,7 @@ class Tracker:
             self._freeze.aim([link.contour_px for link in self._sight.links])
         return self._sight
 
-    def _repeated(self, expected: Posture | None) -> Sight:
+    def _repeated(self, expected: Posture | None) -> TrackResult:
         """The last posture again, less sure by as much as the arm should have moved since. The track coasts."""
         last = self._sight.posture
         if last is None or expected is None:
@@ -153,7 +153,7 @@ class Tracker:
         before, last = np.linalg.norm(steps[:, 1:], axis=1) / steps[:, 0]
         return Pace(is_fast=last > FAST * self.senses.arm.length, is_slowing=last < 0.75 * before)
 
-    def _see(self, image: Array, step: float, expected: Posture | None) -> Sight:
+    def _see(self, image: Array, step: float, expected: Posture | None) -> TrackResult:
         picture, trouble = self._look(image, closely=self._stills)
         guess = None
         if picture and expected:
@@ -166,7 +166,7 @@ class Tracker:
         self._is_knocked = trouble == KNOCKED or (self._is_knocked and picture is None)
         if picture is None:
             self._next_search, self._search_pause = -np.inf, SEARCH_EVERY_S[0]
-            return Sight(trouble=trouble)
+            return TrackResult(trouble=trouble)
         if guess and not self._is_doubtful(guess.fit):
             self._search_pause = SEARCH_EVERY_S[0]
         elif self._time >= self._next_search:
@@ -174,14 +174,14 @@ class Tracker:
         elif guess and guess.fit.moved_px > LEAP_PX:
             guess = None
         if guess is None or self._norms.standing(guess.fit) < SUPPORTED:
-            return Sight(trouble=NOT_FOUND)
+            return TrackResult(trouble=NOT_FOUND)
         if self._misfit.overall > CLEAR_MISFIT and expected and self._time >= self._next_opening:
             guess = self._other_opening(picture, guess)
         if not self._stills and self._is_convincing(guess.fit):
             self._lookout.learn(picture, guess.fit.drawing.rendering, self._time)
         return self._report(guess)
 
-    def _look(self, image: Array, *, closely: bool) -> Outlook:
+    def _look(self, image: Array, *, closely: bool) -> CheckedFrame:
         """Consult the lookout, and give the snakes what it has learned of the background and the base."""
         outlook = self._lookout.look(image, self._time, closely=closely)
         if self._snakes.background is not self._lookout.background:
@@ -192,7 +192,7 @@ class Tracker:
             self._snakes = replace(self._snakes, camera=taught.posed(taught.pose @ self._slip.taught_from_base))
         return outlook
 
-    def _report(self, guess: _Guess) -> Sight:
+    def _report(self, guess: _Guess) -> TrackResult:
         fit = guess.fit
         uncertainty = self.senses.uncertainty
         self._misfit.observe(fit, self._time)
@@ -200,12 +200,12 @@ class Tracker:
         unseen = uncertainty.widen(guess.covariance) if self._stills else uncertainty.left_open(guess.covariance)
         judged = unseen + doubt / MISFIT_LENIENCE**2
         if self._spread(fit.joints, judged, guess.ambiguity) > WIDEST_ERROR * self.senses.arm.length:
-            return Sight(trouble=UNSURE)
+            return TrackResult(trouble=UNSURE)
         belief = Posture(fit.joints, guess.covariance + guess.ambiguity.covariance / uncertainty.scale)
         usual = Posture(fit.joints, uncertainty.widen(belief.covariance))
         posture = Posture(fit.joints, usual.covariance + doubt)
         gripper = self.senses.arm.gripper
-        return Sight(
+        return TrackResult(
             belief=belief,
             posture=posture,
             links=link_estimates(self.senses, self._snakes.camera, fit, self._lookout.framing),
@@ -220,7 +220,7 @@ class Tracker:
         zoom_px = abs(framing.zoom - 1) * self.senses.view.pinhole.width / 4
         return UNFOLLOWED_SHARE * (turn_px + zoom_px + self._slip.shift_px)
 
-    def _follow(self, picture: Picture, start: Array, prior: Prior) -> _Guess:
+    def _follow(self, picture: FramePyramid, start: Array, prior: Prior) -> _Guess:
         """Begin as coarsely as the last predictions were wrong. The finest level alone serves if it barely moves."""
         coarsest = int(np.searchsorted(REACH_PX, self._surprise_px))
         fit = self._snakes.settle(picture, start, prior, range(coarsest, -1, -1), self._drawing)
@@ -230,12 +230,12 @@ class Tracker:
         self._surprise_px = max(fit.moved_px, 0.8 * min(self._surprise_px, 10.0))
         return _Guess.under(prior, fit)
 
-    def _second_look(self, picture: Picture, guess: _Guess, prior: Prior) -> _Guess:
+    def _second_look(self, picture: FramePyramid, guess: _Guess, prior: Prior) -> _Guess:
         loose = Prior(prior.joints, prior.precision / 16)
         other = self._snakes.settle(picture, prior.joints, loose, (3, 2, 2, 1, 0))
         return _Guess.under(loose, other) if other.mean_support > guess.fit.mean_support + BETTER else guess
 
-    def _other_opening(self, picture: Picture, guess: _Guess) -> _Guess:
+    def _other_opening(self, picture: FramePyramid, guess: _Guess) -> _Guess:
         """Try the next of a few taught openings. Thin fingers that open fast can leave their snakes behind."""
         gripper = self.senses.arm.gripper
         self._next_opening = self._time + OPENING_EVERY_S
@@ -250,7 +250,7 @@ class Tracker:
         gain = self._norms.standing(other) - self._norms.standing(guess.fit)
         return _Guess.under(prior, other) if gain > BETTER else guess
 
-    def _search(self, picture: Picture, guess: _Guess | None) -> _Guess | None:
+    def _search(self, picture: FramePyramid, guess: _Guess | None) -> _Guess | None:
         self._next_search = np.inf
         acquisition = Acquisition(self.senses, self._snakes, picture, thorough=self._stills)
         found = acquisition.find(seed=self._failed_searches, far=guess is None)
@@ -263,12 +263,12 @@ class Tracker:
         guess = _Guess.under(self.senses.habits.prior(found.joints), found)
         return guess._replace(ambiguity=acquisition.ambiguity(found.joints))
 
-    def _is_doubtful(self, fit: Fit) -> bool:
+    def _is_doubtful(self, fit: SnakeFit) -> bool:
         return self._norms.standing(fit) < DOUBTFUL or not all(
             self._norms.borne_out(fit, self.senses.arm.chain).values()
         )
 
-    def _is_convincing(self, fit: Fit) -> bool:
+    def _is_convincing(self, fit: SnakeFit) -> bool:
         """With no track behind it, nothing else vouches for the last link in view."""
         links = list(self._norms.borne_out(fit, self.senses.arm.chain).values())
         return self._norms.standing(fit) >= FOUND and all(links[-1:])

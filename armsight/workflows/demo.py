@@ -10,7 +10,7 @@ import numpy as np
 from armsight.agent.run_format import HEADER, RunHeader
 from armsight.agent.run_reader import Run
 from armsight.geometry.urdf import load_arm
-from armsight.perception.learning.backbone import DEFAULT_WEIGHTS, load_resnet
+from armsight.perception.training.backbone import DEFAULT_WEIGHTS, load_resnet
 from armsight.recordings.camera_file import write_camera
 from armsight.recordings.recording import load_recordings
 from armsight.simulation.spider import demo_camera, write_spider

@@ -21,7 +21,7 @@ from armsight.storage import changed_folder, write_atomically
 from armsight.values import Array, PathLike, Progress, no_progress
 from armsight.workflows.arguments import Paths, RecordingOptions, as_path, as_paths, read_options
 from armsight.workflows.calibrate import overlay_on_refusal, write_overlay
-from armsight.workflows.teaching.rehearsal import WIDEST_MISS
+from armsight.workflows.teaching.validation import WIDEST_MISS
 
 RENEWAL_FRAMES = 60
 RENEWAL_S = 180.0

@@ -95,7 +95,7 @@ def teach(
     check_vacant(out, HEADER, replace)
 
     # These bring in PyTorch, which takes seconds. Bad input is refused before that.
-    from armsight.perception.learning.backbone import DEFAULT_WEIGHTS
+    from armsight.perception.training.backbone import DEFAULT_WEIGHTS
     from armsight.workflows.teaching.report import REPORT
     from armsight.workflows.teaching.teach import teach_station
 

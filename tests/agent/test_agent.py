@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 from armsight.agent.station import Station
 from armsight.errors import ArmsightError
 from armsight.geometry.raster import link_image
-from armsight.perception import lookout, tracker
+from armsight.perception import tracker
+from armsight.perception.checks import frame_check
 from armsight.recordings.footage import open_footage
 from armsight.recordings.joint_log import read_joint_log
 from armsight.simulation.pictures import Studio
@@ -90,10 +91,10 @@ def test_a_picture_without_the_arm_is_lost_at_once_and_found_again_within_a_seco
 
     noise = np.random.default_rng(0)
     spoil, reason = {
-        "covered": (lambda image: image // 40, lookout.DARK),
-        "another scene": (lambda image: image[::-1].copy(), lookout.STRANGE),
+        "covered": (lambda image: image // 40, frame_check.DARK),
+        "another scene": (lambda image: image[::-1].copy(), frame_check.STRANGE),
         "no arm": (without_the_arm, tracker.NOT_FOUND),
-        "knocked": (shifted(30), lookout.KNOCKED),
+        "knocked": (shifted(30), frame_check.KNOCKED),
     }[trouble]
     results = watched(station, frames[:60], spoil)
     assert {(s.status, s.predicate, s.posture, s.reason) for s in results[20:40]} == {("lost", UNKNOWN, None, reason)}

@@ -19,13 +19,13 @@ from armsight.calibration.terms.edges import Edges
 from armsight.calibration.terms.outline import Matches, Rim
 from armsight.calibration.uncertainty import Posterior
 from armsight.geometry.arm import joint_units
-from armsight.perception import chain_fit
-from armsight.perception.evidence import Evidence
-from armsight.perception.learning.lines import learn_evidence
-from armsight.perception.learning.looks import Looks
-from armsight.perception.learning.samples import Sample
-from armsight.perception.senses import FEWEST_POINTS
-from armsight.perception.snakes import Prior, project, read_profiles
+from armsight.perception.model import FEWEST_POINTS
+from armsight.perception.snakes import chain_fit
+from armsight.perception.snakes.line_scorer import LineScorer
+from armsight.perception.snakes.snakes import Prior, project, read_profiles
+from armsight.perception.training.line_scorer import train_line_scorer
+from armsight.perception.training.samples import Sample
+from armsight.perception.training.scene_model import SceneModel
 from armsight.recordings.joint_log.correction import Correction
 from armsight.values import Array, Progress, no_progress
 
@@ -52,11 +52,13 @@ class _Lines(NamedTuple):
     """NaN if the arm is out of view."""
 
 
-def refine(found: Calibration, looks: Looks, effort: float, progress: Progress) -> tuple[Calibration, Looks]:
+def refine(found: Calibration, looks: SceneModel, effort: float, progress: Progress) -> tuple[Calibration, SceneModel]:
     """Give a better calibration, and looks that are learned from where the arm is seen in each frame."""
     arm = looks.arm
     progress(_STAGE, 0)
-    evidence = learn_evidence(arm, looks.view.pinhole, looks.lessons, looks.folds, FIRST_EFFORT * effort, no_progress)
+    evidence = train_line_scorer(
+        arm, looks.view.pinhole, looks.lessons, looks.folds, FIRST_EFFORT * effort, no_progress
+    )
     slack = np.maximum(found.solution.fit.slack, _LEAST_SLACK * joint_units(arm))
     unlogged = list(found.given[0].unlogged)
     slack[unlogged] = _UNLOGGED_SLACK * joint_units(arm)[unlogged]
@@ -74,12 +76,12 @@ def refine(found: Calibration, looks: Looks, effort: float, progress: Progress) 
     postures[:, unlogged] = np.array([one.joints for one in lines])[:, unlogged]
     found = found.adjusted(fit.estimate.pose, fit.estimate.correction, objections)
     samples = [replace(sample, joints=joints) for sample, joints in zip(samples, postures, strict=True)]
-    looks = Looks.of_steadied(arm, replace(looks.view, camera=found.camera), samples, looks.wobble_px)
+    looks = SceneModel.of_steadied(arm, replace(looks.view, camera=found.camera), samples, looks.wobble_px)
     progress(_STAGE, 1)
     return found, looks
 
 
-def _find_lines(looks: Looks, evidence: Evidence, sample: Sample, slack: Array) -> _Lines:
+def _find_lines(looks: SceneModel, evidence: LineScorer, sample: Sample, slack: Array) -> _Lines:
     snakes = looks.snakes(sample, evidence)
     picture = sample.picture()
     fit = snakes.settle(picture, sample.joints, Prior(sample.joints, np.diag(slack**-2)), _LEVELS)
@@ -112,7 +114,7 @@ def _sift(found: Calibration, samples: list[Sample], supports: Array) -> tuple[A
     return np.asarray(is_sound), objections
 
 
-def _fit(found: Calibration, looks: Looks, logged: Array, lines: list[_Lines], slack: Array) -> FitState:
+def _fit(found: Calibration, looks: SceneModel, logged: Array, lines: list[_Lines], slack: Array) -> FitState:
     """Fit the pose and the corrections that calibration called for, as a further correction of the `logged` joints."""
     arm = looks.arm
     layout = Layout(len(arm.joints), 1)

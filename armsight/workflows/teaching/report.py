@@ -12,7 +12,7 @@ from armsight.geometry.arm import Arm
 from armsight.storage import write_atomically
 from armsight.values import Array
 from armsight.visualization.report import teach_page
-from armsight.workflows.teaching.rehearsal import Rehearsed
+from armsight.workflows.teaching.validation import ValidatedFrame
 
 REPORT = "report.html"
 
@@ -23,7 +23,7 @@ class Findings:
     warnings: tuple[str, ...]
 
 
-def write_report(folder: Path, station: Station, rehearsed: Sequence[Rehearsed], calibration: str) -> Findings:
+def write_report(folder: Path, station: Station, rehearsed: Sequence[ValidatedFrame], calibration: str) -> Findings:
     arm, held_back = station.arm, [frame for frame in rehearsed if frame.held_back]
     groups = {"Held back": held_back, "Trained on": [frame for frame in rehearsed if not frame.held_back]}
     errors = {name: _errors(arm, frames) for name, frames in groups.items() if frames}
@@ -51,7 +51,7 @@ def write_report(folder: Path, station: Station, rehearsed: Sequence[Rehearsed],
     return findings
 
 
-def _errors(arm: Arm, frames: Sequence[Rehearsed]) -> tuple[Array, Array]:
+def _errors(arm: Arm, frames: Sequence[ValidatedFrame]) -> tuple[Array, Array]:
     """Each frame's joint errors and tool error, NaN where the arm was lost."""
     truth = np.array([frame.truth for frame in frames])
     seen = np.array([frame.seen.posture.joints if frame.seen.posture else np.nan * frame.truth for frame in frames])

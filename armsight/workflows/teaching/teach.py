@@ -11,26 +11,26 @@ from armsight.calibration.checks.objections import CalibrationRefused
 from armsight.description.arsom import Arsom
 from armsight.description.training import Demonstration, train_arsom
 from armsight.geometry.arm import Arm
-from armsight.perception.learning.apprentice import learn_senses
-from armsight.perception.learning.backbone import DEFAULT_WEIGHTS, load_resnet
-from armsight.perception.learning.looks import Looks
-from armsight.perception.view import View
+from armsight.perception.frame.rectifier import Rectifier
+from armsight.perception.training.backbone import DEFAULT_WEIGHTS, load_resnet
+from armsight.perception.training.pipeline import train_perception
+from armsight.perception.training.scene_model import SceneModel
 from armsight.recordings.camera_file import write_camera
 from armsight.recordings.recording import Recording
 from armsight.storage import check_vacant, new_folder
 from armsight.values import Progress, no_progress
 from armsight.workflows.calibrate import log_reading, overlay_on_refusal, write_overlay
+from armsight.workflows.teaching.dataset import TeachingSet
 from armsight.workflows.teaching.refinement import refine
-from armsight.workflows.teaching.rehearsal import (
-    Rehearsed,
+from armsight.workflows.teaching.report import Findings, write_report
+from armsight.workflows.teaching.validation import (
+    ValidatedFrame,
     disagreement,
     measure_uncertainty,
     rehearse,
     seen_joints,
     try_out,
 )
-from armsight.workflows.teaching.report import Findings, write_report
-from armsight.workflows.teaching.syllabus import Syllabus
 
 
 def teach_station(
@@ -53,15 +53,15 @@ def teach_station(
     with new_folder(out, HEADER, overwrite) as draft:
         with overlay_on_refusal(out, arm):
             calibration = calibrate(arm, recordings, recordings[0].camera, progress, insist=insist)
-        syllabus = Syllabus.of(calibration.recordings)
-        view = View.suiting(calibration.camera, arm, syllabus.postures)
+        syllabus = TeachingSet.of(calibration.recordings)
+        view = Rectifier.suiting(calibration.camera, arm, syllabus.postures)
         samples, least_change = syllabus.samples(view, progress)
         progress("Learning the scene", 0)
-        looks = Looks.of(arm, view, samples)
+        looks = SceneModel.of(arm, view, samples)
         progress("Learning the scene", 1)
         calibration, looks = refine(calibration, looks, effort, progress)
         syllabus = syllabus.with_logs_of(calibration.recordings)
-        senses, folds = learn_senses(looks, syllabus.postures, least_change, resnet, effort, progress)
+        senses, folds = train_perception(looks, syllabus.postures, least_change, resnet, effort, progress)
 
         rehearsed = rehearse(syllabus, folds, _arsom(arm, syllabus, (), no_progress), effort, progress)
         senses = replace(senses, uncertainty=measure_uncertainty(senses, rehearsed))
@@ -80,7 +80,7 @@ def teach_station(
         return write_report(draft, station, tried, calibration.summary)
 
 
-def _arsom(arm: Arm, syllabus: Syllabus, rehearsed: Sequence[Rehearsed], progress: Progress) -> Arsom | None:
+def _arsom(arm: Arm, syllabus: TeachingSet, rehearsed: Sequence[ValidatedFrame], progress: Progress) -> Arsom | None:
     """The rehearsal needs a first ARSOM to predict with; the second learns from the rehearsal's errors too."""
     demonstrations = [
         Demonstration(

@@ -1,0 +1,120 @@
+"""Tell a frozen stream from a resting arm and from a repeated frame, by what the picture does where the arm is."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from armsight.perception.frame.change import NOISELESS_S, TILES, Change, Changes
+from armsight.values import Array
+
+Liveness = Literal["live", "repeat", "still", "frozen"]
+"""A `repeat` shows a moving arm as the frame before did. A `still` picture may be a resting arm or a frozen stream."""
+
+SAME = 0.06
+"""Tiles whose mean difference in grey levels is under this may be one picture, encoded twice."""
+STOP_SHARE = 0.15
+"""A frame that changes the arm by less than this share of what its last step did may be the same, encoded anew."""
+REPEAT_SHARE = 0.05
+"""It surely is under this share. At a low frame rate, an arm can slow down to more than that within a frame."""
+OVERLAY_SHARE = 0.2
+"""A clock or a caption covers less than this share of the picture, and of the arm's outline."""
+DEAD_STOP_S = 0.25
+"""Frames are repeated for longer than this only by a camera that does so all the time."""
+LONGEST_HOLD_S = 0.5
+SETTLING_S = 0.5
+"""An encoder goes on refining a picture for this long, after a stop and after a key frame."""
+
+
+class Pace(NamedTuple):
+    """How the arm moved in the last frames that were no repeats."""
+
+    is_fast: bool = False
+    is_slowing: bool = False
+
+
+class Freeze:
+    """No arm goes from full speed to a dead stop within a frame, and no noisy camera repeats itself for long.
+
+    `least_noise` is the least that the camera showed in teaching. Where that is zero, as behind a strong encoder,
+    a stream that freezes while the arm rests cannot be told from the rest, and is only called still.
+    """
+
+    def __init__(self, least_noise: float, size: tuple[int, int]) -> None:
+        self._noiseless = min(SAME, least_noise / 4)
+        self._tiles_per_px = np.array(TILES[::-1]) / size
+        self._changes = Changes()
+        self._at_arm = np.ones(TILES, bool)
+        self._holds: deque[float] = deque(maxlen=5)
+        self._last_step = 0.0
+        self._pace_at_stop = Pace()
+        self._life_s = SETTLING_S
+        self._time = self._stopped_since = self._noiseless_since = np.inf
+        self._state: Liveness = "live"
+
+    def aim(self, contours: Sequence[Array]) -> None:
+        """Judge the next frames on these contours, which NaN may break. Until then they are judged all over."""
+        if not contours:
+            return
+        tiles = np.concatenate(contours) * self._tiles_per_px
+        columns, rows = tiles[((tiles >= 0) & (tiles < TILES[::-1])).all(axis=1)].astype(np.intp).T
+        if len(rows):
+            self._at_arm[:] = False
+            self._at_arm[rows, columns] = True
+
+    def judge(self, image: Array, time: float, pace: Pace) -> Liveness:
+        """Take the next frame."""
+        change = self._changes.measure(image)
+        elapsed = time - self._time
+        self._time = time
+        if change is None:
+            return "live"
+        levels = np.sort(change.levels[self._at_arm])
+        step = float(levels[int((1 - OVERLAY_SHARE) * len(levels))])
+        self._weigh_life(change, step, elapsed)
+
+        overdue_s = self._time_stop(step, pace) - self._patience_s
+        is_dead_stop = step < SAME and not self._pace_at_stop.is_slowing and 0 <= overdue_s <= SETTLING_S
+        if self._time_without_noise(change, step) >= NOISELESS_S - 1e-6 or is_dead_stop:
+            self._state = "frozen"
+            self._life_s = 0.0
+        is_repeat = -np.inf < overdue_s < 0 and step < max(SAME, REPEAT_SHARE * self._last_step)
+        return "repeat" if is_repeat and self._state != "frozen" else self._state
+
+    @property
+    def _patience_s(self) -> float:
+        """For how long a repeated frame is ordinary."""
+        usual_hold = sorted(self._holds)[len(self._holds) // 2] if self._holds else 0.0
+        return max(DEAD_STOP_S, 1.5 * usual_hold)
+
+    def _weigh_life(self, change: Change, step: float, elapsed: float) -> None:
+        """A picture is live once the arm clearly moves, or once over a third of its frames change at the arm."""
+        has_moved = change.is_clear[self._at_arm].mean() > OVERLAY_SHARE
+        self._life_s += SETTLING_S if has_moved else elapsed if step >= SAME else -elapsed / 2
+        self._life_s = min(max(self._life_s, 0.0), SETTLING_S)
+        if self._life_s == SETTLING_S:
+            self._state = "live"
+        elif self._life_s == 0 and self._state == "live":
+            self._state = "still"
+
+    def _time_stop(self, step: float, pace: Pace) -> float:
+        """For how long the picture of a fast arm has stood; -inf if it has not."""
+        if self._stopped_since == np.inf:
+            self._pace_at_stop = pace
+        if self._pace_at_stop.is_fast and step < max(SAME, STOP_SHARE * self._last_step):
+            self._stopped_since = min(self._stopped_since, self._time)
+            return self._time - self._stopped_since
+        if 0 < self._time - self._stopped_since <= LONGEST_HOLD_S:
+            self._holds.append(self._time - self._stopped_since)
+        self._stopped_since = np.inf
+        self._last_step = step
+        return -np.inf
+
+    def _time_without_noise(self, change: Change, step: float) -> float:
+        """For how long all but an overlay has had less noise than ever in teaching; -inf if it has not."""
+        if step < SAME and change.is_clear.mean() < OVERLAY_SHARE and change.noise < self._noiseless:
+            self._noiseless_since = min(self._noiseless_since, self._time)
+            return self._time - self._noiseless_since
+        self._noiseless_since = np.inf
+        return -np.inf

@@ -1,0 +1,1 @@
+"""Find the arm in a frame with no posture to start from."""

@@ -1,0 +1,1 @@
+"""What is measured on a whole frame: its lens, light, noise, and shift against the background."""

@@ -1,0 +1,115 @@
+"""The working view: the camera's picture as a pinhole would see it, at a size that suits the arm."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import cv2
+import numpy as np
+from numba import njit
+
+from armsight.geometry.arm import Arm
+from armsight.geometry.camera import Camera
+from armsight.values import Array
+
+MAX_ARM_PX = 520
+MAX_PIXELS = 1280 * 720
+MAX_MARGIN = 0.25
+"""A share of the picture's side. Beyond it a fisheye's picture is stretched too far to be of use."""
+
+
+@dataclass(frozen=True)
+class Rectifier:
+    camera: Camera
+    scale: float
+    margins: tuple[int, ...] = (0, 0, 0, 0)
+    """The pixels added on the left, top, right and bottom. Straightening a wide lens makes its picture larger."""
+
+    @classmethod
+    def suiting(cls, camera: Camera, arm: Arm, postures: Array) -> Self:
+        """Never enlarge; shrink by a whole factor where one is near, because that is much the quickest."""
+        by_size = np.sqrt(MAX_PIXELS / (camera.width * camera.height))
+        scale = min(1.0, MAX_ARM_PX / (arm.length * pixels_per_metre(camera, arm, postures)), by_size)
+        whole = 1 / round(1 / scale)
+        view = cls(camera, float(whole if 0.8 < whole / scale < 1.25 else scale))
+        return view if camera.is_pinhole else replace(view, margins=view._filled_margins())
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        return cls(Camera.from_dict(stored["camera"]), stored["scale"], tuple(stored["margins"]))
+
+    @cached_property
+    def pinhole(self) -> Camera:
+        left, top, right, bottom = self.margins
+        lens = self._shrunk
+        width = lens.width + left + right
+        height = lens.height + top + bottom
+        return Camera(
+            width, height, lens.fx, lens.fy, lens.cx + left, lens.cy + top, camera_from_base=lens.camera_from_base
+        )
+
+    def rectify(self, image: Array) -> Array:
+        width, height, factor = self._shrunk.width, self._shrunk.height, round(1 / self.scale)
+        if factor > 2 and image.shape[:2] == (factor * height, factor * width):
+            image = _block_means(np.ascontiguousarray(image), factor)
+        elif self.scale < 1:
+            image = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+        if not self.camera.is_pinhole:
+            image = cv2.remap(image, *self._sources, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return np.ascontiguousarray(image)
+
+    def to_camera(self, pixels: Array) -> Array:
+        """Where points of the working view lie in the camera's own picture."""
+        if self.camera.is_pinhole and self.scale == 1:
+            return pixels
+        return self.camera.project(self.pinhole.rays(pixels))
+
+    def _filled_margins(self) -> tuple[int, ...]:
+        """The widest margins within which the straightened picture has no empty part."""
+        lens = self._shrunk
+        last = np.array([lens.width - 1, lens.height - 1])
+        along = np.linspace(0, 1, 33)
+        sides = [(0 * along, along), (along, 0 * along), (0 * along + 1, along), (along, 0 * along + 1)]
+        straightened = lens.rays(np.transpose(np.array(sides), (0, 2, 1)) * last) @ lens.matrix[:2].T
+        left, top, right, bottom = straightened[range(4), :, (0, 1, 0, 1)]
+        margins = np.array([-left.max(), -top.max(), right.min() - last[0], bottom.min() - last[1]])
+        most = MAX_MARGIN * np.tile(last, 2)
+        return tuple(np.floor(margins.clip(-most, most)).astype(int).tolist())
+
+    @cached_property
+    def _shrunk(self) -> Camera:
+        return self.camera.resized(round(self.camera.width * self.scale), round(self.camera.height * self.scale))
+
+    @cached_property
+    def _sources(self) -> tuple[Array, Array]:
+        grid = np.dstack(np.meshgrid(np.arange(self.pinhole.width), np.arange(self.pinhole.height)))
+        return cv2.convertMaps(self._shrunk.project(self.pinhole.rays(grid)).astype(np.float32), None, cv2.CV_16SC2)
+
+
+def pixels_per_metre(camera: Camera, arm: Arm, postures: Array) -> float:
+    """The picture's scale at the usual depth of the moving links that it shows."""
+    centres = (camera.pose @ arm.link_poses(postures))[:, 1:, :3, 3].reshape(-1, 3)
+    centres = centres[centres[:, 2] > 0.05]
+    shown = centres[camera.contains(camera.project(centres))]
+    return float(np.sqrt(camera.fx * camera.fy) / (np.median(shown[:, 2]) if len(shown) else arm.length))
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _block_means(image: Array, factor: int) -> Array:
+    """OpenCV's INTER_AREA, which is quick only for a factor of two."""
+    rows, share = image.reshape(len(image), -1), np.float32(1 / factor**2)
+    result = np.empty((len(image) // factor, image.shape[1] // factor, 3), np.uint8)
+    sums = np.empty(rows.shape[1], np.uint16)
+    for y in range(len(result)):
+        sums[:] = 0
+        for row in range(factor * y, factor * (y + 1)):
+            for n in range(len(sums)):
+                sums[n] += rows[row, n]
+        for x in range(result.shape[1]):
+            red = green = blue = 0
+            for column in range(factor * x, factor * (x + 1)):
+                at = np.uint32(3 * column)
+                red, green, blue = red + sums[at], green + sums[at + np.uint32(1)], blue + sums[at + np.uint32(2)]
+            for channel, total in enumerate((red, green, blue)):
+                result[y, x, channel] = np.float32(total) * share + np.float32(0.5)
+    return result

@@ -1,0 +1,1 @@
+"""Measure the joints in a frame, with a snake (an active contour) on each link's outline."""

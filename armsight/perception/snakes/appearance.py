@@ -1,0 +1,155 @@
+"""What the arm looks like from this camera: a colour for each spot of each link, under the cell's light."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from armsight.geometry import kinematics
+from armsight.geometry.arm import Arm
+from armsight.geometry.camera import Camera
+from armsight.geometry.raster import NEAR, fill
+from armsight.perception.frame.background import Pyramid
+from armsight.values import Array
+
+_MARGIN_PX = 24
+
+
+class Voxels(NamedTuple):
+    """A box of cubes around each link, all numbered through."""
+
+    corners: Array
+    shapes: Array
+    starts: Array
+    size: float
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """The visible surface of the arm in one posture, within a window of the picture."""
+
+    poses: Array
+    """`camera_from_link`."""
+    corner: Array
+    """The window's top left pixel."""
+    lens: Array
+    """fx, fy, cx, cy of the window."""
+    faces: Array
+    nearness: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Rendering:
+    surface: Surface
+    links: Array
+    """Each pixel's link, or 255."""
+    image: Array
+    """RGBA, black where transparent."""
+
+    @cached_property
+    def levels(self) -> Pyramid:
+        return Pyramid(self.image)
+
+
+@dataclass(frozen=True, eq=False)
+class Appearance:
+    voxels: Voxels
+    colours: Array
+    light: Array
+    """The weights of `light_terms`, whose sum is the brightness of a face."""
+
+    def render(self, arm: Arm, camera: Camera, joints: Array) -> Rendering:
+        surface = visible_surface(arm, camera, joints)
+        links, cells, normals = look_up(arm, self.voxels, surface)
+        return Rendering(surface, links, _paint(links, cells, normals, self.colours, self.light))
+
+
+def visible_surface(arm: Arm, camera: Camera, joints: Array) -> Surface:
+    poses = camera.pose @ arm.link_poses(joints)
+    lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy])
+    vertices = kinematics.place(poses, arm.mesh.vertex_links, arm.mesh.vertices)
+    pixels, depths, corner, size = _window(vertices, lens, camera.width, camera.height)
+    lens[2:] -= corner
+    return Surface(poses, corner, lens, *fill(pixels, depths, arm.mesh.faces, size[0], size[1]))
+
+
+def look_up(arm: Arm, voxels: Voxels, surface: Surface) -> tuple[Array, Array, Array]:
+    """The image of links, and for the arm's pixels, row by row, the voxel and the normal in the camera's frame."""
+    mesh = arm.mesh
+    return _look_up(
+        surface.faces, surface.nearness, surface.lens, surface.poses, mesh.face_links, mesh.face_normals, voxels
+    )
+
+
+@njit(cache=True, inline="always")
+def light_terms(x: Array, y: Array, z: Array) -> tuple[Array, ...]:
+    """Spherical harmonics of a normal, to the second order."""
+    return x * 0 + 1, x, y, z, x * y, x * z, y * z, x * x - y * y, z * z
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _window(vertices: Array, lens: Array, width: int, height: int) -> tuple[Array, Array, Array, Array]:
+    """Project, and find a window around the arm whose corner is a whole pixel at every level."""
+    pixels, depths = np.empty((len(vertices), 2)), np.empty(len(vertices))
+    corner, size = np.zeros(2, np.int64), np.zeros(2, np.int64)
+    for axis in range(2):
+        extent = width if axis == 0 else height
+        low, high = extent - 1.0, 0.0
+        for n in range(len(vertices)):
+            depths[n] = vertices[n, 2]
+            pixels[n, axis] = lens[axis] * vertices[n, axis] / max(depths[n], NEAR) + lens[2 + axis]
+            low, high = min(low, pixels[n, axis]), max(high, pixels[n, axis])
+        corner[axis] = int(max(low - _MARGIN_PX, 0)) // 8 * 8
+        size[axis] = int(min(high + _MARGIN_PX, extent)) - corner[axis]
+        for n in range(len(vertices)):
+            pixels[n, axis] -= corner[axis]
+    return pixels, depths, corner, size
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _look_up(
+    faces: Array, nearness: Array, lens: Array, poses: Array, face_links: Array, face_normals: Array, voxels: Voxels
+) -> tuple[Array, Array, Array]:
+    links = np.full(faces.shape, 255, np.uint8)
+    cells, normals, count = np.empty(faces.size, np.int32), np.empty((faces.size, 3), np.float32), 0
+    corners, shapes, starts, size = voxels
+    for row in range(faces.shape[0]):
+        for column in range(faces.shape[1]):
+            face = faces[row, column]
+            if face < 0:
+                continue
+            link, z = face_links[face], 1 / nearness[row, column]
+            x, y = (column - lens[2]) / lens[0] * z, (row - lens[3]) / lens[1] * z
+            dx, dy, dz = x - poses[link, 0, 3], y - poses[link, 1, 3], z - poses[link, 2, 3]
+            a, b, c, cell = face_normals[face, 0], face_normals[face, 1], face_normals[face, 2], 0
+            for axis in range(3):
+                local = poses[link, 0, axis] * dx + poses[link, 1, axis] * dy + poses[link, 2, axis] * dz
+                step = int((local - corners[link, axis]) / size)
+                cell = cell * shapes[link, axis] + min(max(step, 0), shapes[link, axis] - 1)
+                normals[count, axis] = poses[link, axis, 0] * a + poses[link, axis, 1] * b + poses[link, axis, 2] * c
+            if normals[count, 0] * x + normals[count, 1] * y + normals[count, 2] * z > 0:
+                for axis in range(3):
+                    normals[count, axis] *= -1
+            links[row, column], cells[count] = link, starts[link] + cell
+            count += 1
+    return links, cells[:count], normals[:count]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _paint(links: Array, cells: Array, normals: Array, colours: Array, light: Array) -> Array:
+    image, count = np.zeros((links.shape[0], links.shape[1], 4), np.uint8), 0
+    for row in range(links.shape[0]):
+        for column in range(links.shape[1]):
+            if links[row, column] == 255:
+                continue
+            terms = light_terms(normals[count, 0] + 0.0, normals[count, 1] + 0.0, normals[count, 2] + 0.0)
+            brightness = 0.0
+            for term in range(9):
+                brightness += light[term] * terms[term]
+            for channel in range(3):
+                image[row, column, channel] = min(255.0, max(brightness, 0.1) * colours[cells[count], channel])
+            image[row, column, 3] = 255
+            count += 1
+    return image

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+import torch
+
+from armsight.agent.station import Station
+from armsight.perception.detection.acquisition import Acquisition
+from armsight.perception.frame.background import Pyramid
+from armsight.perception.snakes.profiles import SPAN, TAPS, Profiles, compare
+from armsight.perception.snakes.snakes import FramePyramid, Prior, project
+from armsight.perception.training.line_scorer import LineNetwork
+from armsight.simulation.pictures import Studio
+from armsight.simulation.programme import pick_and_place
+
+
+@pytest.fixture(scope="module")
+def senses(taught):
+    return Station.open(taught.station).senses
+
+
+def picture(senses, joints):
+    image = senses.view.rectify(Studio(senses.arm, senses.view.camera).picture(joints))
+    return FramePyramid(Pyramid(image), senses.background.gain(image))
+
+
+def tool_error(senses, joints, truth):
+    return np.linalg.norm(senses.arm.tool_pose(joints)[:3, 3] - senses.arm.tool_pose(truth)[:3, 3])
+
+
+POSTURES = pick_and_place(7, 30).joints(np.linspace(2, 28, 4))
+
+
+def test_points_move_along_their_normals_as_finite_differences_say(senses):
+    arm, camera, joints = senses.arm, senses.view.pinhole, POSTURES[0]
+    rendering, outline, _ = senses.snakes().draw(joints)
+    pixels, jacobian = project(arm, camera, outline, joints)
+    assert pixels == pytest.approx(outline.pixels + rendering.surface.corner, abs=1e-3)
+    for index, step in enumerate(1e-6 * np.eye(len(joints))):
+        moved = (project(arm, camera, outline, joints + step)[0] - pixels) / 1e-6
+        assert jacobian[:, index] == pytest.approx((moved * outline.normals).sum(axis=1), abs=1e-2)
+
+
+@pytest.mark.parametrize("truth", POSTURES)
+def test_snakes_started_beside_the_arm_settle_on_it(senses, truth):
+    start = truth + np.where(senses.arm.slides, 0, 0.04)
+    fit = senses.snakes().settle(picture(senses, truth), start, Prior(start, 10 * np.eye(len(truth))), (3, 2, 2, 1, 0))
+    assert tool_error(senses, fit.joints, truth) < tool_error(senses, start, truth) / 4
+
+
+@pytest.mark.parametrize("truth", POSTURES)
+def test_the_arm_is_found_with_no_start(senses, truth):
+    fit = Acquisition(senses, senses.snakes(), picture(senses, truth)).find()
+    assert tool_error(senses, fit.joints, truth) < 0.02 * senses.arm.length
+
+
+def test_the_evidence_is_the_network_that_was_trained():
+    rng, network = np.random.default_rng(0), LineNetwork(5)
+    torch.nn.init.normal_(network.link_biases)
+    links = rng.integers(0, 5, 20)
+    colours = (rng.uniform(0, 255, (20, taps, depth)).astype("f4") for taps, depth in ((SPAN, 3), (SPAN, 3), (TAPS, 4)))
+    profiles = Profiles(*colours, rng.integers(0, 4, 20))
+    with torch.no_grad():
+        shares, offsets, deviations = network(torch.from_numpy(compare(*profiles).T), torch.from_numpy(links))
+    for ours, theirs in zip(
+        network.export().weigh(profiles, links), (shares[:, :-1].exp(), offsets, deviations), strict=True
+    ):
+        assert ours == pytest.approx(theirs.numpy(), abs=1e-4)
