@@ -14,7 +14,9 @@ from armsight.calibration.terms.tracks import TrackTerm
 from armsight.geometry.arm import Arm, joint_units
 from armsight.values import Array
 
-FIRST_SLACK, LEAST_SLACK, MOST_SLACK = 0.015, 0.001, 0.06
+FIRST_SLACK = 0.015
+LEAST_SLACK = 0.001
+MOST_SLACK = 0.06
 """In radians: from an industrial arm's play to a worn hobby arm's."""
 TRACK_SCALES_PX = (0.3, 2.0)
 TRACK_WEIGHT = 16.0

@@ -22,12 +22,16 @@ CLEAR_IF_UNDETERMINED = 5.0
 """Where the evidence is so weak, the jackknife is rough too."""
 CHANCE = 3e-4
 """How seldom noise alone may pass for wrong scales."""
-CLEAR_ZERO, CLEAR_SCALE = np.radians(2), 0.02
+CLEAR_ZERO = np.radians(2)
+CLEAR_SCALE = 0.02
 """Less than this, a mesh's own errors can imitate."""
-LEAST_ZERO, LEAST_SCALE = np.radians(0.15), 0.002
+LEAST_ZERO = np.radians(0.15)
+LEAST_SCALE = 0.002
 CLEAR_OPENING = 0.1
 """A share of the gripper's travel. Fingers are a few pixels, and what they hold hides them."""
-LEAST_ASPECT, LEAST_CENTRE, LEAST_DISTORTION = 0.01, 0.005, (0.05, 0.002)
+LEAST_ASPECT = 0.01
+LEAST_CENTRE = 0.005
+LEAST_DISTORTION = (0.05, 0.002)
 LEAST_DELAY_S = 0.005
 LEAST_DRIFT_S = 0.1
 """What a clock's rate must add up to over a recording."""

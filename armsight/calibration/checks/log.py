@@ -18,14 +18,19 @@ from armsight.calibration.uncertainty import CameraUncertainty, conditional
 from armsight.errors import option
 from armsight.values import Array
 
-LEAST_LIFT, CERTAIN_LIFT = 0.15, 0.33
+LEAST_LIFT = 0.15
+CERTAIN_LIFT = 0.33
 """Of the way from chance to a perfect fit. The first is asked of the outline and of the tracks, the second of an
 outline that no tracks vouch for."""
 SHARE_OF_USUAL = 0.5
 """A recording or a photograph with less than this share of the others' lift does not belong with them."""
-STILL_EXTENT, MIN_EXTENT, AMPLE_EXTENT = 0.001, 0.015, 0.035
+STILL_EXTENT = 0.001
+MIN_EXTENT = 0.015
+AMPLE_EXTENT = 0.035
 """Of `logged_extent`. Short of ample motion the background behind the arm is unknown, and a misfit proves little."""
-MAX_POSITION_SHARE, MAX_ANGLE, MAX_FOCAL_SHARE = 0.02, np.radians(3), 0.15
+MAX_POSITION_SHARE = 0.02
+MAX_ANGLE = np.radians(3)
+MAX_FOCAL_SHARE = 0.15
 _LONG_REST = 0.25
 """A share of a recording."""
 _CHANGED_LEVEL = 20

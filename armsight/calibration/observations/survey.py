@@ -19,11 +19,13 @@ from armsight.recordings.joint_log.log import JointLog
 from armsight.recordings.recording import Recording
 from armsight.values import Array, Progress
 
-VIDEO_SIDE_PX, STILLS_SIDE_PX = 640, 960
+VIDEO_SIDE_PX = 640
+STILLS_SIDE_PX = 960
 VIEWS = 60
 MAX_TRACKS = 1200
 MAX_RECORDINGS = 16
-SPAN_S, FRAME_STEP_S = 10.0, 0.095
+SPAN_S = 10.0
+FRAME_STEP_S = 0.095
 MAX_DECODED_PIXELS = 4e9
 
 
@@ -84,7 +86,8 @@ class _Reading(NamedTuple):
 def take_survey(arm: Arm, recordings: Sequence[Recording], seconds: float, progress: Progress) -> Survey:
     """Read about so many seconds of video in all, and less of a very large one."""
     chosen = [recordings[index] for index in spread(len(recordings), MAX_RECORDINGS)]
-    first, count = chosen[0].footage, len(chosen)
+    first = chosen[0].footage
+    count = len(chosen)
     side = STILLS_SIDE_PX if all(recording.footage.is_stills for recording in chosen) else VIDEO_SIDE_PX
     shrink = min(1, side / max(first.width, first.height))
     size = round(first.width * shrink), round(first.height * shrink)
@@ -132,7 +135,8 @@ def names(recordings: Sequence[Recording]) -> str:
 
 def _spans(arm: Arm, recording: Recording, seconds: float) -> list[tuple[float, float]]:
     """The busiest stretch of each part of a recording, and the stillest of all, where a frozen log would show."""
-    footage, span = recording.footage, float(np.clip(seconds, SPAN_S / 2, SPAN_S))
+    footage = recording.footage
+    span = float(np.clip(seconds, SPAN_S / 2, SPAN_S))
     duration = float(footage.times()[-1] if footage.duration is None else footage.duration)
     if footage.is_stills or duration <= max(seconds, span) + span / 2:
         return [(0.0, duration)]
@@ -158,16 +162,22 @@ def _read(
     tell: Callable[[float], None],
 ) -> _Reading:
     """Views and tracks of the moments that the log covers."""
-    length, stills = sum(end - start for start, end in spans) + 1e-6, recording.footage.is_stills
-    view_step, due, done = length / view_count, 0.0, 0.0
-    views, tracks, changes = {}, [], []
+    length = sum(end - start for start, end in spans) + 1e-6
+    stills = recording.footage.is_stills
+    view_step = length / view_count
+    due = 0.0
+    done = 0.0
+    views = {}
+    tracks = []
+    changes = []
     for start, end in spans:
         follower = Follower()
         for time, image in _frames(recording, start, end, view_step if stills else FRAME_STEP_S, size):
             if not stills:
                 follower.add(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), time)
             if (read := done + time - start) >= due or stills:
-                views[time], due = image, max(due + view_step, read)
+                views[time] = image
+                due = max(due + view_step, read)
             tell(min(read / length, 1))
         done += end - start
         tracks.append(follower.finish())

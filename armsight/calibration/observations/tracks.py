@@ -8,8 +8,10 @@ import numpy as np
 from armsight.values import Array
 
 TRACK_POINTS = 8
-MIN_FRAMES, MAX_FRAMES = 5, 30
-MIN_TRAVEL_PX, ENOUGH_TRAVEL_PX = 5.0, 40.0
+MIN_FRAMES = 5
+MAX_FRAMES = 30
+MIN_TRAVEL_PX = 5.0
+ENOUGH_TRAVEL_PX = 40.0
 MAX_LIVE = 60
 CHANGED_LEVEL = 12
 LONGEST_REPEAT_S = 0.3
@@ -61,7 +63,8 @@ class Follower:
         returns, found_back, _ = cv2.calcOpticalFlowPyrLK(after, before, ends, None, **_FLOW)
         sound = (found & found_back).ravel().astype(bool) & (np.linalg.norm(returns - starts, axis=1) < 0.7)
         sound &= ((ends > 2) & (ends < np.subtract(after.shape[::-1], 3))).all(axis=1)
-        tracks, self._live = self._live, []
+        tracks = self._live
+        self._live = []
         for track, end, goes_on in zip(tracks, ends.tolist(), sound, strict=True):
             if goes_on:
                 track.append((time, end[0], end[1]))

@@ -60,7 +60,8 @@ class SilhouetteFit:
         scores = np.concatenate([self.scores(*self._cameras(part)) for part in np.array_split(states, 20)])
         for size, keep, steps in STAGES:
             best = _distinct(states, scores, keep, 0.15)
-            states, scores = states[best], scores[best]
+            states = states[best]
+            scores = scores[best]
             for _ in range(steps):
                 reach = 0.25 * self.arm.length / np.exp(states[:, 6:7])
                 moves = rng.normal(0, size, states.shape) * (rng.random(states.shape) < 0.5)
@@ -69,7 +70,8 @@ class SilhouetteFit:
                 trials[:, :4] /= np.linalg.norm(trials[:, :4], axis=1, keepdims=True)
                 trials[:, 7] = trials[:, 7].clip(-1, 1.2)
                 better = (trial_scores := self.scores(*self._cameras(trials))) > scores
-                states[better], scores[better] = trials[better], trial_scores[better]
+                states[better] = trials[better]
+                scores[better] = trial_scores[better]
         return self._cameras(states[np.argsort(-scores)])
 
     def _cameras(self, states: Array) -> tuple[Array, Array]:
@@ -127,15 +129,14 @@ def _tabulate(images: Array, grid: Camera) -> tuple[Array, Array]:
 def _cover(centres: Array, radii: Array, table: Array) -> Array:
     """For each camera, draw each picture's discs as one bit, and add up the table's entries."""
     height, width = table.shape[:2]
-    scores, bits = np.zeros(len(centres)), np.zeros((height, width), np.uint8)
+    scores = np.zeros(len(centres))
+    bits = np.zeros((height, width), np.uint8)
     for camera in range(len(centres)):
         for picture in range(centres.shape[1]):
             for ball in range(centres.shape[2]):
-                x, y, radius = (
-                    centres[camera, picture, ball, 0],
-                    centres[camera, picture, ball, 1],
-                    radii[camera, picture, ball],
-                )
+                x = centres[camera, picture, ball, 0]
+                y = centres[camera, picture, ball, 1]
+                radius = radii[camera, picture, ball]
                 if abs(x) + abs(y) + radius > 1e4:
                     continue
                 for row in range(max(0, int(np.ceil(y - radius))), min(height, int(np.ceil(y + radius)))):

@@ -13,7 +13,8 @@ from numba import njit
 
 from armsight.values import Array
 
-REACH, FLANK = 5, 3
+REACH = 5
+FLANK = 3
 """How many steps an edge is sought on either side, and over how many more each place is judged."""
 OTHERS = 12
 NOISE_LEVEL = 6.0
@@ -97,10 +98,12 @@ def _arm_probabilities(
     result = np.full(lines.shape[:2], 0.5)
     for line, view in enumerate(views):
         for place in range(lines.shape[1]):
-            x, y = round(lines[line, place, 0]), round(lines[line, place, 1])
+            x = round(lines[line, place, 0])
+            y = round(lines[line, place, 1])
             if not (0 <= x < images.shape[2] and 0 <= y < images.shape[1]):
                 continue
-            likeness, count = 0.0, 0
+            likeness = 0.0
+            count = 0
             for other in others[view]:
                 if count == OTHERS:
                     break
@@ -110,7 +113,9 @@ def _arm_probabilities(
                         distance += (float(images[view, y, x, channel]) - float(images[other, y, x, channel])) ** 2
                     likeness += 0.0689 / NOISE_LEVEL**3 / (1 + distance / (3 * NOISE_LEVEL**2)) ** 3  # Student's t
                     count += 1
-            r, g, b = images[view, y, x, 0], images[view, y, x, 1], images[view, y, x, 2]
+            r = images[view, y, x, 0]
+            g = images[view, y, x, 1]
+            b = images[view, y, x, 2]
             cell = r >> COLOUR_SHIFT, g >> COLOUR_SHIFT, b >> COLOUR_SHIFT
             behind = 0.8 * likeness / count + 0.2 * background[cell] if count else background[cell]
             result[line, place] = arm[cell] / (arm[cell] + behind)

@@ -26,7 +26,8 @@ STRAY = 4.0
 """A track that misses by this many scales is on something else, such as a shadow, and has no say."""
 INDEPENDENT_TRACKS = 150
 """Against the prior, any number of tracks weigh as this many: those of one moment share their errors."""
-EXPLAINED_PX, EXPLAINED_SHARE = 0.3, 0.04
+EXPLAINED_PX = 0.3
+EXPLAINED_SHARE = 0.04
 """A track is on the arm if it misses by less than so many pixels plus this share of its length."""
 
 
