@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from armsight.calibration.checks import log, supplied_pose
+from armsight.calibration.checks import supplied_pose
+from armsight.calibration.checks.arm_motion import lack_of_motion, moves_enough, too_uncertain
 from armsight.calibration.checks.camera_motion import camera_moves, camera_rides
 from armsight.calibration.checks.chance import Scores
+from armsight.calibration.checks.log import misfits
 from armsight.calibration.checks.objections import CalibrationRefused, Objection, Overlay, unobjected
 from armsight.calibration.observations.survey import take_survey
 from armsight.calibration.result import Calibration
+from armsight.calibration.search.first_estimate import first_estimate
 from armsight.calibration.solver import FinalFit, Solver
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
@@ -45,19 +48,19 @@ def calibrate(
     progress(stage, 0)
     sieve = _Sieve()
     solver = sieve.sift(solver, camera_moves(solver.survey))
-    hopeless = log.lack_of_motion(solver)
+    hopeless = lack_of_motion(solver)
     if hopeless and supplied is None:
         raise CalibrationRefused(camera_rides(solver.survey) or hopeless, Overlay(solver.survey.images))
 
     best = _best_fit(solver, near if supplied is None else supplied, stage, progress)
-    sifted = sieve.sift(solver, log.misfits(solver, best.fit, Scores.of(solver, best.fit)))
+    sifted = sieve.sift(solver, misfits(solver, best.fit, Scores.of(solver, best.fit)))
     if sifted is not solver:
         solver = sifted
         best = _best_fit(solver, best.estimate.pose, stage, progress)
-        sieve.fatal += log.misfits(solver, best.fit, Scores.of(solver, best.fit))
+        sieve.fatal += misfits(solver, best.fit, Scores.of(solver, best.fit))
     found = Calibration(solver=solver, solution=best, given=recordings, left_out=tuple(sieve.left_out))
     if supplied is None:
-        objection = log.too_uncertain(solver, best)
+        objection = too_uncertain(solver, best)
     else:
         kept = supplied_pose.with_pose(solver, best, supplied)
         objection = supplied_pose.wrong_pose(solver, kept.fit, best.fit)
@@ -88,10 +91,10 @@ class _Sieve:
 
 
 def _best_fit(solver: Solver, guess: Array | None, stage: str, progress: Progress) -> FinalFit:
-    if guess is not None and not log.moves_enough(solver):
+    if guess is not None and not moves_enough(solver):
         # An arm at rest shows no correction, and no pose but one near the guess.
         still = replace(solver, corrects_log=False)
         return still.polish(still.settle(still.start_at(guess)).estimate)
-    rough = solver.search(None if guess is None else solver.start_at(guess))
+    rough = first_estimate(solver, None if guess is None else solver.start_at(guess))
     progress(stage, 0.6)
     return solver.polish(rough.estimate)

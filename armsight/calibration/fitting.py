@@ -35,6 +35,7 @@ class FitState:
 
     @classmethod
     def starting_at(cls, arm: Arm, estimate: Estimate, view_count: int) -> Self:
+        """Begin with no play in any view, and with a usual slack."""
         return cls(estimate, np.zeros((view_count, len(arm.joints))), FIRST_SLACK * joint_units(arm))
 
 

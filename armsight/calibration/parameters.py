@@ -68,6 +68,7 @@ class Layout:
 
     @property
     def size(self) -> int:
+        """The number of parameters."""
         return CAMERA_PARAMETERS + 2 * (self.joint_count + self.recording_count)
 
 
@@ -123,6 +124,7 @@ class Estimate:
 
     @cached_property
     def camera(self) -> Camera:
+        """The posed camera, with the lens as the parameters change it."""
         lens = self.lens
         zoom, stretch = np.exp(self.values[[FOCAL, ASPECT]]).tolist()
         right, down = (self.values[list(CENTRE)] * lens.width).tolist()
@@ -138,6 +140,7 @@ class Estimate:
 
     @cached_property
     def correction(self) -> Correction:
+        """The hypothesis's correction, with the fitted zeros and scales."""
         assumed = self.hypothesis.correction
         extra_gains = assumed.gains * self.values[self.layout.scales]
         offsets = assumed.offsets + self.values[self.layout.zeros] - extra_gains * self.hypothesis.anchors
@@ -145,10 +148,12 @@ class Estimate:
 
     @property
     def delays(self) -> Array:
+        """Each recording's delay, in seconds."""
         return self.values[self.layout.delays]
 
     @property
     def rates(self) -> Array:
+        """Each recording's clock rate, as a share."""
         return self.values[self.layout.rates]
 
     def with_values(self, indices: Array | list[int], values: Array | float) -> Self:

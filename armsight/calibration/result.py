@@ -1,4 +1,4 @@
-"""What calibration found, in the terms of the footage and in plain sentences."""
+"""What calibration found, in the terms of the footage."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from armsight.calibration.checks.objections import Objection, Overlay
 from armsight.calibration.lens import in_plainest_model
 from armsight.calibration.observations.clock import Clock
 from armsight.calibration.parameters import DISTORTION, POSE
+from armsight.calibration.sentences import say_camera, say_clocks, say_undetermined
 from armsight.calibration.solver import FinalFit, Solver
 from armsight.calibration.uncertainty import CameraUncertainty
 from armsight.geometry.camera import Camera
@@ -19,11 +20,11 @@ from armsight.recordings.joint_log.correction import Convention, Correction
 from armsight.recordings.recording import Recording
 from armsight.values import Array
 
-_FISHEYE_BARREL = 0.6
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Calibration:
+    """A camera, and how the joint logs differ from the URDF's angles and from the videos' clocks."""
+
     solver: Solver
     solution: FinalFit
     given: Sequence[Recording]
@@ -68,6 +69,7 @@ class Calibration:
 
     @property
     def convention(self) -> Convention:
+        """The way of reading the log that the fit started from."""
         return self.solution.estimate.hypothesis.convention
 
     @cached_property
@@ -91,16 +93,15 @@ class Calibration:
     def recordings(self) -> list[Recording]:
         """Those that were not left out, with their logs in the URDF's angles and on their videos' clocks."""
         survey = self.solver.survey
+        rejected = [(survey.recordings[index], time) for index, time in survey.rejected]
         kept = []
         for recording, clock in zip(self.given, self.clocks, strict=True):
-            joints = self.correction.apply(recording.log.joints)
-            index = next((n for n, read in enumerate(survey.recordings) if read is recording), None)
-            if recording.footage in self.dropped or index not in (None, *survey.kept_recordings):
+            bad_times = [time for other, time in rejected if other is recording]
+            if recording.footage in self.dropped or (bad_times and not recording.footage.is_stills):
                 continue
-            if index is not None and recording.footage.is_stills and self.left_out:
-                joints[~_is_among(recording.log.times, survey.views.times[survey.views.recording_indices == index])] = (
-                    np.nan
-                )
+            joints = self.correction.apply(recording.log.joints)
+            for time in bad_times:
+                joints[np.abs(np.asarray(recording.log.times) - time).argmin()] = np.nan
             log = clock.retimed(replace(recording.log, joints=joints))
             kept.append(replace(recording, log=log, conventions=()))
         return kept
@@ -130,16 +131,20 @@ class Calibration:
 
     @property
     def overlay(self) -> Overlay:
+        """The pictures that were used, with what puts the arm's outline on them."""
         survey = self.solver.survey
         return Overlay(survey.images, self.camera, survey.views.joints(self.solution.estimate))
 
     @property
     def summary(self) -> str:
-        lines = [f"{self.pose_verdict or self._say_camera()}; the outline fits to {self.residual_px:.1f} px."]
+        """What was found, and what was left open or left out, a sentence a line."""
+        barrel = self.solution.estimate.values[DISTORTION[0]]
+        verdict = say_camera(self.camera, self.uncertainty, barrel) if self.uncertainty else self.pose_verdict
+        lines = [f"{verdict}; the outline fits to {self.residual_px:.1f} px."]
         if len(self.solver.clocks):
-            lines.append(_say_clocks(self.clocks))
+            lines.append(say_clocks(self.clocks))
         if self.undetermined:
-            lines.append(f"This view cannot tell the zero of {_listed(self.undetermined)} to within a few degrees.")
+            lines.append(say_undetermined(self.undetermined))
         lines += [f"Left out {objection.where}: {objection.reason}." for objection in self.left_out]
         if self.overruled:
             lines.append(f"Kept at your insistence, although {self.overruled.reason}.")
@@ -148,49 +153,3 @@ class Calibration:
     @property
     def _finds_pose(self) -> bool:
         return POSE[0] in self.solution.free
-
-    def _say_camera(self) -> str:
-        uncertainty = self.uncertainty
-        assert uncertainty
-        camera = self.camera
-        text = (
-            f"Found the camera's pose to within {1000 * uncertainty.position:.1f} mm at the arm and "
-            f"{np.degrees(uncertainty.angle):.2f} degrees"
-        )
-        if not uncertainty.focal_share:
-            return text
-        focal = f"{camera.fx:.0f} px" + (f" across and {camera.fy:.0f} px down" if round(camera.fx - camera.fy) else "")
-        barrel = self.solution.estimate.values[DISTORTION[0]]
-        kind = (
-            "strong barrel"
-            if barrel > _FISHEYE_BARREL
-            else "barrel"
-            if barrel > 0
-            else "pincushion"
-            if barrel
-            else "no"
-        )
-        return f"{text}, and its focal length, {focal}, to within {uncertainty.focal_share:.1%}, with {kind} distortion"
-
-
-def _is_among(times: Array | None, others: Array) -> Array:
-    assert times is not None
-    return np.isclose(times[:, None], others).sum(axis=1) > 0
-
-
-def _listed(words: list[str]) -> str:
-    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
-def _say_clocks(clocks: Sequence[Clock]) -> str:
-    delays = [round(1000 * clock.delay) for clock in clocks]
-    least = min(delays)
-    most = max(delays)
-    rate = max((clock.rate for clock in clocks), key=abs)
-    drift = f" The log's clock runs {'fast' if rate > 0 else 'slow'}, by up to {abs(rate):.2%}." if rate else ""
-    if least == most == 0:
-        return drift.strip() or "The log and the video are in step."
-    if least < 0 < most:
-        return f"The logs are between {-least} ms ahead of their videos and {most} ms behind.{drift}"
-    sizes = " to ".join(str(size) for size in sorted({abs(least), abs(most)}))
-    return f"The log is {sizes} ms {'behind' if most > 0 else 'ahead of'} the video.{drift}"

@@ -7,11 +7,11 @@ most recordings have one.
 """
 
 import numpy as np
-from scipy.stats import chi2
+from scipy.special import chdtri
 
-from armsight.calibration.parameters import ASPECT, CENTRE, DISTORTION, Estimate
+from armsight.calibration.parameters import ASPECT, CENTRE, DISTORTION
 from armsight.calibration.uncertainty import Posterior
-from armsight.geometry.arm import Arm, joint_units
+from armsight.geometry.arm import joint_units
 from armsight.values import Array
 
 CLEAR = 3.0
@@ -27,6 +27,7 @@ CLEAR_SCALE = 0.02
 """Less than this, a mesh's own errors can imitate."""
 LEAST_ZERO = np.radians(0.15)
 LEAST_SCALE = 0.002
+"""Less than this moves the tool by under a millimetre."""
 CLEAR_OPENING = 0.1
 """A share of the gripper's travel. Fingers are a few pixels, and what they hold hides them."""
 LEAST_ASPECT = 0.01
@@ -42,38 +43,81 @@ def called_for(posterior: Posterior, nuisances: Array, durations: Array) -> Arra
 
     `nuisances` are free only while choosing. `durations` are those of the recordings, in seconds.
     """
-    arm = posterior.arm
-    estimate = posterior.estimate
-    layout = estimate.layout
-    deviations, sizes = _bars(arm, estimate, durations)
-    deviations[nuisances] = sizes[nuisances] = 0
-    units = joint_units(arm)
-    is_open = np.isin(layout.zeros, posterior.undetermined)
-    deviations[posterior.undetermined] = CLEAR_IF_UNDETERMINED
-    # A round flange's roll and the first joint's zero have no likeliest value worth telling.
-    others = np.arange(len(units)) != arm.chain_joints[0]
-    others[arm.chain_joints[-1]] &= not is_open[arm.chain_joints[-1]]
+    chain = list(posterior.arm.chain_joints)
+    hypothesis = posterior.estimate.hypothesis
+    layout = posterior.estimate.layout
+    bars = _Bars(posterior, nuisances, durations)
+    is_share = ~hypothesis.convention.is_scaled
+    bars.doubt_zeros(is_share)
+    bars.doubt_scales(is_share)
+    clear = bars.cleared()
 
-    def doubt(zeros: Array | bool, scales: Array | bool) -> None:
-        for chosen, indices, least in (
-            (zeros & others, layout.zeros, LEAST_ZERO * units),
-            (scales, layout.scales, LEAST_SCALE),
-        ):
-            deviations[indices] = np.where(chosen, 0, deviations[indices])
-            sizes[indices] = np.where(chosen, least, sizes[indices])
-
-    is_share = ~estimate.hypothesis.convention.is_scaled
-    doubt(is_share, is_share)
-    clear = _eliminate(posterior, deviations, sizes)
     # The last joint's zero tells how the hand is mounted, and not how well the arm was zeroed.
-    has_zero = bool(np.isin(layout.zeros[list(arm.chain_joints[:-1])], clear).any()) or estimate.hypothesis.penalty > 0
-    has_scale = _are_jointly_clear(posterior, layout.scales[list(arm.chain_joints)])
-    doubt(has_zero or has_scale, has_scale)
-    if has_zero or has_scale:  # The joints' corrections would make up for whatever else is held at zero.
-        deviations[[*layout.delays, DISTORTION[0]]] = 0
+    has_wrong_zero = np.isin(layout.zeros[chain[:-1]], clear).any() or hypothesis.penalty > 0
+    has_wrong_scale = _are_jointly_clear(posterior, layout.scales[chain])
+    every_joint = np.ones(layout.joint_count, bool)
+    if has_wrong_scale:
+        bars.doubt_scales(every_joint)
+    if has_wrong_zero or has_wrong_scale:
+        bars.doubt_zeros(every_joint)
+        # The joints' corrections would make up for whatever else is held at zero.
+        bars.deviations[[*layout.delays, DISTORTION[0]]] = 0
     if np.isin(layout.delays, clear).sum() > np.isin(layout.delays, posterior.free).sum() / 2:
-        deviations[layout.delays] = 0
-    return np.setdiff1d(_eliminate(posterior, deviations, sizes), nuisances)
+        bars.deviations[layout.delays] = 0
+    return np.setdiff1d(bars.cleared(), nuisances)
+
+
+class _Bars:
+    """For each parameter, how many deviations from zero it must lie and how large it must be. Zero asks nothing."""
+
+    def __init__(self, posterior: Posterior, nuisances: Array, durations: Array) -> None:
+        self._posterior = posterior
+        self._layout = layout = posterior.estimate.layout
+        arm = posterior.arm
+        self.sizes = np.zeros(layout.size)
+        self.sizes[ASPECT] = LEAST_ASPECT
+        self.sizes[list(CENTRE)] = LEAST_CENTRE
+        self.sizes[list(DISTORTION)] = LEAST_DISTORTION
+        self.sizes[layout.delays] = LEAST_DELAY_S
+        self.sizes[layout.rates] = LEAST_DRIFT_S / durations.clip(1)
+        self.sizes[layout.zeros] = CLEAR_ZERO * joint_units(arm)
+        self.sizes[layout.scales] = CLEAR_SCALE
+        if arm.gripper is not None:
+            self.sizes[layout.zeros[arm.gripper]] = CLEAR_OPENING * (arm.upper - arm.lower)[arm.gripper]
+            self.sizes[layout.scales[arm.gripper]] = 2 * CLEAR_OPENING
+        self.sizes[nuisances] = 0
+        self.deviations = CLEAR * (self.sizes > 0)
+        self.deviations[layout.scales] = CLEAR_FOR_SCALE
+        self.deviations[posterior.undetermined] = CLEAR_IF_UNDETERMINED
+
+    def doubt_zeros(self, joints: Array) -> None:
+        """Let the marked joints' zeros take their likeliest values.
+
+        Those of the first joint and of a round flange stay under the bar, since any value fits them about as well.
+        """
+        arm = self._posterior.arm
+        zeros = self._layout.zeros
+        open_roll = np.intersect1d(zeros[arm.chain_joints[-1]], self._posterior.undetermined)
+        doubted = joints & ~np.isin(zeros, [zeros[arm.chain_joints[0]], *open_roll])
+        self.deviations[zeros[doubted]] = 0
+        self.sizes[zeros[doubted]] = LEAST_ZERO * joint_units(arm)[doubted]
+
+    def doubt_scales(self, joints: Array) -> None:
+        """Let the marked joints' scales take their likeliest values."""
+        self.deviations[self._layout.scales[joints]] = 0
+        self.sizes[self._layout.scales[joints]] = LEAST_SCALE
+
+    def cleared(self) -> Array:
+        """Hold the parameter that is furthest below its bar at zero, and again, until all that remain clear theirs."""
+        free = self._posterior.free
+        while len(free):
+            values, covariance = self._posterior.given(free)
+            bars = np.maximum(self.deviations * np.sqrt(covariance.diagonal()), self.sizes)
+            heights = np.divide(np.abs(values), bars, out=np.full(len(bars), np.inf), where=bars > 0)
+            if heights[free].min() >= 1:
+                break
+            free = np.delete(free, heights[free].argmin())
+        return free
 
 
 def _are_jointly_clear(posterior: Posterior, scales: Array) -> bool:
@@ -83,36 +127,4 @@ def _are_jointly_clear(posterior: Posterior, scales: Array) -> bool:
     if np.abs(values[scales]).max(initial=0) < CLEAR_SCALE:
         return False
     distance = values[scales] @ np.linalg.solve(covariance[np.ix_(scales, scales)], values[scales])
-    return bool(distance > chi2.isf(CHANCE, len(scales)))
-
-
-def _eliminate(posterior: Posterior, least_deviations: Array, least_sizes: Array) -> Array:
-    free = posterior.free
-    while len(free):
-        values, covariance = posterior.given(free)
-        bars = np.maximum(least_deviations * np.sqrt(covariance.diagonal()), least_sizes)
-        calls = np.divide(np.abs(values), bars, out=np.full(len(bars), np.inf), where=bars > 0)
-        if calls[free].min() >= 1:
-            break
-        free = np.delete(free, calls[free].argmin())
-    return free
-
-
-def _bars(arm: Arm, estimate: Estimate, durations: Array) -> tuple[Array, Array]:
-    """For each parameter, how many deviations from zero it must lie and how large it must be. Zero asks nothing."""
-    layout = estimate.layout
-    sizes = np.zeros(layout.size)
-    sizes[ASPECT] = LEAST_ASPECT
-    sizes[list(CENTRE)] = LEAST_CENTRE
-    sizes[list(DISTORTION)] = LEAST_DISTORTION
-    sizes[layout.delays] = LEAST_DELAY_S
-    sizes[layout.rates] = LEAST_DRIFT_S / durations.clip(1)
-    units = joint_units(arm)
-    sizes[layout.zeros] = CLEAR_ZERO * units
-    sizes[layout.scales] = CLEAR_SCALE
-    if arm.gripper is not None:
-        sizes[layout.zeros[arm.gripper]] = CLEAR_OPENING * (arm.upper - arm.lower)[arm.gripper]
-        sizes[layout.scales[arm.gripper]] = 2 * CLEAR_OPENING
-    deviations = CLEAR * (sizes > 0)
-    deviations[layout.scales] = CLEAR_FOR_SCALE
-    return deviations, sizes
+    return bool(distance > chdtri(len(scales), CHANCE))

@@ -143,10 +143,12 @@ def _check_outputs(out: Path, replace: bool, inputs: Sequence[Path], reading: Re
 
 
 def overlay_path(camera_file: Path) -> Path:
+    """Name the overlay that goes beside a camera file."""
     return camera_file.with_suffix(".png")
 
 
 def mapping_path(camera_file: Path) -> Path:
+    """Name the mapping file that goes beside a camera file."""
     return camera_file.with_suffix(".mapping.yaml")
 
 
@@ -174,6 +176,7 @@ def overlay_on_refusal(out: Path, arm: Arm, can_insist: bool = True) -> Iterator
 
 
 def write_overlay(path: Path, arm: Arm, overlay: Overlay) -> None:
+    """Draw an overlay into a PNG file."""
     write_atomically(path, cv2.imencode(".png", draw_overlay(arm, overlay)[..., ::-1])[1].tobytes())
 
 

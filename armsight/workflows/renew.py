@@ -161,5 +161,6 @@ def _samples(recordings: Sequence[Recording], progress: Progress) -> Iterator[tu
             if time > seconds:
                 break
             progress("Learning the background", (done + time / seconds) / len(chosen))
-            if np.isfinite(joints := recording.log.at(time)).all():
+            joints = recording.log.at(time)
+            if np.isfinite(joints).all():
                 yield image, joints

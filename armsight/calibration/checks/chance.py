@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from armsight.calibration.fitting import FitState, fit_outline
-from armsight.calibration.observations.clock import link_places
+from armsight.calibration.observations.clock import posture_distances
 from armsight.calibration.observations.joints_at_times import JointsAtTimes
 from armsight.calibration.parameters import POSE, Estimate
 from armsight.calibration.search.tracks import TrackSearch
@@ -26,6 +26,8 @@ _LOG_SHIFTS = (0.29, 0.58)
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scores:
+    """How well a fit does, by the outline and by the tracks, and how well a wrong log does."""
+
     matches: Matches
     chance_support: float
     """The support of a log whose postures belong to other views."""
@@ -37,6 +39,7 @@ class Scores:
 
     @classmethod
     def of(cls, solver: Solver, fit: FitState) -> Self:
+        """Score a fit, and wrong logs on the same pictures."""
         tracks = solver.tracks
         return cls(
             matches=solver.judge(fit),
@@ -62,12 +65,11 @@ def _lift(share: float, chance: float) -> float:
 
 def _chance_support(solver: Solver, fit: FitState) -> float:
     outlines = solver.few_outlines
-    places = link_places(solver.arm, outlines.moments.joints(fit.estimate))
-    distances = np.linalg.norm(places[:, None] - places, axis=-1).mean(axis=-1)
-    partners = distances.argsort(axis=1)[:, round(_FAR_QUANTILE * (len(places) - 1))]
+    distances = posture_distances(solver.arm, outlines.moments.joints(fit.estimate))
+    partners = distances.argsort(axis=1)[:, round(_FAR_QUANTILE * (len(distances) - 1))]
     wrong = OutlineTerm(solver.arm, outlines.images, outlines.moments[partners])
     step_px = solver.step_px(fit.estimate)
-    start = FitState(fit.estimate, np.zeros_like(fit.play[: len(places)]), fit.slack)
+    start = FitState(fit.estimate, np.zeros_like(fit.play[: len(distances)]), fit.slack)
     settled = fit_outline(start, wrong, None, np.array(POSE), [1.5 * step_px, step_px])
     return wrong.match(settled.estimate, step_px, settled.play).support()
 

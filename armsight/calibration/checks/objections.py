@@ -17,6 +17,8 @@ MIN_PICTURES = 3
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Objection:
+    """One reason not to trust some or all of the recordings."""
+
     cause: Cause
     where: str
     """The files that it concerns."""

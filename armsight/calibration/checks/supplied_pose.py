@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from armsight.calibration.checks.arm_motion import AMPLE_EXTENT, moves_enough
 from armsight.calibration.checks.camera_motion import WOBBLE_PX
-from armsight.calibration.checks.log import AMPLE_EXTENT, moves_enough
 from armsight.calibration.checks.objections import Objection
 from armsight.calibration.fitting import FitState, fit_outline
 from armsight.calibration.observations.survey import names
 from armsight.calibration.parameters import MARGIN, POSE, Estimate
-from armsight.calibration.solver import CONVINCING_SUPPORT, FinalFit, Solver
+from armsight.calibration.search.first_estimate import CONVINCING_SUPPORT
+from armsight.calibration.solver import FinalFit, Solver
 from armsight.geometry.transforms import apply, invert, rotation_vector
 from armsight.values import Array
 
@@ -78,6 +79,7 @@ def wrong_pose(solver: Solver, supplied: FitState, best: FitState) -> Objection 
 
 
 def verdict(solver: Solver, supplied: Estimate, best: Estimate) -> str:
+    """Say how well a supplied pose, which is kept, agrees with the best one."""
     if not moves_enough(solver, AMPLE_EXTENT):
         return "The supplied camera pose is kept, though the arm moves too little for a close check"
     places = [solver.arm.tool_pose(solver.survey.views.joints(one))[:, :3, 3] for one in (supplied, best)]

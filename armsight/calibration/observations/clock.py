@@ -25,6 +25,7 @@ class Clock(NamedTuple):
     rate: float = 0.0
 
     def delay_at(self, time: float) -> float:
+        """How late the log is at this time of the video."""
         return self.delay + self.rate * time
 
     def retimed(self, log: JointLog) -> JointLog:
@@ -37,6 +38,12 @@ def link_places(arm: Arm, joints: Array) -> Array:
     """The middles of the moving links in the base frame: (..., links, 3)."""
     poses = arm.link_poses(joints)[..., 1:, :3, :]
     return np.einsum("...lij,lj->...li", poses[..., :3], arm.link_centres[1:]) + poses[..., 3]
+
+
+def posture_distances(arm: Arm, joints: Array) -> Array:
+    """How far the links lie apart, on average, between each two of these postures: (postures, postures)."""
+    places = link_places(arm, joints)
+    return np.linalg.norm(places[:, None] - places, axis=-1).mean(axis=-1)
 
 
 def logged_speed(arm: Arm, log: JointLog, starts: Array, ends: Array) -> Array:

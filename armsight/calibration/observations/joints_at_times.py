@@ -28,6 +28,7 @@ class LogTable:
 
     @property
     def middles(self) -> Array:
+        """The time in the middle of each log."""
         return (self.firsts + self.lasts) / 2
 
     def at(self, recording_indices: Array, times: Array) -> Array:

@@ -15,7 +15,6 @@ from armsight.calibration.observations.joints_at_times import JointsAtTimes, Log
 from armsight.calibration.observations.tracks import Follower, without_repeats
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
-from armsight.recordings.joint_log.log import JointLog
 from armsight.recordings.recording import Recording
 from armsight.values import Array, Progress
 
@@ -26,12 +25,15 @@ MAX_TRACKS = 1200
 MAX_RECORDINGS = 16
 SPAN_S = 10.0
 FRAME_STEP_S = 0.095
+"""Frames are followed this far apart, which is every third one at 30 fps."""
 MAX_DECODED_PIXELS = 4e9
+_STILL_SHARE = 0.01
+"""A stretch with less than this share of the busiest one's motion may be a stuck log."""
 
 
 @dataclass(frozen=True)
 class Survey:
-    """Pictures and pixels are at a working size. Owners count the recordings that were read."""
+    """Views, which are pictures at a working size, and tracks of moving corners, each with its recording and time."""
 
     recordings: list[Recording]
     images: Array
@@ -41,6 +43,8 @@ class Survey:
     delays: Array
     """To within about a frame."""
     rates: Array
+    rejected: tuple[tuple[int, float], ...] = ()
+    """The recording and the time of each view that was left out."""
 
     @property
     def kept_recordings(self) -> list[int]:
@@ -67,8 +71,10 @@ class Survey:
     def keeping(self, views: Array) -> Self:
         """Keep the views that this mask marks, and the tracks of their recordings."""
         tracks = np.isin(self.tracks.recording_indices, self.views.recording_indices[views])
+        gone = self.views[~views]
         return replace(
             self,
+            rejected=(*self.rejected, *zip(gone.recording_indices.tolist(), gone.times.tolist(), strict=True)),
             images=self.images[views],
             views=self.views[views],
             track_pixels=self.track_pixels[tracks],
@@ -101,9 +107,10 @@ def take_survey(arm: Arm, recordings: Sequence[Recording], seconds: float, progr
     for recording in chosen:
         readings.append(_read(arm, recording, _spans(arm, recording, seconds / count), size, VIEWS / count, tell))
     tell(0)
-    if not (images := [image for reading in readings for image in reading.images]):
+    images = [image for reading in readings for image in reading.images]
+    if not images:
         raise ArmsightError(f"{names(chosen)}: the log has all joints for no frame. Log every joint throughout.")
-    logs = LogTable(*zip(*(_table(arm, recording.log) for recording in chosen), strict=True))
+    logs = LogTable(*zip(*(_table(arm, recording) for recording in chosen), strict=True))
 
     def moments(times: Sequence[Any]) -> JointsAtTimes:
         return JointsAtTimes(logs, np.repeat(np.arange(count), [len(part) for part in times]), np.concatenate(times))
@@ -148,7 +155,7 @@ def _spans(arm: Arm, recording: Recording, seconds: float) -> list[tuple[float, 
         fitting = part[times[part] <= max(times[part[-1]] - span, times[part[0]])]
         starts.append(times[fitting[busy[fitting].argmax()]])
     quiet = busy[times <= duration - span]
-    if quiet.min() < 0.01 * quiet.max():
+    if quiet.min() < _STILL_SHARE * quiet.max():
         starts.append(times[quiet.argmin()])
     return [(start, start + span) for start in sorted(starts)]
 
@@ -175,7 +182,8 @@ def _read(
         for time, image in _frames(recording, start, end, view_step if stills else FRAME_STEP_S, size):
             if not stills:
                 follower.add(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), time)
-            if (read := done + time - start) >= due or stills:
+            read = done + time - start
+            if read >= due or stills:
                 views[time] = image
                 due = max(due + view_step, read)
             tell(min(read / length, 1))
@@ -201,10 +209,12 @@ def _frames(
             yield time, cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
-def _table(arm: Arm, log: JointLog) -> tuple[Array, Array]:
+def _table(arm: Arm, recording: Recording) -> tuple[Array, Array]:
+    """Give the times and the joints of a log's whole rows. In a video, no angle jumps by a turn."""
+    log = recording.log
     assert log.times is not None
     known = np.isfinite(log.joints).all(axis=1)
-    joints = np.where(arm.slides, log.joints[known], np.unwrap(log.joints[known], axis=0))
+    joints = np.where(arm.slides | recording.footage.is_stills, log.joints[known], np.unwrap(log.joints[known], axis=0))
     return log.times[known], joints
 
 

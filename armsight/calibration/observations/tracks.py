@@ -14,7 +14,13 @@ MIN_TRAVEL_PX = 5.0
 ENOUGH_TRAVEL_PX = 40.0
 MAX_LIVE = 60
 CHANGED_LEVEL = 12
+"""Grey levels. Noise and compression change a pixel by less."""
 LONGEST_REPEAT_S = 0.3
+"""A picture that stays for longer shows an arm at rest."""
+_RETURN_PX = 0.7
+"""A corner that is followed back must come this near to where it started."""
+_REPEAT_SHARE = 0.05
+"""A frame repeats the one before if it has less than this share of the change since the last kept one."""
 _FLOW = {"winSize": (11, 11), "maxLevel": 3}
 
 
@@ -29,6 +35,7 @@ class Follower:
         self._done: list[Array] = []
 
     def add(self, grey: Array, time: float) -> None:
+        """Follow the live tracks into the next frame, and start new ones where it has changed."""
         if self._last is not None:
             before, then = self._last
             changed = (cv2.blur(cv2.absdiff(grey, before), (3, 3)) > CHANGED_LEVEL).view(np.uint8)
@@ -61,7 +68,7 @@ class Follower:
         starts = np.array([track[-1][1:] for track in self._live], np.float32)
         ends, found, _ = cv2.calcOpticalFlowPyrLK(before, after, starts, None, **_FLOW)
         returns, found_back, _ = cv2.calcOpticalFlowPyrLK(after, before, ends, None, **_FLOW)
-        sound = (found & found_back).ravel().astype(bool) & (np.linalg.norm(returns - starts, axis=1) < 0.7)
+        sound = (found & found_back).ravel().astype(bool) & (np.linalg.norm(returns - starts, axis=1) < _RETURN_PX)
         sound &= ((ends > 2) & (ends < np.subtract(after.shape[::-1], 3))).all(axis=1)
         tracks = self._live
         self._live = []
@@ -96,7 +103,7 @@ def without_repeats(frames: Iterable[tuple[float, Array]], step_s: float) -> Ite
         is_due = time - kept_time >= max(step_s, LONGEST_REPEAT_S)
         if kept is not None and not is_due and time - kept_time >= step_s:
             change = _changed_pixels(thumbnail, kept)
-            is_due = change > 0 and _changed_pixels(thumbnail, previous) > change / 20
+            is_due = change > 0 and _changed_pixels(thumbnail, previous) > _REPEAT_SHARE * change
         if is_due:
             kept_time = time
             kept = thumbnail

@@ -26,9 +26,14 @@ SHARED = 0.4
 """The weight of a pair in which both silhouettes cover a pixel, which may or may not make them differ."""
 STAGES = ((0.25, 600, 24), (0.12, 160, 60), (0.05, 40, 120), (0.02, 8, 150))
 """The search's step sizes, and how many candidates take how many steps of each size."""
+_STARTS = 8000
+_DISTINCT = 0.15
+"""Candidates that lie nearer each other than this, in radians, would end at the same camera."""
 
 
-class SilhouetteFit:
+class SilhouetteSearch:
+    """A random search for the camera, from a few pictures in unlike postures."""
+
     def __init__(self, arm: Arm, lens: Camera, images: Array, joints: Array) -> None:
         self.arm = arm
         shrink = GRID_PX / max(lens.width, lens.height)
@@ -48,9 +53,9 @@ class SilhouetteFit:
         shape = len(poses), *self._centres.shape[:2]
         return _cover(self._grid.project(points).reshape(*shape, 2), sizes.reshape(shape), self._table)
 
-    def search(self, find_focal: bool, rng: np.random.Generator) -> tuple[Array, Array]:
+    def run(self, find_focal: bool, rng: np.random.Generator) -> tuple[Array, Array]:
         """The poses and zooms that random walks from random starts reach, the best first."""
-        count = 8000
+        count = _STARTS
         cells = rng.choice(self._changed.size, count, p=self._changed.ravel() / self._changed.sum())
         rays = self._grid.rays(np.column_stack(np.unravel_index(cells, self._changed.shape)[::-1]))
         depths = self.arm.length * self._grid.fx / GRID_PX / np.exp(rng.uniform(np.log(0.2), np.log(2), count))
@@ -59,7 +64,7 @@ class SilhouetteFit:
         states = np.column_stack([quaternions, rays[:, :2], np.log(depths), rng.normal(0, 0.25 * find_focal, count)])
         scores = np.concatenate([self.scores(*self._cameras(part)) for part in np.array_split(states, 20)])
         for size, keep, steps in STAGES:
-            best = _distinct(states, scores, keep, 0.15)
+            best = _distinct(states, scores, keep, _DISTINCT)
             states = states[best]
             scores = scores[best]
             for _ in range(steps):
@@ -69,7 +74,8 @@ class SilhouetteFit:
                 trials = states + moves * (0.5, 0.5, 0.5, 0.5, 1, 1, 0.7, find_focal)
                 trials[:, :4] /= np.linalg.norm(trials[:, :4], axis=1, keepdims=True)
                 trials[:, 7] = trials[:, 7].clip(-1, 1.2)
-                better = (trial_scores := self.scores(*self._cameras(trials))) > scores
+                trial_scores = self.scores(*self._cameras(trials))
+                better = trial_scores > scores
                 states[better] = trials[better]
                 scores[better] = trial_scores[better]
         return self._cameras(states[np.argsort(-scores)])
@@ -85,7 +91,8 @@ def _distinct(states: Array, scores: Array, count: int, apart: float) -> list[in
     waiting = np.argsort(-scores)[: 4 * count]
     chosen: list[int] = []
     while len(waiting) and len(chosen) < count:
-        chosen.append(best := waiting[0])
+        best = waiting[0]
+        chosen.append(best)
         turns = np.arccos(np.abs(states[waiting, :4] @ states[best, :4]).clip(max=1))
         waiting = waiting[np.hypot(turns, np.linalg.norm(states[waiting, 4:7] - states[best, 4:7], axis=1)) > apart]
     return chosen

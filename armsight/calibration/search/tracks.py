@@ -35,11 +35,15 @@ _DISTINCT_RADIANS = 0.5
 
 
 class Candidate(NamedTuple):
+    """An estimate, with its cost over all tracks."""
+
     cost: float
     estimate: Estimate
 
 
 class TrackSearch:
+    """A greedy search over hypotheses, each fitted to a sample of the tracks."""
+
     def __init__(self, tracks: TrackTerm, free: Array) -> None:
         rng = np.random.default_rng(0)
         self.arm = tracks.arm

@@ -17,13 +17,30 @@ REACH = 5
 FLANK = 3
 """How many steps an edge is sought on either side, and over how many more each place is judged."""
 OTHERS = 12
+"""So many other pictures tell the background at a pixel."""
 NOISE_LEVEL = 6.0
 COLOUR_SHIFT = 4
+"""Colours are counted in cells of 2 to this power levels a side."""
 _COLOUR_PICTURES = 12
+_CERTAINTY = 0.85
+"""No one pixel is believed more than this to be arm or background."""
+_EDGE_WIDTH = 1.2
+"""In steps."""
+_CONTRAST_WEIGHT = 2
+_CONTRAST_FLOOR = 4
+"""In grey levels. Below it, contrast is noise."""
+_CLEAR_PEAK = 0.6
+"""The probability that a line's best place and its two neighbours must have together."""
+_UNCHANGED = 0.8
+"""The probability that the background at a pixel is as in another picture."""
+_STUDENT_PEAK = 0.0689
+"""The density at zero of Student's t in three dimensions, with three degrees of freedom."""
 _CHANNEL_WEIGHTS = (0.55, 0.77, 0.33)
 
 
 class Edges(NamedTuple):
+    """The edge that was found on each search line."""
+
     offsets: Array
     """In pixels, outwards along each line."""
     variances: Array
@@ -56,11 +73,11 @@ class EdgeFinder:
         lines = pixels[:, None] + places[:, None] * normals[:, None]
         arm = _arm_probabilities(self.images, self._near, views, self._others, lines, self._arm, self._background)
         windows = np.lib.stride_tricks.sliding_window_view(arm - 0.5, 2 * FLANK + 1, axis=1)
-        step = -np.tanh(np.arange(-FLANK, FLANK + 1) / 1.2)
-        region = np.log((0.5 + 0.85 * windows * step).prod(axis=2))
+        step = -np.tanh(np.arange(-FLANK, FLANK + 1) / _EDGE_WIDTH)
+        region = np.log((0.5 + _CERTAINTY * windows * step).prod(axis=2))
 
         contrast = _contrasts(self.images, views, lines[:, FLANK:-FLANK], 0.5 * max(step_px, 1.5) * normals)
-        scores = region + 2 * np.log(contrast + 4)
+        scores = region + _CONTRAST_WEIGHT * np.log(contrast + _CONTRAST_FLOOR)
         belief = np.exp(scores - scores.max(axis=1, keepdims=True))
         belief /= belief.sum(axis=1, keepdims=True)
 
@@ -78,7 +95,7 @@ class EdgeFinder:
         variances = (belief * (candidates - offsets[:, None]) ** 2).sum(axis=1) + (0.5 * step_px) ** 2
         inside = (peaks > 0) & (peaks < 2 * REACH)
         agreement = belief[:, REACH - 1 : REACH + 2] @ (0.5, 1, 0.5)
-        return Edges(offsets, variances, inside & (belief[rows, beside].sum(axis=1) > 0.6), agreement)
+        return Edges(offsets, variances, inside & (belief[rows, beside].sum(axis=1) > _CLEAR_PEAK), agreement)
 
 
 def _densities(images: Array, masks: list[Array]) -> Array:
@@ -111,13 +128,15 @@ def _arm_probabilities(
                     distance = 0.0
                     for channel in range(3):
                         distance += (float(images[view, y, x, channel]) - float(images[other, y, x, channel])) ** 2
-                    likeness += 0.0689 / NOISE_LEVEL**3 / (1 + distance / (3 * NOISE_LEVEL**2)) ** 3  # Student's t
+                    likeness += _STUDENT_PEAK / NOISE_LEVEL**3 / (1 + distance / (3 * NOISE_LEVEL**2)) ** 3
                     count += 1
             r = images[view, y, x, 0]
             g = images[view, y, x, 1]
             b = images[view, y, x, 2]
             cell = r >> COLOUR_SHIFT, g >> COLOUR_SHIFT, b >> COLOUR_SHIFT
-            behind = 0.8 * likeness / count + 0.2 * background[cell] if count else background[cell]
+            behind = background[cell]
+            if count:
+                behind += _UNCHANGED * (likeness / count - behind)
             result[line, place] = arm[cell] / (arm[cell] + behind)
     return result
 

@@ -36,9 +36,11 @@ class Equations(NamedTuple):
         return -np.linalg.solve(normal, self.jacobian.T @ self.residuals)
 
     def weighted(self, weight: float) -> "Equations":
+        """Make these rows count `weight` times as much."""
         return Equations(self.residuals * np.sqrt(weight), self.jacobian * np.sqrt(weight), self.groups)
 
     def joined(self, *others: "Equations") -> "Equations":
+        """Add the rows of other equations."""
         return Equations(*map(np.concatenate, zip(self, *others, strict=True)))
 
 
@@ -67,4 +69,5 @@ def eliminate(blocks: Array, by_own: Array, own: Array, precision_roots: Array) 
 
 
 def cauchy_weights(errors: Array, scale: float) -> Array:
+    """Weigh errors so that those far beyond `scale` have little say."""
     return 1 / (1 + (errors / scale) ** 2)

@@ -43,6 +43,8 @@ class Rim(NamedTuple):
 
 
 class Linearised(NamedTuple):
+    """The outline's equations, with each view's play solved for."""
+
     equations: Equations
     play_changes: Array
     """How each view's play follows a step: a constant, and a derivative by each free parameter."""
@@ -66,6 +68,7 @@ class Matches:
         return self._rows(estimate, play, np.empty(0, int))[0][:, 0]
 
     def linearise(self, estimate: Estimate, play: Array, slack: Array, free: Array) -> Linearised:
+        """Give the robustly weighted equations in the `free` parameters."""
         rows, by_play = self._rows(estimate, play, free)
         roots = np.sqrt(self._weights(rows[:, 0]))[:, None]
         blocks, changes, variances = eliminate(
@@ -92,6 +95,7 @@ class Matches:
 
     @property
     def is_supported(self) -> Array:
+        """For each point of the rim, whether it has a clear edge within a step and a half."""
         return self.edges.found & (np.abs(self.edges.offsets) < 1.5 * self.step_px)
 
     def shows(self, views: Array | slice = slice(None)) -> bool:
@@ -137,12 +141,15 @@ class OutlineTerm:
         self.moments = moments
 
     def subset(self, count: int) -> "OutlineTerm":
+        """Keep at most so many views, evenly spread."""
         return self.only(spread(len(self.images), count))
 
     def only(self, views: Array) -> "OutlineTerm":
+        """Keep these views."""
         return OutlineTerm(self.arm, self.images[views], self.moments[views])
 
     def match(self, estimate: Estimate, step_px: float, play: Array | float = 0.0) -> Matches:
+        """Draw the arm in each view, and seek the edges across its rim."""
         masks, rims = self.draw(estimate.camera, self.moments.joints(estimate) + play)
         return self.match_rims(rims, self.edge_finder(masks, step_px), step_px)
 
@@ -154,10 +161,12 @@ class OutlineTerm:
         return np.array(masks), list(rims)
 
     def edge_finder(self, masks: Array, step_px: float, reaches: Array | None = None) -> EdgeFinder:
+        """Learn what arm and background look like, given where the arm is and where it may reach."""
         reaches = masks if reaches is None else reaches
         return EdgeFinder(self.images, self.moments.recording_indices, masks, reaches, round(0.5 * REACH * step_px))
 
     def match_rims(self, rims: list[Rim], finder: EdgeFinder, step_px: float) -> Matches:
+        """Seek the edges across rims that are drawn already."""
         views = np.repeat(np.arange(len(rims)), [len(rim.links) for rim in rims])
         rim = Rim(*map(np.concatenate, zip(*rims, strict=True)))
         return Matches(

@@ -41,6 +41,7 @@ def prior_std(arm: Arm, estimate: Estimate) -> Array:
 
 
 def prior_equations(arm: Arm, estimate: Estimate, free: Array) -> Equations:
+    """Give the rows that hold the `free` parameters near zero."""
     return Equations.of_prior(estimate.values[free], prior_std(arm, estimate)[free])
 
 

@@ -40,6 +40,8 @@ class Assignment(NamedTuple):
 
 
 class TrackTerm:
+    """Tracks, shaped (tracks, points, 2), as evidence for an estimate."""
+
     def __init__(self, arm: Arm, pixels: Array, moments: JointsAtTimes) -> None:
         self.arm = arm
         self.pixels = pixels
@@ -54,6 +56,7 @@ class TrackTerm:
         return len(self.pixels)
 
     def subset(self, chosen: Array, points: Array | slice = slice(None)) -> "TrackTerm":
+        """Keep the chosen tracks, and these points of each."""
         return TrackTerm(self.arm, self.pixels[chosen][:, points], self.moments[chosen].columns(points))
 
     def refine(self, estimate: Estimate, free: Array, scale: float, steps: int) -> Estimate:
@@ -80,11 +83,13 @@ class TrackTerm:
         return estimate
 
     def cost(self, estimate: Estimate, scale: float, assignment: Assignment | None = None) -> float:
+        """The negative log posterior, for errors of about `scale` pixels."""
         errors = (assignment or self.assign(estimate, scale)).errors
         misfit = np.log1p((errors / scale).clip(max=STRAY) ** 2).mean()
         return INDEPENDENT_TRACKS * float(misfit) + prior_cost(self.arm, estimate, self.moments.logs.extremes)
 
     def assign(self, estimate: Estimate, scale: float) -> Assignment:
+        """Give each track the link, and the point on it, that explain it best."""
         plane, to_pixels = self.rays(estimate.camera)
         poses = self.link_poses(estimate)
         pulls = PULL * scale / self._reaches

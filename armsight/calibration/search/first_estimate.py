@@ -1,0 +1,120 @@
+"""Find a first estimate: tracks and silhouettes propose cameras and readings of the log, and the outline chooses."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from armsight.calibration.fitting import FitState
+from armsight.calibration.observations.clock import posture_distances
+from armsight.calibration.parameters import ASPECT, DISTORTION, FOCAL, POSE, Estimate
+from armsight.calibration.search.hand import CLEAR_LOG_ODDS, log_odds, search_roll
+from armsight.calibration.search.silhouettes import MAX_PICTURES, SilhouetteSearch
+from armsight.calibration.search.tracks import SEARCH_SCALE_PX, TrackSearch, flips
+from armsight.calibration.solver import Solver
+from armsight.calibration.terms.tracks import TrackTerm
+from armsight.values import Array
+
+CONVINCING_SUPPORT = 0.6
+CONVINCING_TRACKS = 0.4
+"""With this share of the outline on edges, or of the tracks explained, no other kind of search is tried."""
+BEYOND_DOUBT = 0.85
+"""With this share of the outline on edges, no joint can have the wrong sign."""
+_SILHOUETTE_CONVENTIONS = 3
+_SILHOUETTE_CAMERAS = 4
+_LEADING_JOINTS = 2
+"""The sign of a joint this near the base can lead a search by silhouettes altogether astray."""
+_REFINING_STEPS = 8
+
+
+def first_estimate(solver: Solver, guess: Estimate | None = None) -> FitState:
+    """Find an estimate that is right to a few pixels, if there is one. `guess` is tried beside the search's own."""
+    tried = [] if guess is None else [solver.settle(guess)]
+    if solver.tracks is not None:
+        tried += [solver.settle(found) for found in _by_tracks(solver, solver.tracks, guess)]
+    elif tried and solver.corrects_log:
+        tried = [_with_best_signs(solver, tried[0])]
+    for seed, start in enumerate(_silhouette_starts(solver)):
+        if any(_is_convincing(solver, fit) for fit in tried):
+            break
+        tried += [solver.settle(found) for found in _by_silhouettes(solver, start, seed)]
+    best = max(tried, key=lambda fit: solver.judge(fit).support() + solver.explained_share(fit.estimate))
+    if not solver.corrects_log:
+        return best
+    if solver.tracks is None:
+        best = _with_best_signs(solver, best)
+    return _with_best_roll(solver, best)
+
+
+def _by_tracks(solver: Solver, tracks: TrackTerm, guess: Estimate | None) -> list[Estimate]:
+    """Give the best estimate with all fitted, and the best with zeros and scales left alone, which is steadier."""
+    starts = [start if guess is None else replace(start, pose=guess.pose) for start in solver.starts]
+    search = TrackSearch(tracks, solver.rough)
+    best = search.run(starts, is_posed=guess is not None, may_change=solver.corrects_log)[0].estimate
+
+    plain = best.with_values(np.r_[solver.layout.zeros, solver.layout.scales], 0.0)
+    camera_and_clocks = np.intersect1d(solver.sought, [*POSE, FOCAL, *solver.clocks])
+    for scale in (4 * SEARCH_SCALE_PX, 2 * SEARCH_SCALE_PX, SEARCH_SCALE_PX):
+        plain = tracks.refine(plain, camera_and_clocks, scale, _REFINING_STEPS)
+    for scale in (2 * SEARCH_SCALE_PX, SEARCH_SCALE_PX):
+        best = tracks.refine(best, np.setdiff1d(solver.coarse, [ASPECT, DISTORTION[1]]), scale, _REFINING_STEPS)
+    is_plausible = solver.explained_share(plain) > solver.explained_share(best) / 2
+    return [plain, best] if is_plausible else [best]
+
+
+def _silhouette_starts(solver: Solver) -> list[Estimate]:
+    """List the likeliest conventions, the first once more, and for photographs the leading joints' other signs."""
+    likeliest = solver.starts[0]
+    starts = [*solver.starts[:_SILHOUETTE_CONVENTIONS], likeliest]
+    if solver.corrects_log and solver.tracks is None:
+        starts += list(flips(solver.arm, likeliest))[:_LEADING_JOINTS]
+    return starts
+
+
+def _by_silhouettes(solver: Solver, start: Estimate, seed: int) -> list[Estimate]:
+    joints = solver.survey.views.joints(start)
+    chosen = _farthest_apart(posture_distances(solver.arm, joints), MAX_PICTURES)
+    search = SilhouetteSearch(solver.arm, start.lens, solver.survey.images[chosen], joints[chosen])
+    poses, zooms = search.run(solver.lens is None, np.random.default_rng(seed))
+    cameras = list(zip(poses, zooms, strict=True))[:_SILHOUETTE_CAMERAS]
+    return [replace(start.with_values([FOCAL], np.log(zoom)), pose=pose) for pose, zoom in cameras]
+
+
+def _is_convincing(solver: Solver, fit: FitState) -> bool:
+    if solver.explained_share(fit.estimate) >= CONVINCING_TRACKS:
+        return True
+    return solver.judge(fit).support() >= CONVINCING_SUPPORT
+
+
+def _with_best_signs(solver: Solver, fit: FitState) -> FitState:
+    """With no tracks to tell the signs, try each joint's other one on the outline."""
+    own = solver.judge(fit)
+    if own.support() >= BEYOND_DOUBT:
+        return fit
+    others = [solver.settle(flipped) for flipped in flips(solver.arm, fit.estimate)]
+    odds = [log_odds(solver.judge(other).agreements(), own.agreements()) for other in others]
+    if max(odds) <= CLEAR_LOG_ODDS:
+        return fit
+    return _with_best_signs(solver, others[int(np.argmax(odds))])
+
+
+def _with_best_roll(solver: Solver, fit: FitState) -> FitState:
+    """Put the last joint's zero anywhere on the circle, with either sign."""
+    rolls = search_roll(solver.few_outlines, fit, solver.step_px(fit.estimate))
+    if not rolls:
+        return fit
+    same, flipped = (solver.settle(estimate) for estimate in rolls)
+    odds = log_odds(solver.judge(flipped).agreements(), solver.judge(same).agreements())
+    return flipped if odds > _cost(solver, flipped.estimate) - _cost(solver, same.estimate) else same
+
+
+def _cost(solver: Solver, estimate: Estimate) -> float:
+    """The negative log probability of an estimate, by all but the outline."""
+    return solver.tracks.cost(estimate, SEARCH_SCALE_PX) if solver.tracks else estimate.hypothesis.penalty
+
+
+def _farthest_apart(distances: Array, count: int) -> list[int]:
+    """Choose postures, each as unlike those before it as can be."""
+    chosen = [int(distances.sum(axis=1).argmax())]
+    while len(chosen) < min(count, len(distances)):
+        chosen.append(int(distances[chosen].min(axis=0).argmax()))
+    return chosen
