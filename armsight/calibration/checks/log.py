@@ -21,12 +21,15 @@ from armsight.calibration.search.first_estimate import CONVINCING_TRACKS
 from armsight.calibration.search.tracks import TrackSearch
 from armsight.calibration.solver import MIN_TRACKS, Solver
 from armsight.errors import option
+from armsight.geometry.arm import joint_units
 from armsight.values import Array
 
 LEAST_LIFT = 0.15
 CERTAIN_LIFT = 0.33
 """Of the way from chance to a perfect fit. The first is asked of the outline and of the tracks, the second of an
 outline that no tracks vouch for."""
+MOST_USUAL_SLACK = np.radians(2.3)
+"""A worn arm has this much play in a joint or two. A fit that needs it in most joints is following the wrong log."""
 SHARE_OF_USUAL = 0.5
 """A recording or a photograph with less than this share of the others' lift does not belong with them."""
 _BETTER_ONES = 0.75
@@ -40,7 +43,7 @@ _ARM_HAS_LEFT = 0.35
 def misfits(solver: Solver, fit: FitState, scores: Scores) -> list[Objection]:
     """Find the videos and photographs that do not show what their log says."""
     survey = solver.survey
-    agrees = _agrees(scores.outline_lift(), scores.track_lift())
+    agrees = _agrees(solver, fit, scores)
     moves = moves_enough(solver)
     # Under a camera that is wrong, any short rest looks like a stuck log.
     least_share = 0 if agrees or not moves else _LONG_REST
@@ -58,8 +61,13 @@ def misfits(solver: Solver, fit: FitState, scores: Scores) -> list[Objection]:
     return objections
 
 
-def _agrees(outline_lift: float, track_lift: float | None) -> bool:
-    return outline_lift >= CERTAIN_LIFT or (track_lift is not None and min(outline_lift, track_lift) >= LEAST_LIFT)
+def _agrees(solver: Solver, fit: FitState, scores: Scores) -> bool:
+    """Whether the recordings, taken together, show what their logs say."""
+    if scores.outline_lift() >= CERTAIN_LIFT:
+        return True
+    chain = list(solver.arm.chain_joints)
+    usual_slack = np.median((fit.slack / joint_units(solver.arm))[chain])
+    return min(scores.outline_lift(), scores.track_lift() or 0) >= LEAST_LIFT and usual_slack < MOST_USUAL_SLACK
 
 
 def _shares_of_usual(solver: Solver, scores: Scores) -> Array:
