@@ -75,7 +75,7 @@ def far_postures(station, spread, count=40):
     studio, time = Studio(arm, station.camera), 0
     while time < count:
         away = rng.normal(0, np.radians(spread), len(arm.joints)) * ~arm.slides
-        joints = np.clip(station.senses.habits.mean + away, arm.lower, arm.upper)
+        joints = np.clip(station.perception.posture_prior.mean + away, arm.lower, arm.upper)
         tool = arm.tool_pose(joints)[:3, 3]
         if arm.vertices(joints)[:, 2].min() > -0.01 and station.camera.contains(station.camera.project_from_base(tool)):
             yield 2.0 * (time := time + 1), studio.picture(joints), joints

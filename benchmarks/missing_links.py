@@ -16,10 +16,12 @@ from armsight.geometry.raster import link_image
 
 def displaced(station, frames, link):
     rng, reach = np.random.default_rng(0), station.camera.width // 50
-    background = station.senses.background.image
+    background = station.perception.camera_model.background.image
+    scale = station.perception.camera_model.rectifier.scale
     for time, image, truth in frames:
         rows, columns = np.nonzero(link_image(station.arm, station.camera, truth) == link)
-        (down, across), spoiled, scale = rng.integers(-reach, reach + 1, 2), image.copy(), station.senses.view.scale
+        down, across = rng.integers(-reach, reach + 1, 2)
+        spoiled = image.copy()
         spoiled[rows, columns] = background[(rows * scale).astype(int), (columns * scale).astype(int)]
         moved = (rows + down).clip(0, image.shape[0] - 1), (columns + across).clip(0, image.shape[1] - 1)
         spoiled[moved] = image[rows, columns]

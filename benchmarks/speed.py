@@ -30,10 +30,10 @@ from armsight.perception.snakes.appearance import Appearance
 from armsight.perception.snakes.line_scorer import LineScorer
 
 STAGES = {
-    "Light, framing and scale space": [(Rectifier, "rectify"), (FrameCheck, "look")],
+    "Light, framing and scale space": [(Rectifier, "rectify"), (FrameCheck, "check")],
     "Drawing the arm": [(Appearance, "render")],
     "Tracing its outline": [(snakes, "trace"), (snakes, "project")],
-    "Evidence along the search lines": [(snakes, "read_profiles"), (LineScorer, "weigh")],
+    "Evidence along the search lines": [(snakes, "read_profiles"), (LineScorer, "score")],
     "Snakes and chain fit": [(chain_fit, "solve")],
     "Link estimates": [(tracker, "link_estimates")],
     "ARSOM": [(Describer, "predict"), (Describer, "observe")],
@@ -111,9 +111,11 @@ def stage_times_ms(station, frames):
 
 def enlarged(station, factor):
     """The station that teach makes of the same scene at a larger size: it shrinks each frame to the same view."""
-    view = station.senses.view
+    view = station.perception.camera_model.rectifier
     camera = view.camera.resized(factor * view.camera.width, factor * view.camera.height)
-    return replace(station, senses=replace(station.senses, view=Rectifier(camera, view.scale / factor)))
+    return replace(
+        station, perception=station.perception.with_camera_parts(rectifier=Rectifier(camera, view.scale / factor))
+    )
 
 
 def free_snakes_ms(station, image, joints, crop, points, **settings):

@@ -23,11 +23,11 @@ class Agent:
     An agent keeps its track from frame to frame, so it serves one stream and one thread at a time.
     """
 
-    def __init__(self, senses: PerceptionModel, arsom: Arsom | None, withheld: tuple[int, ...] = ()) -> None:
-        self._senses = senses
-        self._tracker = Tracker(senses, stills=arsom is None, withheld=withheld)
-        self._describer = None if arsom is None else Describer(arsom, senses.arm)
-        self._monitor = FaultMonitor(senses.arm, self.wobble_px, wobble_zoom=self.wobble_zoom, stills=arsom is None)
+    def __init__(self, perception: PerceptionModel, arsom: Arsom | None, withheld: tuple[int, ...] = ()) -> None:
+        self._perception = perception
+        self._tracker = Tracker(perception, stills=arsom is None, withheld=withheld)
+        self._describer = None if arsom is None else Describer(arsom, perception.arm)
+        self._monitor = FaultMonitor(perception.arm, self.wobble_px, wobble_zoom=self.wobble_zoom, stills=arsom is None)
         self._time = -np.inf
         self._threads = ThreadpoolController()
 
@@ -44,12 +44,12 @@ class Agent:
     @property
     def wobble_px(self) -> float:
         """The largest `camera_shift_px` during teaching."""
-        return self._senses.norms.wobble_px / self._senses.view.scale
+        return self._perception.camera_model.baseline.wobble_px / self._perception.camera_model.rectifier.scale
 
     @property
     def wobble_zoom(self) -> float:
         """The growth of the picture that would move its corners by `wobble_px`."""
-        camera = self._senses.view.camera
+        camera = self._perception.camera_model.rectifier.camera
         return 2 * self.wobble_px / float(np.hypot(camera.width, camera.height))
 
     def interpret(
@@ -86,23 +86,23 @@ class Agent:
         step = time - self._time
         self._time = time
         expected = self._describer.predict(time) if self._describer else None
-        sight = self._tracker.see(image, time, expected)
+        tracked = self._tracker.see(image, time, expected)
 
         description = Description(UNKNOWN, 0.0, None, (), time)
         prediction = None
         if self._describer:
-            description = self._describer.observe(time, sight.belief, sight.grip_doubt)
+            description = self._describer.observe(time, tracked.belief, tracked.grip_doubt)
             next_time = time + (step if step < _LONGEST_FRAME_S else _USUAL_FRAME_S)
-            prediction = self._describer.predict(next_time) if sight.belief else None
+            prediction = self._describer.predict(next_time) if tracked.belief else None
 
-        posture = sight.posture
+        posture = tracked.posture
         faults, unchecked = self._monitor.observe(time, posture, encoders, self._tracker.conditions, log_rows)
         return Interpretation(
             time=time,
             status="tracking" if posture else "lost",
-            reason=sight.trouble,
+            reason=tracked.trouble,
             posture=posture,
-            links=sight.links,
+            links=tracked.links,
             prediction=prediction.joints if prediction else None,
             predicate=description.predicate,
             confidence=description.confidence,
@@ -115,8 +115,8 @@ class Agent:
         )
 
     def _check(self, image: Array, time: float, encoders: Array | None) -> None:
-        camera = self._senses.view.camera
-        names = self._senses.arm.joint_names
+        camera = self._perception.camera_model.rectifier.camera
+        names = self._perception.arm.joint_names
         if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8:
             raise ArmsightError(f"A frame is {image.dtype} {image.shape}. Give RGB as uint8 (height, width, 3).")
         if image.shape[:2] != (camera.height, camera.width):

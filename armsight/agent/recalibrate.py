@@ -10,7 +10,7 @@ from armsight.agent.station import Station
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
 from armsight.perception.model import PerceptionModel
-from armsight.perception.training.background import learn_background, steadied
+from armsight.perception.training.background import learn_background, stabilised
 from armsight.perception.training.samples import Sample, spread
 from armsight.values import Array
 
@@ -23,24 +23,25 @@ _LIGHT_FRAMES = 15
 def renewed(station: Station, camera: Camera, samples: Iterable[tuple[Array, Array]]) -> Station:
     """Give a copy of the station this camera, and a background learned from `samples`: its frames with joints."""
     arm = station.arm
-    view = replace(station.senses.view, camera=camera)
+    view = replace(station.perception.camera_model.rectifier, camera=camera)
     frames = [Sample(view.rectify(image), joints, 0) for image, joints in samples]
     if len(frames) < 2:
         raise ArmsightError("The joint log does not cover the recording's first minutes. Record a minute with both.")
-    frames = steadied(learn_background(arm, view.pinhole, frames), frames)
+    frames = stabilised(learn_background(arm, view.pinhole, frames), frames)
     background = learn_background(arm, view.pinhole, frames)
-    senses = replace(station.senses, view=view)
+    perception = station.perception.with_camera_parts(rectifier=view)
     # The arm's colours were learned in the taught light, so the background must be kept in that light too.
-    background = replace(background, image=cv2.transform(background.image, np.diag(_gain(senses, frames))))
-    norms = replace(senses.norms, likeness=_usual_likeness(senses, frames))
-    return replace(station, senses=replace(senses, background=background, norms=norms))
+    background = replace(background, image=cv2.transform(background.image, np.diag(_gain(perception, frames))))
+    baseline = replace(perception.camera_model.baseline, similarity=_usual_similarity(perception, frames))
+    return replace(station, perception=perception.with_camera_parts(background=background, baseline=baseline))
 
 
-def _gain(senses: PerceptionModel, frames: Sequence[Sample]) -> Array:
+def _gain(perception: PerceptionModel, frames: Sequence[Sample]) -> Array:
     """Find the factor on each channel that gives the arm its taught colours. The scene may be new, so is not used."""
+    model = perception.camera_model
     gains = []
     for frame in spread(frames, _LIGHT_FRAMES):
-        rendering = senses.appearance.render(senses.arm, senses.view.pinhole, frame.joints)
+        rendering = model.appearance.render(perception.arm, model.rectifier.pinhole, frame.joints)
         rows, columns = np.nonzero(cv2.erode(rendering.image[..., 3], np.ones((3, 3), np.uint8)))
         left, top = rendering.surface.corner
         taught = rendering.image[rows, columns, :3].sum(axis=0)
@@ -49,7 +50,7 @@ def _gain(senses: PerceptionModel, frames: Sequence[Sample]) -> Array:
     return np.median(gains, axis=0)
 
 
-def _usual_likeness(senses: PerceptionModel, frames: Sequence[Sample]) -> float:
+def _usual_similarity(perception: PerceptionModel, frames: Sequence[Sample]) -> float:
     """Measure how much of the new background's detail shows in a frame that it was not learned from."""
-    background = learn_background(senses.arm, senses.view.pinhole, frames[::2])
-    return float(np.median([background.likeness(frame.image) for frame in frames[1::2]]))
+    background = learn_background(perception.arm, perception.camera_model.rectifier.pinhole, frames[::2])
+    return float(np.median([background.similarity(frame.image) for frame in frames[1::2]]))

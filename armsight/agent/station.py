@@ -32,7 +32,7 @@ class Station:
     A station does not change, so any number of agents may share it.
     """
 
-    senses: PerceptionModel
+    perception: PerceptionModel
     arsom: Arsom | None
     """None if the station was taught from photographs alone."""
     reading: LogReading = field(default_factory=LogReading)
@@ -75,7 +75,7 @@ class Station:
         """
         folder = Path(folder)
         content = {
-            "senses": self.senses.to_dict(),
+            "senses": self.perception.to_dict(),
             "arsom": self.arsom and self.arsom.to_dict(),
             "reading": self.reading.to_dict(),
             "insisted_despite": self.insisted_despite,
@@ -91,12 +91,12 @@ class Station:
     @property
     def arm(self) -> Arm:
         """The arm, with its joints' names and its forward kinematics."""
-        return self.senses.arm
+        return self.perception.arm
 
     @property
     def camera(self) -> Camera:
         """The camera, with its lens and its pose."""
-        return self.senses.view.camera
+        return self.perception.camera_model.rectifier.camera
 
     @cached_property
     def scene(self) -> StationInfo:
@@ -125,7 +125,7 @@ class Station:
                 "This station was taught from photographs, so it knows postures but no movements. "
                 f"Watch with {option('stills', True)}, or teach it from a video."
             )
-        return Agent(self.senses, None if stills else self.arsom, tuple(map(names.index, withheld)))
+        return Agent(self.perception, None if stills else self.arsom, tuple(map(names.index, withheld)))
 
 
 def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""From pixels to link estimates: evidence, snakes and calibration."""
+"""From pixels to link estimates: line_scorer, snakes and calibration."""

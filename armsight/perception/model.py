@@ -1,7 +1,6 @@
-"""All that perception has learned of one cell."""
+"""All that perception learns in teaching, and how a station stores it."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from armsight.geometry.arm import Arm
@@ -11,65 +10,95 @@ from armsight.perception.frame.rectifier import Rectifier
 from armsight.perception.posture_prior import PosturePrior
 from armsight.perception.snakes.appearance import Appearance, Voxels
 from armsight.perception.snakes.line_scorer import LineScorer
-from armsight.perception.snakes.snakes import SnakeFit, Snakes
+from armsight.perception.snakes.snakes import Snakes
+from armsight.perception.support import SupportBaseline
 from armsight.perception.uncertainty import Uncertainty
-from armsight.values import Array
 
-FEWEST_POINTS = 20
-WEAK_LINK = 0.6
-
-
-@dataclass(frozen=True, eq=False)
-class SupportBaseline:
-    """What was usual in the teaching frames."""
-
-    link_support: Array
-    likeness: float
-    wobble_px: float
-    least_change: float
-    """The least noise that the camera showed from frame to frame, in grey levels."""
-
-    def standing(self, fit: SnakeFit) -> float:
-        """The snakes' support as a share of what is usual for these links."""
-        if len(fit.support) < FEWEST_POINTS:
-            return 0.0
-        return float(fit.support.sum() / self.link_support[fit.outline.links].sum())
-
-    def borne_out(self, fit: SnakeFit, links: Iterable[int]) -> dict[int, bool]:
-        """For those of the links that should be in plain view, whether the picture shows them there."""
-        support, counts = fit.link_support(len(self.link_support))
-        is_shown = support >= WEAK_LINK * self.link_support
-        return {link: bool(is_shown[link]) for link in links if counts[link] >= FEWEST_POINTS / 2}
+_STORED_FIELDS = {
+    "view": {"camera": "camera", "scale": "scale", "margins": "margins"},
+    "background": {"image": "image", "clear": "clear", "matrix": "matrix"},
+    "appearance": {"voxels": "voxels", "colours": "colours", "light": "light"},
+    "evidence": {"weights": "weights", "biases": "biases", "link_biases": "link_biases", "edge_weight": "edge_weight"},
+    "detector": {"onnx": "onnx", "size": "size", "links": "links", "landmarks": "landmarks"},
+    "norms": {
+        "link_support": "link_support",
+        "likeness": "similarity",
+        "wobble_px": "wobble_px",
+        "least_change": "least_noise",
+    },
+    "habits": {"examples": "examples", "covariance": "covariance"},
+    "uncertainty": {"scale": "scale", "floor": "floor", "stretch": "stretch"},
+}
+"""The file format: for each stored part, its keys and the fields that they fill. A field may be renamed, a key not."""
 
 
-@dataclass(frozen=True, eq=False)
-class PerceptionModel:
-    arm: Arm
-    view: Rectifier
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CameraModel:
+    """What is learned for one camera in one place."""
+
+    rectifier: Rectifier
     background: Background
     appearance: Appearance
-    evidence: LineScorer
+    line_scorer: LineScorer
     detector: Detector
-    habits: PosturePrior
-    norms: SupportBaseline
-    uncertainty: Uncertainty
+    baseline: SupportBaseline
 
-    def snakes(self, withheld: tuple[int, ...] = ()) -> Snakes:
-        return Snakes(self.arm, self.view.pinhole, self.appearance, self.background, self.evidence, withheld)
+    def snakes(self, arm: Arm, withheld: tuple[int, ...] = ()) -> Snakes:
+        """Make the snakes that measure the arm in this camera's frames, with none on the `withheld` links."""
+        return Snakes(arm, self.rectifier.pinhole, self.appearance, self.background, self.line_scorer, withheld)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PerceptionModel:
+    """What is known of the arm, whichever camera looks at it, and the model of the camera that does."""
+
+    arm: Arm
+    posture_prior: PosturePrior
+    uncertainty: Uncertainty
+    camera_model: CameraModel
+
+    def with_camera_parts(self, **parts: Any) -> Self:
+        """Return a copy with these fields of the camera's model replaced."""
+        return replace(self, camera_model=replace(self.camera_model, **parts))
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """Return the model as a station stores it."""
+        parts: dict[str, Any] = {
+            "view": self.camera_model.rectifier,
+            "background": self.camera_model.background,
+            "appearance": self.camera_model.appearance,
+            "evidence": self.camera_model.line_scorer,
+            "detector": self.camera_model.detector,
+            "habits": self.posture_prior,
+            "norms": self.camera_model.baseline,
+            "uncertainty": self.uncertainty,
+        }
+        stored = {"arm": asdict(self.arm)}
+        for name, part in parts.items():
+            values = asdict(part)
+            stored[name] = {key: values[field] for key, field in _STORED_FIELDS[name].items()}
+        return stored
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
+        """Read what `to_dict` returned."""
+
+        def fields(name: str) -> dict[str, Any]:
+            return {field: stored[name][key] for key, field in _STORED_FIELDS[name].items()}
+
+        appearance = fields("appearance")
+        appearance["voxels"] = Voxels(*appearance["voxels"])
+        camera_model = CameraModel(
+            rectifier=Rectifier.from_dict(fields("view")),
+            background=Background(**fields("background")),
+            appearance=Appearance(**appearance),
+            line_scorer=LineScorer(**fields("evidence")),
+            detector=Detector(**fields("detector")),
+            baseline=SupportBaseline(**fields("norms")),
+        )
         return cls(
-            Arm.from_dict(stored["arm"]),
-            Rectifier.from_dict(stored["view"]),
-            Background(**stored["background"]),
-            Appearance(**{**stored["appearance"], "voxels": Voxels(*stored["appearance"]["voxels"])}),
-            LineScorer(**stored["evidence"]),
-            Detector(**stored["detector"]),
-            PosturePrior(**stored["habits"]),
-            SupportBaseline(**stored["norms"]),
-            Uncertainty(**stored["uncertainty"]),
+            arm=Arm.from_dict(stored["arm"]),
+            posture_prior=PosturePrior(**fields("habits")),
+            uncertainty=Uncertainty(**fields("uncertainty")),
+            camera_model=camera_model,
         )

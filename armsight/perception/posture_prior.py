@@ -28,7 +28,7 @@ class PosturePrior:
         return cls(postures[:: len(postures) // MOST_EXAMPLES + 1], spread + np.diag(doubt**2))
 
     def loosened(self, arm: Arm) -> Self:
-        """For an arm that has left its habits."""
+        """For an arm that has left its posture_prior."""
         return replace(self, covariance=self.covariance + np.diag((0.7 * joint_units(arm)) ** 2))
 
     @cached_property
@@ -39,7 +39,7 @@ class PosturePrior:
     def precision(self) -> Array:
         return np.linalg.inv(self.covariance)
 
-    def strangeness(self, joints: Array) -> Array:
+    def neg_log_density(self, joints: Array) -> Array:
         """The negative log density, but for a constant."""
         scale = _USUAL * len(self.mean)
         return 0.5 * scale * np.log1p(self._distance(joints) / scale)

@@ -73,14 +73,17 @@ class _Guess(NamedTuple):
 
 
 class Tracker:
-    def __init__(self, senses: PerceptionModel, *, stills: bool = False, withheld: tuple[int, ...] = ()) -> None:
-        self.senses = senses
+    def __init__(self, model: PerceptionModel, *, stills: bool = False, withheld: tuple[int, ...] = ()) -> None:
+        self.model = model
         self._stills = stills
-        self._norms = senses.norms
-        self._snakes = senses.snakes(withheld)
-        self._lookout = FrameCheck(senses)
-        self._freeze = Freeze(senses.norms.least_change, (senses.view.camera.width, senses.view.camera.height))
-        self._misfit = Misfit(senses)
+        self._baseline = model.camera_model.baseline
+        self._snakes = model.camera_model.snakes(model.arm, withheld)
+        self._frame_check = FrameCheck(model)
+        self._freeze = Freeze(
+            model.camera_model.baseline.least_noise,
+            (model.camera_model.rectifier.camera.width, model.camera_model.rectifier.camera.height),
+        )
+        self._misfit = Misfit(model)
         self._liveness: Liveness = "live"
         self._time = self._next_search = self._next_opening = -np.inf
         self._openings = cycle(OPENINGS)
@@ -89,18 +92,18 @@ class Tracker:
         self._surprise_px = np.inf
         self._is_knocked = False
         self._path: deque[tuple[float, ...]] = deque(maxlen=3)
-        self._drawing: RenderedOutline | None = None
-        self._slip = self._lookout.slip
+        self._rendered: RenderedOutline | None = None
+        self._slip = self._frame_check.slip
         self._sight = TrackResult()
 
     @property
     def conditions(self) -> Conditions:
         """Those of the last frame."""
         return Conditions(
-            camera_shift_px=self._lookout.framing.shift_px / self.senses.view.scale,
+            camera_shift_px=self._frame_check.framing.shift_px / self.model.camera_model.rectifier.scale,
             is_knocked=self._is_knocked,
-            zoom=self._lookout.framing.zoom,
-            base_shift_px=self._lookout.slip.shift_px / self.senses.view.scale,
+            zoom=self._frame_check.framing.zoom,
+            base_shift_px=self._frame_check.slip.shift_px / self.model.camera_model.rectifier.scale,
             is_frozen=self._liveness == "frozen",
             is_still=self._liveness == "still",
             is_repeat=self._liveness == "repeat",
@@ -115,7 +118,7 @@ class Tracker:
             self._search_pause = min(1.5 * self._search_pause, SEARCH_EVERY_S[1])
         if self._stills:
             self._next_search = -np.inf
-            self._misfit = Misfit(self.senses)
+            self._misfit = Misfit(self.model)
             expected = None
         else:
             self._liveness = self._freeze.judge(image, time, self._pace)
@@ -128,11 +131,11 @@ class Tracker:
         if self._liveness == "repeat":
             return self._repeated(expected)
         self._time = time
-        self._sight = self._see(self.senses.view.rectify(image), step, expected)
+        self._sight = self._see(self.model.camera_model.rectifier.rectify(image), step, expected)
         if self._sight.belief is None:
             self._path.clear()
         else:
-            self._path.append((time, *self.senses.arm.tool_pose(self._sight.belief.joints)[:3, 3]))
+            self._path.append((time, *self.model.arm.tool_pose(self._sight.belief.joints)[:3, 3]))
             self._freeze.aim([link.contour_px for link in self._sight.links])
         return self._sight
 
@@ -141,7 +144,7 @@ class Tracker:
         last = self._sight.posture
         if last is None or expected is None:
             return self._sight
-        moved = self.senses.arm.difference(expected.joints, last.joints)
+        moved = self.model.arm.difference(expected.joints, last.joints)
         covariance = last.covariance + np.outer(moved, moved) + expected.covariance
         return self._sight._replace(belief=expected, posture=Posture(last.joints, covariance))
 
@@ -151,16 +154,16 @@ class Tracker:
             return Pace()
         steps = np.diff(self._path, axis=0)
         before, last = np.linalg.norm(steps[:, 1:], axis=1) / steps[:, 0]
-        return Pace(is_fast=last > FAST * self.senses.arm.length, is_slowing=last < 0.75 * before)
+        return Pace(is_fast=last > FAST * self.model.arm.length, is_slowing=last < 0.75 * before)
 
     def _see(self, image: Array, step: float, expected: Posture | None) -> TrackResult:
         picture, trouble = self._look(image, closely=self._stills)
         guess = None
         if picture and expected:
-            habit = self.senses.habits.prior(expected.joints, min(1.0, step / HABIT_S))
+            habit = self.model.posture_prior.prior(expected.joints, min(1.0, step / HABIT_S))
             prior = Prior(expected.joints, np.linalg.inv(expected.covariance)).with_(habit)
             guess = self._follow(picture, expected.joints, prior)
-            if self._norms.standing(guess.fit) < DOUBTFUL:
+            if self._baseline.relative_support(guess.fit) < DOUBTFUL:
                 picture, trouble = self._look(image, closely=True)
                 guess = picture and self._second_look(picture, guess, prior)
         self._is_knocked = trouble == KNOCKED or (self._is_knocked and picture is None)
@@ -173,60 +176,60 @@ class Tracker:
             guess = self._search(picture, guess)
         elif guess and guess.fit.moved_px > LEAP_PX:
             guess = None
-        if guess is None or self._norms.standing(guess.fit) < SUPPORTED:
+        if guess is None or self._baseline.relative_support(guess.fit) < SUPPORTED:
             return TrackResult(trouble=NOT_FOUND)
         if self._misfit.overall > CLEAR_MISFIT and expected and self._time >= self._next_opening:
             guess = self._other_opening(picture, guess)
         if not self._stills and self._is_convincing(guess.fit):
-            self._lookout.learn(picture, guess.fit.drawing.rendering, self._time)
+            self._frame_check.learn(picture, guess.fit.rendered.rendering, self._time)
         return self._report(guess)
 
     def _look(self, image: Array, *, closely: bool) -> CheckedFrame:
         """Consult the lookout, and give the snakes what it has learned of the background and the base."""
-        outlook = self._lookout.look(image, self._time, closely=closely)
-        if self._snakes.background is not self._lookout.background:
-            self._snakes = replace(self._snakes, background=self._lookout.background)
-        if self._slip is not self._lookout.slip:
-            self._slip = self._lookout.slip
-            taught = self.senses.view.pinhole
+        outlook = self._frame_check.check(image, self._time, closely=closely)
+        if self._snakes.background is not self._frame_check.background:
+            self._snakes = replace(self._snakes, background=self._frame_check.background)
+        if self._slip is not self._frame_check.slip:
+            self._slip = self._frame_check.slip
+            taught = self.model.camera_model.rectifier.pinhole
             self._snakes = replace(self._snakes, camera=taught.posed(taught.pose @ self._slip.taught_from_base))
         return outlook
 
     def _report(self, guess: _Guess) -> TrackResult:
         fit = guess.fit
-        uncertainty = self.senses.uncertainty
+        uncertainty = self.model.uncertainty
         self._misfit.observe(fit, self._time)
         doubt = self._misfit.covariance(fit, self._warp_doubt_px)
         unseen = uncertainty.widen(guess.covariance) if self._stills else uncertainty.left_open(guess.covariance)
         judged = unseen + doubt / MISFIT_LENIENCE**2
-        if self._spread(fit.joints, judged, guess.ambiguity) > WIDEST_ERROR * self.senses.arm.length:
+        if self._spread(fit.joints, judged, guess.ambiguity) > WIDEST_ERROR * self.model.arm.length:
             return TrackResult(trouble=UNSURE)
         belief = Posture(fit.joints, guess.covariance + guess.ambiguity.covariance / uncertainty.scale)
         usual = Posture(fit.joints, uncertainty.widen(belief.covariance))
         posture = Posture(fit.joints, usual.covariance + doubt)
-        gripper = self.senses.arm.gripper
+        gripper = self.model.arm.gripper
         return TrackResult(
             belief=belief,
             posture=posture,
-            links=link_estimates(self.senses, self._snakes.camera, fit, self._lookout.framing),
+            links=link_estimates(self.model, self._snakes.camera, fit, self._frame_check.framing),
             grip_doubt=0.0 if gripper is None else 2 * float(posture.deviations[gripper] - usual.deviations[gripper]),
         )
 
     @property
     def _warp_doubt_px(self) -> float:
         """A camera seldom only turns or zooms, and one picture shows only a part of how a base has moved."""
-        framing = self._lookout.framing
-        turn_px = max(framing.shift_px - self._norms.wobble_px, 0.0)
-        zoom_px = abs(framing.zoom - 1) * self.senses.view.pinhole.width / 4
+        framing = self._frame_check.framing
+        turn_px = max(framing.shift_px - self._baseline.wobble_px, 0.0)
+        zoom_px = abs(framing.zoom - 1) * self.model.camera_model.rectifier.pinhole.width / 4
         return UNFOLLOWED_SHARE * (turn_px + zoom_px + self._slip.shift_px)
 
     def _follow(self, picture: FramePyramid, start: Array, prior: Prior) -> _Guess:
         """Begin as coarsely as the last predictions were wrong. The finest level alone serves if it barely moves."""
         coarsest = int(np.searchsorted(REACH_PX, self._surprise_px))
-        fit = self._snakes.settle(picture, start, prior, range(coarsest, -1, -1), self._drawing)
+        fit = self._snakes.settle(picture, start, prior, range(coarsest, -1, -1), self._rendered)
         if coarsest == 0 and (fit.moved_px > REACH_PX[0] or self._is_doubtful(fit)):
-            fit = self._snakes.settle(picture, start, prior, (1, 0), fit.drawing)
-        self._drawing = fit.drawing
+            fit = self._snakes.settle(picture, start, prior, (1, 0), fit.rendered)
+        self._rendered = fit.rendered
         self._surprise_px = max(fit.moved_px, 0.8 * min(self._surprise_px, 10.0))
         return _Guess.under(prior, fit)
 
@@ -237,22 +240,22 @@ class Tracker:
 
     def _other_opening(self, picture: FramePyramid, guess: _Guess) -> _Guess:
         """Try the next of a few taught openings. Thin fingers that open fast can leave their snakes behind."""
-        gripper = self.senses.arm.gripper
+        gripper = self.model.arm.gripper
         self._next_opening = self._time + OPENING_EVERY_S
         if gripper is None:
             return guess
-        taught = self.senses.habits.examples[:, gripper]
+        taught = self.model.posture_prior.examples[:, gripper]
         start = guess.fit.joints.copy()
         start[gripper] = taught.min() + next(self._openings) * np.ptp(taught)
-        near = Prior(start, np.diag((OPENING_REACH * joint_units(self.senses.arm)) ** -2))
-        prior = self.senses.habits.prior(start).with_(near)
+        near = Prior(start, np.diag((OPENING_REACH * joint_units(self.model.arm)) ** -2))
+        prior = self.model.posture_prior.prior(start).with_(near)
         other = self._snakes.settle(picture, start, prior, (1, 0, 0))
-        gain = self._norms.standing(other) - self._norms.standing(guess.fit)
+        gain = self._baseline.relative_support(other) - self._baseline.relative_support(guess.fit)
         return _Guess.under(prior, other) if gain > BETTER else guess
 
     def _search(self, picture: FramePyramid, guess: _Guess | None) -> _Guess | None:
         self._next_search = np.inf
-        acquisition = Acquisition(self.senses, self._snakes, picture, thorough=self._stills)
+        acquisition = Acquisition(self.model, self._snakes, picture, thorough=self._stills)
         found = acquisition.find(seed=self._failed_searches, far=guess is None)
         self._failed_searches = 0 if self._stills or self._is_convincing(found) else self._failed_searches + 1
         if not self._is_convincing(found) or (
@@ -260,22 +263,22 @@ class Tracker:
         ):
             return guess
         self._surprise_px = np.inf
-        guess = _Guess.under(self.senses.habits.prior(found.joints), found)
+        guess = _Guess.under(self.model.posture_prior.prior(found.joints), found)
         return guess._replace(ambiguity=acquisition.ambiguity(found.joints))
 
     def _is_doubtful(self, fit: SnakeFit) -> bool:
-        return self._norms.standing(fit) < DOUBTFUL or not all(
-            self._norms.borne_out(fit, self.senses.arm.chain).values()
+        return self._baseline.relative_support(fit) < DOUBTFUL or not all(
+            self._baseline.supported_links(fit, self.model.arm.chain).values()
         )
 
     def _is_convincing(self, fit: SnakeFit) -> bool:
         """With no track behind it, nothing else vouches for the last link in view."""
-        links = list(self._norms.borne_out(fit, self.senses.arm.chain).values())
-        return self._norms.standing(fit) >= FOUND and all(links[-1:])
+        links = list(self._baseline.supported_links(fit, self.model.arm.chain).values())
+        return self._baseline.relative_support(fit) >= FOUND and all(links[-1:])
 
     def _spread(self, joints: Array, covariance: Array, ambiguity: Ambiguity) -> float:
         """The deviation of the tool's place, or the mean one of the links' places if that is smaller."""
-        arm = self.senses.arm
+        arm = self.model.arm
         links = np.array([*arm.chain[1:], arm.tool_link])
         moves = arm.point_jacobians(arm.link_poses(joints), links, np.ascontiguousarray(arm.skeleton(joints)))
         variances = ((moves @ covariance) * moves).sum(axis=(1, 2))

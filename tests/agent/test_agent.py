@@ -87,7 +87,8 @@ def test_the_prediction_is_nearer_the_next_posture_than_the_last_posture_is(stat
 @pytest.mark.parametrize("trouble", ["covered", "another scene", "no arm", "knocked"])
 def test_a_picture_without_the_arm_is_lost_at_once_and_found_again_within_a_second(station, frames, truth, trouble):
     def without_the_arm(image):
-        return cv2.resize(station.senses.background.image, image.shape[1::-1]) ^ noise.integers(0, 4, image.shape, "u1")
+        background = station.perception.camera_model.background.image
+        return cv2.resize(background, image.shape[1::-1]) ^ noise.integers(0, 4, image.shape, "u1")
 
     noise = np.random.default_rng(0)
     spoil, reason = {
@@ -111,7 +112,7 @@ def test_between_searches_a_partly_hidden_arm_is_followed_but_not_across_a_leap(
     per_pixel = 0.01 * turn / np.linalg.norm(ends[1] - ends[0])
 
     def is_followed(off_px):
-        eye = tracker.Tracker(station.senses)
+        eye = tracker.Tracker(station.perception)
         eye.see(image, 0.0, None)
         expected = Posture(joints + off_px * per_pixel, np.diag(0.01**2 + 0.2**2 * turn))
         return eye.see(spoiled, 0.01, expected).belief is not None

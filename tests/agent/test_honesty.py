@@ -70,7 +70,7 @@ def assert_followed(station, watched, within=0.01):
 
 def with_links_moved(station, frame, links, pixels):
     mask = np.isin(link_image(station.arm, station.camera, frame.joints), links)[..., None]
-    bare = np.where(mask, station.senses.background.image, frame.image)
+    bare = np.where(mask, station.perception.camera_model.background.image, frame.image)
     return np.where(np.roll(mask, pixels, (0, 1)), np.roll(frame.image, pixels, (0, 1)), bare)
 
 
@@ -153,7 +153,7 @@ def test_repeated_frames_are_tracked_within_the_stated_deviations(station, frame
 
 
 def test_a_cell_that_changes_entirely_is_never_lost_and_its_camera_is_still_judged(station, frames):
-    other = station.senses.background.image[::-1, ::-1]
+    other = station.perception.camera_model.background.image[::-1, ::-1]
     changes_at = ONSET_S + 5 * np.random.default_rng(0).random((6, 8)).repeat(50, axis=0).repeat(50, axis=1)
 
     def changed(frame):
@@ -184,5 +184,5 @@ def test_far_from_the_taught_postures_a_twin_of_the_true_one_is_never_reported_a
 def test_a_station_that_measured_large_errors_still_tracks_and_states_them(station, frames):
     count = len(station.arm.joints)
     slack = Uncertainty(400.0, 0.05**2 * np.eye(count), np.ones(count))
-    agent = replace(station, senses=replace(station.senses, uncertainty=slack)).agent()
+    agent = replace(station, perception=replace(station.perception, uncertainty=slack)).agent()
     assert agent.interpret(frames[0].image, 0).posture.deviations.min() > 0.05

@@ -54,4 +54,7 @@ def test_a_green_screen_is_learned_and_the_earlier_station_is_kept(taught, folde
     statuses = [agent.interpret(images[index], index / 10).status for index in range(20, 30)]
     assert statuses[2:] == 8 * ["tracking"]
     assert contents(renewal.copy).items() <= contents(taught.station).items()
-    assert np.array_equal(Station.open(renewal.copy).senses.background.image, station.senses.background.image)
+    assert np.array_equal(
+        Station.open(renewal.copy).perception.camera_model.background.image,
+        station.perception.camera_model.background.image,
+    )

@@ -37,34 +37,40 @@ IN_PLACE = Slip(np.eye(4), 0.0)
 
 
 class BaseFinder:
-    def __init__(self, senses: PerceptionModel) -> None:
-        self._body = _free_body(senses.arm)
+    def __init__(self, model: PerceptionModel) -> None:
+        self._body = _free_body(model.arm)
         bases = np.zeros(len(self._body.links), int)
-        corners, shapes, starts, size = senses.appearance.voxels
-        appearance = replace(senses.appearance, voxels=Voxels(corners[bases], shapes[bases], starts[bases], size))
-        biases = senses.evidence.link_biases
-        evidence = replace(senses.evidence, link_biases=biases[list(senses.arm.chain)].mean(axis=0) + 0 * biases[bases])
-        self._snakes = Snakes(self._body, senses.view.pinhole, appearance, senses.background, evidence)
-        self._usual = float(senses.norms.link_support[0])
-        self._prior = Prior(np.zeros(6), np.diag(np.array([*[SLIDE * senses.arm.length] * 3, TILT, TILT, YAW]) ** -2))
-        self._drawing = self._snakes.draw(self._prior.joints) if len(senses.arm.links[0].faces) else None
+        corners, shapes, starts, size = model.camera_model.appearance.voxels
+        appearance = replace(
+            model.camera_model.appearance, voxels=Voxels(corners[bases], shapes[bases], starts[bases], size)
+        )
+        biases = model.camera_model.line_scorer.link_biases
+        line_scorer = replace(
+            model.camera_model.line_scorer, link_biases=biases[list(model.arm.chain)].mean(axis=0) + 0 * biases[bases]
+        )
+        self._snakes = Snakes(
+            self._body, model.camera_model.rectifier.pinhole, appearance, model.camera_model.background, line_scorer
+        )
+        self._usual = float(model.camera_model.baseline.link_support[0])
+        self._prior = Prior(np.zeros(6), np.diag(np.array([*[SLIDE * model.arm.length] * 3, TILT, TILT, YAW]) ** -2))
+        self._rendered = self._snakes.draw(self._prior.joints) if len(model.arm.links[0].faces) else None
         self._last = self._prior.joints
 
     def find(self, picture: FramePyramid, background: Background) -> Slip | None:
         """Where the base stands, or None if the picture does not show it."""
-        if self._drawing is None or len(self._drawing.outline.links) < FEWEST_POINTS:
+        if self._rendered is None or len(self._rendered.outline.links) < FEWEST_POINTS:
             return None
         snakes = replace(self._snakes, background=background)
-        fit = snakes.settle(picture, self._last, self._prior, (0,), self._drawing)
+        fit = snakes.settle(picture, self._last, self._prior, (0,), self._rendered)
         if self._standing(fit) < SEEN or fit.moved_px > 1:
-            fit = snakes.settle(picture, self._last, self._prior, (3, 2, 1, 0), self._drawing)
+            fit = snakes.settle(picture, self._last, self._prior, (3, 2, 1, 0), self._rendered)
         if self._standing(fit) < SEEN:
             return None
         slip = self._slip(fit.joints)
         self._last = self._prior.joints
         if slip.shift_px < LEAST_SHIFT_PX:
             return IN_PLACE
-        unmoved = snakes.settle(picture, self._last, Prior(self._last, 1e12 * np.eye(6)), (0,), self._drawing)
+        unmoved = snakes.settle(picture, self._last, Prior(self._last, 1e12 * np.eye(6)), (0,), self._rendered)
         if self._standing(fit) < self._standing(unmoved) + CLEARLY_BETTER:
             return IN_PLACE
         self._last = fit.joints
@@ -72,17 +78,17 @@ class BaseFinder:
 
     def relit(self, picture: FramePyramid) -> FramePyramid:
         """The picture with the gain that the base calls for, if it stands at its taught place."""
-        if self._drawing is None:
+        if self._rendered is None:
             return picture
-        return FramePyramid(picture.levels, picture.gain * arm_gain(picture, self._drawing.rendering))
+        return FramePyramid(picture.levels, picture.gain * arm_gain(picture, self._rendered.rendering))
 
     def _standing(self, fit: SnakeFit) -> float:
         return fit.mean_support / self._usual
 
     def _slip(self, joints: Array) -> Slip:
-        assert self._drawing
+        assert self._rendered
         taught_from_base = self._body.link_poses(joints)[-1]
-        points = self._drawing.outline.anchors
+        points = self._rendered.outline.anchors
         before, after = self._snakes.camera.project_from_base(np.array([points, apply(taught_from_base, points)]))
         return Slip(taught_from_base, float(np.linalg.norm(after - before, axis=1).mean()))
 

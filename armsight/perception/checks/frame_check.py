@@ -26,8 +26,8 @@ FOLLOWED_SHARE = 0.02
 FOLLOWED_ZOOM = 0.08
 """A larger change of size may be a camera that came nearer, which no warp of the picture undoes."""
 RECOGNISED, FRESH = 0.3, 0.7
-"""Shares of the likeness that was usual in teaching: the least of a known scene, and of a reference that is kept."""
-_CHANCE_LIKENESS = 0.15
+"""Shares of the similarity that was usual in teaching: the least of a known scene, and of a reference that is kept."""
+_CHANCE_SIMILARITY = 0.15
 
 DARK = "The picture is dark. Is the lens covered, or the light off?"
 STRANGE = "The picture does not show the taught scene. Is the view blocked, or is this another camera?"
@@ -42,18 +42,20 @@ class CheckedFrame(NamedTuple):
 class FrameCheck:
     """The camera is judged against the taught background for as long as that is there to be seen.
 
-    Once the cell has changed too much for that, a recent frame stands in for it, steadied to the taught view.
+    Once the cell has changed too much for that, a recent frame stands in for it, stabilised to the taught view.
     """
 
-    def __init__(self, senses: PerceptionModel) -> None:
-        self._taught = self._reference = senses.background
-        self._norms = senses.norms
-        self._followed_px = max(FOLLOWED_SHARE * senses.view.pinhole.width, 2 * senses.norms.wobble_px)
-        self._scenery = Scenery(senses.background)
-        self._base = BaseFinder(senses)
+    def __init__(self, model: PerceptionModel) -> None:
+        self._taught = self._reference = model.camera_model.background
+        self._baseline = model.camera_model.baseline
+        self._followed_px = max(
+            FOLLOWED_SHARE * model.camera_model.rectifier.pinhole.width, 2 * model.camera_model.baseline.wobble_px
+        )
+        self._scenery = Scenery(model.camera_model.background)
+        self._base = BaseFinder(model)
         self._next_check = self._base_checked_at = self._next_lesson = -np.inf
         self._trouble = ""
-        self._likeness = 1.0
+        self._similarity = 1.0
         self._tone: Array | None = None
         self._light = np.ones(3)
         self.framing = UNMOVED
@@ -64,7 +66,7 @@ class FrameCheck:
         """The scene without the arm, as it is now."""
         return self._scenery.background
 
-    def look(self, image: Array, time: float, *, closely: bool = False) -> CheckedFrame:
+    def check(self, image: Array, time: float, *, closely: bool = False) -> CheckedFrame:
         """Bring a frame to the taught framing and tones. Those are measured now and then, or now if `closely`."""
         gain = self._reference.gain(image)
         if gain.min() > MOST_GAIN:
@@ -73,7 +75,7 @@ class FrameCheck:
         is_base_due = time - self._base_checked_at >= (CHECK_EVERY_S if closely or self._trouble else BASE_EVERY_S)
         if closely or is_base_due or time >= self._next_check:
             before = self.framing
-            self._trouble = self._check(image, with_tone=closely or is_base_due)
+            self._trouble = self._check_camera(image, with_tone=closely or is_base_due)
             is_calm = abs(self.framing.shift_px - before.shift_px) < 0.3
             self._next_check = time + CHECK_EVERY_S * is_calm / (3 if self._trouble or before.shift_px else 1)
         if is_base_due:
@@ -92,28 +94,28 @@ class FrameCheck:
         if time < self._next_lesson:
             return
         self._next_lesson = time + LEARN_EVERY_S
-        if self._likeness < self._share_of_usual(FRESH):
+        if self._similarity < self._share_of_usual(FRESH):
             self._refer_to(picture)
         if self._reference is not self._taught:  # Of all that was taught, only the arm still tells the light.
             self._light = self._light * arm_gain(picture, rendering)
         self._scenery.learn(picture, rendering)
 
     def _picture(self, image: Array) -> FramePyramid:
-        image = self._toned(self.framing.steady(image))
+        image = self._toned(self.framing.stabilise(image))
         return FramePyramid(Pyramid(image), self._reference.gain(image) * self._light)
 
     def _toned(self, image: Array) -> Array:
         return image if self._tone is None else cv2.LUT(image, self._tone)
 
-    def _check(self, image: Array, *, with_tone: bool) -> str:
+    def _check_camera(self, image: Array, *, with_tone: bool) -> str:
         toned = self._toned(image)
         for framing in self._framings(toned):
-            steadied = framing.steady(image)
-            self._likeness = self._recognise(steadied)
-            if self._likeness >= self._share_of_usual(RECOGNISED):
+            stabilised = framing.stabilise(image)
+            self._similarity = self._recognise(stabilised)
+            if self._similarity >= self._share_of_usual(RECOGNISED):
                 self.framing = framing
                 if with_tone:
-                    self._tone = tone_curve(self._reference, steadied)
+                    self._tone = tone_curve(self._reference, stabilised)
                 excess = max(framing.shift_px / self._followed_px, abs(np.log(framing.zoom)) / FOLLOWED_ZOOM)
                 return KNOCKED if excess > (0.7 if self._trouble == KNOCKED else 1) else ""
         return STRANGE
@@ -125,16 +127,16 @@ class FrameCheck:
             yield self._taught.framing(image) or UNMOVED
         yield self._jolt(image)
 
-    def _recognise(self, steadied: Array) -> float:
-        """The frame's likeness to the reference, which is the taught background again as soon as that is back."""
-        likeness = self._taught.likeness(steadied)
+    def _recognise(self, stabilised: Array) -> float:
+        """The frame's similarity to the reference, which is the taught background again as soon as that is back."""
+        similarity = self._taught.similarity(stabilised)
         if self._reference is self._taught:
-            return likeness
-        if likeness < self._share_of_usual(FRESH):
-            return max(likeness, self._reference.likeness(steadied))
+            return similarity
+        if similarity < self._share_of_usual(FRESH):
+            return max(similarity, self._reference.similarity(stabilised))
         self._reference = self._taught
         self._light = np.ones(3)
-        return likeness
+        return similarity
 
     def _check_base(self, picture: FramePyramid) -> None:
         """A base at its taught place vouches for the camera, however the cell has changed."""
@@ -148,10 +150,10 @@ class FrameCheck:
     def _refer_to(self, picture: FramePyramid) -> None:
         self._reference = replace(self._taught, image=picture.levels[0].copy())
         self._light = picture.gain
-        self._likeness = 1.0
+        self._similarity = 1.0
 
     def _share_of_usual(self, share: float) -> float:
-        return _CHANCE_LIKENESS + share * (self._norms.likeness - _CHANCE_LIKENESS)
+        return _CHANCE_SIMILARITY + share * (self._baseline.similarity - _CHANCE_SIMILARITY)
 
     def _jolt(self, image: Array) -> CameraShift:
         """A move too large to follow corner by corner, from matched features."""

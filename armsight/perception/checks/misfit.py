@@ -37,15 +37,15 @@ NEGLIGIBLE = 0.02
 class Misfit:
     """Each link's misfit runs from 0, where it fits as in teaching, to 1."""
 
-    def __init__(self, senses: PerceptionModel) -> None:
-        arm = senses.arm
-        self._usual = senses.norms.link_support
-        self._habit = senses.habits.precision
+    def __init__(self, model: PerceptionModel) -> None:
+        arm = model.arm
+        self._usual = model.camera_model.baseline.link_support
+        self._habit = model.posture_prior.precision
         self._last_joint = arm.chain_joints[-1]
         self._is_finger = arm.tree.drivers == arm.gripper
         self._is_hand = arm.tree.drivers >= self._last_joint
         self._last_joint_doubt = LAST_JOINT_DOUBT * joint_units(arm)[self._last_joint]
-        self._grip_travel = np.ptp(senses.habits.examples, axis=0) * (np.arange(len(arm.joints)) == arm.gripper)
+        self._grip_travel = np.ptp(model.posture_prior.examples, axis=0) * (np.arange(len(arm.joints)) == arm.gripper)
         self._time = -np.inf
         self._links = self._recent = self._lasting = np.zeros(len(self._usual))
 
@@ -89,5 +89,5 @@ class Misfit:
 
 
 def _joined(misfits: Array) -> float:
-    """Several links' misfits as one, joined as chances are."""
+    """Several links' misfits as one, joined as probabilities are."""
     return float(1 - np.prod(1 - misfits))

@@ -30,12 +30,12 @@ class Ambiguity(NamedTuple):
 
 class Acquisition:
     def __init__(
-        self, senses: PerceptionModel, snakes: Snakes, picture: FramePyramid, *, thorough: bool = False
+        self, model: PerceptionModel, snakes: Snakes, picture: FramePyramid, *, thorough: bool = False
     ) -> None:
-        self._arm, self._habits, self._snakes, self._picture = senses.arm, senses.habits, snakes, picture
-        self._search = Search(senses.arm, snakes.camera, senses.detector, senses.habits)
-        self._sighting = senses.detector.sight(picture.levels[0], picture.gain, snakes.background)
-        self._norms, self._thorough = senses.norms, thorough
+        self._arm, self._posture_prior, self._snakes, self._picture = model.arm, model.posture_prior, snakes, picture
+        self._search = Search(model.arm, snakes.camera, model.camera_model.detector, model.posture_prior)
+        self._sighting = model.camera_model.detector.detect(picture.levels[0], picture.gain, snakes.background)
+        self._baseline, self._thorough = model.camera_model.baseline, thorough
         self._tried: list[tuple[float, SnakeFit]] = []
 
     def find(self, seed: int = 0, far: bool = True) -> SnakeFit:
@@ -56,7 +56,7 @@ class Acquisition:
         others = np.array([fit.joints for _, fit in self._tried])
         moves = np.linalg.norm(arm.skeleton(others) - arm.skeleton(joints), axis=2)
         is_twin = moves.max(axis=1) < _TWIN_SHARE * arm.length
-        blur = np.where(is_twin, np.clip(self._habits.remoteness(joints), 1, _MOST_BLUR), 1)
+        blur = np.where(is_twin, np.clip(self._posture_prior.remoteness(joints), 1, _MOST_BLUR), 1)
         shortfalls = self._tried[0][0] - np.array([merit for merit, _ in self._tried])
         weights = np.exp(-shortfalls / (_CLOSE_CALL * blur))
         turns = arm.difference(others, joints)
@@ -75,10 +75,13 @@ class Acquisition:
     def _complete(self, seed: int, attempt: int) -> None:
         """Keep the joints that come well before the first missing link, and search for the rest again."""
         arm, best = self._arm, self._best
-        missing = [link for link, is_shown in self._norms.borne_out(best, arm.chain).items() if not is_shown]
+        missing = [link for link, is_shown in self._baseline.supported_links(best, arm.chain).items() if not is_shown]
         if missing:
             trusted = max(0, arm.links[missing[0]].joint - 1 - (seed + attempt) % 3)
-            search, count = replace(self._search, habits=self._habits.loosened(arm)), 12 if self._thorough else 5
+            search, count = (
+                replace(self._search, posture_prior=self._posture_prior.loosened(arm)),
+                12 if self._thorough else 5,
+            )
             starts = search.completions(self._sighting, best.joints, trusted, count, 10 * seed + attempt + 1)
             self._try(starts, (3, 2, 2, 1))
 
@@ -88,7 +91,7 @@ class Acquisition:
 
     def _settle(self, start: Array, levels: tuple[int, ...]) -> SnakeFit:
         near = Prior(start, np.diag((0.3 * joint_units(self._arm)) ** -2))
-        return self._snakes.settle(self._picture, start, self._habits.prior(start).with_(near), levels)
+        return self._snakes.settle(self._picture, start, self._posture_prior.prior(start).with_(near), levels)
 
     def _mirrored(self, joints: Array) -> Iterator[Array]:
         """A bend between two rolls can be made the other way round, and the outline is much the same."""
@@ -102,7 +105,7 @@ class Acquisition:
 
     def _turned(self, joints: Array, joint: int) -> Iterator[Array]:
         """Other turns of a joint that an outline barely shows, or other openings of the hand."""
-        arm, taught = self._arm, self._habits.examples[:, joint]
+        arm, taught = self._arm, self._posture_prior.examples[:, joint]
         if joint not in arm.chain_joints:
             values = np.linspace(taught.min(), taught.max(), 3)
         else:
@@ -113,5 +116,5 @@ class Acquisition:
                 yield start
 
     def _habitual_turn(self, joints: Array) -> Array:
-        arm, mean = self._arm, self._habits.mean
+        arm, mean = self._arm, self._posture_prior.mean
         return np.clip(mean + arm.difference(joints, mean), arm.lower, arm.upper)

@@ -16,7 +16,7 @@ _ONE_AT_A_TIME = Lock()  # An OpenCV network keeps its input in itself, and agen
 
 
 class Heatmaps(NamedTuple):
-    chances: Array
+    probabilities: Array
     """(landmarks, rows, columns): the chance that a landmark lies in each cell."""
     absent: Array
     """For each landmark, the chance that it lies in none."""
@@ -33,7 +33,7 @@ class Detector:
     landmarks: Array
     """Each landmark in its link's frame."""
 
-    def sight(self, image: Array, gain: Array, background: Background) -> Heatmaps:
+    def detect(self, image: Array, gain: Array, background: Background) -> Heatmaps:
         frame, empty = (
             cv2.resize(x, tuple(self.size), interpolation=cv2.INTER_AREA) for x in (image, background.image)
         )

@@ -10,7 +10,7 @@ from armsight.values import Array
 
 LEVELS = 4
 STILL_PX = 0.25
-_LIKENESS_WIDTH = 160
+_SIMILARITY_WIDTH = 160
 _BLANK_SLOPE = 4.0
 """In Sobel's units, which makes half a grey level a pixel. A gentler slope is lost in a frame's noise."""
 _LEAST_DETAIL = 0.25
@@ -47,7 +47,7 @@ class CameraShift:
     def is_unmoved(self) -> bool:
         return self.shift_px < STILL_PX and self.zoom == 1
 
-    def steady(self, image: Array) -> Array:
+    def stabilise(self, image: Array) -> Array:
         if self.is_unmoved:
             return image
         flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, image.shape[1::-1]
@@ -55,8 +55,8 @@ class CameraShift:
             image, self.frame_from_background, size, flags=flags, borderMode=cv2.BORDER_REPLICATE
         )
 
-    def unsteady(self, pixels: Array) -> Array:
-        """Where points of the steadied picture lie in the frame."""
+    def to_frame(self, pixels: Array) -> Array:
+        """Where points of the stabilised picture lie in the frame."""
         if self is UNMOVED:
             return pixels
         moved = pixels @ self.frame_from_background[:, :2].T + self.frame_from_background[:, 2]
@@ -83,8 +83,8 @@ class Background:
         ratios = np.sort(self._taught_light / (image.take(self._probes) + 2.0))
         return ratios[:, _PROBES // 2]
 
-    def likeness(self, image: Array) -> float:
-        """The share of the background's detail that a steadied frame still shows, in any light. 1 if it has none."""
+    def similarity(self, image: Array) -> float:
+        """The share of the background's detail that a stabilised frame still shows, in any light. 1 if it has none."""
         places, taught = self._detail
         if np.mean(np.abs(taught) > _BLANK_SLOPE) < _LEAST_DETAIL:
             return 1.0
@@ -106,7 +106,7 @@ class Background:
             if agree.sum() < max(8, len(self._corners) / 4):
                 return None
             framing = self.fit_framing(before[agree], after[agree])
-            misses = np.linalg.norm(framing.unsteady(before) - after, axis=1)
+            misses = np.linalg.norm(framing.to_frame(before) - after, axis=1)
             agreed = agree
             agree = misses < np.clip(2.5 * np.median(misses[agree]), 0.3, 2.5)
             if np.array_equal(agree, agreed):
@@ -122,7 +122,7 @@ class Background:
             return UNMOVED
         places, taught = self._detail
         gain = float(self.gain(image).mean())
-        if_stayed, if_moved = (abs(gain * _slopes(x).take(places) - taught) for x in (image, framing.steady(image)))
+        if_stayed, if_moved = (abs(gain * _slopes(x).take(places) - taught) for x in (image, framing.stabilise(image)))
         stayed = np.count_nonzero(_CLEARLY_NEARER * if_stayed < if_moved)
         moved = np.count_nonzero(_CLEARLY_NEARER * if_moved < if_stayed)
         return UNMOVED if stayed > moved else framing
@@ -143,7 +143,7 @@ class Background:
         lens = np.diag([zoom, zoom, 1])
         if zoom != 1:
             turn = _turn(taught, seen / lens.diagonal())
-        moves = CameraShift(self.matrix @ turn @ to_ray, 0.0).unsteady(before) - before
+        moves = CameraShift(self.matrix @ turn @ to_ray, 0.0).to_frame(before) - before
         return CameraShift(self.matrix @ lens @ turn @ to_ray, float(np.linalg.norm(moves, axis=1).mean()), zoom)
 
     @cached_property
@@ -204,6 +204,6 @@ def _zoom(before: Array, after: Array) -> float:
 def _slopes(image: Array) -> Array:
     """Of a small grey copy, as complex numbers."""
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    while grey.shape[1] > 1.5 * _LIKENESS_WIDTH:
+    while grey.shape[1] > 1.5 * _SIMILARITY_WIDTH:
         grey = cv2.pyrDown(grey)
     return cv2.Sobel(grey, cv2.CV_32F, 1, 0) + 1j * cv2.Sobel(grey, cv2.CV_32F, 0, 1)

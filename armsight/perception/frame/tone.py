@@ -15,7 +15,7 @@ _LEVELS = np.arange(256)
 
 
 def tone_curve(background: Background, image: Array) -> Array | None:
-    """The table for `cv2.LUT` that gives a steadied frame the background's tones, or None if a gain does as well."""
+    """The table for `cv2.LUT` that gives a stabilised frame the background's tones, or None if a gain does as well."""
     taught = background.image.take(background.tone_probes).astype(float)
     seen = image.take(background.tone_probes)
     by_gain = _miss(seen * np.median(taught / seen.clip(1), axis=1, keepdims=True), taught)

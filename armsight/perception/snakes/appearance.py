@@ -37,7 +37,7 @@ class Surface:
     lens: Array
     """fx, fy, cx, cy of the window."""
     faces: Array
-    nearness: Array
+    inverse_depth: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ def look_up(arm: Arm, voxels: Voxels, surface: Surface) -> tuple[Array, Array, A
     """The image of links, and for the arm's pixels, row by row, the voxel and the normal in the camera's frame."""
     mesh = arm.mesh
     return _look_up(
-        surface.faces, surface.nearness, surface.lens, surface.poses, mesh.face_links, mesh.face_normals, voxels
+        surface.faces, surface.inverse_depth, surface.lens, surface.poses, mesh.face_links, mesh.face_normals, voxels
     )
 
 
@@ -110,7 +110,13 @@ def _window(vertices: Array, lens: Array, width: int, height: int) -> tuple[Arra
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _look_up(
-    faces: Array, nearness: Array, lens: Array, poses: Array, face_links: Array, face_normals: Array, voxels: Voxels
+    faces: Array,
+    inverse_depth: Array,
+    lens: Array,
+    poses: Array,
+    face_links: Array,
+    face_normals: Array,
+    voxels: Voxels,
 ) -> tuple[Array, Array, Array]:
     links = np.full(faces.shape, 255, np.uint8)
     cells, normals, count = np.empty(faces.size, np.int32), np.empty((faces.size, 3), np.float32), 0
@@ -120,7 +126,7 @@ def _look_up(
             face = faces[row, column]
             if face < 0:
                 continue
-            link, z = face_links[face], 1 / nearness[row, column]
+            link, z = face_links[face], 1 / inverse_depth[row, column]
             x, y = (column - lens[2]) / lens[0] * z, (row - lens[3]) / lens[1] * z
             dx, dy, dz = x - poses[link, 0, 3], y - poses[link, 1, 3], z - poses[link, 2, 3]
             a, b, c, cell = face_normals[face, 0], face_normals[face, 1], face_normals[face, 2], 0

@@ -34,7 +34,7 @@ class LineScorer:
     """Added to the first layer, so that a thin finger can be judged otherwise than a broad forearm."""
     edge_weight: float
 
-    def weigh(self, profiles: Profiles, links: Array) -> Mixture:
+    def score(self, profiles: Profiles, links: Array) -> Mixture:
         features = compare(*profiles)
         values = features.reshape(FEATURES, -1)
         for weights, biases in zip(self.weights[:-1], self._hidden_biases, strict=True):

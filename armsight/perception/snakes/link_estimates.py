@@ -14,15 +14,17 @@ FEWEST_POINTS = 4
 
 
 def link_estimates(
-    senses: PerceptionModel, camera: Camera, fit: SnakeFit, framing: CameraShift
+    model: PerceptionModel, camera: Camera, fit: SnakeFit, framing: CameraShift
 ) -> tuple[LinkEstimate, ...]:
     """`camera` is the working view's, as the fit had it."""
-    arm = senses.arm
+    arm = model.arm
     outline = fit.outline
     support, counts = fit.link_support(len(arm.links))
     centres = kinematics.place(camera.pose @ arm.link_poses(fit.joints), np.arange(len(arm.links)), arm.link_centres)
     centres[:, 2] = centres[:, 2].clip(0.01)
-    pixels = senses.view.to_camera(framing.unsteady(np.concatenate([camera.project(centres), fit.pixels])))
+    pixels = model.camera_model.rectifier.to_camera(
+        framing.to_frame(np.concatenate([camera.project(centres), fit.pixels]))
+    )
 
     on_snake = ~outline.marking
     rows = np.append(0, np.cumsum(2 - outline.joined[on_snake]))

@@ -40,7 +40,7 @@ def trace(rendering: Rendering, link_count: int) -> Outline:
         contours = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE, offset=(left, top))[0]
         length = sum(len(contour) for contour in contours)
         spacing = max(min(SPACING_PX, length / FEWEST_POINTS), length / MOST_POINTS, 1.5)
-        rows += [_walk(contour[:, 0], spacing, surface.nearness) for contour in contours if len(contour) >= 10]
+        rows += [_walk(contour[:, 0], spacing, surface.inverse_depth) for contour in contours if len(contour) >= 10]
     markings = _markings(rendering.image, rendering.links)
     strongest = np.argsort(-markings[:, 4] * np.sqrt(markings[:, 5]), kind="stable")[:MOST_MARKINGS]
     table = np.concatenate([*rows, markings[strongest] * (1, 1, 1, 1, 0, 0)])
@@ -50,7 +50,7 @@ def trace(rendering: Rendering, link_count: int) -> Outline:
     pixels = table[:, :2] + np.where(marking[:, None], 0, 0.5 * normals)
     rays = np.column_stack([(pixels - surface.lens[2:]) / surface.lens[:2], np.ones(len(table))])
     poses = surface.poses[links]
-    anchors = np.einsum("nij,ni->nj", poses[:, :3, :3], rays / surface.nearness[y, x, None] - poses[:, :3, 3])
+    anchors = np.einsum("nij,ni->nj", poses[:, :3, :3], rays / surface.inverse_depth[y, x, None] - poses[:, :3, 3])
     return Outline(links, np.ascontiguousarray(anchors), pixels, normals, table[:, 4] > 0, marking)
 
 
@@ -69,9 +69,9 @@ def _boxes(links: Array, link_count: int) -> Array:
 
 
 @njit(cache=True, nogil=True)
-def _walk(contour: Array, spacing: float, nearness: Array) -> Array:
+def _walk(contour: Array, spacing: float, inverse_depth: Array) -> Array:
     """Rows of x, y, normal, joined: but not at the picture's edge, nor where a nearer link makes the boundary."""
-    count, (height, width) = len(contour), nearness.shape
+    count, (height, width) = len(contour), inverse_depth.shape
     rows, kept, joined, reach = np.zeros((int(count / spacing), 6)), 0, 0.0, 3 if count > 40 else 2
     for n in range(len(rows)):
         at = int(n * count / len(rows))
@@ -83,7 +83,7 @@ def _walk(contour: Array, spacing: float, nearness: Array) -> Array:
         if norm < 1 or min(x, y, width - 1 - x, height - 1 - y) < 2:
             continue
         nx, ny = nx / norm, ny / norm
-        if nearness[int(y + 1.4 * ny + 0.5), int(x + 1.4 * nx + 0.5)] < 1.002 * nearness[y, x]:
+        if inverse_depth[int(y + 1.4 * ny + 0.5), int(x + 1.4 * nx + 0.5)] < 1.002 * inverse_depth[y, x]:
             rows[kept, 0], rows[kept, 1], rows[kept, 2], rows[kept, 3], rows[kept, 4] = x, y, nx, ny, follows
             kept, joined = kept + 1, 1.0
     return rows[:kept]

@@ -19,12 +19,12 @@ from armsight.values import Array
 
 REUSE_PX, REDRAW_PX = 2.5, 4.0
 LEAD_PX = 2.0
-"""A slow arm is drawn this far along its way, so that the drawing serves twice as long."""
+"""A slow arm is drawn this far along its way, so that the rendered serves twice as long."""
 SLACK_PX = 0.4
 
 
 class FramePyramid(NamedTuple):
-    """A steadied frame of the working view, in scale space, with the gain that restores the taught light."""
+    """A stabilised frame of the working view, in scale space, with the gain that restores the taught light."""
 
     levels: Pyramid
     gain: Array
@@ -47,7 +47,7 @@ class RenderedOutline(NamedTuple):
     joints: Array
 
     def drift_px(self, pixels: Array) -> float:
-        """How far its points have moved since; an empty drawing is always out of date."""
+        """How far its points have moved since; an empty rendered is always out of date."""
         moves = pixels - self.rendering.surface.corner - self.outline.pixels
         return _most(moves, 0.98) if len(moves) else np.inf
 
@@ -57,7 +57,7 @@ class SnakeFit:
     joints: Array
     information: Array
     """What the picture alone says of the joints."""
-    drawing: RenderedOutline
+    rendered: RenderedOutline
     pixels: Array
     """Where the snakes' points came to rest."""
     support: Array
@@ -68,7 +68,7 @@ class SnakeFit:
 
     @property
     def outline(self) -> Outline:
-        return self.drawing.outline
+        return self.rendered.outline
 
     @property
     def mean_support(self) -> float:
@@ -86,7 +86,7 @@ class Snakes:
     camera: Camera
     appearance: Appearance
     background: Background
-    evidence: LineScorer
+    line_scorer: LineScorer
     withheld: tuple[int, ...] = ()
     """Links whose evidence is thrown away, to study what depends on them."""
 
@@ -96,29 +96,29 @@ class Snakes:
         start: Array,
         prior: Prior,
         levels: Sequence[int],
-        drawing: RenderedOutline | None = None,
+        rendered: RenderedOutline | None = None,
     ) -> SnakeFit:
-        """An earlier `drawing` serves for as long as the arm stays near it."""
+        """An earlier `rendered` serves for as long as the arm stays near it."""
         joints, redraw_px = start, REUSE_PX
         for level in levels:
-            if drawing:
-                pixels, jacobian = project(self.arm, self.camera, drawing.outline, joints)
-            drift = drawing.drift_px(pixels) if drawing else np.inf
-            if not drawing or drift > redraw_px:
-                lead = (joints - drawing.joints) * LEAD_PX / drift if drawing and drift < REDRAW_PX else 0
-                drawing = self.draw(joints + lead)
-                pixels, jacobian = project(self.arm, self.camera, drawing.outline, joints)
-            profiles = read_profiles(picture, self.background, drawing.rendering, drawing.outline, pixels, level)
-            mixture = self.evidence.weigh(profiles, drawing.outline.links)
+            if rendered:
+                pixels, jacobian = project(self.arm, self.camera, rendered.outline, joints)
+            drift = rendered.drift_px(pixels) if rendered else np.inf
+            if not rendered or drift > redraw_px:
+                lead = (joints - rendered.joints) * LEAD_PX / drift if rendered and drift < REDRAW_PX else 0
+                rendered = self.draw(joints + lead)
+                pixels, jacobian = project(self.arm, self.camera, rendered.outline, joints)
+            profiles = read_profiles(picture, self.background, rendered.rendering, rendered.outline, pixels, level)
+            mixture = self.line_scorer.score(profiles, rendered.outline.links)
             mixture.shares[~self.camera.contains(pixels)] = 0
             slack, pull = np.hypot(SLACK_PX / 2**level, 0.1 * bool(level)), prior.joints - joints
-            solution = chain_fit.solve(mixture, jacobian / 2**level, drawing.outline, slack, prior.precision, pull)
+            solution = chain_fit.solve(mixture, jacobian / 2**level, rendered.outline, slack, prior.precision, pull)
             joints = np.clip(joints + solution.step, self.arm.lower, self.arm.upper)
             redraw_px = REDRAW_PX * 2 ** max(level - 1, 0)
-        assert drawing
-        rest = pixels + drawing.outline.normals * solution.offsets[:, None] * 2**level
+        assert rendered
+        rest = pixels + rendered.outline.normals * solution.offsets[:, None] * 2**level
         moved_px = _most(jacobian @ (joints - start))
-        return SnakeFit(joints, solution.information, drawing, rest, solution.support, moved_px, jacobian)
+        return SnakeFit(joints, solution.information, rendered, rest, solution.support, moved_px, jacobian)
 
     def draw(self, joints: Array) -> RenderedOutline:
         rendering = self.appearance.render(self.arm, self.camera, joints)
@@ -132,9 +132,9 @@ def project(arm: Arm, camera: Camera, outline: Outline, joints: Array) -> tuple[
     """The outline's pixels in a posture, and how far each moves along its normal for a unit of each joint."""
     poses = camera.pose @ arm.link_poses(joints)
     points = kinematics.place(poses, outline.links, outline.anchors)
-    focal, nearness = np.array([camera.fx, camera.fy]), 1 / points[:, 2:].clip(0.01)
-    plane, slopes = points[:, :2] * nearness, np.empty_like(points)
-    slopes[:, :2] = outline.normals * focal * nearness
+    focal, inverse_depth = np.array([camera.fx, camera.fy]), 1 / points[:, 2:].clip(0.01)
+    plane, slopes = points[:, :2] * inverse_depth, np.empty_like(points)
+    slopes[:, :2] = outline.normals * focal * inverse_depth
     slopes[:, 2] = -slopes[:, 0] * plane[:, 0] - slopes[:, 1] * plane[:, 1]
     jacobian = np.einsum("ni,nij->nj", slopes, arm.point_jacobians(poses, outline.links, points))
     return plane * focal + (camera.cx, camera.cy), jacobian

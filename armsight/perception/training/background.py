@@ -34,11 +34,11 @@ def learn_background(arm: Arm, camera: Camera, samples: Sequence[Sample]) -> Bac
     return Background(image, views >= min(0.9 * len(samples), np.median(views)), camera.matrix)
 
 
-def steadied(background: Background, samples: Sequence[Sample]) -> list[Sample]:
+def stabilised(background: Background, samples: Sequence[Sample]) -> list[Sample]:
     """The samples with the camera's wobble and changes of exposure taken out."""
 
-    def steady(image: Array) -> Array:
-        image = (background.framing(image) or UNMOVED).steady(image)
+    def stabilise(image: Array) -> Array:
+        image = (background.framing(image) or UNMOVED).stabilise(image)
         return cv2.transform(image, np.diag(background.gain(image)))
 
-    return [replace(sample, image=steady(sample.image)) for sample in samples]
+    return [replace(sample, image=stabilise(sample.image)) for sample in samples]

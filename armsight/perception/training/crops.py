@@ -31,7 +31,7 @@ class Crops:
         looks: Sequence[tuple[Appearance, Background]],
     ) -> None:
         self.arm, self.camera, self.detector, self.samples = arm, camera.resized(*detector.size), detector, samples
-        self.habits = PosturePrior.of(arm, np.array([sample.joints for sample in samples]))
+        self.posture_prior = PosturePrior.of(arm, np.array([sample.joints for sample in samples]))
         self.appearances = [appearance for appearance, _ in looks]
         self.backgrounds = [self._shrink(background.image) for _, background in looks]
         self.frames = [self._shrink(sample.image) for sample in samples]
@@ -78,7 +78,7 @@ class Crops:
 
     def _new_posture(self, taught: Array) -> Array:
         rng, arm = self.rng, self.arm
-        habitual = rng.multivariate_normal(np.zeros(len(taught)), self.habits.covariance, method="cholesky")
+        habitual = rng.multivariate_normal(np.zeros(len(taught)), self.posture_prior.covariance, method="cholesky")
         free = rng.normal(0, rng.choice([0.03, 0.15, 0.6]), len(taught)) * joint_units(arm)
         return np.clip(taught + 0.7 * habitual + free, arm.lower, arm.upper)
 

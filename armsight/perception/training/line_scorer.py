@@ -52,7 +52,7 @@ def train_line_scorer(
         batch = rng.integers(len(offsets), size=BATCH)
         features = torch.from_numpy(compare(*(column[batch] for column in profiles)).T)
         optimiser.zero_grad()
-        network.surprise(features, torch.from_numpy(links[batch]), torch.from_numpy(offsets[batch])).backward()
+        network.nll(features, torch.from_numpy(links[batch]), torch.from_numpy(offsets[batch])).backward()
         optimiser.step()
         schedule.step()
         progress("Learning the outline", 0.3 + 0.7 * (step + 1) / steps)
@@ -78,7 +78,7 @@ class LineNetwork(nn.Module):
         odds = nn.functional.pad(region + self.log_edge_weight.exp() * features[..., 0], (0, 1))
         return odds.log_softmax(1), torch.arange(-REACH, REACH + 1) + nudge.tanh(), SHARPEST + 0.5 + 0.5 * spread.tanh()
 
-    def surprise(self, features: Tensor, links: Tensor, truth: Tensor) -> Tensor:
+    def nll(self, features: Tensor, links: Tensor, truth: Tensor) -> Tensor:
         """The mean negative log likelihood of the true offsets; NaN stands for "not here"."""
         shares, offsets, deviations = self(features, links)
         misses = (offsets - truth.nan_to_num()[:, None]) / deviations
@@ -113,8 +113,8 @@ def _lessons(
     shown = np.flatnonzero(camera.contains(true_pixels))
     lessons: list[tuple[Array, ...]] = []
     for level in range(LEVELS if len(shown) else 0):
-        chances = np.where(np.isin(outline.links[shown], arm.chain) | (level > 0), 1, _FINGER_EMPHASIS)
-        chosen = rng.choice(shown, _LINES_AT_LEVEL[level], p=chances / chances.sum())
+        probabilities = np.where(np.isin(outline.links[shown], arm.chain) | (level > 0), 1, _FINGER_EMPHASIS)
+        chosen = rng.choice(shown, _LINES_AT_LEVEL[level], p=probabilities / probabilities.sum())
         lines, pixels = Outline(*(field[chosen] for field in outline)), true_pixels[chosen]
         offsets = rng.uniform(-REACH - 0.5, REACH + 0.5, len(chosen))
         astray = rng.random(len(chosen)) < _ASTRAY_SHARE

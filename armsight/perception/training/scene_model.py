@@ -13,14 +13,14 @@ from armsight.perception.snakes.appearance import Appearance
 from armsight.perception.snakes.line_scorer import LineScorer
 from armsight.perception.snakes.snakes import Snakes
 from armsight.perception.training.appearance import learn_appearance
-from armsight.perception.training.background import learn_background, steadied
+from armsight.perception.training.background import learn_background, stabilised
 from armsight.perception.training.samples import FOLDS, Sample, spread
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SceneModel:
     arm: Arm
-    view: Rectifier
+    rectifier: Rectifier
     samples: list[Sample]
     """With the camera's wobble and changes of exposure taken out."""
     wobble_px: float
@@ -28,39 +28,39 @@ class SceneModel:
     """Pixels a metre at the arm."""
     background: Background
     appearance: Appearance
-    folds: list[tuple[Appearance, Background]]
+    fold_models: list[tuple[Appearance, Background]]
     """For each fold, what was learned without it."""
 
     @classmethod
-    def of(cls, arm: Arm, view: Rectifier, samples: Sequence[Sample]) -> Self:
+    def of(cls, arm: Arm, rectifier: Rectifier, samples: Sequence[Sample]) -> Self:
         """Steady the frames, and learn from them."""
-        rough = learn_background(arm, view.pinhole, samples)
+        rough = learn_background(arm, rectifier.pinhole, samples)
         wobble_px = max((rough.framing(sample.image) or UNMOVED).shift_px for sample in spread(samples, 60))
-        return cls.of_steadied(arm, view, steadied(rough, samples), wobble_px)
+        return cls.of_stabilised(arm, rectifier, stabilised(rough, samples), wobble_px)
 
     @classmethod
-    def of_steadied(cls, arm: Arm, view: Rectifier, samples: list[Sample], wobble_px: float) -> Self:
-        camera = view.pinhole
+    def of_stabilised(cls, arm: Arm, rectifier: Rectifier, samples: list[Sample], wobble_px: float) -> Self:
+        camera = rectifier.pinhole
         others = [[sample for sample in samples if sample.fold != fold] for fold in range(FOLDS)]
         backgrounds = [learn_background(arm, camera, part) for part in others]
         scale = pixels_per_metre(camera, arm, np.array([sample.joints for sample in samples]))
         appearance, appearances = learn_appearance(arm, camera, samples, scale)
         return cls(
             arm=arm,
-            view=view,
+            rectifier=rectifier,
             samples=samples,
             wobble_px=wobble_px,
             scale=scale,
             background=learn_background(arm, camera, samples),
             appearance=appearance,
-            folds=list(zip(appearances, backgrounds, strict=True)),
+            fold_models=list(zip(appearances, backgrounds, strict=True)),
         )
 
     @property
-    def lessons(self) -> list[Sample]:
+    def training_samples(self) -> list[Sample]:
         """The samples that networks may train on."""
         return [sample for sample in self.samples if not sample.held_back]
 
-    def snakes(self, sample: Sample, evidence: LineScorer) -> Snakes:
+    def snakes(self, sample: Sample, line_scorer: LineScorer) -> Snakes:
         """Snakes that have never seen this sample."""
-        return Snakes(self.arm, self.view.pinhole, *self.folds[sample.fold], evidence)
+        return Snakes(self.arm, self.rectifier.pinhole, *self.fold_models[sample.fold], line_scorer)

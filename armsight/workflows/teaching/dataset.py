@@ -42,13 +42,13 @@ class TeachingSet:
         ends = np.cumsum([len(part) for part in times])
         blocks = np.split(np.arange(ends[-1]) * min(BLOCKS, ends[-1]) // ends[-1], ends[:-1])
         parts = zip(recordings, times, blocks, strict=True)
-        syllabus = cls([LoggedVideo(one, at, one.log.at(at), block) for one, at, block in parts])
-        if len(syllabus.postures) < FEWEST_FRAMES:
+        dataset = cls([LoggedVideo(one, at, one.log.at(at), block) for one, at, block in parts])
+        if len(dataset.postures) < FEWEST_FRAMES:
             raise ArmsightError(
-                f"{recordings[0].footage.path} gives {len(syllabus.postures)} frames with joint values, but teaching "
+                f"{recordings[0].footage.path} gives {len(dataset.postures)} frames with joint values, but teaching "
                 f"takes at least {FEWEST_FRAMES}. Record a minute of video, or more photographs."
             )
-        return syllabus
+        return dataset
 
     def with_logs_of(self, recordings: Sequence[Recording]) -> Self:
         """Keep only the lessons of these recordings, and take their logs."""

@@ -19,10 +19,10 @@ from armsight.calibration.terms.edges import Edges
 from armsight.calibration.terms.outline import Matches, Rim
 from armsight.calibration.uncertainty import Posterior
 from armsight.geometry.arm import joint_units
-from armsight.perception.model import FEWEST_POINTS
 from armsight.perception.snakes import chain_fit
 from armsight.perception.snakes.line_scorer import LineScorer
 from armsight.perception.snakes.snakes import Prior, project, read_profiles
+from armsight.perception.support import FEWEST_POINTS
 from armsight.perception.training.line_scorer import train_line_scorer
 from armsight.perception.training.samples import Sample
 from armsight.perception.training.scene_model import SceneModel
@@ -56,15 +56,15 @@ def refine(found: Calibration, looks: SceneModel, effort: float, progress: Progr
     """Give a better calibration, and looks that are learned from where the arm is seen in each frame."""
     arm = looks.arm
     progress(_STAGE, 0)
-    evidence = train_line_scorer(
-        arm, looks.view.pinhole, looks.lessons, looks.folds, FIRST_EFFORT * effort, no_progress
+    line_scorer = train_line_scorer(
+        arm, looks.rectifier.pinhole, looks.training_samples, looks.fold_models, FIRST_EFFORT * effort, no_progress
     )
     slack = np.maximum(found.solution.fit.slack, _LEAST_SLACK * joint_units(arm))
     unlogged = list(found.given[0].unlogged)
     slack[unlogged] = _UNLOGGED_SLACK * joint_units(arm)[unlogged]
     lines = []
     for sample in looks.samples:
-        lines.append(_find_lines(looks, evidence, sample, slack))
+        lines.append(_find_lines(looks, line_scorer, sample, slack))
         progress(_STAGE, 0.4 + 0.4 * len(lines) / len(looks.samples))
     is_sound, objections = _sift(found, looks.samples, np.array([one.support for one in lines]))
     samples = [sample for sample, kept in zip(looks.samples, is_sound, strict=True) if kept]
@@ -76,19 +76,19 @@ def refine(found: Calibration, looks: SceneModel, effort: float, progress: Progr
     postures[:, unlogged] = np.array([one.joints for one in lines])[:, unlogged]
     found = found.adjusted(fit.estimate.pose, fit.estimate.correction, objections)
     samples = [replace(sample, joints=joints) for sample, joints in zip(samples, postures, strict=True)]
-    looks = SceneModel.of_steadied(arm, replace(looks.view, camera=found.camera), samples, looks.wobble_px)
+    looks = SceneModel.of_stabilised(arm, replace(looks.rectifier, camera=found.camera), samples, looks.wobble_px)
     progress(_STAGE, 1)
     return found, looks
 
 
-def _find_lines(looks: SceneModel, evidence: LineScorer, sample: Sample, slack: Array) -> _Lines:
-    snakes = looks.snakes(sample, evidence)
+def _find_lines(looks: SceneModel, line_scorer: LineScorer, sample: Sample, slack: Array) -> _Lines:
+    snakes = looks.snakes(sample, line_scorer)
     picture = sample.picture()
     fit = snakes.settle(picture, sample.joints, Prior(sample.joints, np.diag(slack**-2)), _LEVELS)
     outline = fit.outline
     pixels = project(looks.arm, snakes.camera, outline, fit.joints)[0]
-    profiles = read_profiles(picture, snakes.background, fit.drawing.rendering, outline, pixels, 0)
-    mixture = evidence.weigh(profiles, outline.links)
+    profiles = read_profiles(picture, snakes.background, fit.rendered.rendering, outline, pixels, 0)
+    mixture = line_scorer.score(profiles, outline.links)
     weights, offsets, support = chain_fit.pulls(*mixture, np.zeros(len(pixels)), 1.0)
     kept = snakes.camera.contains(pixels) & (support > _LEAST_LINE_SUPPORT)
     edges = pixels + offsets[:, None] * outline.normals
@@ -122,7 +122,7 @@ def _fit(found: Calibration, looks: SceneModel, logged: Array, lines: list[_Line
     anchors[arm.chain_joints[0]] = 0
     start = Estimate(
         layout=layout,
-        lens=looks.view.pinhole,
+        lens=looks.rectifier.pinhole,
         finds_distortion=False,
         pose=found.camera.pose,
         pivot=found.solution.estimate.pivot,
@@ -146,8 +146,8 @@ def _fit(found: Calibration, looks: SceneModel, logged: Array, lines: list[_Line
     if not len(free):
         return fit
     # The snakes learned from the first calibration and share its mesh, so they are a second opinion, not the last word.
-    evidence = matches.linearise(start, fit.play, fit.slack, free).equations
-    step, covariance = Posterior(arm, start, free, evidence).given(free)
+    line_scorer = matches.linearise(start, fit.play, fit.slack, free).equations
+    step, covariance = Posterior(arm, start, free, line_scorer).given(free)
     first = found.solution.posterior.given(found.solution.free)[1][np.ix_(free, free)]
     step = first @ np.linalg.solve(first + covariance[np.ix_(free, free)], step[free])
     return fit_matches(replace(fit, estimate=start.stepped(free, step)), matches, None, _NOTHING)

@@ -37,7 +37,7 @@ def write_report(folder: Path, station: Station, rehearsed: Sequence[ValidatedFr
         sentences.append(f"Predicates: {', '.join(station.arsom.predicates)}.")
     findings = Findings(tuple(sentences), tuple(_warnings(station, *_errors(arm, rehearsed))))
 
-    taught = np.ptp(station.senses.habits.examples, axis=0)
+    taught = np.ptp(station.perception.posture_prior.examples, axis=0)
     shown = [(frame.image, frame.seen, frame.truth) for frame in rehearsed if frame.image is not None]
     page = teach_page.page(
         findings.sentences,
@@ -69,7 +69,7 @@ def _warnings(station: Station, joints: Array, tool: Array) -> list[str]:
     arm, tracked, warnings = station.arm, np.isfinite(tool), []
     if tracked.mean() < 0.9:
         warnings.append("The arm was often lost. Show more of it, nearer and better lit, or teach from more video.")
-    taught = np.ptp(station.senses.habits.examples, axis=0)
+    taught = np.ptp(station.perception.posture_prior.examples, axis=0)
     for index in arm.chain_joints if arm.gripper is None else (*arm.chain_joints, arm.gripper):
         name = arm.joint_names[index]
         if taught[index] < (0.002 if arm.slides[index] else 0.03):

@@ -53,20 +53,20 @@ def teach_station(
     with new_folder(out, HEADER, overwrite) as draft:
         with overlay_on_refusal(out, arm):
             calibration = calibrate(arm, recordings, recordings[0].camera, progress, insist=insist)
-        syllabus = TeachingSet.of(calibration.recordings)
-        view = Rectifier.suiting(calibration.camera, arm, syllabus.postures)
-        samples, least_change = syllabus.samples(view, progress)
+        dataset = TeachingSet.of(calibration.recordings)
+        view = Rectifier.suiting(calibration.camera, arm, dataset.postures)
+        samples, least_noise = dataset.samples(view, progress)
         progress("Learning the scene", 0)
         looks = SceneModel.of(arm, view, samples)
         progress("Learning the scene", 1)
         calibration, looks = refine(calibration, looks, effort, progress)
-        syllabus = syllabus.with_logs_of(calibration.recordings)
-        senses, folds = train_perception(looks, syllabus.postures, least_change, resnet, effort, progress)
+        dataset = dataset.with_logs_of(calibration.recordings)
+        model, folds = train_perception(looks, dataset.postures, least_noise, resnet, effort, progress)
 
-        rehearsed = rehearse(syllabus, folds, _arsom(arm, syllabus, (), no_progress), effort, progress)
-        senses = replace(senses, uncertainty=measure_uncertainty(senses, rehearsed))
-        station = Station(senses, _arsom(arm, syllabus, rehearsed, progress), log_reading(calibration))
-        tried = try_out(syllabus, station, effort, progress)
+        rehearsed = rehearse(dataset, folds, _arsom(arm, dataset, (), no_progress), effort, progress)
+        model = replace(model, uncertainty=measure_uncertainty(model, rehearsed))
+        station = Station(model, _arsom(arm, dataset, rehearsed, progress), log_reading(calibration))
+        tried = try_out(dataset, station, effort, progress)
         objection = disagreement(arm, tried)
         if objection and not insist:
             with overlay_on_refusal(out, arm):
@@ -80,13 +80,13 @@ def teach_station(
         return write_report(draft, station, tried, calibration.summary)
 
 
-def _arsom(arm: Arm, syllabus: TeachingSet, rehearsed: Sequence[ValidatedFrame], progress: Progress) -> Arsom | None:
+def _arsom(arm: Arm, dataset: TeachingSet, rehearsed: Sequence[ValidatedFrame], progress: Progress) -> Arsom | None:
     """The rehearsal needs a first ARSOM to predict with; the second learns from the rehearsal's errors too."""
     demonstrations = [
         Demonstration(
             lesson.times, lesson.joints, lesson.recording.labels, seen_joints(lesson, rehearsed) if rehearsed else None
         )
-        for lesson in syllabus.lessons
+        for lesson in dataset.lessons
         if lesson.is_video
     ]
     return train_arsom(arm, demonstrations, progress) if demonstrations else None

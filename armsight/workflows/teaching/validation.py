@@ -45,29 +45,29 @@ class ValidatedFrame:
 
 
 def rehearse(
-    syllabus: TeachingSet, folds: Sequence[PerceptionModel], arsom: Arsom | None, effort: float, progress: Progress
+    dataset: TeachingSet, folds: Sequence[PerceptionModel], arsom: Arsom | None, effort: float, progress: Progress
 ) -> list[ValidatedFrame]:
     """Watch the start of each block from nothing, with an appearance and a background that were learned without it."""
 
     def agent(lesson: LoggedVideo, block: int) -> Agent:
         return Agent(folds[block % FOLDS], arsom if lesson.is_video else None)
 
-    stretches = [(lesson, block, indices[:most]) for lesson, block, indices, most in _blocks(syllabus, effort)]
-    return _watch(syllabus, stretches, agent, partial(progress, "Rehearsing"))
+    stretches = [(lesson, block, indices[:most]) for lesson, block, indices, most in _blocks(dataset, effort)]
+    return _watch(dataset, stretches, agent, partial(progress, "Rehearsing"))
 
 
-def try_out(syllabus: TeachingSet, station: Station, effort: float, progress: Progress) -> list[ValidatedFrame]:
+def try_out(dataset: TeachingSet, station: Station, effort: float, progress: Progress) -> list[ValidatedFrame]:
     """Watch a stretch of each block as `armsight watch` would: with the finished station, from a cold start.
 
     The stretches begin at evenly spread places in their blocks, lest all show the same part of a repeated task.
     """
     stretches = []
-    for lesson, block, indices, most in _blocks(syllabus, effort):
+    for lesson, block, indices, most in _blocks(dataset, effort):
         count = max(int(TRIED_SHARE * most), 1)
         start = max(len(indices) - count, 0) * (_STRIDE * block % BLOCKS) // (BLOCKS - 1)
         stretches.append((lesson, block, indices[start : start + count]))
     tell = partial(progress, "Trying the station")
-    return _watch(syllabus, stretches, lambda lesson, _: station.agent(stills=not lesson.is_video), tell)
+    return _watch(dataset, stretches, lambda lesson, _: station.agent(stills=not lesson.is_video), tell)
 
 
 def disagreement(arm: Arm, frames: Sequence[ValidatedFrame]) -> Objection | None:
@@ -89,11 +89,11 @@ def disagreement(arm: Arm, frames: Sequence[ValidatedFrame]) -> Objection | None
     )
 
 
-def measure_uncertainty(senses: PerceptionModel, frames: Sequence[ValidatedFrame]) -> Uncertainty:
+def measure_uncertainty(model: PerceptionModel, frames: Sequence[ValidatedFrame]) -> Uncertainty:
     tracked = [(frame.seen.posture, frame.truth) for frame in frames if frame.seen.posture]
-    errors = np.array([senses.arm.difference(posture.joints, truth) for posture, truth in tracked])
-    covariances = np.array([posture.covariance for posture, _ in tracked]) / senses.uncertainty.scale
-    return Uncertainty.measured(errors.reshape(-1, len(senses.arm.joints)), covariances)
+    errors = np.array([model.arm.difference(posture.joints, truth) for posture, truth in tracked])
+    covariances = np.array([posture.covariance for posture, _ in tracked]) / model.uncertainty.scale
+    return Uncertainty.measured(errors.reshape(-1, len(model.arm.joints)), covariances)
 
 
 def seen_joints(lesson: LoggedVideo, frames: Sequence[ValidatedFrame]) -> Array:
@@ -104,10 +104,10 @@ def seen_joints(lesson: LoggedVideo, frames: Sequence[ValidatedFrame]) -> Array:
     return joints
 
 
-def _blocks(syllabus: TeachingSet, effort: float) -> Iterator[tuple[LoggedVideo, int, Array, int]]:
+def _blocks(dataset: TeachingSet, effort: float) -> Iterator[tuple[LoggedVideo, int, Array, int]]:
     """Each block's frames in the recording that has most of them, and how many of them may be watched."""
     for block in range(BLOCKS):
-        lesson = max(syllabus.lessons, key=lambda lesson: np.count_nonzero(lesson.blocks == block))
+        lesson = max(dataset.lessons, key=lambda lesson: np.count_nonzero(lesson.blocks == block))
         most = max(30, int(MOST_FRAMES * min(effort, 1))) if lesson.is_video else MOST_STILLS
         indices = np.flatnonzero(lesson.blocks == block)
         if len(indices):
@@ -115,7 +115,7 @@ def _blocks(syllabus: TeachingSet, effort: float) -> Iterator[tuple[LoggedVideo,
 
 
 def _watch(
-    syllabus: TeachingSet,
+    dataset: TeachingSet,
     stretches: Sequence[tuple[LoggedVideo, int, Array]],
     new_agent: Callable[[LoggedVideo, int], Agent],
     tell: Callable[[float], None],
@@ -128,6 +128,6 @@ def _watch(
                 seen = agent.interpret(frame.image, frame.time)
                 image = frame.image if index == indices[len(indices) // 2] else None
                 if np.isfinite(lesson.joints[index]).all():
-                    frames.append(ValidatedFrame(lesson, index, seen, syllabus.is_held_back(block), image))
+                    frames.append(ValidatedFrame(lesson, index, seen, dataset.is_held_back(block), image))
         tell((done + 1) / len(stretches))
     return frames

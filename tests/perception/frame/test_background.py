@@ -27,9 +27,9 @@ def test_a_turn_of_the_camera_is_recovered_in_other_light_and_past_an_obstacle()
     )
     frame[:, 200:250] = 20
     framing, points = BACKGROUND.framing(frame), np.array([[20.0, 20], [300, 220]])
-    assert framing.unsteady(points) == pytest.approx(cv2.perspectiveTransform(points[None], turn)[0], abs=0.4)
-    assert BACKGROUND.gain(framing.steady(frame)) == pytest.approx((1 / 0.6, 1 / 0.5, 1 / 0.4), rel=0.08)
-    assert BACKGROUND.likeness(framing.steady(frame)) > 0.7
+    assert framing.to_frame(points) == pytest.approx(cv2.perspectiveTransform(points[None], turn)[0], abs=0.4)
+    assert BACKGROUND.gain(framing.stabilise(frame)) == pytest.approx((1 / 0.6, 1 / 0.5, 1 / 0.4), rel=0.08)
+    assert BACKGROUND.similarity(framing.stabilise(frame)) > 0.7
 
 
 @pytest.mark.parametrize("zoom", [0.97, 0.995, 1.015, 1.05])
@@ -66,7 +66,7 @@ def test_a_box_that_is_pushed_aside_on_a_bare_table_is_no_move_of_the_camera():
 
 def test_the_same_view_is_unmoved_and_another_scene_is_unlike():
     assert BACKGROUND.framing(scene()) is UNMOVED
-    assert BACKGROUND.likeness(scene(1)) < 0.5
+    assert BACKGROUND.similarity(scene(1)) < 0.5
 
 
 @pytest.mark.parametrize(("model", "distortion"), [("plumb_bob", (-0.3, 0.1)), ("fisheye", (0.05, 0.01))])

@@ -13,25 +13,25 @@ from armsight.simulation.programme import pick_and_place
 
 
 @pytest.fixture(scope="module")
-def senses(taught):
-    return Station.open(taught.station).senses
+def model(taught):
+    return Station.open(taught.station).model
 
 
-def picture(senses, joints):
-    image = senses.view.rectify(Studio(senses.arm, senses.view.camera).picture(joints))
-    return FramePyramid(Pyramid(image), senses.background.gain(image))
+def picture(model, joints):
+    image = model.camera_model.rectifier.rectify(Studio(model.arm, model.camera_model.rectifier.camera).picture(joints))
+    return FramePyramid(Pyramid(image), model.camera_model.background.gain(image))
 
 
-def tool_error(senses, joints, truth):
-    return np.linalg.norm(senses.arm.tool_pose(joints)[:3, 3] - senses.arm.tool_pose(truth)[:3, 3])
+def tool_error(model, joints, truth):
+    return np.linalg.norm(model.arm.tool_pose(joints)[:3, 3] - model.arm.tool_pose(truth)[:3, 3])
 
 
 POSTURES = pick_and_place(7, 30).joints(np.linspace(2, 28, 4))
 
 
-def test_points_move_along_their_normals_as_finite_differences_say(senses):
-    arm, camera, joints = senses.arm, senses.view.pinhole, POSTURES[0]
-    rendering, outline, _ = senses.snakes().draw(joints)
+def test_points_move_along_their_normals_as_finite_differences_say(model):
+    arm, camera, joints = model.arm, model.camera_model.rectifier.pinhole, POSTURES[0]
+    rendering, outline, _ = model.camera_model.snakes(model.arm).draw(joints)
     pixels, jacobian = project(arm, camera, outline, joints)
     assert pixels == pytest.approx(outline.pixels + rendering.surface.corner, abs=1e-3)
     for index, step in enumerate(1e-6 * np.eye(len(joints))):
@@ -40,16 +40,18 @@ def test_points_move_along_their_normals_as_finite_differences_say(senses):
 
 
 @pytest.mark.parametrize("truth", POSTURES)
-def test_snakes_started_beside_the_arm_settle_on_it(senses, truth):
-    start = truth + np.where(senses.arm.slides, 0, 0.04)
-    fit = senses.snakes().settle(picture(senses, truth), start, Prior(start, 10 * np.eye(len(truth))), (3, 2, 2, 1, 0))
-    assert tool_error(senses, fit.joints, truth) < tool_error(senses, start, truth) / 4
+def test_snakes_started_beside_the_arm_settle_on_it(model, truth):
+    start = truth + np.where(model.arm.slides, 0, 0.04)
+    fit = model.camera_model.snakes(model.arm).settle(
+        picture(model, truth), start, Prior(start, 10 * np.eye(len(truth))), (3, 2, 2, 1, 0)
+    )
+    assert tool_error(model, fit.joints, truth) < tool_error(model, start, truth) / 4
 
 
 @pytest.mark.parametrize("truth", POSTURES)
-def test_the_arm_is_found_with_no_start(senses, truth):
-    fit = Acquisition(senses, senses.snakes(), picture(senses, truth)).find()
-    assert tool_error(senses, fit.joints, truth) < 0.02 * senses.arm.length
+def test_the_arm_is_found_with_no_start(model, truth):
+    fit = Acquisition(model, model.camera_model.snakes(model.arm), picture(model, truth)).find()
+    assert tool_error(model, fit.joints, truth) < 0.02 * model.arm.length
 
 
 def test_the_evidence_is_the_network_that_was_trained():
@@ -61,6 +63,6 @@ def test_the_evidence_is_the_network_that_was_trained():
     with torch.no_grad():
         shares, offsets, deviations = network(torch.from_numpy(compare(*profiles).T), torch.from_numpy(links))
     for ours, theirs in zip(
-        network.export().weigh(profiles, links), (shares[:, :-1].exp(), offsets, deviations), strict=True
+        network.export().score(profiles, links), (shares[:, :-1].exp(), offsets, deviations), strict=True
     ):
         assert ours == pytest.approx(theirs.numpy(), abs=1e-4)

@@ -18,9 +18,9 @@ def test_frames_of_a_slack_arm_get_the_posture_that_is_seen_and_a_video_that_doe
     unread = replace(with_images(video(), video().footage.images[:30]), name="odd", log=log_of(5))
     unread = with_joints(unread, unread.log.joints + 0.3)
     found = replace(found, given=[*found.given, unread])
-    syllabus = TeachingSet.of(found.recordings)
-    view = Rectifier.suiting(CAMERA, ARM, syllabus.postures)
-    looks = SceneModel.of(ARM, view, syllabus.samples(view, no_progress)[0])
+    dataset = TeachingSet.of(found.recordings)
+    view = Rectifier.suiting(CAMERA, ARM, dataset.postures)
+    looks = SceneModel.of(ARM, view, dataset.samples(view, no_progress)[0])
 
     refined, relearned = refine(found, looks, 0.5, no_progress)
     assert "(odd): most of its pictures" in refined.summary and len(refined.recordings) == 1
