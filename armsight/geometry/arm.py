@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from armsight.geometry import kinematics
-from armsight.geometry.transforms import apply
 from armsight.values import Array
 
 LONGEST_TRAVEL_M = 10.0
@@ -194,15 +193,9 @@ class Arm:
 
     def tool_jacobian(self, joints: Array) -> Array:
         """Compute the tool's linear and then angular velocity in the base frame, by joint speed: (6, joints)."""
-        poses = self.link_poses(joints)
-        tool = apply(poses[self.tool_link], self.link_from_tool[:3, 3])
-        linear = self.point_jacobians(poses, np.array([self.tool_link]), tool[None])[0]
-        angular = np.zeros_like(linear)
-        for index in self.chain:
-            link = self.links[index]
-            if not link.slides:
-                angular[:, link.joint] += link.gain * poses[index, :3, :3] @ link.axis
-        return np.vstack([linear, angular])
+        posture = np.ascontiguousarray(joints, float).reshape(1, len(self.joints))
+        point = np.ascontiguousarray(self.link_from_tool[None, :3, 3], float)
+        return kinematics.tool_jacobian(self.tree, posture, self.tool_link, point)
 
     def difference(self, joints: Array, others: Array) -> Array:
         """Subtract two postures, the short way round for joints that turn."""

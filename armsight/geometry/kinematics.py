@@ -60,6 +60,29 @@ def point_jacobians(tree: Tree, poses: Array, links: Array, points: Array, joint
 
 
 @njit(cache=True, nogil=True)
+def tool_jacobian(tree: Tree, posture: Array, link: int, point: Array) -> Array:
+    """Compute the linear and then angular velocity of a point on a link, by joint speed: (6, joints).
+
+    `posture` is shaped (1, joints), and `point` (1, 3) in the link's frame. The result is in the base frame.
+    """
+    joint_count = posture.shape[1]
+    poses = link_poses(tree, posture)[0]
+    links = np.full(1, link)
+    linear = point_jacobians(tree, poses, links, place(poses, links, point), joint_count)
+    result = np.zeros((6, joint_count))
+    for i in range(3):
+        for joint in range(joint_count):
+            result[i, joint] = linear[0, i, joint]
+    while link > 0:
+        if not tree.slides[link]:
+            for i in range(3):
+                for k in range(3):
+                    result[3 + i, tree.drivers[link]] += tree.gains[link] * poses[link, i, k] * tree.axes[link, k]
+        link = tree.parents[link]
+    return result
+
+
+@njit(cache=True, nogil=True)
 def place(poses: Array, links: Array, points: Array) -> Array:
     """Take each point from its own link's frame to the frame that `poses` lead to."""
     result = np.empty((len(points), 3))

@@ -108,7 +108,7 @@ class Controller(ABC):
         self._near_limit = ""
         self._end: Halt | None = None
         self._strays = StrayFilter(task.goal_px)
-        self._leash = Leash(count)
+        self._leash = Leash(count, len(task.goal_px))
         self._trend = Trend()
         self._arrival = Arrival(task.goal_px, task.tolerance_px)
         self._finish = Finish(task.gain, task.tolerance_px)

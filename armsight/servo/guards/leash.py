@@ -44,13 +44,13 @@ class Leash:
     Positions are the sum of the commands so far, and a `metric` turns their differences into metres at the tool.
     """
 
-    def __init__(self, joints: int) -> None:
+    def __init__(self, joints: int, features: int) -> None:
         self.anchor = np.zeros(joints)
         """The position at which the last picture that answered was taken."""
         self.answers = 0
         self._positions: deque[tuple[float, Array]] = deque()
         self._pictured = self.anchor
-        self._pictures: deque[Array] = deque(maxlen=AVERAGED)
+        self._pictures = np.empty((0, features, 2))
         self._taken_at: deque[Array] = deque(maxlen=AVERAGED)
         self._known: deque[bytes] = deque(maxlen=REMEMBERED)
         self._joints: Array | None = None
@@ -83,12 +83,12 @@ class Leash:
         if picture in self._known:
             return
         self._known.append(picture)
-        self._pictures.append(features)
+        self._pictures = np.concatenate([self._pictures[1 - AVERAGED :], features[None]])
         self._taken_at.append(self._pictured)
-        split, shift_px, weighted_px = _change_point(np.array(self._pictures))
+        split, shift_px, weighted_px = _change_point(self._pictures)
         if weighted_px > NOISE_DEVIATIONS * noise_px and shift_px > LEAST_ANSWER * expected_px:
+            self._pictures = self._pictures[split:]
             for _ in range(split):
-                self._pictures.popleft()
                 self._taken_at.popleft()
             self._renew(self._taken_at[0])
 
