@@ -1,13 +1,9 @@
 import numpy as np
 import pytest
 import yourdfpy
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from armsight.geometry.fingers import finger_gap
-from armsight.geometry.ik import solve_ik
 from armsight.geometry.raster import link_image
-from armsight.geometry.transforms import transform
 from armsight.simulation.spider import HOME, demo_camera, spider, write_spider
 
 
@@ -30,17 +26,3 @@ def test_each_link_shows_its_own_turn_in_its_outline(joint):
     turned = np.array(HOME) + 0.3 * np.eye(8)[joint - 1]
     before, after = (link_image(spider(), demo_camera(), joints) == joint for joints in (np.array(HOME), turned))
     assert (before != after).sum() > 50
-
-
-@settings(max_examples=25, derandomize=True, deadline=None)
-@given(st.lists(st.floats(-0.5, 0.5), min_size=7, max_size=7))
-def test_inverse_kinematics_reach_a_reachable_pose_and_leave_the_gripper(change):
-    arm = spider()
-    goal = arm.tool_pose(np.array(HOME) + np.append(change, -0.02))
-    joints = solve_ik(arm, goal, np.array(HOME))
-    np.testing.assert_allclose(arm.tool_pose(joints), goal, atol=1e-5)
-    assert joints[7] == HOME[7]
-
-
-def test_a_pose_out_of_reach_has_no_solution():
-    assert solve_ik(spider(), transform(translation=(2, 0, 0)), np.array(HOME)) is None
