@@ -51,7 +51,8 @@ def closed_loop_steps_us(name, cell, network, starts):
     """Every step of whole runs, probing included, without the simulation's time."""
     runs = []
     for start in starts:
-        runs.append(times := [])
+        times = []
+        runs.append(times)
         controller = make_controller(name, Task.in_cell(cell), network=network)
 
         def timed(*arguments, step=controller.step, times=times):
@@ -95,6 +96,7 @@ def beside_toolbox(python, cell, start):
 
 
 def main():
+    """Print the table of step times, and exit with an error if a target was missed."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--toolbox", metavar="PYTHON")
     parser.add_argument("--starts", type=int, default=20)

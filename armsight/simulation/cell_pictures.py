@@ -53,10 +53,9 @@ class CellPictures:
         bracket = box((abs(x) + 0.02, abs(y) + 0.02, 0.008), (x / 2, y / 2, 0.005))
         self._camera_body = np.vstack([bracket, apply(cell.tool_from_camera, box((0.06, 0.03, 0.03), (0, 0, -0.015)))])
         self._labels = [label]
-        while min(self._labels[-1].shape[:2]) > _SMALLEST_LABEL_PX:
-            self._labels.append(
-                cv2.resize(self._labels[-1], None, fx=_LABEL_SHRINK, fy=_LABEL_SHRINK, interpolation=cv2.INTER_AREA)
-            )
+        while min(label.shape[:2]) > _SMALLEST_LABEL_PX:
+            label = cv2.resize(label, None, fx=_LABEL_SHRINK, fy=_LABEL_SHRINK, interpolation=cv2.INTER_AREA)
+            self._labels.append(label)
         height = max(cell.fixed_camera.height, cell.hand_camera.height)
         width = max(cell.fixed_camera.width, cell.hand_camera.width)
         noise = NOISE * self._random.standard_normal((2 * height, width, 3), np.float32)

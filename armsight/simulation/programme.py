@@ -66,8 +66,11 @@ class Programme:
 
     def joints(self, times: Array | float) -> Array:
         """The arm's joints, shaped (..., joints) for times shaped (...). Each step starts and ends at rest."""
-        places = map(self._place, np.ravel(times))
-        joints = [step.path(share * share * (3 - 2 * share)) for step, share in places]
+        joints = []
+        for time in np.ravel(times):
+            step, share = self._place(time)
+            smoothstep = share * share * (3 - 2 * share)
+            joints.append(step.path(smoothstep))
         return np.reshape(joints, (*np.shape(times), len(HOME))).clip(spider().lower, spider().upper)
 
     def blocks(self, time: float) -> Array:
@@ -99,6 +102,8 @@ def pick_and_place(seed: int, seconds: float) -> Programme:
 
 
 def _steps(random: np.random.Generator) -> Iterator[_Step]:
+    """Yield steps without end: two blocks are carried in turn to free spots on the table."""
+
     def free_spot(others: list[_ToolState]) -> _ToolState:
         while True:
             bearing = random.uniform(-1.15, 0.95)
@@ -117,8 +122,11 @@ def _steps(random: np.random.Generator) -> Iterator[_Step]:
         knots = [joints]
         for share in _KNOTS[1:]:
             between = _ToolState(*(np.array(state) + share * np.subtract(goal, state)))
-            still = goal[:-1] == state[:-1]
-            knots.append(np.append(joints[:-1], between.gripper) if still else between.joints(knots[-1]))
+            only_grips = goal[:-1] == state[:-1]
+            if only_grips:
+                knots.append(np.append(joints[:-1], between.gripper))
+            else:
+                knots.append(between.joints(knots[-1]))
         seconds = max(quickest, abs(goal.bearing - state.bearing)) * random.uniform(1, 1.45)
         state = goal
         joints = knots[-1]

@@ -138,7 +138,7 @@ class Uncalibrated(Controller):
         self._milestone_px = seen.error_px
 
     def _learn(self, joints: Array, features: Array) -> None:
-        """Update once the features have moved well beyond their noise, unless they moved by themselves."""
+        """Updates the map once the features have moved well beyond their noise, unless by themselves."""
         step = joints - self._updated_joints
         change = features - self._updated_features
         expected = self.estimator.jacobian @ step
