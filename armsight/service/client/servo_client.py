@@ -1,4 +1,4 @@
-"""The ServoPredictor's client: `Client(...).servo`."""
+"""The client of the visual servo, which `Client.servo` gives."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
@@ -7,18 +7,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armsight.geometry.camera import Camera
-from armsight.service.client.connection import Connection, Duplex
-from armsight.service.client.target_client import TargetCalls
+from armsight.service.client.connection import Duplex
+from armsight.service.client.target_client import TargetClient
 from armsight.service.messages.camera import encode_camera
 from armsight.service.messages.clock import timestamp
-from armsight.service.messages.geometry import decode_pose, decode_vector, encode_pose, encode_vector
+from armsight.service.messages.geometry import decode_vector, encode_pose, encode_vector, optional_pose
 from armsight.service.stubs import servo_pb2 as pb
-from armsight.service.stubs.servo_pb2_grpc import ServoPredictorStub
 from armsight.values import Array
 
 
 class ServedCell(NamedTuple):
-    """See `GetCellResponse`."""
+    """The work cell that a server's answers hold for.
+
+    Attributes:
+        name: Its name. Those of the simulated cells begin with "built-in".
+        joint_names: The joints, from the base to the tool.
+        max_speeds: Each joint's limit, in radians or metres a second.
+        goal_px: The target's corners in the hand camera at the goal, of shape (corners, 2).
+        proximities: The least and the greatest distance from the target for a hand-off, in metres.
+        max_accelerations: Each joint's limit, in radians or metres a second squared.
+        goal_caveat: What the goal rests on if it was computed. It is empty if the goal was shown.
+    """
 
     name: str
     joint_names: tuple[str, ...]
@@ -30,7 +39,14 @@ class ServedCell(NamedTuple):
 
 
 class PredictedHandoff(NamedTuple):
-    """See `PredictHandoffResponse`. With a refusal there is no pose."""
+    """A pose from which the hand camera sees the target, or the reason why there is none.
+
+    Attributes:
+        base_from_tool: Where to move the tool, of shape (4, 4), or None if refused.
+        joints: The joints there by name, in radians or metres. Empty if refused, or if the server has no cell.
+        refusal: Why there is no pose. It is empty if there is one.
+        cell: The name of the cell that the answer holds for.
+    """
 
     base_from_tool: Array | None
     joints: dict[str, float]
@@ -39,7 +55,18 @@ class PredictedHandoff(NamedTuple):
 
 
 class ServoReply(NamedTuple):
-    """See `ServoResponse`. `state` is a `ServoState` in words, such as `running` or `features lost`."""
+    """The velocity to hold until the next step.
+
+    Attributes:
+        state: `running`, `converged`, `features lost`, `diverging`, `stalled` or `unreachable`.
+        reason: Why the velocity is zero or slowed, or what a converged run's goal rests on.
+        joint_velocities: By name, in radians or metres a second. Empty for a run with a camera of your own.
+        camera_velocity: For such a run: vx, vy, vz in m/s and wx, wy, wz in rad/s, in the camera's optical frame.
+        error_px: The features' mean distance from the goal, or NaN if one is missing.
+        lyapunov_px2: Half the sum of their squared distances.
+        mode: `servoing`, `guiding` (by the fixed camera) or `probing`.
+        cell: The name of the cell that the velocity holds for, if one is used.
+    """
 
     state: str
     reason: str
@@ -52,7 +79,7 @@ class ServoReply(NamedTuple):
 
 
 class ServoStream:
-    """One run. It never reconnects: if `step` raises, stop the robot."""
+    """One run of one controller, for a `with` block. It never reconnects: if `step` raises, stop the robot."""
 
     def __init__(self, stream: Duplex, start: pb.ServoStart) -> None:
         self._stream = stream
@@ -65,6 +92,17 @@ class ServoStream:
         joints: Mapping[str, float] | None = None,
         fixed_features_px: ArrayLike | None = None,
     ) -> ServoReply:
+        """Send what the cameras and the encoders show now, and wait for the velocity to hold until the next step.
+
+        Args:
+            features_px: The features in the goal's order, of shape (features, 2). NaN or None for what is not seen.
+            time: When they were seen, in seconds on any clock. Give it in every step of a run, or in none.
+            joints: The joint positions by name, in radians or metres. A calibrated controller in a cell needs them.
+            fixed_features_px: For the supervisor: the target's corners in the fixed camera, of shape (4, 2).
+
+        Raises:
+            Refusal: The server refused the run's settings or this step, or went away. Stop the robot.
+        """
         request = pb.ServoRequest(
             start=self._start,
             time=timestamp(time),
@@ -72,11 +110,21 @@ class ServoStream:
             joints=joints,
             fixed_features_px=_flat(fixed_features_px),
         )
-        self._start, reply = None, self._stream.ask(request)
-        state = pb.ServoState.Name(reply.state).removeprefix("SERVO_STATE_").lower().replace("_", " ")
-        twist = np.r_[decode_vector(reply.camera_velocity.linear), decode_vector(reply.camera_velocity.angular)]
-        velocities = dict(reply.joint_velocities), twist if reply.HasField("camera_velocity") else None
-        return ServoReply(state, reply.reason, *velocities, reply.error_px, reply.lyapunov_px2, reply.mode, reply.cell)
+        reply = self._stream.ask(request)
+        self._start = None
+        twist = None
+        if reply.HasField("camera_velocity"):
+            twist = np.r_[decode_vector(reply.camera_velocity.linear), decode_vector(reply.camera_velocity.angular)]
+        return ServoReply(
+            state=pb.ServoState.Name(reply.state).removeprefix("SERVO_STATE_").lower().replace("_", " "),
+            reason=reply.reason,
+            joint_velocities=dict(reply.joint_velocities),
+            camera_velocity=twist,
+            error_px=reply.error_px,
+            lyapunov_px2=reply.lyapunov_px2,
+            mode=reply.mode,
+            cell=reply.cell,
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -85,11 +133,15 @@ class ServoStream:
         self._stream.close()
 
 
-class ServoClient(TargetCalls):
-    def __init__(self, connection: Connection) -> None:
-        self._connection, self._stub = connection, ServoPredictorStub(connection.channel)
+class ServoClient(TargetClient):
+    """The calls of `armsight.v1.ServoPredictor`. A call that fails raises `Refusal`."""
 
     def cell(self) -> ServedCell:
+        """Fetch the work cell that the server's answers hold for.
+
+        Raises:
+            Refusal: The server has no cell.
+        """
         reply = self._connection.call(self._stub.GetCell, pb.GetCellRequest())
         return ServedCell(
             name=reply.cell,
@@ -104,11 +156,21 @@ class ServoClient(TargetCalls):
     def predict_handoff(
         self, corners_px: ArrayLike, base_from_tool: Array | None = None, proximity: float = 0.0
     ) -> PredictedHandoff:
-        """With no `base_from_tool`, the server takes the pose that its agent sees."""
+        """Ask for a pose from which the hand camera sees the target, and can take over from the fixed camera.
+
+        Args:
+            corners_px: The target's first three corners in the fixed camera, or all four, of shape (corners, 2).
+            base_from_tool: The tool's present pose, of shape (4, 4). The default is what the server's agent sees.
+            proximity: The hand camera's distance from the target after the move, in metres. Zero means the middle
+                of the trained range.
+
+        Raises:
+            Refusal: No pose was given, and no agent sees the arm.
+        """
         tool = None if base_from_tool is None else encode_pose(base_from_tool)
         request = pb.PredictHandoffRequest(corners_px=_flat(corners_px), base_from_tool=tool, proximity=proximity)
         reply = self._connection.call(self._stub.PredictHandoff, request)
-        pose = decode_pose(reply.base_from_tool) if reply.HasField("base_from_tool") else None
+        pose = optional_pose(reply, "base_from_tool")
         return PredictedHandoff(pose, dict(reply.joints), reply.refusal, reply.cell)
 
     def start(
@@ -130,9 +192,28 @@ class ServoClient(TargetCalls):
         joint_limits: ArrayLike | None = None,
         reach: float = 0.0,
     ) -> ServoStream:
-        """See `ServoStart`; zero means the default. The first step reports whatever the server finds wrong here.
+        """Begin a run of a controller. It works in the server's cell, unless `camera` or `joint_names` is given.
 
-        `joint_limits` is (joints, 2) as (lower, upper).
+        Zero or nothing means the server's default. A cell's limits can only be tightened. The first `step` reports
+        whatever the server finds wrong with these arguments.
+
+        Args:
+            controller: `ibvs`, `pbvs`, `supervisor`, `neural`, `uncalibrated`, `broyden`, `kalman`, `sampling`,
+                `remedied` or `frozen`.
+            goal_px: Where the features shall come, of shape (features, 2). The default is the cell's goal.
+            gain: How fast the error shall decay, in 1/s.
+            tolerance_px: The mean feature error that counts as converged.
+            max_speeds: In radians or metres a second: one for each joint, or six for `camera`.
+            camera: For `ibvs` and `pbvs`, a camera of your own. The replies then hold its velocity.
+            depth: For `ibvs` with `camera`, the features' depth at the goal, in metres.
+            target_points: With `camera`, each feature in the target's own frame, in metres, of shape (features, 3).
+            joint_names: For an uncalibrated controller, the joints of a robot of your own.
+            picture_px: With `joint_names`, the image's width and height, so that probing keeps the features in it.
+            particles: How many particles `sampling` and `remedied` use.
+            seed: The seed of their random numbers.
+            max_accelerations: Like `max_speeds`, but a second squared.
+            joint_limits: Each joint's lower and upper limit, of shape (joints, 2). Every step then needs `joints`.
+            reach: For a robot whose kinematics the server lacks, the most metres that its tool moves for one radian.
         """
         limits = _flat(joint_limits)
         start = pb.ServoStart(

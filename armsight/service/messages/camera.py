@@ -7,7 +7,7 @@ import numpy as np
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera, LensModel
 from armsight.service.limits import MAX_IMAGE_PIXELS
-from armsight.service.messages.geometry import decode_pose, encode_pose
+from armsight.service.messages.geometry import encode_pose, optional_pose
 from armsight.service.stubs import station_pb2 as pb
 
 _MAX_COEFFICIENTS = 14
@@ -43,5 +43,5 @@ def decode_camera(camera: pb.Camera) -> Camera:
         )
     if camera.width_px * camera.height_px > MAX_IMAGE_PIXELS:
         raise ArmsightError(f"The camera is {camera.width_px} x {camera.height_px}. Send one of at most 4096 x 2160.")
-    pose = decode_pose(camera.camera_from_base) if camera.HasField("camera_from_base") else None
+    pose = optional_pose(camera, "camera_from_base")
     return Camera(*pinhole, cast(LensModel, model), tuple(camera.distortion), pose)

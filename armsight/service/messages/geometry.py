@@ -1,6 +1,7 @@
 """Vectors, and 4x4 transforms as positions with quaternions."""
 
 import numpy as np
+from google.protobuf.message import Message
 from scipy.spatial.transform import Rotation
 
 from armsight.errors import ArmsightError
@@ -46,3 +47,8 @@ def decode_pose(message: Pose) -> Array:
     a_from_b[:3, :3] = Rotation.from_quat(quaternion).as_matrix()
     a_from_b[:3, 3] = position
     return a_from_b
+
+
+def optional_pose(message: Message, field: str) -> Array | None:
+    """Read a message's field as a transform of shape (4, 4), or as None if it is unset."""
+    return decode_pose(getattr(message, field)) if message.HasField(field) else None

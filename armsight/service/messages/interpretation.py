@@ -7,7 +7,7 @@ import numpy as np
 
 from armsight.service.messages import events
 from armsight.service.messages.clock import optional_seconds, seconds, timestamp
-from armsight.service.messages.geometry import decode_pose, encode_poses
+from armsight.service.messages.geometry import encode_poses, optional_pose
 from armsight.service.records import FaultEvent, PredicateEvent, Reading
 from armsight.service.stubs import interpretation_pb2 as pb
 from armsight.values import Array, Ending, Interpretation, LinkEstimate, Posture
@@ -91,7 +91,7 @@ def decode_reading(message: pb.Interpretation) -> Reading:
         stale=message.status == pb.STATUS_STALE,
         age=optional_seconds(message, "age"),
         joints={joint.name: joint.position for joint in message.joints},
-        base_from_tool=decode_pose(message.base_from_tool) if message.HasField("base_from_tool") else None,
+        base_from_tool=optional_pose(message, "base_from_tool"),
         jpeg=message.jpeg or None,
         frames=message.source.frames,
         dropped=message.source.dropped,

@@ -12,7 +12,7 @@ from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.geometry.cell import Cell
 from armsight.service.errors import Refusal
-from armsight.service.messages.geometry import decode_pose, encode_pose
+from armsight.service.messages.geometry import encode_pose, optional_pose
 from armsight.service.server import Service
 from armsight.service.server.interceptor import Context
 from armsight.service.server.quota import Quota
@@ -29,19 +29,30 @@ T = TypeVar("T")
 
 
 class ServoService(TargetHandlers, Service):
+    """Tells a robot how to move: hand-off poses, servo velocities, targets and reaches.
+
+    Args:
+        setup: The cell and the models to answer from.
+        seen_posture: Returns the arm and its joints as a live agent sees them now, or None. It stands in when a
+            request for a hand-off gives no pose.
+    """
+
     name = "armsight.v1.ServoPredictor"
 
     def __init__(self, setup: ServoSetup, seen_posture: SeenPosture | None = None) -> None:
         TargetHandlers.__init__(self, setup.planner, setup.own_cell, setup.is_built_in)
-        self._setup, self._seen_posture = setup, seen_posture
+        self._setup = setup
+        self._seen_posture = seen_posture
         self._streams = Quota(MAX_SERVO_STREAMS, "Servo streams")
         # All that may train or compile takes turns, so that it happens once and no running stream waits for it.
         self._preparer = ThreadPoolExecutor(1, "servo")
 
     def register(self, server: grpc.aio.Server) -> None:
+        """Add the handlers to a gRPC server."""
         add_ServoPredictorServicer_to_server(self, server)
 
     async def GetCell(self, request: pb.GetCellRequest, context: Context) -> pb.GetCellResponse:
+        """Give the cell that the answers hold for."""
         cell = await self._prepare(self._setup.need_cell)
         return pb.GetCellResponse(
             cell=cell.name,
@@ -55,8 +66,9 @@ class ServoService(TargetHandlers, Service):
         )
 
     async def PredictHandoff(self, request: pb.PredictHandoffRequest, context: Context) -> pb.PredictHandoffResponse:
+        """Give a pose from which the hand camera sees the target, or the reason why there is none."""
         corners = pixels(request.corners_px)
-        given = decode_pose(request.base_from_tool) if request.HasField("base_from_tool") else None
+        given = optional_pose(request, "base_from_tool")
         predictor = await self._prepare(lambda: self._setup.handoff)
         base_from_tool = self._seen_tool(predictor.cell) if given is None else given
         handoff = await self._prepare(predictor.predict, corners, base_from_tool, request.proximity or None)
@@ -70,6 +82,7 @@ class ServoService(TargetHandlers, Service):
     async def Servo(
         self, requests: AsyncIterator[pb.ServoRequest], context: Context
     ) -> AsyncIterator[pb.ServoResponse]:
+        """Run one controller, with a velocity for each request."""
         with self._streams.place():
             session = None
             async for request in requests:
@@ -83,15 +96,18 @@ class ServoService(TargetHandlers, Service):
         return await asyncio.wrap_future(self._preparer.submit(work, *arguments))
 
     def _seen_tool(self, cell: Cell | None) -> Array:
-        """The pose of the cell's tool, which need not be the station's, at the joints that the agent sees."""
-        if (seen := self._seen_posture and self._seen_posture()) is None:
+        """Return the pose of the cell's tool, which need not be the station's, at the joints that the agent sees."""
+        seen = self._seen_posture() if self._seen_posture else None
+        if seen is None:
             raise Refusal(grpc.StatusCode.FAILED_PRECONDITION, "No agent sees the arm now. Give base_from_tool.")
         arm, joints = seen
         if cell is None:
             return arm.tool_pose(joints)
-        if (arm.name, arm.joint_names[: len(cell.arm.joints)]) != (cell.arm.name, cell.arm.joint_names):
+        count = len(cell.arm.joints)
+        if arm.name != cell.arm.name or arm.joint_names[:count] != cell.arm.joint_names:
             raise Refusal(
                 grpc.StatusCode.FAILED_PRECONDITION,
-                f"The agent watches the arm {arm.name}, but the cell has {cell.arm.name}. Serve its own --cell.",
+                f"The agent watches the arm {arm.name}, but the cell has {cell.arm.name}. "
+                "Serve its own cell with `armsight serve --cell FILE`.",
             )
-        return cell.arm.tool_pose(np.asarray(joints)[: len(cell.arm.joints)])
+        return cell.arm.tool_pose(np.asarray(joints)[:count])

@@ -21,20 +21,20 @@ from armsight.values import Array
 
 
 class ServoSession:
+    """The controller that a stream's first request asks for, and its state from step to step."""
+
     def __init__(self, start: pb.ServoStart, setup: ServoSetup) -> None:
-        check_name(name := start.controller or "ibvs")
-        if max(len(start.joint_names), len(start.max_speeds)) > MAX_JOINTS or len(start.target_points) > MAX_FEATURES:
-            raise ArmsightError(f"A stream may have up to {MAX_JOINTS} joints and {MAX_FEATURES} features.")
-        own_camera = start.HasField("camera") or start.depth or start.target_points
-        if own_camera and (name not in ("ibvs", "pbvs") or not start.HasField("camera")):
-            raise ArmsightError("camera, depth and target_points are for ibvs and pbvs, and the last two need camera.")
-        if start.joint_names and name in (*CALIBRATED, "neural"):
-            raise ArmsightError(f"joint_names is for the uncalibrated controllers. Leave it out for {name}.")
+        name = start.controller or "ibvs"
+        _check_start(start, name)
         network = setup.neural if name == "neural" else None
-        self._cell = None if own_camera or start.joint_names else setup.cell if network else setup.need_cell()
-        known = self._cell.arm.joint_names if self._cell else network.joint_names if network else start.joint_names
-        self._joint_names = tuple(known)
-        if len(set(known)) < len(known):
+        self._cell = _choose_cell(start, setup, network)
+        if self._cell:
+            self._joint_names = tuple(self._cell.arm.joint_names)
+        elif network:
+            self._joint_names = tuple(network.joint_names)
+        else:
+            self._joint_names = tuple(start.joint_names)
+        if len(set(self._joint_names)) < len(self._joint_names):
             raise ArmsightError("joint_names has a name twice. Name each joint once.")
         task = _task(start, self._cell, network, self._joint_names)
         particles = start.particles or DEFAULT_PARTICLES
@@ -42,13 +42,12 @@ class ServoSession:
         self._stamped: bool | None = None
 
     def step(self, request: pb.ServoRequest) -> pb.ServoResponse:
-        if self._stamped not in (None, stamped := request.HasField("time")):
+        """Answer one request with a velocity."""
+        stamped = request.HasField("time")
+        if self._stamped not in (None, stamped):
             raise ArmsightError("Give a time in every request of a stream, or in none.")
-        self._stamped, joints = stamped, None
-        if request.joints and self._joint_names:
-            if missing := [name for name in self._joint_names if name not in request.joints]:
-                raise ArmsightError(f"The joints lack {', '.join(missing)}. Is this the server's cell? See GetCell.")
-            joints = [request.joints[name] for name in self._joint_names]
+        self._stamped = stamped
+        joints = self._joints(request)
         now = seconds(request.time) if stamped else time.monotonic()
         command = self._controller.step(pixels(request.features_px), now, joints, pixels(request.fixed_features_px))
         reply = pb.ServoResponse(
@@ -66,8 +65,17 @@ class ServoSession:
             reply.camera_velocity.CopyFrom(pb.Twist(linear=linear, angular=angular))
         return reply
 
+    def _joints(self, request: pb.ServoRequest) -> list[float] | None:
+        if not (request.joints and self._joint_names):
+            return None
+        missing = [name for name in self._joint_names if name not in request.joints]
+        if missing:
+            raise ArmsightError(f"The joints lack {', '.join(missing)}. Is this the server's cell? See GetCell.")
+        return [request.joints[name] for name in self._joint_names]
+
 
 def pixels(flat: Sequence[float]) -> Array:
+    """Read a list of x, y, x, y, ... as points of shape (n, 2)."""
     if len(flat) % 2 or len(flat) > 2 * MAX_FEATURES:
         raise ArmsightError(
             f"{len(flat)} numbers came as pixels. Give x and y for each of up to {MAX_FEATURES} points."
@@ -75,10 +83,29 @@ def pixels(flat: Sequence[float]) -> Array:
     return np.array(flat, float).reshape(-1, 2)
 
 
+def _check_start(start: pb.ServoStart, name: str) -> None:
+    """Refuse settings that are too large, or that do not go with the controller."""
+    check_name(name)
+    if max(len(start.joint_names), len(start.max_speeds)) > MAX_JOINTS or len(start.target_points) > MAX_FEATURES:
+        raise ArmsightError(f"A stream may have up to {MAX_JOINTS} joints and {MAX_FEATURES} features.")
+    describes_camera = start.HasField("camera") or start.depth or start.target_points
+    if describes_camera and (name not in ("ibvs", "pbvs") or not start.HasField("camera")):
+        raise ArmsightError("camera, depth and target_points are for ibvs and pbvs, and the last two need camera.")
+    if start.joint_names and name in (*CALIBRATED, "neural"):
+        raise ArmsightError(f"joint_names is for the uncalibrated controllers. Leave it out for {name}.")
+
+
+def _choose_cell(start: pb.ServoStart, setup: ServoSetup, network: NeuralMap | None) -> Cell | None:
+    """Return the server's cell, unless the stream has a camera or a robot of its own. A network can do without."""
+    if start.HasField("camera") or start.joint_names:
+        return None
+    return setup.cell if network else setup.need_cell()
+
+
 def _task(start: pb.ServoStart, cell: Cell | None, network: NeuralMap | None, joint_names: tuple[str, ...]) -> Task:
     goal = _goal(start, cell, network)
-    settings: dict[str, Any] = {key: getattr(start, key) for key in ("gain", "tolerance_px", "depth", "reach")}
-    settings = {key: value for key, value in settings.items() if value}
+    numbers = ("gain", "tolerance_px", "depth", "reach")
+    settings: dict[str, Any] = {key: getattr(start, key) for key in numbers if getattr(start, key)}
     settings |= _limits(start, cell, len(joint_names))
     settings["joint_names"] = joint_names
     if start.width_px or start.height_px:
@@ -93,7 +120,7 @@ def _task(start: pb.ServoStart, cell: Cell | None, network: NeuralMap | None, jo
 
 
 def _goal(start: pb.ServoStart, cell: Cell | None, network: NeuralMap | None) -> Array:
-    """The stream's own goal, or else the network's, or else the cell's. A shown one goes before a computed one."""
+    """Choose the stream's own goal, or else the network's, or else the cell's. A shown one beats a computed one."""
     if start.goal_px:
         return pixels(start.goal_px)
     if network and not (network.goal_caveat and cell and cell.shown_px is not None):
@@ -102,7 +129,7 @@ def _goal(start: pb.ServoStart, cell: Cell | None, network: NeuralMap | None) ->
 
 
 def _limits(start: pb.ServoStart, cell: Cell | None, joints: int) -> dict[str, Array]:
-    """The task's limits. A stream may only tighten a cell's."""
+    """Return the task's limits. A stream may only tighten a cell's."""
     speeds = cell.max_speeds if cell else np.array([DEFAULT_JOINT_SPEED] * joints or DEFAULT_TWIST_LIMITS)
     limits = {"max_speeds": speeds}
     for key in ("max_speeds", "max_accelerations", "lower_limits", "upper_limits"):

@@ -1,4 +1,4 @@
-"""LocateTarget and PlanReach, for the ServoPredictor service to inherit."""
+"""The part of the servo's service that finds a target and plans a reach."""
 
 import asyncio
 from concurrent.futures import Future
@@ -27,26 +27,35 @@ from armsight.servo.targets.locating import locate
 from armsight.values import Array
 
 MAX_WAITING_SEARCHES = 16
+SEARCHES_AT_ONCE = 2
+"""A search of a large image takes half a gigabyte."""
 REFERENCES_KEPT = 4
+"""How many reference images keep their keypoints, so that a repeated search need not find them again."""
 LEARNING_WAIT_S = 20.0
 """Less than a client's usual deadline."""
 
 
 class TargetHandlers:
-    """With no `planner`, the first PlanReach learns one: for the user's `cell` or, if the server is `built_in` and has
-    nothing of the user's, for the paper's workspace.
+    """The handlers of LocateTarget and PlanReach, which `ServoService` inherits.
+
+    Args:
+        planner: The learned reach. Without one, the first PlanReach learns it.
+        cell: The cell to learn it for.
+        built_in: Without a cell, learn it for the paper's workspace. Otherwise PlanReach is then refused.
     """
 
     def __init__(self, planner: ReachPlanner | None = None, cell: Cell | None = None, built_in: bool = True) -> None:
-        self._reach_cell, self._may_be_built_in = cell, built_in
+        self._reach_cell = cell
+        self._may_be_built_in = built_in
         self._planner: Future[ReachPlanner] = Future()
         if planner is not None:
             self._planner.set_result(planner)
         self._finder = lru_cache(REFERENCES_KEPT)(lambda data, detector: TargetFinder(decode_file(data), detector))
         self._waiting_searches = Quota(MAX_WAITING_SEARCHES, "LocateTarget calls")
-        self._searching = asyncio.Semaphore(2)  # A search of a large picture takes half a gigabyte.
+        self._searching = asyncio.Semaphore(SEARCHES_AT_ONCE)
 
     async def LocateTarget(self, request: pb.LocateTargetRequest, context: Context) -> pb.LocateTargetResponse:
+        """Find a flat target in an image, from one reference image."""
         with self._waiting_searches.place():
             await self._searching.acquire()
             search = asyncio.ensure_future(asyncio.to_thread(self._locate, request))
@@ -54,6 +63,7 @@ class TargetHandlers:
             return await asyncio.shield(search)
 
     async def PlanReach(self, request: pb.PlanReachRequest, context: Context) -> pb.PlanReachResponse:
+        """Give joint waypoints to a point, or say that the reach is still being learned."""
         if not (self._planner.running() or self._planner.done()):
             self._planner.set_running_or_notify_cancel()
             Thread(target=self._learn, name="reach", daemon=True).start()
@@ -67,11 +77,14 @@ class TargetHandlers:
         try:
             from armsight.servo.reach.practice import learned_planner
 
-            if (cell := self._reach_cell) is None and not self._may_be_built_in:
-                raise ArmsightError("PlanReach needs to know the arm. Start the server with --cell FILE.")
+            cell = self._reach_cell
+            if cell is None and not self._may_be_built_in:
+                raise ArmsightError(
+                    "PlanReach needs to know the arm. Start the server with `armsight serve --cell FILE`."
+                )
             self._planner.set_result(learned_planner(paper_workspace() if cell is None else cell_workspace(cell)))
         except ArmsightError as error:
-            remedy = "Or start the server with --reach MEMORY, made by `armsight learn-reach`."
+            remedy = "Or use `armsight serve --reach MEMORY`, with a memory from `armsight learn-reach`."
             self._planner.set_exception(Refusal(grpc.StatusCode.FAILED_PRECONDITION, f"{error} {remedy}"))
         except Exception as error:
             self._planner.set_exception(error)
@@ -79,7 +92,7 @@ class TargetHandlers:
     def _locate(self, request: pb.LocateTargetRequest) -> pb.LocateTargetResponse:
         if not (request.reference_image and request.image):
             raise ArmsightError("LocateTarget needs reference_image and image, each a JPEG or PNG file.")
-        size = request.target_width, request.target_height
+        size = (request.target_width, request.target_height)
         location = locate(
             self._finder(request.reference_image, request.detector or "sift"),
             decode_file(request.image),
@@ -88,7 +101,8 @@ class TargetHandlers:
             depth_camera=decode_camera(request.depth.camera) if request.depth.HasField("camera") else None,
             size=size if any(size) else None,
         )
-        if (sighting := location.sighting) is None:
+        sighting = location.sighting
+        if sighting is None:
             return pb.LocateTargetResponse(reason=location.reason)
         reply = pb.LocateTargetResponse(
             found=True,
@@ -99,9 +113,11 @@ class TargetHandlers:
             matches=sighting.matches,
             agreement=sighting.agreement,
         )
-        if placement := location.placement:
+        placement = location.placement
+        if placement:
             reply.camera_from_target.CopyFrom(encode_pose(placement.camera_from_target))
-            if (pose := placement.camera.camera_from_base) is not None:
+            pose = placement.camera.camera_from_base
+            if pose is not None:
                 reply.base_from_target.CopyFrom(encode_pose(invert(pose) @ placement.camera_from_target))
         return reply
 
@@ -122,7 +138,8 @@ def _plan(planner: ReachPlanner, request: pb.PlanReachRequest) -> pb.PlanReachRe
     names = space.arm.joint_names
     if not request.HasField("target"):
         raise ArmsightError("PlanReach needs a target: a point in the base frame, in metres.")
-    if request.start and (missing := [names[j] for j in space.arm.chain_joints if names[j] not in request.start]):
+    missing = [names[joint] for joint in space.arm.chain_joints if names[joint] not in request.start]
+    if request.start and missing:
         raise ArmsightError(f"The start lacks {', '.join(missing)}. This server plans for the arm {space.arm.name}.")
     start = [request.start.get(name, home) for name, home in zip(names, space.home, strict=True)]
     plan = planner.plan(decode_vector(request.target) + np.array([0, 0, request.standoff]), start)
