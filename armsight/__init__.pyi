@@ -12,7 +12,10 @@ from .geometry.camera import Camera as Camera
 from .recordings.joint_log import JointLog as JointLog
 from .recordings.joint_log import read_joint_log as read_joint_log
 from .service.client import Client as Client
+from .service.errors import AuthenticationError as AuthenticationError
+from .service.errors import LogReplacedError as LogReplacedError
 from .service.errors import Refusal as Refusal
+from .service.errors import UnavailableError as UnavailableError
 from .service.records import FaultEvent as FaultEvent
 from .service.records import PredicateEvent as PredicateEvent
 from .service.records import Reading as Reading
