@@ -9,7 +9,7 @@ import numpy as np
 
 from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
-from armsight.recordings.joint_log.conventions import so_arm
+from armsight.recordings.joint_log import so_arm
 from armsight.recordings.joint_log.mapping import Mapping
 from armsight.recordings.joint_log.raw_log import RawLog
 from armsight.recordings.text.units import plain, split_unit

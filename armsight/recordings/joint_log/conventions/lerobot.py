@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from armsight.geometry.joint_series import TURN
-from armsight.recordings.joint_log.conventions import so_arm
+from armsight.recordings.joint_log import so_arm
 from armsight.recordings.joint_log.conventions.logged_values import MOTOR_STEPS, SAME_WITHIN, LoggedValues, UnitGuess
 from armsight.recordings.joint_log.correction import Correction
 from armsight.recordings.joint_log.mapping import Mapping
