@@ -9,9 +9,9 @@ from armsight.calibration.checks.camera_motion import camera_moves, camera_rides
 from armsight.calibration.checks.chance import Scores
 from armsight.calibration.checks.log import misfits
 from armsight.calibration.checks.objections import CalibrationRefused, Objection, Overlay, unobjected
+from armsight.calibration.first_estimate import first_estimate
 from armsight.calibration.observations.survey import take_survey
 from armsight.calibration.result import Calibration
-from armsight.calibration.search.first_estimate import first_estimate
 from armsight.calibration.solver import FinalFit, Solver
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.geometry.arm import joint_units
+from armsight.perception.acquisition import Acquisition, Ambiguity
 from armsight.perception.checks.frame_check import DARK, KNOCKED, CheckedFrame, FrameCheck
 from armsight.perception.checks.freeze import Freeze, Liveness, Pace
 from armsight.perception.checks.misfit import Misfit
 from armsight.perception.conditions import Conditions
-from armsight.perception.detection.acquisition import Acquisition, Ambiguity
+from armsight.perception.link_estimates import link_estimates
 from armsight.perception.model import PerceptionModel
-from armsight.perception.snakes.link_estimates import link_estimates
 from armsight.perception.snakes.snakes import FramePyramid, Prior, RenderedOutline, SnakeFit
 from armsight.values import Array, LinkEstimate, Posture
 

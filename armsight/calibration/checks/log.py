@@ -14,10 +14,10 @@ from armsight.calibration.checks.arm_motion import (
 )
 from armsight.calibration.checks.chance import Scores
 from armsight.calibration.checks.objections import MIN_PICTURES, Objection
+from armsight.calibration.first_estimate import CONVINCING_TRACKS
 from armsight.calibration.fitting import FitState
 from armsight.calibration.observations.clock import MAX_DELAY_S, link_places
 from armsight.calibration.observations.survey import names
-from armsight.calibration.search.first_estimate import CONVINCING_TRACKS
 from armsight.calibration.search.tracks import TrackSearch
 from armsight.calibration.solver import MIN_TRACKS, Solver
 from armsight.errors import option

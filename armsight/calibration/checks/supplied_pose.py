@@ -7,10 +7,10 @@ import numpy as np
 from armsight.calibration.checks.arm_motion import AMPLE_EXTENT, moves_enough
 from armsight.calibration.checks.camera_motion import WOBBLE_PX
 from armsight.calibration.checks.objections import Objection
+from armsight.calibration.first_estimate import CONVINCING_SUPPORT
 from armsight.calibration.fitting import FitState, fit_outline
 from armsight.calibration.observations.survey import names
 from armsight.calibration.parameters import MARGIN, POSE, Estimate
-from armsight.calibration.search.first_estimate import CONVINCING_SUPPORT
 from armsight.calibration.solver import FinalFit, Solver
 from armsight.geometry.transforms import apply, invert, rotation_vector
 from armsight.values import Array

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from armsight.agent.station import Station
-from armsight.perception.detection.acquisition import Acquisition
+from armsight.perception.acquisition import Acquisition
 from armsight.perception.frame.background import Pyramid
 from armsight.perception.snakes.profiles import SPAN, TAPS, Profiles, compare
 from armsight.perception.snakes.snakes import FramePyramid, Prior, project
