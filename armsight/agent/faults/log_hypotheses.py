@@ -61,10 +61,10 @@ def explain(arm: Arm, stretch: Stretch) -> Finding | None:
     if turning.any() and (is_better(np.where(turning, np.radians(logs), np.nan)) or (beyond & turning).sum() > 1):
         in_degrees = misfits(arm, stretch, np.where(turning, np.radians(logs), np.nan))[0] < plain / 10
         units = "degrees" if in_degrees else "other units"
-        return finding("units", present, f"The joint log is in {units}. Give radians and metres, or a --mapping file.")
+        return finding("units", present, f"The joint log is in {units}. Give radians and metres, or a mapping file.")
     if beyond.any():
         what = f"The joint log has {', '.join(names[beyond])} far beyond the URDF's limits, so in other units."
-        return finding("units", beyond, f"{what} Give radians and metres, or a --mapping file.")
+        return finding("units", beyond, f"{what} Give radians and metres, or a mapping file.")
     columns = _best_columns(arm, stretch)
     if (moved := columns != np.arange(len(names))).any() and is_better(logs[:, columns]):
         where = ", ".join(
