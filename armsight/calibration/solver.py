@@ -7,7 +7,6 @@ import numpy as np
 
 from armsight.calibration.fitting import FitState, fit_outline, linearise
 from armsight.calibration.lens import usual_lens
-from armsight.calibration.observations.clock import link_places
 from armsight.calibration.observations.survey import Survey
 from armsight.calibration.parameters import (
     DISTORTION,
@@ -214,5 +213,5 @@ class Solver:
             hypothesis=Hypothesis(convention=convention, correction=correction, anchors=anchors),
             values=values,
         )
-        outer_links = link_places(self.arm, survey.views.joints(start))[:, len(self.arm.chain) // 2 :]
+        outer_links = self.arm.moving_link_centres(survey.views.joints(start))[:, len(self.arm.chain) // 2 :]
         return replace(start, pivot=outer_links.mean(axis=(0, 1)))

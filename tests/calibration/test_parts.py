@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from armsight.calibration.lens import bent, in_plainest_model
-from armsight.calibration.observations.clock import coarse_clock, logged_speed
+from armsight.calibration.observations.clock import coarse_clock
 from armsight.calibration.observations.joints_at_times import JointsAtTimes, LogTable
 from armsight.calibration.observations.survey import take_survey
 from armsight.calibration.observations.tracks import Follower
@@ -19,6 +19,7 @@ from armsight.calibration.terms.tracks import TrackTerm
 from armsight.geometry.transforms import apply
 from armsight.recordings.joint_log.correction import Convention, Correction
 from armsight.recordings.joint_log.log import JointLog
+from armsight.recordings.synchronise import logged_speed
 from armsight.values import no_progress
 from tests.calibration.scenes import (
     ARM,

@@ -16,7 +16,7 @@ from armsight.calibration.checks.chance import Scores
 from armsight.calibration.checks.objections import MIN_PICTURES, Objection
 from armsight.calibration.first_estimate import CONVINCING_TRACKS
 from armsight.calibration.fitting import FitState
-from armsight.calibration.observations.clock import MAX_DELAY_S, link_places
+from armsight.calibration.observations.clock import MAX_DELAY_S
 from armsight.calibration.observations.survey import names
 from armsight.calibration.search.tracks import TrackSearch
 from armsight.calibration.solver import MIN_TRACKS, Solver
@@ -130,7 +130,7 @@ def _stuck(solver: Solver, fit: FitState, scores: Scores, views: Array, least_sh
     """Find views in a row with one logged posture, which the arm in the pictures leaves or does not have."""
     survey = solver.survey
     joints = survey.views.joints(fit.estimate)
-    steps = np.linalg.norm(np.diff(link_places(solver.arm, joints[views]), axis=0), axis=-1).max(axis=-1)
+    steps = np.linalg.norm(np.diff(solver.arm.moving_link_centres(joints[views]), axis=0), axis=-1).max(axis=-1)
     for run in np.split(views, np.flatnonzero(steps > STILL_EXTENT * solver.arm.length) + 1):
         if len(run) < max(MIN_PICTURES, least_share * len(views)) or not scores.matches.shows(run):
             continue

@@ -7,6 +7,7 @@ import numpy as np
 
 from armsight.geometry.arm import Arm
 from armsight.recordings.joint_log.log import JointLog
+from armsight.recordings.synchronise import logged_speed
 from armsight.values import Array
 
 MAX_DELAY_S = 3.0
@@ -34,27 +35,15 @@ class Clock(NamedTuple):
         return replace(log, times=(log.times - self.delay) / (1 + self.rate))
 
 
-def link_places(arm: Arm, joints: Array) -> Array:
-    """The middles of the moving links in the base frame: (..., links, 3)."""
-    poses = arm.link_poses(joints)[..., 1:, :3, :]
-    return np.einsum("...lij,lj->...li", poses[..., :3], arm.link_centres[1:]) + poses[..., 3]
-
-
 def posture_distances(arm: Arm, joints: Array) -> Array:
     """How far the links lie apart, on average, between each two of these postures: (postures, postures)."""
-    places = link_places(arm, joints)
+    places = arm.moving_link_centres(joints)
     return np.linalg.norm(places[:, None] - places, axis=-1).mean(axis=-1)
-
-
-def logged_speed(arm: Arm, log: JointLog, starts: Array, ends: Array) -> Array:
-    """The links' mean speed over each span of time; NaN where it is not logged."""
-    moves = link_places(arm, log.at(ends)) - link_places(arm, log.at(starts))
-    return np.linalg.norm(moves, axis=-1).mean(axis=-1) / (ends - starts)
 
 
 def logged_extent(arm: Arm, joints: Array) -> float:
     """How far the link that moves most strays from its mean place (RMS), as a share of the arm's length."""
-    return float(np.sqrt(link_places(arm, joints).var(axis=0).sum(axis=-1).max())) / arm.length
+    return float(np.sqrt(arm.moving_link_centres(joints).var(axis=0).sum(axis=-1).max())) / arm.length
 
 
 def coarse_clock(arm: Arm, log: JointLog, changes: Array) -> Clock:

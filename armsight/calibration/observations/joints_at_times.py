@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from armsight.calibration.parameters import Estimate
+from armsight.geometry.joint_series import resample
 from armsight.values import Array
 
 _SLOPE_OVER_S = 0.08
@@ -36,10 +37,7 @@ class LogTable:
         along = (
             times.clip(self.firsts[recording_indices], self.lasts[recording_indices]) + self._shifts[recording_indices]
         )
-        places = np.interp(along, self._times, np.arange(len(self._times)))
-        before = places.astype(int)
-        after = (before + 1).clip(max=len(self.rows) - 1)
-        return self.rows[before] + (places - before)[..., None] * (self.rows[after] - self.rows[before])
+        return resample(self._times, self.rows, along)
 
 
 @dataclass(frozen=True)

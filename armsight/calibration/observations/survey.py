@@ -10,12 +10,14 @@ from typing import Any, NamedTuple, Self
 import cv2
 import numpy as np
 
-from armsight.calibration.observations.clock import Clock, coarse_clock, logged_speed
+from armsight.calibration.observations.clock import Clock, coarse_clock
 from armsight.calibration.observations.joints_at_times import JointsAtTimes, LogTable
 from armsight.calibration.observations.tracks import Follower, without_repeats
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
+from armsight.geometry.joint_series import unwrap_joints
 from armsight.recordings.recording import Recording
+from armsight.recordings.synchronise import logged_speed
 from armsight.values import Array, Progress
 
 VIDEO_SIDE_PX = 640
@@ -214,7 +216,7 @@ def _table(arm: Arm, recording: Recording) -> tuple[Array, Array]:
     log = recording.log
     assert log.times is not None
     known = np.isfinite(log.joints).all(axis=1)
-    joints = np.where(arm.slides | recording.footage.is_stills, log.joints[known], np.unwrap(log.joints[known], axis=0))
+    joints = log.joints[known] if recording.footage.is_stills else unwrap_joints(arm, log.joints[known])
     return log.times[known], joints
 
 

@@ -10,7 +10,6 @@ from armsight.calibration.observations.joints_at_times import JointsAtTimes
 from armsight.calibration.parameters import ASPECT, CENTRE, DISTORTION, FOCAL, Estimate
 from armsight.geometry import kinematics
 from armsight.geometry.arm import Arm
-from armsight.geometry.camera import Camera
 from armsight.geometry.raster import NEAR
 from armsight.geometry.transforms import apply
 from armsight.values import Array
@@ -49,7 +48,7 @@ def project(
     places, turns, moves = _place(arm.tree, camera.pose, poses, frames, links, points, layout.joint_count)
     places[:, 2] = places[:, 2].clip(NEAR)
     pixels = camera.project(places)
-    by_place = lens_derivatives(camera, places)
+    by_place = camera.projection_jacobians(places)
     by_joints = by_place @ moves
 
     result = np.zeros((len(points), 2, layout.size))
@@ -77,17 +76,6 @@ def project(
         result[rows, :, layout.delays[recording_indices]] = by_time
         result[rows, :, layout.rates[recording_indices]] = by_time * moments.from_middle.ravel()[frames, None]
     return Projection(pixels, result, by_joints, by_place @ turns)
-
-
-def lens_derivatives(camera: Camera, places: Array) -> Array:
-    """The derivatives (points, 2, 3) of the pixels by the points' places in the camera's frame."""
-    plane = places / places[:, 2:]
-    nudged = camera.project(plane + _NUDGE * np.diag([1.0, 1, 0])[:, None])
-    result = np.empty((len(places), 2, 3))
-    result[..., 0] = (nudged[0] - nudged[2]) / _NUDGE
-    result[..., 1] = (nudged[1] - nudged[2]) / _NUDGE
-    result[..., 2] = -result[..., 0] * plane[:, :1] - result[..., 1] * plane[:, 1:2]
-    return result / places[:, 2:, None]
 
 
 @njit(cache=True, nogil=True)

@@ -15,7 +15,7 @@ from armsight.calibration.observations.tracks import travels
 from armsight.calibration.parameters import Estimate
 from armsight.calibration.terms.equations import Equations, cauchy_weights, eliminate
 from armsight.calibration.terms.priors import prior_cost, prior_equations
-from armsight.calibration.terms.projection import lens_derivatives, project
+from armsight.calibration.terms.projection import project
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.values import Array
@@ -130,7 +130,7 @@ class TrackTerm:
         key = camera.fx, camera.fy, camera.cx, camera.cy, camera.distortion
         if key != self._last_lens[0]:
             rays = camera.rays(self.pixels)
-            to_pixels = lens_derivatives(camera, rays.reshape(-1, 3))[..., :2].reshape(*self.pixels.shape, 2)
+            to_pixels = camera.projection_jacobians(rays.reshape(-1, 3))[..., :2].reshape(*self.pixels.shape, 2)
             self._last_lens = key, np.ascontiguousarray(rays[..., :2]), np.ascontiguousarray(to_pixels)
         return self._last_lens[1:]
 
