@@ -64,4 +64,4 @@ def check_file(path: Path) -> None:
 def require_formats_extra(package: str, path: Path) -> None:
     """Refuse to read `path` if the optional package that it needs is not installed."""
     if importlib.util.find_spec(package) is None:
-        raise ArmsightError(f"Reading {path} needs {package}. Install it with: pip install 'armsight[formats]'")
+        raise ArmsightError(f"Reading {path} needs {package}. In Armsight's folder, run: pip install '.[formats]'")

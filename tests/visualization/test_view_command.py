@@ -72,7 +72,7 @@ def test_bad_requests_are_explained(run, words, message):
 
 def test_a_missing_extra_is_named(run, monkeypatch):
     monkeypatch.setattr(probing, "find_spec", lambda name: None)
-    with pytest.raises(ArmsightError, match=r"armsight\[viewer\]"):
+    with pytest.raises(ArmsightError, match=r"install .\.\[viewer\]"):
         view(run)
 
 

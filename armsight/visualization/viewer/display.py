@@ -46,7 +46,7 @@ def probe_display() -> Display:
         ArmsightError: The viewer's packages are not installed, or Qt does not load.
     """
     if not all(map(find_spec, ("PySide6", "pyvista", "pyvistaqt"))):
-        raise ArmsightError("The viewer is an extra. Install it with: pip install 'armsight[viewer]'")
+        raise ArmsightError("The viewer is an extra. In Armsight's folder, run: pip install '.[viewer]'")
     passed, complaints = _run_probe()
     if b"qt" not in passed:
         raise ArmsightError(

@@ -120,5 +120,5 @@ def test_a_cut_bag_is_refused(tmp_path, container):
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "rosbags", None)
-    with pytest.raises(ArmsightError, match=r"armsight\[formats\]"):
+    with pytest.raises(ArmsightError, match=r"install .\.\[formats\]"):
         open_footage(tmp_path / "a.bag")
