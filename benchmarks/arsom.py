@@ -18,7 +18,8 @@ RATES = (15, 10, 5)
 
 def prediction_errors(arm: Arm, recording: Recording, frames: list[Interpretation]) -> list[str]:
     """Over all frames that follow two tracked ones. The last figure is the error once the frame has been seen."""
-    times, nothing = np.array([frame.time for frame in frames]), np.full(len(arm.joints), np.nan)
+    times = np.array([frame.time for frame in frames])
+    nothing = np.full(len(arm.joints), np.nan)
     seen = np.array([frame.posture.joints if frame.posture else nothing for frame in frames])
     predicted = np.array([nothing if frame.prediction is None else frame.prediction for frame in frames])
     guesses = [predicted[1:-1], seen[1:-1], seen[1:-1] + arm.difference(seen[1:-1], seen[:-2]), seen[2:]]
@@ -31,7 +32,9 @@ def prediction_errors(arm: Arm, recording: Recording, frames: list[Interpretatio
 def describe(station: Station, frames: list[Interpretation]) -> tuple[list[str], float]:
     """The sequence of predicates for these frames' postures, and the milliseconds of CPU that each frame took."""
     assert station.arsom is not None
-    describer, movements, began = Describer(station.arsom, station.arm), [], time.process_time()
+    describer = Describer(station.arsom, station.arm)
+    movements = []
+    began = time.process_time()
     for frame in frames:
         describer.predict(frame.time)
         movements += describer.observe(frame.time, frame.posture).movements

@@ -1,94 +1,157 @@
-"""A taught ARSOM: a grid of units, each an AR filter with the prototype of the movement that it continues."""
+"""The trained ARSOM: a grid of units that compete for each window of the arm's movement.
 
-from dataclasses import asdict, dataclass
+A unit has a *prototype*, which is the features of the movement that it stands for, and an autoregressive (AR) filter,
+`next step = a * step before last + b * last step`, which continues that movement. Its weights are the prototype and
+then a and b. An *input* is a window's features and then the moments of its last three steps, from which any filter's
+error follows. The unit with the least *mismatch* wins: the distance from its prototype plus the error of its filter.
+"""
+
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from armsight.description.features import SAMPLES_A_TICK, Features
-from armsight.description.signals import JOINTS, Gauge
+from armsight.description.features import SAMPLES_A_TICK, FeatureExtractor
+from armsight.description.signals import JOINTS, SignalScaler
 from armsight.values import UNKNOWN, Array
 
-AR_WEIGHT, SOFTNESS = 0.05, 0.02
+TAPS = 2
+"""The number of earlier steps from which a filter predicts the next."""
+STEPS = TAPS + 1
+MOMENTS = STEPS**2
+
+AR_WEIGHT = 0.05
+"""What the filter's error counts for beside the prototype. Alone, it tells movements apart poorly."""
+TEMPERATURE = 0.02
+"""A unit whose mismatch exceeds the winner's by this much responds 1/e times as strongly."""
+_LEAST_LOG_RESPONSE = -30
+"""It keeps responses clear of denormal numbers, which are slow."""
+_RESTING_POWER = 1e-3
+"""Steps whose squares sum to less than this are mostly noise, and are not magnified."""
+_NOVELTY_POWER = 4
+"""How sharply the probability of Unknown rises at the novelty threshold."""
 
 
 def step_moments(steps: Array) -> Array:
-    """The nine products of three steps in a row, summed over the joints: (n, 3, joints) gives (n, 9).
+    """Multiply three steps in a row with each other, and sum over the joints: (n, 3, joints) gives (n, 9).
 
-    They are relative to the steps' size, so that slow and fast movements count alike.
+    The products are relative to the steps' size, so that slow and fast movements count alike.
     """
     products = steps @ steps.swapaxes(1, 2)
-    return products.reshape(-1, 9) / (np.einsum("nii->n", products)[:, None] + 1e-3)
+    power = np.einsum("nii->n", products)[:, None]
+    return products.reshape(-1, MOMENTS) / (power + _RESTING_POWER)
 
 
-def stimuli(features: Features, windows: Array) -> Array:
-    """What the units are shown of each window: its features, then the nine moments of its last three steps."""
-    steps = np.diff(windows[:, -1 - 3 * SAMPLES_A_TICK :: SAMPLES_A_TICK, JOINTS], axis=1)
-    return np.concatenate([features.of(windows), step_moments(steps)], axis=1, dtype=np.float32)
+def map_inputs(features: FeatureExtractor, windows: Array) -> Array:
+    """Turn windows of signals into the map's inputs, shaped (windows, features + 9)."""
+    last_ticks = windows[:, -1 - STEPS * SAMPLES_A_TICK :: SAMPLES_A_TICK, JOINTS]
+    moments = step_moments(np.diff(last_ticks, axis=1))
+    return np.concatenate([features.extract(windows), moments], axis=1, dtype=np.float32)
 
 
-def mismatches(stimuli: Array, weights: Array) -> Array:
-    """Shaped (stimuli, units): the squared distance from the prototype plus the AR filter's squared error.
-
-    A unit's weights are its prototype, then (a, b) of `next step = a * step before last + b * last step`.
-    """
-    features, prototypes = stimuli[:, :-9], weights[:, :-2]
-    taps = np.column_stack([weights[:, -2:], -np.ones(len(weights))])
-    errors = AR_WEIGHT * (taps[:, :, None] * taps[:, None]).reshape(-1, 9)
-    crossed = stimuli @ np.hstack([-2 * prototypes, errors]).T.astype(stimuli.dtype)
-    crossed += (prototypes**2).sum(axis=1, dtype=stimuli.dtype)
-    crossed += (features**2).sum(axis=1, keepdims=True)
-    return crossed
+def mismatches(inputs: Array, weights: Array) -> Array:
+    """Add the squared distance from each prototype and the squared error of each filter: (inputs, units)."""
+    features = inputs[:, :-MOMENTS]
+    prototypes = weights[:, :-TAPS]
+    error_taps = np.column_stack([weights[:, -TAPS:], -np.ones(len(weights))])
+    moment_weights = AR_WEIGHT * (error_taps[:, :, None] * error_taps[:, None]).reshape(-1, MOMENTS)
+    # With |f - p|^2 = -2 f'p + p'p + f'f, one matrix product serves the prototypes and the filters.
+    total = inputs @ np.hstack([-2 * prototypes, moment_weights]).T.astype(inputs.dtype)
+    total += (prototypes**2).sum(axis=1, dtype=inputs.dtype)
+    total += (features**2).sum(axis=1, keepdims=True)
+    return total
 
 
 def responses(mismatch: Array) -> Array:
-    """Each unit's share in a stimulus: most to the winner, the rest to units that nearly won."""
-    nearness = np.exp(np.maximum((mismatch.min(axis=-1, keepdims=True) - mismatch) / SOFTNESS, -30))
-    return nearness / nearness.sum(axis=-1, keepdims=True)
+    """Share each input among the units by a softmax: most goes to the winner, and the rest to those that nearly won."""
+    logits = (mismatch.min(axis=-1, keepdims=True) - mismatch) / TEMPERATURE
+    weights = np.exp(np.maximum(logits, _LEAST_LOG_RESPONSE))
+    return weights / weights.sum(axis=-1, keepdims=True)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Arsom:
+    """A trained map, which `train_arsom` makes and a `Describer` runs. Units are counted row by row."""
+
     shape: tuple[int, int]
-    gauge: Gauge
-    features: Features
+    """The grid's rows and columns."""
+    scaler: SignalScaler
+    features: FeatureExtractor
     weights: Array
-    """One row a unit, counted row by row; see `mismatches`."""
+    """Each unit's prototype and filter, shaped (units, features + 2)."""
     innovations: Array
-    """For each unit, the covariance of its AR filter's error over the joints, in the gauge's scales."""
+    """The covariance of each filter's error, shaped (units, joints, joints), in the scaler's scales."""
     predicates: tuple[str, ...]
-    names: Array
-    """For each unit, the chance of each predicate and, last, of Unknown."""
-    familiar: float
-    """A stimulus that even the winner mismatches by more than this is unlike any taught."""
+    unit_label_probabilities: Array
+    """The probability of each of `labels`, shaped (units, labels)."""
+    novelty_threshold: float
+    """An input that even the winner mismatches by more than this is unlike any that was taught."""
     training_errors: tuple[float, ...]
     """The root of the winners' mean mismatch, after each epoch."""
     roughness: float = 0.0
     """The share of a prediction's variance that comes from jerks which do not carry on."""
 
     @cached_property
-    def words(self) -> tuple[str, ...]:
+    def labels(self) -> tuple[str, ...]:
+        """The predicates, followed by Unknown."""
         return (*self.predicates, UNKNOWN)
 
     @cached_property
     def unit_predicates(self) -> tuple[str, ...]:
-        return tuple(self.words[word] for word in self.names.argmax(axis=1))
+        """The most probable label of each unit."""
+        return tuple(self.labels[index] for index in self.unit_label_probabilities.argmax(axis=1))
 
-    def respond(self, window: Array) -> tuple[int, Array]:
-        """The winning unit for a window of signals, and the chance of each of `words`."""
-        mismatch = mismatches(stimuli(self.features, window[None]), self.weights)[0]
+    def classify(self, window: Array) -> tuple[int, Array]:
+        """Find the winning unit for a window, shaped (samples, signals), and the probability of each of `labels`."""
+        mismatch = mismatches(map_inputs(self.features, window[None]), self.weights)[0]
         winner = int(mismatch.argmin())
-        known = 1 / (1 + (mismatch[winner] / self.familiar) ** 4)
-        chances = known * responses(mismatch) @ self.names
-        chances[-1] += 1 - known
-        return winner, chances
+        known = 1 / (1 + (mismatch[winner] / self.novelty_threshold) ** _NOVELTY_POWER)
+        probabilities = known * responses(mismatch) @ self.unit_label_probabilities
+        probabilities[-1] += 1 - known
+        return winner, probabilities
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """Convert to plain values and arrays. The keys are part of a station's file format."""
+        return {
+            "shape": self.shape,
+            "gauge": {"widest": self.scaler.widest, "closing": self.scaler.closing, "scales": self.scaler.scales},
+            "features": {
+                "slow": self.features.slow_speed,
+                "spread": self.features.spread,
+                "chain": self.features.chain,
+                "limits": self.features.limits,
+                "aspects": self.features.aspects,
+            },
+            "weights": self.weights,
+            "innovations": self.innovations,
+            "predicates": self.predicates,
+            "names": self.unit_label_probabilities,
+            "familiar": self.novelty_threshold,
+            "training_errors": self.training_errors,
+            "roughness": self.roughness,
+        }
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        parts: dict[str, Any] = {name: tuple(stored[name]) for name in ("shape", "predicates", "training_errors")}
-        features = Features(**{**stored["features"], "aspects": tuple(stored["features"]["aspects"])})
-        return cls(**{**stored, **parts, "gauge": Gauge(**stored["gauge"]), "features": features})
+        """Restore what `to_dict` gave."""
+        scaler = stored["gauge"]
+        features = stored["features"]
+        return cls(
+            shape=tuple(stored["shape"]),
+            scaler=SignalScaler(widest=scaler["widest"], closing=scaler["closing"], scales=scaler["scales"]),
+            features=FeatureExtractor(
+                slow_speed=features["slow"],
+                spread=features["spread"],
+                chain=features["chain"],
+                limits=features["limits"],
+                aspects=tuple(features["aspects"]),
+            ),
+            weights=stored["weights"],
+            innovations=stored["innovations"],
+            predicates=tuple(stored["predicates"]),
+            unit_label_probabilities=stored["names"],
+            novelty_threshold=stored["familiar"],
+            training_errors=tuple(stored["training_errors"]),
+            roughness=stored["roughness"],
+        )

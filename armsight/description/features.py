@@ -1,7 +1,11 @@
-"""The features of a window: the last 0.9 s of signals, resampled so that the frame rate does not matter.
+"""Compute the features of a window: 0.9 s of signals, resampled so that the frame rate does not matter.
 
-Rates are least-squares slopes about the window's middle. A velocity v enters as v / sqrt(v'v + s^2): its direction once
-the tool is clearly faster than s, and nearly nothing at rest, so that one unit serves a movement at any pace.
+Rates are least-squares slopes about the window's middle. A velocity v enters as v / sqrt(v'v + s^2), where s is a slow
+speed. That is its direction once the tool is clearly faster than s, and nearly zero at rest, so that one unit serves a
+movement at any pace.
+
+Direction and grip do not show how violent a movement is. Its *exertions* do: the tool's speed, the tool's shaking, the
+hand's flutter and each joint's twisting. One feature rises when any of them exceeds what teaching showed.
 """
 
 from dataclasses import dataclass, replace
@@ -9,97 +13,162 @@ from typing import Self
 
 import numpy as np
 
-from armsight.description.signals import CLOSURE, JOINTS, TOOL
+from armsight.description.signals import CLOSURE, HEIGHT, JOINTS, TOOL
 from armsight.values import Array
 
 TICK_S = 0.1
-"""The ARSOM takes a window, and its AR filters a step, this often."""
+"""The ARSOM takes a window, and its AR filters take a step, this often."""
 SAMPLES_A_TICK = 3
 SAMPLE_S = TICK_S / SAMPLES_A_TICK
-OFFSETS_S = (np.arange(28) - 13.5) * SAMPLE_S
+WINDOW_SAMPLES = 28
+OFFSETS_S = (np.arange(WINDOW_SAMPLES) - (WINDOW_SAMPLES - 1) / 2) * SAMPLE_S
 """The times of a window's samples, from its middle."""
 ASPECTS = ("heading", "reach", "place", "pace", "turn")
-"""What a user's words may depend on, though the default predicates do not."""
+"""Optional features. A user's own labels may depend on them, though the default predicates do not."""
 
-_SLOW_GRIP, _HALF_CLOSED = 0.5, 0.25
-_BRIEF_WEIGHT, _GRIP_WEIGHT, _CLOSURE_WEIGHT, _ASPECT_WEIGHT = 0.4, 1.2, 0.4, 0.8
-_LEAST_LIMITS = (0.4, 0.008, 0.2, 0.4)
-"""Of the tool's speed, its shaking, the hand's flutter and each joint's twisting."""
+_RATE_WIDTH_S = 0.5
+"""The main rate is taken over nearly the whole window, to be steady."""
+_BRIEF_RATE_WIDTH_S = 0.12
+"""A second rate is taken near the middle alone, to place a change of direction in time."""
+
+# Speeds are in arm lengths a second.
+_MOVING_SPEED = 0.008
+"""A slower window is a pause, which says nothing of the arm's pace."""
+_FALLBACK_SPEED = 0.02
+"""The pace of an arm that was only shown at rest."""
+_SLOW_SHARE = 0.4
+"""The slow speed as a share of the median, so that most movements show their full direction."""
+_LEAST_SLOW_SPEED = 0.01
+"""The tracker's noise on a resting arm stays below this."""
+_BRIEF_SLOW_FACTOR = 1.5
+"""The brief rate is noisier, so more of it counts as rest."""
+_SLOW_GRIP = 0.5
+"""The slow speed of the hand, in closures a second."""
+_SLOW_TURN = 0.3
+"""The slow speed of a joint, in radians a second."""
+_HALF_CLOSED = 0.25
+"""The closure that parts an open hand from one that holds something."""
+_LEAST_SPREAD = 0.02
+"""In arm lengths. It keeps the noise of a tool that stays in one place from being magnified."""
+_NEAR_AXIS = 0.01
+"""Within this many arm lengths of the base's axis, no direction is outward."""
+
+# What each group of features counts for, against 1 for the tool's direction.
+_BRIEF_WEIGHT = 0.4
+_GRIP_WEIGHT = 1.2
+_CLOSURE_WEIGHT = 0.4
+_EXCESS_WEIGHT = 2
+_ASPECT_WEIGHT = 0.8
+
+_LEAST_LIMITS = (0.4, 0.008, 0.2)
+"""Of speed, shaking and flutter. However gentle the teaching was, so much is ordinary."""
+_LEAST_TWISTING_LIMIT = 0.4
+_USUAL_PERCENTILE = 99
+"""Whatever fills a hundredth of the teaching windows is ordinary."""
+_LIMIT_MARGIN = 1.5
+_EXCESS_POWER = 8
+"""It keeps the excess near zero until an exertion is close to its limit."""
+_OUTLIER_SHARE = 0.8
+"""The share of a limit at which the excess begins to show."""
+_TWISTING_DISCOUNT = 15
+"""Joints may turn fast when the tool moves: at a speed of 1/15, their turning counts half."""
 
 
-def _slope(width_s: float) -> Array:
+def _slope_filter(width_s: float) -> Array:
+    """The weights that give a window's slope by least squares, under a Gaussian of this width."""
     weights = OFFSETS_S * np.exp(-0.5 * (OFFSETS_S / width_s) ** 2)
     return weights / (weights @ OFFSETS_S)
 
 
-_FILTERS = np.array([np.full(len(OFFSETS_S), 1 / len(OFFSETS_S)), _slope(0.5), _slope(0.12)])
-_OFF_PARABOLA = np.eye(len(OFFSETS_S)) - np.vander(OFFSETS_S, 3) @ np.linalg.pinv(np.vander(OFFSETS_S, 3))
+_MEAN_FILTER = np.full(WINDOW_SAMPLES, 1 / WINDOW_SAMPLES)
+_RATE_FILTER = _slope_filter(_RATE_WIDTH_S)
+_FILTERS = np.array([_MEAN_FILTER, _RATE_FILTER, _slope_filter(_BRIEF_RATE_WIDTH_S)])
+_PARABOLAS = np.vander(OFFSETS_S, 3)
+_OFF_PARABOLA = np.eye(WINDOW_SAMPLES) - _PARABOLAS @ np.linalg.pinv(_PARABOLAS)
 
 
-@dataclass(frozen=True, eq=False)
-class Features:
-    slow: float
-    """The s above, in arm lengths a second."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FeatureExtractor:
+    """Computes features of windows, which are shaped (windows, samples, signals), on the scales of one station."""
+
+    slow_speed: float
+    """The speed that parts rest from movement, in arm lengths a second."""
     spread: float
-    """How far the tool strays from its mean place, in arm lengths."""
+    """The standard deviation of the tool's position in teaching, in arm lengths."""
     chain: Array
-    """The joints that move the tool."""
+    """The indices of the joints that move the tool."""
     limits: Array
-    """Speed, shaking, flutter and twisting beyond these are strange."""
+    """For each exertion, the most that is ordinary."""
     aspects: tuple[str, ...] = ()
+    """Those of `ASPECTS` that are used."""
 
     @classmethod
-    def scaled_to(cls, windows: Array, chain: Array) -> Self:
-        """Whatever fills as little as a hundredth of these windows is not strange."""
-        mean, rate, _ = np.moveaxis(_FILTERS @ windows[..., TOOL], 1, 0)
-        speeds = _length(rate)
-        slow = max(0.01, 0.4 * float(np.median(np.append(speeds[speeds > 0.008], 0.02))))
-        least = np.repeat(_LEAST_LIMITS, (1, 1, 1, len(chain)))
-        features = cls(slow, max(0.02, float(np.linalg.norm(mean.std(axis=0)))), chain, least)
-        usual = np.percentile(features._exertions(windows, speeds), 99, axis=0)
-        return replace(features, limits=np.maximum(least, 1.5 * usual))
+    def fit(cls, windows: Array, chain: Array) -> Self:
+        """Take the scales and the limits from teaching windows."""
+        positions, velocities, _ = (_FILTERS @ windows[..., TOOL]).swapaxes(0, 1)
+        speeds = _length(velocities)
+        usual_speed = float(np.median(np.append(speeds[speeds > _MOVING_SPEED], _FALLBACK_SPEED)))
+        extractor = cls(
+            slow_speed=max(_LEAST_SLOW_SPEED, _SLOW_SHARE * usual_speed),
+            spread=max(_LEAST_SPREAD, float(np.linalg.norm(positions.std(axis=0)))),
+            chain=chain,
+            limits=np.append(_LEAST_LIMITS, np.full(len(chain), _LEAST_TWISTING_LIMIT)),
+        )
+        usual = np.percentile(extractor._exertions(windows, speeds), _USUAL_PERCENTILE, axis=0)
+        return replace(extractor, limits=np.maximum(extractor.limits, _LIMIT_MARGIN * usual))
 
-    def of(self, windows: Array) -> Array:
-        """Shaped (windows, features), for windows shaped (windows, samples, signals)."""
+    def extract(self, windows: Array) -> Array:
+        """Compute the features, shaped (windows, features)."""
         mean, rate, brief_rate = (_FILTERS @ windows).swapaxes(0, 1)
-        speed, direction = _length(rate[:, TOOL]), _squash(rate[:, TOOL], self.slow)
-        grip = _squash(rate[:, CLOSURE, None], _SLOW_GRIP)
-        idle_hand = 1 - grip**2 / 2
-        excess = (self._exertions(windows, speed) / self.limits).max(axis=1, keepdims=True) ** 8
+        direction = _soft_direction(rate[:, TOOL], self.slow_speed)
+        brief_direction = _soft_direction(brief_rate[:, TOOL], _BRIEF_SLOW_FACTOR * self.slow_speed)
+        closure = np.tanh(mean[:, CLOSURE, None] / _HALF_CLOSED - 1)
+        grip = _soft_direction(rate[:, CLOSURE, None], _SLOW_GRIP)
+        idle_hand = 1 - grip**2 / 2  # While the fingers move, the rest counts for less.
+        exertions = self._exertions(windows, _length(rate[:, TOOL]))
+        excess = (exertions / self.limits).max(axis=1, keepdims=True) ** _EXCESS_POWER
         columns = [
-            idle_hand * _rise_and_sweep(direction),
-            idle_hand * _BRIEF_WEIGHT * _rise_and_sweep(_squash(brief_rate[:, TOOL], 1.5 * self.slow)),
-            idle_hand * _CLOSURE_WEIGHT * np.tanh(mean[:, CLOSURE, None] / _HALF_CLOSED - 1),
+            idle_hand * _vertical_and_horizontal(direction),
+            idle_hand * _BRIEF_WEIGHT * _vertical_and_horizontal(brief_direction),
+            idle_hand * _CLOSURE_WEIGHT * closure,
             _GRIP_WEIGHT * grip,
-            2 * excess / (1 + excess),
+            _EXCESS_WEIGHT * excess / (1 + excess),
         ]
         columns += [_ASPECT_WEIGHT * self._aspect(name, mean, rate, direction) for name in self.aspects]
         return np.concatenate(columns, axis=1)
 
-    def finds_strange(self, windows: Array) -> Array:
-        speeds = _length(_FILTERS[1] @ windows[..., TOOL])
-        return (self._exertions(windows, speeds) / self.limits).max(axis=1) > 0.8
+    def is_outlier(self, windows: Array) -> Array:
+        """Mark the windows in which an exertion is near its limit or beyond it."""
+        speeds = _length(_RATE_FILTER @ windows[..., TOOL])
+        return (self._exertions(windows, speeds) / self.limits).max(axis=1) > _OUTLIER_SHARE
 
     def _aspect(self, name: str, mean: Array, rate: Array, direction: Array) -> Array:
+        heading = direction[:, :HEIGHT]
         match name:
             case "heading":
-                return direction[:, :2]
+                return heading
             case "reach":
-                (x, y), (along_x, along_y) = _squash(mean[:, :2], 0.01).T, direction[:, :2].T
-                return np.column_stack([x * along_x + y * along_y, x * along_y - y * along_x])
+                out_x, out_y = _soft_direction(mean[:, :HEIGHT], _NEAR_AXIS).T
+                along_x, along_y = heading.T
+                outward = out_x * along_x + out_y * along_y
+                around = out_x * along_y - out_y * along_x
+                return np.column_stack([outward, around])
             case "place":
                 return mean[:, TOOL] / self.spread
             case "pace":
-                return np.log1p(_length(rate[:, TOOL]) / self.slow)
+                return np.log1p(_length(rate[:, TOOL]) / self.slow_speed)
             case _:
-                return _squash(rate[:, JOINTS][:, self.chain], 0.3)
+                return _soft_direction(rate[:, JOINTS][:, self.chain], _SLOW_TURN)
 
     def _exertions(self, windows: Array, speed: Array) -> Array:
-        """What direction and grip do not show. A joint twists by as much as it turns while the tool stays put."""
+        """Shaped (windows, 3 + chain). A joint twists by as much as it turns while the tool stays in place."""
         wobble = _OFF_PARABOLA @ windows[..., : JOINTS.start]
-        shaking, flutter = _length(wobble[..., TOOL]).mean(axis=1), np.abs(wobble[..., CLOSURE, None]).mean(axis=1)
-        steps = np.sort(np.abs(np.diff(windows[:, ::SAMPLES_A_TICK, JOINTS.start + self.chain], axis=1)), axis=1)
-        twisting = steps[:, steps.shape[1] // 2] / TICK_S / (1 + 15 * speed)
+        shaking = _length(wobble[..., TOOL]).mean(axis=1)
+        flutter = np.abs(wobble[..., CLOSURE, None]).mean(axis=1)
+        joints = windows[:, ::SAMPLES_A_TICK, JOINTS.start + self.chain]
+        steps = np.sort(np.abs(np.diff(joints, axis=1)), axis=1)
+        median_step = steps[:, steps.shape[1] // 2]
+        twisting = median_step / TICK_S / (1 + _TWISTING_DISCOUNT * speed)
         return np.concatenate([speed, shaking, flutter, twisting], axis=1)
 
 
@@ -107,9 +176,10 @@ def _length(vectors: Array) -> Array:
     return np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
 
 
-def _squash(vectors: Array, small: float) -> Array:
+def _soft_direction(vectors: Array, small: float) -> Array:
+    """Unit vectors, which shrink to zero where the vectors are shorter than `small`."""
     return vectors / np.hypot(_length(vectors), small)
 
 
-def _rise_and_sweep(direction: Array) -> Array:
-    return np.concatenate([direction[:, 2:], _length(direction[:, :2])], axis=1)
+def _vertical_and_horizontal(direction: Array) -> Array:
+    return np.concatenate([direction[:, HEIGHT:], _length(direction[:, :HEIGHT])], axis=1)

@@ -1,4 +1,4 @@
-"""What the ARSOM reads from a posture, in terms that mean the same for every arm."""
+"""Convert postures to signals: the tool's position, the hand's closure and the joints, scaled alike for every arm."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,17 +9,29 @@ from armsight.geometry.arm import Arm
 from armsight.geometry.fingers import finger_gap
 from armsight.values import Array
 
-TOOL, HEIGHT, CLOSURE, JOINTS = slice(0, 3), 2, 3, slice(4, None)
-"""The columns of signals: the tool's place in arm lengths, with z up; the hand's closure; the joints, in `scales`."""
+TOOL = slice(0, 3)
+"""The columns of the tool's position, in arm lengths, with z pointing up."""
+HEIGHT = 2
+"""The column of the tool's height."""
+CLOSURE = 3
+"""The column of the hand's closure: 0 at the widest finger gap in the logs, and 1 at the narrowest."""
+JOINTS = slice(4, None)
+"""The columns of the joints, each divided by its scale."""
 
+_GRIPPER_PERCENTILES = (0.2, 99.8)
+"""The ends of the gripper's logged range, which leave out a stray reading."""
 _LEAST_TRAVEL = 0.15
+"""A gripper that used less than this share of its limits was not really worked, so its limits are taken instead."""
+_UPSIDE_DOWN = -0.999999
+"""Below this z of the up direction, no single shortest rotation leads to the z axis."""
 
 
 @dataclass(frozen=True, eq=False)
-class Gauge:
-    """Closure is 0 at the widest finger gap in the logs and 1 at the narrowest, whichever way the joint counts."""
+class SignalScaler:
+    """Converts one arm's joints to signals, whichever way its gripper joint counts."""
 
     widest: float
+    """The gripper joint's value at the widest finger gap."""
     closing: float
     """The gripper joint's signed travel from the widest gap to the narrowest."""
     scales: Array
@@ -27,36 +39,30 @@ class Gauge:
 
     @classmethod
     def from_log(cls, arm: Arm, joints: Array) -> Self:
+        """Find the gripper's range in a joint log, shaped (rows, joints)."""
         scales = np.where(arm.slides, arm.length / 2, 1.0)
         if arm.gripper is None:
             return cls(0.0, 1.0, scales)
-        low, high = np.percentile(joints[:, arm.gripper], (0.2, 99.8))
+        logged = np.percentile(joints[:, arm.gripper], _GRIPPER_PERCENTILES)
         limits = np.clip([arm.lower[arm.gripper], arm.upper[arm.gripper]], -np.pi, np.pi)
-        ends = (low, high) if high - low > _LEAST_TRAVEL * np.ptp(limits) else limits
+        was_worked = np.ptp(logged) > _LEAST_TRAVEL * np.ptp(limits)
         postures = np.tile(joints[0], (2, 1))
-        postures[:, arm.gripper] = ends
+        postures[:, arm.gripper] = logged if was_worked else limits
         narrowest, widest = postures[np.argsort(finger_gap(arm, postures)), arm.gripper]
         scales[arm.gripper] = abs(narrowest - widest)
         return cls(float(widest), float(narrowest - widest), scales)
 
-    def read(self, arm: Arm, joints: Array) -> Array:
-        """Signals, shaped (..., 4 + joints), for joints that do not jump by a whole turn from one to the next."""
-        tool = arm.tool_pose(joints)[..., :3, 3] @ _level_axes(arm.up).T / arm.length
+    def signals(self, arm: Arm, joints: Array) -> Array:
+        """Convert joints, shaped (..., joints), to signals, shaped (..., 4 + joints). Angles must be unwrapped."""
+        tool = arm.tool_pose(joints)[..., :3, 3] @ _levelling_rotation(arm.up).T / arm.length
         closure = 0 * joints[..., 0] if arm.gripper is None else (joints[..., arm.gripper] - self.widest) / self.closing
         return np.concatenate([tool, closure[..., None], joints / self.scales], axis=-1)
 
 
-def _level_axes(up: Array) -> Array:
+def _levelling_rotation(up: Array) -> Array:
+    """The shortest rotation that takes this unit vector to the z axis."""
     x, y, z = up
-    if z < -0.999999:
+    if z < _UPSIDE_DOWN:
         return np.diag([1.0, -1.0, -1.0])
     k = 1 / (1 + z)
     return np.array([[1 - k * x * x, -k * x * y, -x], [-k * x * y, 1 - k * y * y, -y], [x, y, z]])
-
-
-def resample(times: Array, values: Array, at: Array) -> Array:
-    """Rows of `values` at other times: linear in between, held beyond the ends."""
-    places = np.interp(at, times, np.arange(len(times)))
-    before = places.astype(int)
-    after = np.minimum(before + 1, len(times) - 1)
-    return values[before] + (places - before)[..., None].astype(values.dtype) * (values[after] - values[before])

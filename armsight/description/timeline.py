@@ -1,52 +1,63 @@
-"""Turns decisions about spans of time into movements that follow each other with no gap and no overlap."""
+"""Join decisions about spans of time into movements, which follow each other with no gap and no overlap."""
 
 from collections import deque
 from dataclasses import replace
 
 from armsight.values import UNKNOWN, Movement
 
+_SHORTEST_SPAN_S = 1e-6
+"""A shorter span comes from rounding, and makes no movement."""
 
-class Timeline:
+
+class MovementTimeline:
+    """The movements from `start` on. Each is reported twice: when it begins, and again with its end."""
+
     def __init__(self, start: float) -> None:
         self.settled_until = start
         self._open: Movement | None = None
-        self._credit = 0.0
-        """The open movement's confidence, integrated over its time."""
-        self._told: list[Movement] = []
-        self._lost = False
-        self._sight: deque[tuple[float, bool]] = deque()
+        self._confidence_integral = 0.0
+        self._updates: list[Movement] = []
+        self._is_lost = False
+        """Whether the arm is lost at `settled_until`."""
+        self._later_changes: deque[tuple[float, bool]] = deque()
 
-    def note_sight(self, time: float, lost: bool) -> None:
-        """From the frame in which the arm is lost to that in which it is found, all is Unknown."""
-        if lost != (self._sight[-1][1] if self._sight else self._lost):
-            self._sight.append((time, lost))
+    def note_frame(self, time: float, is_lost: bool) -> None:
+        """Note whether the arm is lost. From the frame that loses it to the frame that finds it, all is Unknown."""
+        was_lost = self._later_changes[-1][1] if self._later_changes else self._is_lost
+        if is_lost != was_lost:
+            self._later_changes.append((time, is_lost))
 
     def settle(self, until: float, predicate: str, confidence: float) -> None:
-        while self._sight and self._sight[0][0] < until:
-            change, lost = self._sight.popleft()
-            self._extend(change, predicate, confidence)
-            self._lost = lost
+        """Give this predicate to the time from `settled_until` up to `until`, except where the arm was lost."""
+        while self._later_changes and self._later_changes[0][0] < until:
+            time, is_lost = self._later_changes.popleft()
+            self._extend(time, predicate, confidence)
+            self._is_lost = is_lost
         self._extend(until, predicate, confidence)
 
     def close(self) -> None:
+        """End the open movement, with its mean confidence."""
         if self._open is not None:
-            confidence = min(1.0, self._credit / (self.settled_until - self._open.start))
-            self._told.append(replace(self._open, end=self.settled_until, confidence=confidence))
-        self._open, self._credit = None, 0.0
+            confidence = min(1.0, self._confidence_integral / (self.settled_until - self._open.start))
+            self._updates.append(replace(self._open, end=self.settled_until, confidence=confidence))
+        self._open = None
+        self._confidence_integral = 0.0
 
-    def news(self) -> tuple[Movement, ...]:
-        """The movements that have begun or ended since the last call."""
-        told, self._told = tuple(self._told), []
-        return told
+    def take_updates(self) -> tuple[Movement, ...]:
+        """Return the movements that have begun or ended since the last call."""
+        updates = tuple(self._updates)
+        self._updates.clear()
+        return updates
 
     def _extend(self, until: float, predicate: str, confidence: float) -> None:
-        if until <= self.settled_until + 1e-6:
+        if until <= self.settled_until + _SHORTEST_SPAN_S:
             return
-        if self._lost:
-            predicate, confidence = UNKNOWN, 0.0
+        if self._is_lost:
+            predicate = UNKNOWN
+            confidence = 0.0
         if self._open is None or self._open.predicate != predicate:
             self.close()
             self._open = Movement(predicate, self.settled_until, None, confidence)
-            self._told.append(self._open)
-        self._credit += confidence * (until - self.settled_until)
+            self._updates.append(self._open)
+        self._confidence_integral += confidence * (until - self.settled_until)
         self.settled_until = until

@@ -4,11 +4,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from armsight.description.decoder import LAG_TICKS, Decoder
+from armsight.description.decoder import LAG_TICKS, StickyDecoder
 
 
 def decode(words):
-    decoder = Decoder(3)
+    decoder = StickyDecoder(3)
     decisions = map(decoder.push, [*np.eye(3)[words], *[None] * LAG_TICKS])
     return [decision[0] for decision in decisions if decision]
 

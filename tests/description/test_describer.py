@@ -68,7 +68,8 @@ def test_a_movement_unlike_any_taught_is_unknown(arsom, stray):
 def test_lost_frames_alone_are_unknown(arsom, unseen, frames):
     joints = unseen.joints(TIMES)
     joints[100 : 100 + frames] = np.nan
-    told, found = movements(arsom, TIMES, joints), TIMES[100 + frames]
+    told = movements(arsom, TIMES, joints)
+    found = TIMES[100 + frames]
     assert [(m.start, m.end) for m in told if m.predicate == UNKNOWN] == [(TIMES[100], found)]
     assert recognised([label for label in unseen.labels if label.start >= found or label.end <= TIMES[100]], told) == 1
 
@@ -87,14 +88,18 @@ def test_movements_tile_any_footage_and_are_never_told_late(arsom, unseen, frame
     times = np.cumsum([0, *(step for step, _ in frames)])
     joints = unseen.joints(times % 24)
     joints[1:][[luck == 0 for _, luck in frames]] = np.nan
-    describer, told, settled = Describer(arsom, spider()), [], 0.0
+    describer = Describer(arsom, spider())
+    told = []
+    settled = 0.0
     for time, posture in zip(times, postures(joints), strict=True):
         description = describer.observe(time, posture)
         assert all(m.start >= settled for m in description.movements if m.end is None)
         assert max(settled, time - PREDICATE_LAG_S + 0.09) <= description.settled_until <= time
-        told, settled = [*told, *description.movements], description.settled_until
+        told = [*told, *description.movements]
+        settled = description.settled_until
     told += describer.finish()
-    begun, ended = told[::2], told[1::2]
+    begun = told[::2]
+    ended = told[1::2]
     assert [(m.predicate, m.start, m.end) for m in begun] == [(m.predicate, m.start, None) for m in ended]
     assert ended[0].start == 0 and ended[-1].end > times[-1]
     assert all(a.end == b.start and a.predicate != b.predicate for a, b in pairwise(ended))

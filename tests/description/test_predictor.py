@@ -12,7 +12,9 @@ from tests.description.episodes import NOISE, noisy, programme
 
 def follow(arsom, times, truth, hidden=lambda time: []):
     """The closed loop of watch: each posture is the measurement fused with the prediction."""
-    describer, predictions, found = Describer(arsom, spider()), [], []
+    describer = Describer(arsom, spider())
+    predictions = []
+    found = []
     for time, measured in zip(times, noisy(truth), strict=True):
         prior = describer.predict(time) or Posture(measured, np.eye(8))
         information = 1 / NOISE**2
@@ -51,10 +53,12 @@ def test_the_jerks_of_a_teleoperated_arm_are_not_carried_forward(arsom):
 
 def test_a_hidden_elbow_is_carried_by_the_other_joints(arsom):
     times = np.arange(0, 24, 1 / 15)
-    truth, hidden = programme(7, 24).joints(times), times % 4 > 2
+    truth = programme(7, 24).joints(times)
+    hidden = times % 4 > 2
     predicted, deviations, _ = follow(arsom, times, truth, lambda time: [3] if time % 4 > 2 else [])
     last_seen = truth[np.maximum.accumulate(np.where(hidden, 0, np.arange(len(times))))]
-    miss, miss_if_held = np.abs(predicted - truth)[hidden, 3], np.abs(last_seen - truth)[hidden, 3]
+    miss = np.abs(predicted - truth)[hidden, 3]
+    miss_if_held = np.abs(last_seen - truth)[hidden, 3]
     assert miss.mean() < 0.7 * miss_if_held.mean()
     assert np.mean(miss < 2 * deviations[hidden, 3]) > 0.95
 

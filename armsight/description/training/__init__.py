@@ -1,55 +1,131 @@
-"""Teach an ARSOM: replay the logs, let the map organise itself, and then name its units."""
+"""Train an ARSOM from joint logs.
+
+The logs are resampled into one sequence of signals (`sequences`), from which varied windows are drawn (`augmentation`).
+The map organises itself on those without labels (`som`). The labels then vote for the units that they excite.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from armsight.description.arsom import Arsom, mismatches, responses, step_moments, stimuli
-from armsight.description.features import Features
+from armsight.description.arsom import MOMENTS, Arsom, map_inputs, mismatches, responses, step_moments
+from armsight.description.features import FeatureExtractor
+from armsight.description.signals import JOINTS, SignalScaler
 from armsight.description.training.aspects import with_needed_aspects
-from armsight.description.training.augmentation import replay
+from armsight.description.training.augmentation import augment
 from armsight.description.training.roughness import with_fitted_roughness
-from armsight.description.training.sequences import UNLABELLED, Demonstration, record
+from armsight.description.training.sequences import UNLABELLED, resample_logs, split_log, tracking_errors
 from armsight.description.training.som import AutoregressiveMap
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
-from armsight.values import DEFAULT_PREDICATES, UNKNOWN, Array, Progress, no_progress
+from armsight.values import DEFAULT_PREDICATES, UNKNOWN, Array, Movement, Progress, no_progress
 
-__all__ = ["Demonstration", "train_arsom"]
-
-SHAPE, REPLAYS, EPOCHS = (20, 20), 16_000, 20
+SHAPE = (20, 20)
+WINDOWS = 16_000
+"""Forty for each unit."""
+EPOCHS = 20
 MAX_PREDICATES = 64
-LEAST_FAMILIAR = 0.3
+"""With more, a predicate would have too few units for the ways in which it can look."""
+
+_NOVELTY_PERCENTILE = 99
+_NOVELTY_MARGIN = 2
+"""A mismatch is novel at twice what nearly all training windows stay under."""
+_LEAST_NOVELTY_THRESHOLD = 0.3
+"""It keeps a map that was taught very little from calling each small variation novel."""
+_UNKNOWN_VOTES = 0.05
+"""A unit is named Unknown if its windows are labelled less than this share as often as windows are on the whole."""
+
+
+@dataclass(frozen=True, eq=False)
+class Demonstration:
+    """One recording's joint log, from which movements are learned."""
+
+    times: Array
+    """In seconds, shaped (rows,)."""
+    joints: Array
+    """The joint log at those times, shaped (rows, joints). A row with NaN is a gap."""
+    labels: tuple[Movement, ...] | None = None
+    """The user's own labels. If no demonstration has any, a rule gives the default predicates."""
+    seen: Array | None = None
+    """The tracker's estimates at those times, with NaN where it has none. Their errors are added as noise."""
 
 
 def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Progress = no_progress) -> Arsom:
-    """The same demonstrations give the same ARSOM. The map costs the same however long they are."""
-    tape = record(arm, demonstrations)
-    replays = replay(tape, REPLAYS, np.random.default_rng(0))
-    predicates = _vocabulary(replays.words)
-    features = with_needed_aspects(Features.scaled_to(replays.windows, np.array(arm.chain_joints)), replays)
-    usual = ~features.finds_strange(replays.windows)
-    shown, steps, words = stimuli(features, replays.windows[usual]), replays.steps[usual], replays.words[usual]
-    lessons = np.hstack([shown[:, :-9], step_moments(steps)])
+    """Train a map that names and predicts this arm's movements.
 
-    som = AutoregressiveMap(SHAPE, shown[:, :-9])
-    winners, mismatch = som.winner(shown)
+    The same demonstrations give the same map. Organising it takes the same time however long they are.
+
+    Args:
+        arm: The arm that made the demonstrations.
+        demonstrations: Its joint logs, with or without labels.
+        progress: Called with the stage and the share of it that is done.
+
+    Raises:
+        ArmsightError: The logs have no two rows close in time, or the labels name no logged moment or too many words.
+    """
+    logs = [log for shown in demonstrations for log in split_log(shown.times, shown.joints, shown.labels or ())]
+    if not logs:
+        raise ArmsightError(
+            "No recording has logged joints for two frames within 1 s, so no movement can be learned. "
+            "Teach from a video and its joint log."
+        )
+    scaler = SignalScaler.from_log(arm, np.concatenate([log.joints for log in logs]))
+    has_labels = any(shown.labels is not None for shown in demonstrations)
+    sequence = resample_logs(arm, scaler, logs, has_labels)
+    examples = augment(sequence, _all_tracking_errors(arm, scaler, demonstrations), WINDOWS, np.random.default_rng(0))
+    predicates = _vocabulary(examples.labels)
+
+    features = FeatureExtractor.fit(examples.windows, np.array(arm.chain_joints))
+    features = with_needed_aspects(features, examples)
+    is_usual = ~features.is_outlier(examples.windows)
+    inputs = map_inputs(features, examples.windows[is_usual])
+    steps = examples.steps[is_usual]
+
+    som, training_errors = _organise(inputs, steps, progress)
+    winners, winning_mismatches = som.winner(inputs)
+    usual_mismatch = float(np.percentile(winning_mismatches, _NOVELTY_PERCENTILE))
+    unit_responses = responses(mismatches(inputs, som.weights))
+    arsom = Arsom(
+        shape=SHAPE,
+        scaler=scaler,
+        features=features,
+        weights=som.weights,
+        innovations=som.innovations(steps, winners, np.isin(range(len(arm.joints)), arm.chain_joints)),
+        predicates=predicates,
+        unit_label_probabilities=_vote(unit_responses, examples.labels[is_usual], predicates),
+        novelty_threshold=max(_LEAST_NOVELTY_THRESHOLD, _NOVELTY_MARGIN * usual_mismatch),
+        training_errors=training_errors,
+    )
+    return with_fitted_roughness(arsom, arm, logs)
+
+
+def _all_tracking_errors(arm: Arm, scaler: SignalScaler, demonstrations: Sequence[Demonstration]) -> Array:
+    errors = [np.zeros((0, JOINTS.start + len(arm.joints)))]
+    for shown in demonstrations:
+        if shown.seen is not None:
+            errors += tracking_errors(arm, scaler, shown.times, shown.joints, shown.seen)
+    return np.concatenate(errors).astype(np.float32)
+
+
+def _organise(inputs: Array, steps: Array, progress: Progress) -> tuple[AutoregressiveMap, tuple[float, ...]]:
+    """Train the map, and give its error after each epoch. Units win by the past steps, and learn the coming one."""
+    features = inputs[:, :-MOMENTS]
+    targets = np.hstack([features, step_moments(steps)])
+    som = AutoregressiveMap(SHAPE, features)
+    winners, _ = som.winner(inputs)
     errors = []
     for epoch in range(EPOCHS):
-        som.update(lessons, winners, epoch, EPOCHS)
-        winners, mismatch = som.winner(shown)
-        errors.append(float(mismatch.mean()) ** 0.5)
+        som.update(targets, winners, epoch, EPOCHS)
+        winners, winning_mismatches = som.winner(inputs)
+        errors.append(float(winning_mismatches.mean()) ** 0.5)
         progress("Organising the ARSOM", (epoch + 1) / EPOCHS)
-
-    innovations = _innovations(som, steps, winners, np.isin(range(len(arm.joints)), arm.chain_joints))
-    names = _names(responses(mismatches(shown, som.weights)), words, predicates)
-    familiar = max(LEAST_FAMILIAR, 2 * float(np.percentile(mismatch, 99)))
-    arsom = Arsom(SHAPE, tape.gauge, features, som.weights, innovations, predicates, names, familiar, tuple(errors))
-    return with_fitted_roughness(arsom, arm, demonstrations)
+    return som, tuple(errors)
 
 
-def _vocabulary(words: Array) -> tuple[str, ...]:
-    used = set(map(str, words)) - {UNLABELLED, UNKNOWN}
+def _vocabulary(labels: Array) -> tuple[str, ...]:
+    """The predicates that the labels use: the default ones in their usual order, and then the user's own."""
+    used = set(map(str, labels)) - {UNLABELLED, UNKNOWN}
     if not used:
         raise ArmsightError(
             "No label names a moment for which joints are logged. Give the labels' times in seconds from the video's "
@@ -60,26 +136,14 @@ def _vocabulary(words: Array) -> tuple[str, ...]:
             f"The labels use {len(used)} different words, but a station learns up to {MAX_PREDICATES}. "
             "Give movements of one kind the same word."
         )
-    return (*(word for word in DEFAULT_PREDICATES if word in used), *sorted(used - set(DEFAULT_PREDICATES)))
+    defaults = [predicate for predicate in DEFAULT_PREDICATES if predicate in used]
+    return (*defaults, *sorted(used - set(defaults)))
 
 
-def _names(shares: Array, words: Array, predicates: tuple[str, ...]) -> Array:
-    """Labelled replays vote for the units that they excite; rare words count for more. Few votes mean Unknown."""
-    ballots = (words[:, None] == np.array([*predicates, UNKNOWN], object)).astype(float)
-    counts = ballots.sum(axis=0).clip(1)
-    votes = shares.T @ ballots * (counts.max() / counts) ** 0.5
-    votes[:, -1] += 1e-9 + 0.05 * shares.sum(axis=0) * ballots.sum() / len(ballots)
+def _vote(unit_responses: Array, labels: Array, predicates: tuple[str, ...]) -> Array:
+    """Each unit's label probabilities, from the windows that excite it. Rare labels count for more."""
+    one_hot = (labels[:, None] == np.array([*predicates, UNKNOWN], object)).astype(float)
+    counts = one_hot.sum(axis=0).clip(1)
+    votes = unit_responses.T @ one_hot * (counts.max() / counts) ** 0.5
+    votes[:, -1] += 1e-9 + _UNKNOWN_VOTES * unit_responses.sum(axis=0) * one_hot.sum() / len(one_hot)
     return votes / votes.sum(axis=1, keepdims=True)
-
-
-def _innovations(som: AutoregressiveMap, steps: Array, winners: Array, in_chain: Array) -> Array:
-    """Half each unit's own and half the whole map's, because any movement can give way to any other.
-
-    The hand is kept apart from the chain, or an arm that stops would be presumed to grasp.
-    """
-    errors = steps[:, 2] - np.einsum("nk,nkj->nj", som.weights[winners, -2:], steps[:, :2])
-    count = errors.shape[1]
-    own = som.pool((errors[:, :, None] * errors[:, None]).reshape(-1, count**2), winners, 1.0).reshape(-1, count, count)
-    whole = errors.T @ errors / len(errors)
-    related = np.equal.outer(in_chain, in_chain)
-    return related * (own + whole) / 2 + (0.05 * np.trace(whole) / count + 1e-6) * np.eye(count)

@@ -1,86 +1,133 @@
-"""Teaching data is scarce, so the tape is replayed: at other speeds, with other grips and with a tracker's noise.
+"""Draw many varied windows from little teaching data: at other speeds, with other grips and with a tracker's noise.
 
-A user's own word is only known to survive small changes. Where the words are the default predicates, the rule can name
-any variation, so most replays are also reversed, stilled, tilted or given an idle hand, and named anew.
+A user's own label is only known to survive such mild changes. Where the labels follow the default rule, that rule can
+label any variation. Most windows are then varied strongly as well: reversed, stopped, tilted or given an idle hand.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from armsight.description.arsom import TAPS
 from armsight.description.features import OFFSETS_S, TICK_S
 from armsight.description.signals import CLOSURE, HEIGHT, JOINTS, TOOL
 from armsight.description.training.default_labels import default_predicates
-from armsight.description.training.sequences import UNLABELLED, Tape, cut
+from armsight.description.training.sequences import UNLABELLED, SignalSequence, windows
 from armsight.values import DEFAULT_PREDICATES, Array
 
-SPEED_FACTOR, VARIED_SPEED_FACTOR = 1.35, 1.9
-GRIP_FACTORS, NOISE_FACTORS = (0.5, 1.15), (0.2, 2.0)
-VARIED_SHARE = 0.7
-LEAST_AGREEMENT, LEAST_FOR_A_WORD = 0.7, 0.4
-_TOOL_NOISE, _CLOSURE_NOISE, _JOINT_NOISE = 0.0005, 0.025, 0.003
-_STEP_BOUNDS_S = OFFSETS_S[-1] + TICK_S * np.arange(-2, 2)
+MILD_SPEED_FACTOR = 1.35
+"""A window is played up to this much faster or slower. More might turn a user's "slow" into their "fast"."""
+GRIP_FACTORS = (0.5, 1.15)
+"""The range by which closure is scaled, as by larger and smaller objects."""
+
+STRONG_SHARE = 0.7
+"""The share of windows that are varied strongly, where the rule allows it."""
+STRONG_SPEED_FACTOR = 1.9
+_DIRECTIONS = (-1, 0, 1)
+_DIRECTION_PROBABILITIES = (0.48, 0.04, 0.48)
+"""Backwards is as likely as forwards. A few windows are stopped, so that rest is learned in every posture."""
+_TILT_LOG_STD = 0.5
+_IDLE_HAND_SHARE = 0.5
+
+LEAST_AGREEMENT = 0.7
+"""Labels follow the rule if it gives the same for this share of the windows. People place boundaries loosely."""
+LEAST_AGREEMENT_FOR_A_LABEL = 0.4
+"""Where it agrees on less of any one label, the user means something else by that word."""
+
+# The jitter of a good tracker, in the signals' units.
+_TOOL_NOISE = 0.0005
+_CLOSURE_NOISE = 0.025
+_JOINT_NOISE = 0.003
+_DRIFT_SHARE = 0.25
+"""Each sample adds this share of the jitter to a random walk."""
+NOISE_FACTORS = (0.2, 2.0)
+"""The range by which noise is scaled. New footage may be tracked better or worse than the teaching footage."""
+
+_ACTIVITY_ROWS = 6
+"""A row's activity is judged by the change from 0.2 s before it to 0.2 s after it."""
+_GRIPPING_CHANGE = 0.05
+_MOVING_CHANGE = 0.005
+_WAITING, _MOVING, _GRIPPING = range(3)
+_STEP_BOUNDS_S = OFFSETS_S[-1] + TICK_S * np.arange(-TAPS, 2)
 
 
-class Replays(NamedTuple):
+class TrainingWindows(NamedTuple):
+    """The augmented windows, with what the map is to learn from each."""
+
     rows: Array
-    """Where on the tape each window has its middle."""
+    """The row of the sequence on which each window is centred."""
     windows: Array
-    words: Array
+    """Shaped (windows, samples, signals)."""
+    labels: Array
     steps: Array
-    """Without noise: the joints' last two steps in each window, and the one that follows it."""
-    by_rule: bool
-    """Whether the words are the default predicates, in their usual sense."""
+    """The joints' last two steps in each window and the one that follows it, without noise: (windows, 3, joints)."""
+    follows_rule: bool
+    """Whether the labels are the default predicates, in their usual sense."""
 
 
-def replay(tape: Tape, count: int, random: np.random.Generator) -> Replays:
-    rows = _draw_rows(tape, count, random)
-    words = tape.words[rows]
-    by_rule = _follows_default_rule(tape, rows[words != UNLABELLED])
-    varied = random.random(count) < VARIED_SHARE * by_rule
-    speeds = np.where(varied, VARIED_SPEED_FACTOR, SPEED_FACTOR) ** random.uniform(-1, 1, count)
-    speeds[varied] *= random.choice((-1, 0, 1), varied.sum(), p=(0.48, 0.04, 0.48))
-    windows = cut(tape.signals, rows, speeds)
-    windows[..., CLOSURE] *= random.uniform(*GRIP_FACTORS, (count, 1))
-    windows[varied] = _vary(windows[varied], random)
-    renamed = default_predicates(windows[varied])
-    words[varied] = np.where(np.isin(renamed, list(set(words))) | tape.derived, renamed, UNLABELLED)
-    steps = np.diff(cut(tape.signals[:, JOINTS], rows, speeds, _STEP_BOUNDS_S), axis=1)
-    return Replays(rows, windows + _noise(tape.errors, windows.shape, random), words, steps, by_rule)
+def augment(sequence: SignalSequence, errors: Array, count: int, random: np.random.Generator) -> TrainingWindows:
+    """Draw `count` varied windows. `errors` are the tracker's own, shaped (rows, signals), and may have no rows."""
+    rows = _draw_rows(sequence, count, random)
+    labels = sequence.labels[rows]
+    follows_rule = _follows_default_rule(sequence, rows[labels != UNLABELLED])
+    is_strong = random.random(count) < STRONG_SHARE * follows_rule
+
+    speeds = np.where(is_strong, STRONG_SPEED_FACTOR, MILD_SPEED_FACTOR) ** random.uniform(-1, 1, count)
+    speeds[is_strong] *= random.choice(_DIRECTIONS, is_strong.sum(), p=_DIRECTION_PROBABILITIES)
+    varied = windows(sequence.signals, rows, speeds)
+    varied[..., CLOSURE] *= random.uniform(*GRIP_FACTORS, (count, 1))
+    varied[is_strong] = _tilt_and_idle(varied[is_strong], random)
+
+    new_labels = default_predicates(varied[is_strong])
+    if sequence.has_user_labels:
+        new_labels = np.where(np.isin(new_labels, list(set(labels))), new_labels, UNLABELLED)
+    labels[is_strong] = new_labels
+
+    steps = np.diff(windows(sequence.signals[:, JOINTS], rows, speeds, _STEP_BOUNDS_S), axis=1)
+    return TrainingWindows(rows, varied + _noise(errors, varied.shape, random), labels, steps, follows_rule)
 
 
-def _draw_rows(tape: Tape, count: int, random: np.random.Generator) -> Array:
+def _draw_rows(sequence: SignalSequence, count: int, random: np.random.Generator) -> Array:
     """The rarer of waiting, moving and gripping are drawn more often, so that long waits crowd nothing out."""
-    change = np.abs(tape.signals[tape.logged + 6] - tape.signals[tape.logged - 6])
-    kinds = np.where(change[:, CLOSURE] > 0.05, 2, change[:, TOOL].sum(axis=1) > 0.005)
-    chances = np.bincount(kinds)[kinds] ** -0.5
-    return random.choice(tape.logged, count, p=chances / chances.sum())
+    rows = sequence.logged_rows
+    change = np.abs(sequence.signals[rows + _ACTIVITY_ROWS] - sequence.signals[rows - _ACTIVITY_ROWS])
+    is_gripping = change[:, CLOSURE] > _GRIPPING_CHANGE
+    is_moving = change[:, TOOL].sum(axis=1) > _MOVING_CHANGE
+    activities = np.select([is_gripping, is_moving], [_GRIPPING, _MOVING], _WAITING)
+    weights = np.bincount(activities)[activities] ** -0.5
+    return random.choice(rows, count, p=weights / weights.sum())
 
 
-def _follows_default_rule(tape: Tape, labelled: Array) -> bool:
-    words = tape.words[labelled]
-    if not len(words) or not set(words) <= set(DEFAULT_PREDICATES):
+def _follows_default_rule(sequence: SignalSequence, labelled_rows: Array) -> bool:
+    labels = sequence.labels[labelled_rows]
+    used = set(labels)
+    if not used or not used <= set(DEFAULT_PREDICATES):
         return False
-    agree = default_predicates(cut(tape.signals[:, : JOINTS.start], labelled)) == words
-    return agree.mean() > LEAST_AGREEMENT and all(agree[words == word].mean() > LEAST_FOR_A_WORD for word in set(words))
+    agrees = default_predicates(windows(sequence.signals[:, : JOINTS.start], labelled_rows)) == labels
+    least_for_a_label = min(agrees[labels == label].mean() for label in used)
+    return bool(agrees.mean() > LEAST_AGREEMENT and least_for_a_label > LEAST_AGREEMENT_FOR_A_LABEL)
 
 
-def _vary(windows: Array, random: np.random.Generator) -> Array:
-    """Make each path steeper or flatter, and give half of them a hand that stays as it was at some other moment."""
-    middles = windows[..., HEIGHT].mean(axis=1, keepdims=True)
-    windows[..., HEIGHT] = middles + (windows[..., HEIGHT] - middles) * random.lognormal(0, 0.5, middles.shape)
-    swapped = np.flatnonzero(random.random(len(windows)) < 0.5)
-    windows[swapped, :, CLOSURE] = windows[random.permutation(swapped), :1, CLOSURE]
-    return windows
+def _tilt_and_idle(varied: Array, random: np.random.Generator) -> Array:
+    """Make each path steeper or flatter, and give some a hand that stays as it was in another window."""
+    middles = varied[..., HEIGHT].mean(axis=1, keepdims=True)
+    tilts = random.lognormal(0, _TILT_LOG_STD, middles.shape)
+    varied[..., HEIGHT] = middles + (varied[..., HEIGHT] - middles) * tilts
+    idle = np.flatnonzero(random.random(len(varied)) < _IDLE_HAND_SHARE)
+    varied[idle, :, CLOSURE] = varied[random.permutation(idle), :1, CLOSURE]
+    return varied
 
 
 def _noise(errors: Array, shape: tuple[int, ...], random: np.random.Generator) -> Array:
-    """A little jitter and drift, and stretches of the tracker's own errors, which are larger on new footage."""
-    sizes = np.full(shape[2], _JOINT_NOISE, np.float32)
-    sizes[TOOL], sizes[CLOSURE] = _TOOL_NOISE, _CLOSURE_NOISE
+    """A little jitter and drift, and stretches of the tracker's own errors."""
+    count, _, columns = shape
+    stds = np.full(columns, _JOINT_NOISE, np.float32)
+    stds[TOOL] = _TOOL_NOISE
+    stds[CLOSURE] = _CLOSURE_NOISE
     jitter, drift = random.standard_normal((2, *shape), np.float32)
-    noise = sizes * (jitter + 0.25 * drift.cumsum(axis=1))
+    noise = stds * (jitter + _DRIFT_SHARE * drift.cumsum(axis=1))
     if len(errors):
-        noise += cut(errors, random.integers(len(errors), size=shape[0]))
-    noise *= (random.choice((-1, 1), shape[0]) * random.uniform(*NOISE_FACTORS, shape[0]))[:, None, None]
+        noise += windows(errors, random.integers(len(errors), size=count))
+    factors = random.choice((-1, 1), count) * random.uniform(*NOISE_FACTORS, count)
+    noise *= factors[:, None, None]
     return noise

@@ -1,4 +1,4 @@
-"""The default predicates, worked out from a joint log. Only teach uses this rule, to name the units."""
+"""The rule that gives the default predicates from a joint log. Only training uses it, to label the units."""
 
 import numpy as np
 
@@ -6,19 +6,31 @@ from armsight.description.features import OFFSETS_S, SAMPLE_S
 from armsight.description.signals import CLOSURE, HEIGHT, TOOL
 from armsight.values import Array
 
-GRIP_RATE, REST_SPEED, STEEP, CLOSED = 0.15, 0.01, 0.6, 0.2
-TOOL_SPAN_S, HAND_SPAN_S = 0.8, 0.6
+GRIP_RATE = 0.15
+"""Fingers that cover more than this share of their range in a second are grasping or releasing."""
+REST_SPEED = 0.01
+"""A tool that covers less than this share of the arm's length in a second is resting."""
+STEEP = 0.6
+"""A tool whose vertical speed is more than this share of its speed is stretching up or down."""
+CLOSED = 0.2
+"""A hand that is more closed than this is carrying."""
+TOOL_SPAN_S = 0.8
+"""The time over which the tool's velocity is taken."""
+HAND_SPAN_S = 0.6
+"""The time over which the fingers' rate is taken. Their movements are briefer."""
 
 
 def default_predicates(windows: Array) -> Array:
-    """The word for the middle of each window of signals: the first of these tests that holds."""
-    velocity, grip = _rate(windows[..., TOOL], TOOL_SPAN_S), _rate(windows[..., CLOSURE], HAND_SPAN_S)
+    """Label the middle of each window of signals, by the first test that holds."""
+    velocity = _rate(windows[..., TOOL], TOOL_SPAN_S)
+    grip_rate = _rate(windows[..., CLOSURE], HAND_SPAN_S)
     speed = np.linalg.norm(velocity, axis=1)
-    usual_speed = np.median(np.linalg.norm(np.diff(windows[..., TOOL], axis=1), axis=2), axis=1) / SAMPLE_S
+    step_lengths = np.linalg.norm(np.diff(windows[..., TOOL], axis=1), axis=2)
+    median_speed = np.median(step_lengths, axis=1) / SAMPLE_S
     tests = {
-        "Grasping": grip > GRIP_RATE,
-        "Releasing": grip < -GRIP_RATE,
-        "Resting": np.minimum(speed, usual_speed) < REST_SPEED,
+        "Grasping": grip_rate > GRIP_RATE,
+        "Releasing": grip_rate < -GRIP_RATE,
+        "Resting": np.minimum(speed, median_speed) < REST_SPEED,
         "Stretching-up": velocity[:, HEIGHT] > STEEP * speed,
         "Stretching-down": velocity[:, HEIGHT] < -STEEP * speed,
         "Carrying": windows[..., CLOSURE].mean(axis=1) > CLOSED,

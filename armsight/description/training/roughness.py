@@ -1,4 +1,4 @@
-"""How jerky an arm is from frame to frame. A smooth filter would carry each jerk of a teleoperated arm forward."""
+"""Measure how jerky an arm is. A smooth filter would carry each jerk of a teleoperated arm forward."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,36 +7,45 @@ import numpy as np
 
 from armsight.description.arsom import Arsom
 from armsight.description.describer import Describer
-from armsight.description.training.sequences import Demonstration, runs
+from armsight.description.training.sequences import UnbrokenLog
 from armsight.geometry.arm import Arm
 from armsight.values import Array, Posture
 
 CHOICES = (0.0, 0.2, 0.5, 0.8)
-_FRAMES = 200
-_LOG_DEVIATION = 1e-3
+"""From a programmed arm to a teleoperated one."""
+_MOST_ROWS = 200
+"""Each choice is tried on a stretch of up to this many rows, which is enough to rank them."""
+_LOG_STD = 1e-3
+"""The log stands in for a tracker that is this exact, in the scaler's scales."""
 
 
-def with_fitted_roughness(arsom: Arsom, arm: Arm, demonstrations: Sequence[Demonstration]) -> Arsom:
-    """Keep the roughness that best predicts the busiest stretch of the logs."""
-    stretches = [
-        (shown.times[part], shown.joints[part])
-        for shown in demonstrations
-        for run in runs(shown.times, shown.joints)
-        for part in np.array_split(run, 1 + len(run) // _FRAMES)
-    ]
-    times, joints = max(stretches, key=lambda stretch: _distance(arsom, arm, stretch[1][1:], stretch[1][:-1]))
-    covariance = np.diag((_LOG_DEVIATION * arsom.gauge.scales) ** 2)
-
-    def miss(trial: Arsom) -> float:
-        describer, predicted = Describer(trial, arm), []
-        for time, row in zip(times, joints, strict=True):
-            posture = Posture(row, covariance)
-            predicted.append((describer.predict(time) or posture).joints)
-            describer.observe(time, posture)
-        return _distance(arsom, arm, np.array(predicted), joints)
-
-    return min((replace(arsom, roughness=roughness) for roughness in CHOICES), key=miss)
+def with_fitted_roughness(arsom: Arsom, arm: Arm, logs: Sequence[UnbrokenLog]) -> Arsom:
+    """Give the map the roughness that best predicts the busiest stretch of the logs."""
+    times, joints = _busiest_stretch(arsom, arm, logs)
+    trials = [replace(arsom, roughness=roughness) for roughness in CHOICES]
+    return min(trials, key=lambda trial: _prediction_error(trial, arm, times, joints))
 
 
-def _distance(arsom: Arsom, arm: Arm, joints: Array, others: Array) -> float:
-    return float(np.linalg.norm(arm.difference(joints, others) / arsom.gauge.scales, axis=1).sum())
+def _busiest_stretch(arsom: Arsom, arm: Arm, logs: Sequence[UnbrokenLog]) -> tuple[Array, Array]:
+    stretches: list[tuple[Array, Array]] = []
+    for log in logs:
+        count = 1 + len(log.times) // _MOST_ROWS
+        stretches += zip(np.array_split(log.times, count), np.array_split(log.joints, count), strict=True)
+    travels = [_total_distance(arsom, arm, joints[1:], joints[:-1]) for _, joints in stretches]
+    return stretches[np.argmax(travels)]
+
+
+def _prediction_error(arsom: Arsom, arm: Arm, times: Array, joints: Array) -> float:
+    covariance = np.diag((_LOG_STD * arsom.scaler.scales) ** 2)
+    describer = Describer(arsom, arm)
+    predicted = []
+    for time, row in zip(times, joints, strict=True):
+        posture = Posture(row, covariance)
+        prediction = describer.predict(time) or posture
+        predicted.append(prediction.joints)
+        describer.observe(time, posture)
+    return _total_distance(arsom, arm, np.array(predicted), joints)
+
+
+def _total_distance(arsom: Arsom, arm: Arm, joints: Array, others: Array) -> float:
+    return float(np.linalg.norm(arm.difference(joints, others) / arsom.scaler.scales, axis=1).sum())

@@ -5,7 +5,7 @@ import pytest
 from minisom import MiniSom
 
 from armsight.description.arsom import Arsom, step_moments
-from armsight.description.signals import CLOSURE, HEIGHT, Gauge
+from armsight.description.signals import CLOSURE, HEIGHT, SignalScaler
 from armsight.description.training import Demonstration, train_arsom
 from armsight.description.training.som import AutoregressiveMap
 from armsight.errors import ArmsightError
@@ -74,7 +74,8 @@ def test_the_users_own_words_are_learned(rename):
     [({"screwing": 0.8, "unscrewing": -0.8, "waiting": 0}, 6), ({"fast": 1.0, "slow": 0.3, "back": -1.3}, 0)],
 )
 def test_words_for_a_joints_turn_and_for_pace_are_learned(speeds, joint):
-    times, order = np.arange(0, 18, 0.1), list(speeds) * 3
+    times = np.arange(0, 18, 0.1)
+    order = list(speeds) * 3
     joints = HOME + np.cumsum(np.repeat([speeds[word] for word in order], 20) / 10)[:, None] * np.eye(8)[joint]
     labels = tuple(Movement(word, 2 * i, 2 * i + 2) for i, word in enumerate(order))
     taught = train_arsom(spider(), [Demonstration(times, joints, labels)])
@@ -85,14 +86,18 @@ def test_a_movement_that_no_label_names_is_unknown():
     def without_descents(word, *_):
         return None if word == "Stretching-down" else word
 
-    taught, unseen = train_arsom(spider(), [relabelled(demonstration(1), without_descents)]), demonstration(7)
+    taught = train_arsom(spider(), [relabelled(demonstration(1), without_descents)])
+    unseen = demonstration(7)
     told = movements(taught, unseen.times, unseen.joints)
     assert all(share_of(without_descents(m.predicate) or UNKNOWN, m.start, m.end, told) > 0.5 for m in unseen.labels)
 
 
 def test_one_label_of_each_kind_is_enough_even_with_gaps_in_the_log():
-    shown, unseen = demonstration(1), demonstration(7)
-    shown.joints[200:260], shown.joints[300, 2], shown.seen[::7] = np.nan, np.nan, np.nan
+    shown = demonstration(1)
+    unseen = demonstration(7)
+    shown.joints[200:260] = np.nan
+    shown.joints[300, 2] = np.nan
+    shown.seen[::7] = np.nan
     firsts = {label.predicate: label for label in reversed(shown.labels)}
     taught = train_arsom(spider(), [replace(shown, labels=tuple(firsts.values()))])
     assert recognised(unseen.labels, movements(taught, unseen.times, unseen.joints)) == 1
@@ -100,7 +105,9 @@ def test_one_label_of_each_kind_is_enough_even_with_gaps_in_the_log():
 
 def test_an_arm_with_no_gripper_only_reaches_and_rests(tmp_path):
     (path := tmp_path / "bare.urdf").write_text(spider_urdf().replace("prismatic", "fixed"))
-    arm, shown, unseen = load_arm(path), demonstration(1), demonstration(7)
+    arm = load_arm(path)
+    shown = demonstration(1)
+    unseen = demonstration(7)
     taught = train_arsom(arm, [Demonstration(shown.times, shown.joints[:, :7])])
     same = {"Grasping": "Resting", "Releasing": "Resting", "Carrying": "Seizing"}
     labels = relabelled(unseen, lambda word, *_: same.get(word, word)).labels
@@ -109,15 +116,18 @@ def test_an_arm_with_no_gripper_only_reaches_and_rests(tmp_path):
 
 
 def test_an_arm_that_was_only_shown_still_knows_no_other_movement():
-    times, unseen = np.arange(20) / 10, demonstration(7, 4)
+    times = np.arange(20) / 10
+    unseen = demonstration(7, 4)
     taught = train_arsom(spider(), [Demonstration(times, np.tile(HOME, (20, 1)))])
     assert words(movements(taught, unseen.times, unseen.joints)) == ["Resting", UNKNOWN]
 
 
 @pytest.mark.parametrize("up", [(0, 0, -1), (1, 0, 0), (0, 0.6, 0.8)])
 def test_height_is_measured_against_gravity(up):
-    arm, joints = replace(spider(), up=np.array(up, float)), demonstration(1).joints
-    signals, tool = Gauge.from_log(arm, joints).read(arm, joints), arm.tool_pose(joints)[:, :3, 3] / arm.length
+    arm = replace(spider(), up=np.array(up, float))
+    joints = demonstration(1).joints
+    signals = SignalScaler.from_log(arm, joints).signals(arm, joints)
+    tool = arm.tool_pose(joints)[:, :3, 3] / arm.length
     np.testing.assert_allclose(signals[:, HEIGHT], tool @ up)
     np.testing.assert_allclose(np.linalg.norm(signals[:, :3], axis=1), np.linalg.norm(tool, axis=1))
 
@@ -129,18 +139,20 @@ def test_closure_follows_the_fingers_whichever_way_the_joint_counts(tmp_path):
     (path := tmp_path / "reversed.urdf").write_text(text)
     joints = demonstration(1).joints
     for arm, log in ((spider(), joints), (load_arm(path), joints * [*[1] * 7, -1])):
-        closure = Gauge.from_log(arm, log).read(arm, log)[:, CLOSURE]
+        closure = SignalScaler.from_log(arm, log).signals(arm, log)[:, CLOSURE]
         np.testing.assert_allclose(closure, (0.07 - joints[:, 7]) / 0.04, atol=1e-3)
 
 
 def test_the_batch_update_finds_the_filter_that_made_the_steps_and_minisoms_own_prototypes():
     random = np.random.default_rng(0)
-    features, earlier = random.normal(size=(500, 3)), random.normal(size=(500, 2, 4))
+    features = random.normal(size=(500, 3))
+    earlier = random.normal(size=(500, 2, 4))
     steps = np.concatenate([earlier, -0.6 * earlier[:, :1] + 1.4 * earlier[:, 1:]], axis=1)
-    som, plain = AutoregressiveMap((4, 5), features), MiniSom(4, 5, 3, sigma=5 / 3, learning_rate=1)
+    som = AutoregressiveMap((4, 5), features)
+    plain = MiniSom(4, 5, 3, sigma=5 / 3, learning_rate=1)
     plain.pca_weights_init(features)
-    lessons = np.hstack([features, step_moments(steps)])
-    som.update(lessons, som.winner(lessons)[0], 0, 10)
+    targets = np.hstack([features, step_moments(steps)])
+    som.update(targets, som.winner(targets)[0], 0, 10)
     plain.train_batch_offline(features, 1)
     np.testing.assert_allclose(som.weights[:, -2:], np.tile((-0.6, 1.4), (20, 1)), atol=0.02)
     np.testing.assert_allclose(som.get_weights()[..., :3], plain.get_weights(), atol=1e-9)
