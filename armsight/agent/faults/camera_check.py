@@ -1,42 +1,48 @@
-"""A view that is no longer the taught one: the camera has turned, its lens has zoomed, or the arm's base has moved."""
+"""Find a view that is no longer the taught one: the camera has turned, its lens has zoomed, or the base has moved."""
 
-from armsight.agent.faults.registry import Entry, Finding, Ledger
+from armsight.agent.faults.check import Check, CheckInput
+from armsight.agent.faults.registry import FaultEntry, FaultRegistry, Finding
 from armsight.perception.conditions import Conditions
 
 LASTING_S = 1.0
+"""A change that passes sooner is a jolt, and no fault."""
 CLEAR_SHIFT_PX = 4.0
-"""Beyond the wobble that was seen in teaching."""
+"""A shift must exceed the wobble that was seen in teaching by this much, and twice over."""
 CLEAR_ZOOM = 0.01
 """A lens that focuses by itself changes the picture's size by about half of this."""
 RECALIBRATE = "recalibrate with `armsight calibrate --station`"
 
 
-class CameraCheck:
+class CameraCheck(Check):
     """Raises one fault at a time, for the gravest change of the view."""
 
-    def __init__(self, ledger: Ledger, wobble_px: float, wobble_zoom: float) -> None:
-        self._ledger = ledger
+    def __init__(self, registry: FaultRegistry, wobble_px: float, wobble_zoom: float) -> None:
+        self._registry = registry
         self._limit_px = max(2 * wobble_px, wobble_px + CLEAR_SHIFT_PX)
         self._limit_zoom = max(CLEAR_ZOOM, wobble_zoom)
         self._back_px = (wobble_px + self._limit_px) / 2
-        self._entry: Entry | None = None
+        self._entry: FaultEntry | None = None
         self._nature = ""
         self._since = 0.0
 
     @property
     def has_moved(self) -> bool:
+        """Whether the last frame showed a change, even one that has not lasted yet."""
         return bool(self._nature)
 
-    def observe(self, time: float, conditions: Conditions) -> None:
-        nature, size = self._change(conditions)
+    def observe(self, frame: CheckInput) -> None:
+        """Follow the view's change, and raise or end the fault once that has lasted."""
+        nature, size = self._change(frame.conditions)
         if nature != self._nature and (self._entry or not self._nature):
-            self._since = time
+            self._since = frame.time
         self._nature = nature
         if self._entry and self._entry.finding.nature == nature:
             self._entry.finding = _finding(nature, max(self._entry.finding.size, size, key=abs))
-        elif time - self._since >= LASTING_S:
-            self._ledger.close(self._entry, self._since)
-            self._entry = self._ledger.open(_finding(nature, size), self._since, time, is_firm=True) if nature else None
+        elif frame.time - self._since >= LASTING_S:
+            self._registry.close(self._entry, self._since)
+            self._entry = None
+            if nature:
+                self._entry = self._registry.open(_finding(nature, size), self._since, frame.time, is_firm=True)
 
     def _change(self, conditions: Conditions) -> tuple[str, float]:
         """The nature and size of the change, if there is one. It takes less to keep a fault than to raise it."""

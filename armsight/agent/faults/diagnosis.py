@@ -1,4 +1,4 @@
-"""Tell what is wrong with one joint's reading, from the course of its error.
+"""Tell what is wrong with one joint's reading, from how its error changes over time.
 
 From its onset on, an offset's error is constant, a drift's is a ramp and a flipped sign's is twice the reading. A stuck
 sensor keeps its reading while the joint is seen to move. An offset is the answer unless another fits clearly better.
@@ -10,29 +10,57 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armsight.agent.faults.comparison import DEGREES_OF_FREEDOM, wrap_angles
 from armsight.agent.faults.registry import Finding
 from armsight.geometry.arm import Arm
 from armsight.values import Array
 
-CLEAR = 4.0
-"""Deviations."""
-EXPLAINED, EXPLAINED_SHARE = 3.0, 0.8
-"""A cause explains an error if it comes within so many deviations of it for this share of the time."""
+CLEAR_STDS = 4.0
+"""An error of this many stds is clearly there."""
+AGREEING_STDS = 1.5
+"""An error within this many stds is no sign of a fault."""
+EXPLAINED_STDS = 3.0
+EXPLAINED_SHARE = 0.8
+"""A cause explains an error if it comes within `EXPLAINED_STDS` of it for this share of the time."""
 ROUGHLY = 0.25
 """A simple cause that misses by less than this share of the error is near enough, where no other fits."""
-RIVAL = 1.3
+RIVAL_RATIO = 1.3
 """Two readings whose misfits are within this ratio explain an error equally well."""
 NEAR_GAIN = 0.15
+"""A gain this near to 1 means a stalled joint, and this near to 2 a flipped sign."""
 _ONSETS = 60
+"""The number of onsets that are tried."""
+_LARGEST_QUANTILE = 0.95
+"""The largest error is taken here, so that a few bad frames do not set it."""
+
+# A cause is judged by its cost against an offset's, with a margin for each row so that noise alone decides nothing.
+_MARGIN_A_ROW = 0.05
+_DRIFT_COST_SHARE = 0.85
+_FLIP_COST_SHARE = 0.7
+_HUGE_STDS = 5 * CLEAR_STDS
+"""An error this large does not equal twice the reading by chance, so a flip need only fit about as well."""
+_HUGE_FLIP_COST_SHARE = 1.2
+_WIDE_MARGINS = 10
+
+_HELD_SHARE_OF_ERROR = 0.03
+"""A reading that moves by less than this share of the error is held."""
+_HELD_SHARE_OF_TIME = 0.9
+_RANGE_QUANTILES = (0.02, 0.98)
+"""The range of an error, without a few bad frames."""
 
 
-class Course(NamedTuple):
-    """One joint's error over time, with the whole log beside it: (rows, joints)."""
+class ErrorHistory(NamedTuple):
+    """One joint's error over time."""
 
     times: Array
     errors: Array
-    deviations: Array
+    stds: Array
     logs: Array
+    """The whole log at those times, shaped (rows, joints)."""
+
+    def is_from(self, time: float) -> Array:
+        """Mark the rows from this time on, and always the last."""
+        return self.times >= min(time, self.times[-1])
 
 
 class Dependence(NamedTuple):
@@ -43,10 +71,13 @@ class Dependence(NamedTuple):
     intercept: float
 
     def at(self, logs: Array) -> Array:
+        """Compute the error for readings shaped (..., joints)."""
         return self.intercept + self.gain * logs[..., self.source]
 
 
 class Diagnosis(NamedTuple):
+    """The cause of one joint's error."""
+
     nature: str
     onset: float
     size: float
@@ -54,13 +85,18 @@ class Diagnosis(NamedTuple):
     dependence: Dependence | None = None
 
 
-def diagnose(course: Course, joint: int, slides: bool, earliest: float, latest: float) -> Diagnosis:
+class _Fit(NamedTuple):
+    cost: float
+    onset_index: int
+
+
+def diagnose(history: ErrorHistory, joint: int, slides: bool, earliest: float, latest: float) -> Diagnosis:
     """Name the cause of a joint's error. Its onset is sought between `earliest` and `latest`."""
-    simple, expected = _simple_cause(course, joint, slides, earliest, latest)
-    is_late = course.times >= min(latest, course.times[-1])
-    late = Course(*(column[is_late] for column in course))
-    misses = np.abs(_wrap(course.errors - expected, slides))[is_late]
-    if _explains(misses, late.deviations):
+    simple, expected = _simple_cause(history, joint, slides, earliest, latest)
+    is_late = history.is_from(latest)
+    late = ErrorHistory(*(column[is_late] for column in history))
+    misses = np.abs(_wrap(history.errors - expected, slides))[is_late]
+    if _explains(misses, late.stds):
         return simple
     dependence = _dependence(late)
     if dependence:
@@ -78,7 +114,7 @@ def describe(arm: Arm, joints: tuple[int, ...], diagnosis: Diagnosis) -> Finding
     slides = arm.slides[joints[0]]
     nature, _, size, dependence = diagnosis
     source, gain, _ = dependence or Dependence(0, 0.0, 0.0)
-    amount = spell(abs(size), slides)
+    amount = format_size(abs(size), slides)
     what = {
         "offset": f"reads {amount} {'more' if size > 0 else 'less'} than is seen",
         "drift": f"drifts {'up' if size > 0 else 'down'} by {amount} a second",
@@ -97,69 +133,93 @@ def describe(arm: Arm, joints: tuple[int, ...], diagnosis: Diagnosis) -> Finding
     return Finding("encoder", nature, names, size, unit, f"The encoder of {' or '.join(names)} {what}{stop}{doubt}")
 
 
-def spell(size: float, slides: bool) -> str:
-    """A length or an angle, in the unit that people use for it."""
+def format_size(size: float, slides: bool) -> str:
+    """Write a length or an angle in the unit that people use for it."""
     if not slides:
         return f"{np.degrees(size):.3g} degrees"
     return f"{1000 * size:.3g} mm" if abs(size) < 1 else f"{size:.3g} m"
 
 
-def _simple_cause(course: Course, joint: int, slides: bool, earliest: float, latest: float) -> tuple[Diagnosis, Array]:
-    """The best of an offset, a drift, a stuck sensor and a flipped sign, with the errors that it would give."""
-    times, errors, deviations, logs = course
+def _simple_cause(
+    history: ErrorHistory, joint: int, slides: bool, earliest: float, latest: float
+) -> tuple[Diagnosis, Array]:
+    """The best of a stuck sensor, a flipped sign, a drift and an offset, with the errors that it would give."""
+    times, errors, stds, logs = history
     readings = logs[:, joint]
-    weights = deviations**-2
+    is_late = history.is_from(latest)
+    largest = _largest(errors[is_late])
+    level = np.sort(errors[is_late])[is_late.sum() // 2]
+    unwrapped = np.where(is_late, level + _wrap(errors - level, slides), errors)
+
+    stuck_since = _stuck_since(history._replace(errors=unwrapped), readings, is_late, largest, slides)
+    if stuck_since is not None:
+        return Diagnosis("stuck", float(np.clip(stuck_since, earliest, latest)), largest), errors
+
     onsets = np.linspace(earliest, latest, _ONSETS if latest > earliest else 1)
-    since = times - onsets[:, None]
-    since[:, -1] = since[:, -1].clip(1e-3)
-    begun = since >= 0
-    late = times >= min(latest, times[-1])
-    level = errors[late][np.argsort(errors[late])[late.sum() // 2]]
-    levelled = np.where(late, level + _wrap(errors - level, slides), errors)
+    elapsed = times - onsets[:, None]
+    elapsed[:, -1] = elapsed[:, -1].clip(1e-3)  # Every onset has at least the last row after it.
+    has_begun = elapsed >= 0
+    ramps = elapsed.clip(0)
+    weights = stds**-2
+    offsets = has_begun @ (weights * unwrapped) / (has_begun @ weights)
+    rates = ramps @ (weights * unwrapped) / (ramps**2 @ weights)
 
-    def best(expected: Array) -> tuple[float, int]:
-        costs = np.log1p(_wrap(errors - expected, slides) ** 2 * weights / 4).sum(axis=1)
-        return float(costs.min()), int(costs.argmin())
+    def best_onset(expected: Array) -> _Fit:
+        costs = np.log1p(_wrap(errors - expected, slides) ** 2 * weights / DEGREES_OF_FREEDOM).sum(axis=1)
+        return _Fit(float(costs.min()), int(costs.argmin()))
 
-    ramps = since.clip(0)
-    offsets = begun @ (weights * levelled) / (begun @ weights)
-    rates = ramps @ (weights * levelled) / (ramps**2 @ weights)
-    offset_cost, offset_at = min(best(begun * offsets[:, None]), best(begun * level))
-    drift_cost, drift_at = best(ramps * rates[:, None])
-    flip_cost, flip_at = best(begun * 2 * readings)
-    usual = float(np.median(deviations[late]))
-    largest = _largest(errors[late])
-    margin = 0.05 * late.sum()
+    offset = min(best_onset(has_begun * offsets[:, None]), best_onset(has_begun * level))
+    drift = best_onset(ramps * rates[:, None])
+    flip = best_onset(has_begun * 2 * readings)
 
-    still = np.abs(_wrap(readings - np.median(readings[late]), slides)) <= 0.03 * abs(largest)
-    if still[late].mean() > 0.9:
-        first = min(int(np.flatnonzero(np.r_[True, ~still & ~late])[-1]), len(times) - 1)
-        sharp = levelled[first:][deviations[first:] <= 2 * usual]
-        if np.ptp(np.quantile(sharp, [0.02, 0.98])) > max(CLEAR * usual, abs(largest) / 2):
-            agreed = times[(np.abs(errors) < 1.5 * deviations) & ~late]
-            onset = float(np.clip(agreed.max(initial=times[first]), earliest, latest))
-            return Diagnosis("stuck", onset, largest), errors
-    is_no_coincidence = abs(largest) > 5 * CLEAR * usual and flip_cost < 1.2 * offset_cost + 10 * margin
-    if (is_no_coincidence or flip_cost < 0.7 * offset_cost - margin) and flip_cost < drift_cost + 10 * margin:
-        return Diagnosis("flipped", float(onsets[flip_at]), largest), 2 * readings
-    if drift_cost < 0.85 * offset_cost - margin:
-        return Diagnosis("drift", float(onsets[drift_at]), float(rates[drift_at])), ramps[drift_at] * rates[drift_at]
-    offset = float(_wrap(np.median(levelled[begun[offset_at]]), slides))
-    return Diagnosis("offset", float(onsets[offset_at]), offset), np.full_like(errors, offset)
+    margin = _MARGIN_A_ROW * is_late.sum()
+    wide_margin = _WIDE_MARGINS * margin
+    is_huge = abs(largest) > _HUGE_STDS * np.median(stds[is_late])
+    flip_fits_as_well = flip.cost < _HUGE_FLIP_COST_SHARE * offset.cost + wide_margin
+    flip_fits_better = flip.cost < _FLIP_COST_SHARE * offset.cost - margin
+    if (flip_fits_better or (is_huge and flip_fits_as_well)) and flip.cost < drift.cost + wide_margin:
+        return Diagnosis("flipped", float(onsets[flip.onset_index]), largest), 2 * readings
+    if drift.cost < _DRIFT_COST_SHARE * offset.cost - margin:
+        rate = float(rates[drift.onset_index])
+        return Diagnosis("drift", float(onsets[drift.onset_index]), rate), ramps[drift.onset_index] * rate
+    size = float(_wrap(np.median(unwrapped[has_begun[offset.onset_index]]), slides))
+    return Diagnosis("offset", float(onsets[offset.onset_index]), size), np.full_like(errors, size)
 
 
-def _dependence(course: Course) -> Dependence | None:
+def _stuck_since(history: ErrorHistory, readings: Array, is_late: Array, largest: float, slides: bool) -> float | None:
+    """The onset, if the reading is held while the error clearly changes."""
+    times, errors, stds, _ = history
+    moved = np.abs(_wrap(readings - np.median(readings[is_late]), slides))
+    is_held = moved <= _HELD_SHARE_OF_ERROR * abs(largest)
+    if is_held[is_late].mean() <= _HELD_SHARE_OF_TIME:
+        return None
+    last_moving = np.flatnonzero(~is_held & ~is_late).max(initial=-1)
+    first = min(int(last_moving) + 1, len(times) - 1)
+    usual_std = float(np.median(stds[is_late]))
+    well_seen = errors[first:][stds[first:] <= 2 * usual_std]
+    change = np.ptp(np.quantile(well_seen, _RANGE_QUANTILES))
+    if change <= max(CLEAR_STDS * usual_std, abs(largest) / 2):
+        return None
+    agreeing_times = times[(np.abs(errors) < AGREEING_STDS * stds) & ~is_late]
+    return float(agreeing_times.max(initial=times[first]))
+
+
+def _dependence(history: ErrorHistory) -> Dependence | None:
     """The one reading that the error follows, if there is one and no other does as well."""
+    _, errors, stds, logs = history
     fits = []
-    for source in np.flatnonzero(np.ptp(course.logs, axis=0) > 0).tolist():
-        terms = np.column_stack([course.logs[:, source], np.ones_like(course.errors)]) / course.deviations[:, None]
-        gain, intercept = np.linalg.lstsq(terms, course.errors / course.deviations, rcond=None)[0]
+    for source in np.flatnonzero(np.ptp(logs, axis=0) > 0).tolist():
+        terms = np.column_stack([logs[:, source], np.ones_like(errors)]) / stds[:, None]
+        gain, intercept = np.linalg.lstsq(terms, errors / stds, rcond=None)[0]
         dependence = Dependence(source, float(gain), float(intercept))
-        misses = np.abs(course.errors - dependence.at(course.logs))
-        if _explains(misses, course.deviations):
-            fits.append((float(np.mean((misses / course.deviations) ** 2)), dependence))
-    fits.sort()
-    return fits[0][1] if len(fits) == 1 or (fits and fits[1][0] > RIVAL * fits[0][0]) else None
+        misses = np.abs(errors - dependence.at(logs))
+        if _explains(misses, stds):
+            fits.append((float(np.mean((misses / stds) ** 2)), dependence))
+    if not fits:
+        return None
+    (least_misfit, best), *others = sorted(fits)
+    has_rival = any(misfit <= RIVAL_RATIO * least_misfit for misfit, _ in others)
+    return None if has_rival else best
 
 
 def _nature_of(dependence: Dependence, joint: int) -> str:
@@ -170,13 +230,14 @@ def _nature_of(dependence: Dependence, joint: int) -> str:
     return "flipped" if abs(dependence.gain - 2) < NEAR_GAIN else "scaled"
 
 
-def _explains(misses: Array, deviations: Array) -> bool:
-    return bool(np.mean(misses < EXPLAINED * deviations) >= EXPLAINED_SHARE)
+def _explains(misses: Array, stds: Array) -> bool:
+    return bool(np.mean(misses < EXPLAINED_STDS * stds) >= EXPLAINED_SHARE)
 
 
 def _wrap(values: Array, slides: bool) -> Array:
-    return values if slides else (values + np.pi) % (2 * np.pi) - np.pi
+    return values if slides else wrap_angles(values)
 
 
 def _largest(errors: Array) -> float:
-    return float(errors[np.argsort(np.abs(errors))[int(0.95 * len(errors))]])
+    by_size = errors[np.argsort(np.abs(errors))]
+    return float(by_size[int(_LARGEST_QUANTILE * len(errors))])

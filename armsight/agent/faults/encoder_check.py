@@ -1,7 +1,7 @@
-"""Decide that an encoder is wrong: soon after a jump in the log that the arm did not make, and otherwise with patience.
+"""Find a wrong encoder: soon after a jump in the log that the arm did not make, and otherwise with patience.
 
-Without a jump, suspicion grows while one joint alone explains a large difference, and fades when it does not (a CUSUM).
-The tracker's errors last for seconds, so it is time that counts, and never the number of frames.
+Without a jump, a joint's suspicion grows while it alone explains a large difference, and fades when it does not (a
+CUSUM test). A fault is raised when the suspicion reaches 1.
 """
 
 from collections import deque
@@ -10,112 +10,134 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armsight.agent.faults.alignment import Aligned
+from armsight.agent.faults.alignment import AlignedPair, LogAligner
+from armsight.agent.faults.check import Check, CheckInput
 from armsight.agent.faults.comparison import FITS, Comparison, small_parts
-from armsight.agent.faults.gripper import GripperSteps
+from armsight.agent.faults.gripper import GripperMoves
 from armsight.agent.faults.hand import is_lopsided
-from armsight.agent.faults.jumps import SHARP, Jump, Jumps
-from armsight.agent.faults.open_fault import Case
-from armsight.agent.faults.registry import Ledger
-from armsight.agent.faults.ring_buffer import Trace
+from armsight.agent.faults.jumps import SHARP, Jump, JumpTester
+from armsight.agent.faults.open_fault import OpenEncoderFault
+from armsight.agent.faults.registry import FaultRegistry
+from armsight.agent.faults.ring_buffer import JointBuffer
 from armsight.geometry.arm import Arm, joint_units
 from armsight.values import Array
 
-SUSPECT, GLARING = 4.5, 9.0
-"""Deviations at which suspicion begins to grow, and grows fastest."""
-PROOF_S, SMALL_PART_PROOF_S = 2.5, 8.0
-BIAS = np.radians(0.4)
-"""The least deviation of an error that lasts: links sag, and a calibration is less true far from where it was made."""
-WIDEST = np.radians(4)
-"""A joint whose deviation is larger cannot be checked."""
-WIDEST_OF_TRAVEL = 0.15
-RIVAL = 6.0
-"""A joint that leaves at most this much more misfit than the best fits too."""
-ALIGNED = 0.8
+SUSPECT_STDS = 4.5
+"""Suspicion begins to grow at an error of this many stds."""
+GLARING_STDS = 9.0
+"""It grows fastest from here on."""
+PROOF_S = 2.5
+"""The least time in which suspicion reaches 1. Few of the tracker's own large errors last so long."""
+SMALL_PART_PROOF_S = 8.0
+"""The same for the last joint and the gripper, which are misjudged for longer."""
+MOST_SUSPICION = 1.5
+"""It bounds the time that suspicion takes to fade."""
+LEAST_SUSPICION_TO_BLAME = 0.5
+"""The joint that fits best may be another than the most suspected, but must have this much suspicion itself."""
 UNMOVED_FADING = 0.25
+"""A sensor that does not move may agree by chance, so its suspicion fades more slowly."""
+
+LEAST_STD = np.radians(0.4)
+"""The least std of an error that lasts: links sag, and a calibration is less true far from where it was made."""
+WIDEST_STD = np.radians(4)
+"""A joint whose std is larger cannot be checked."""
+WIDEST_GRIPPER_STD = 0.15
+"""The same for the gripper, as a share of its travel."""
+GROSS_DIFFERENCE = 3
+"""A difference of this many of the widest stds is a disagreement, whichever joint is to blame."""
+RIVAL_MISFIT = 6.0
+"""A joint that leaves at most this much more misfit than the best, on average, fits too."""
+RIVAL_MISFIT_IN_A_FRAME = 3 * RIVAL_MISFIT
+PARALLEL_COSINE = 0.8
+"""Two axes that are this nearly parallel may be impossible to tell apart."""
 HALF_TURN = np.radians(165)
 """A hand that is not lopsided looks the same after half a turn, so the tracker may be that far off."""
 REMEMBERED = 600
+"""The comparisons in which an onset is sought: about a minute's."""
 
 
-class Verdict(NamedTuple):
+class EncoderVerdict(NamedTuple):
     """What one frame says of the encoders."""
 
     unchecked: Array
-    """The joints that are neither found faulty nor seen to be right."""
-    is_troubled: bool
+    """A mask of the joints that are neither found faulty nor seen to be right."""
+    is_troubled: bool = False
     """Whether there is a difference that no open fault explains."""
-    leftover: float
+    leftover: float = 0.0
     """The misfit for each joint that remains if one more joint is blamed. It is 0 if the log fits as it is."""
 
 
-class EncoderCheck:
+class EncoderCheck(Check):
     """Raises a fault for each joint whose reading alone explains a difference from the picture."""
 
-    def __init__(self, arm: Arm, ledger: Ledger) -> None:
+    def __init__(self, arm: Arm, registry: FaultRegistry, aligner: LogAligner) -> None:
         self._arm = arm
-        self._ledger = ledger
-        self._jumps = Jumps(arm)
-        self._gripper_steps = GripperSteps()
-        indices = np.arange(len(arm.joints))
+        self._registry = registry
+        self._aligner = aligner
+        self._jumps = JumpTester(arm)
+        self._gripper_moves = GripperMoves()
+        count = len(arm.joints)
         self._small_parts = small_parts(arm)
         self._proof_s = np.where(self._small_parts, SMALL_PART_PROOF_S, PROOF_S)
-        self._widest = np.where(
-            indices == arm.gripper, WIDEST_OF_TRAVEL * np.minimum(arm.upper - arm.lower, 1), WIDEST * joint_units(arm)
-        )
-        self._bias = BIAS * joint_units(arm)
-        self._suspicion = np.zeros(len(indices))
-        self._since = np.zeros(len(indices))
+        self._least_stds = LEAST_STD * joint_units(arm)
+        travels = np.minimum(arm.upper - arm.lower, 1)
+        is_gripper = np.arange(count) == arm.gripper
+        self._widest_stds = np.where(is_gripper, WIDEST_GRIPPER_STD * travels, WIDEST_STD * joint_units(arm))
+        self._suspicion = np.zeros(count)
+        self._suspected_since = np.zeros(count)
         self._past: deque[Comparison] = deque(maxlen=REMEMBERED)
-        self._cases: list[Case] = []
+        self._faults: list[OpenEncoderFault] = []
+        self.verdict = EncoderVerdict(np.ones(count, bool))
+        """That of the last frame."""
+
+    @property
+    def faulty(self) -> Array:
+        """A mask of the joints with an open fault."""
+        faulty = np.zeros(len(self._suspicion), bool)
+        for fault in self._open_faults:
+            faulty[list(fault.joints)] = True
+        return faulty
 
     @property
     def doubted(self) -> Array:
-        """The joints whose readings say nothing about the time."""
+        """A mask of the joints that are faulty, or probably so after a jump."""
         return self.faulty | self._jumps.suspects()
 
-    def read(self, log: Trace) -> list[Jump]:
-        """Take the log's newest reading, and give the sharp jumps that it shows."""
+    def find_jumps(self, log: JointBuffer) -> list[Jump]:
+        """Take the log's newest reading, and give the sharp jumps that it shows in the arm's joints."""
         jumps = self._jumps.find(log)
         for jump in jumps:
-            for case in self._cases:
-                case.note_jump(jump)
+            for fault in self._faults:
+                fault.note_jump(jump)
             if jump.joint != self._arm.gripper and not self.faulty[jump.joint]:
-                before = next((past for past in reversed(self._past) if past.time < jump.time), None)
-                self._jumps.propose(jump, before.errors[jump.joint] if before else 0.0)
+                errors_before = (past.errors[jump.joint] for past in reversed(self._past) if past.time < jump.time)
+                self._jumps.propose(jump, next(errors_before, 0.0))
         return [jump for jump in jumps if jump.sharpness > SHARP and jump.joint != self._arm.gripper]
 
-    def judge(self, time: float, pair: Aligned, model_misfit: float, step: float) -> Verdict:
-        """Raise and clear faults. `model_misfit` runs from 0 to 1, where the arm's model does not fit the picture."""
-        heeding = partial(self._compare, pair)
-        now = heeding(())
+    def observe(self, frame: CheckInput) -> None:
+        """Judge the aligner's newest pair: raise and end faults, and set `verdict`."""
+        pair = self._aligner.pair
+        if pair is None:
+            self.verdict = EncoderVerdict(np.ones(len(self._suspicion), bool))
+            return
+        now = self._compare(pair, ())
         self._past.append(now)
-        for case in self._open_cases:
-            case.follow(heeding(case.joints), step)
-        self._cases = self._open_cases
-        for jump in self._jumps.weigh(now, heeding, step):
-            if not self.faulty[jump.joint]:
-                self._open((jump.joint,), (jump.time, jump.time), time)
-                self._cases[-1].entry.is_firm = jump.sharpness > SHARP and now.leftovers[jump.joint] < FITS * now.count
-        self._check_gripper(time, pair, model_misfit)
-        deviations = now.tempered_deviations
-        scores = np.nan_to_num(np.abs(now.errors) / np.maximum(deviations, self._bias))
-        is_blurred = deviations > self._widest
-        can_tell = np.isfinite(now.errors) & (~is_blurred | (scores > SUSPECT))
-        self._suspect(time, now, scores, can_tell, 1 - model_misfit, step)
-        disagrees = ~self.faulty & ((scores > SUSPECT) | (np.abs(now.difference) > 3 * self._widest))
-        tolerated = FITS * max(now.count, 1)
-        unsure = ~self.faulty & (is_blurred | (now.leftovers.min() > tolerated))
-        return Verdict(
-            unchecked=np.isnan(now.errors) | disagrees | unsure,
-            is_troubled=now.misfit > tolerated or bool(disagrees.any()),
-            leftover=(now.misfit > tolerated) * (1 - model_misfit) ** 2 * now.leftovers.min() / max(now.count, 1),
-        )
+        for fault in self._open_faults:
+            fault.follow(self._compare(pair, fault.joints), frame.step)
+        self._faults = self._open_faults
+        self._test_jumps(frame, pair, now)
+        self._test_gripper(frame, pair)
 
-    def diagnose(self) -> None:
+        stds = now.tempered_stds
+        scores = np.nan_to_num(np.abs(now.errors) / np.maximum(stds, self._least_stds))
+        is_blurred = stds > self._widest_stds
+        self._weigh_suspicion(frame, now, scores, is_blurred)
+        self.verdict = self._conclude(frame, now, scores, is_blurred)
+
+    def update_diagnoses(self) -> None:
         """Bring the findings of the open faults up to date."""
-        for case in self._open_cases:
-            case.diagnose()
+        for fault in self._open_faults:
+            fault.update_diagnosis()
 
     def forget(self) -> None:
         """Drop all suspicions, because something else explains them."""
@@ -124,74 +146,98 @@ class EncoderCheck:
         self._past.clear()
 
     @property
-    def faulty(self) -> Array:
-        """A mask of the joints with an open fault."""
-        faulty = np.zeros(len(self._suspicion), bool)
-        for case in self._open_cases:
-            faulty[list(case.joints)] = True
-        return faulty
-
-    @property
-    def _open_cases(self) -> list[Case]:
-        return [case for case in self._cases if case.entry in self._ledger]
+    def _open_faults(self) -> list[OpenEncoderFault]:
+        return [fault for fault in self._faults if fault.entry in self._registry]
 
     @cached_property
-    def _has_even_hand(self) -> Array:
+    def _hides_half_turn(self) -> Array:
         """A mask with the last joint in it, if half a turn of that cannot be seen."""
         last = self._arm.chain_joints[-1]
-        is_even = self._small_parts[last] and not self._arm.slides[last] and not is_lopsided(self._arm, last)
-        return (np.arange(len(self._suspicion)) == last) & is_even
+        is_symmetric = self._small_parts[last] and not self._arm.slides[last] and not is_lopsided(self._arm, last)
+        return (np.arange(len(self._suspicion)) == last) & is_symmetric
 
-    def _compare(self, pair: Aligned, heeded: tuple[int, ...]) -> Comparison:
-        """Faulty joints have no say about the others, and nor do the small parts, which are often misseen."""
-        doubted = self.faulty | self._small_parts
-        doubted[list(heeded)] = False
-        return Comparison.of(*pair, doubted)
+    def _compare(self, pair: AlignedPair, included: tuple[int, ...]) -> Comparison:
+        """Faulty joints are ignored unless they are `included`, and so are the small parts."""
+        ignored = self.faulty | self._small_parts
+        ignored[list(included)] = False
+        return Comparison.of(pair.log_time, pair.log, pair.difference, pair.covariance, ignored)
 
-    def _check_gripper(self, time: float, pair: Aligned, model_misfit: float) -> None:
+    def _test_jumps(self, frame: CheckInput, pair: AlignedPair, now: Comparison) -> None:
+        for jump in self._jumps.test(now, partial(self._compare, pair), frame.step):
+            if not self.faulty[jump.joint]:
+                fault = self._raise((jump.joint,), (jump.time, jump.time), frame.time)
+                fault.entry.is_firm = jump.sharpness > SHARP and now.leftovers[jump.joint] < FITS * now.count
+
+    def _test_gripper(self, frame: CheckInput, pair: AlignedPair) -> None:
         gripper = self._arm.gripper
         if gripper is None or self.faulty[gripper]:
             return
         reading = pair.log[gripper]
         seen = reading - pair.difference[gripper]
-        deviation = np.sqrt(pair.covariance[gripper, gripper])
-        onset = self._gripper_steps.observe(pair.log_time, reading, seen, deviation, model_misfit)
+        std = np.sqrt(pair.covariance[gripper, gripper])
+        onset = self._gripper_moves.observe(pair.log_time, reading, seen, std, frame.conditions.misfit)
         if onset is not None:
-            self._cases.append(
-                Case(self._arm, self._ledger, (gripper,), self._past, (onset, onset), time, is_stuck=True)
+            onsets = (onset, onset)
+            self._faults.append(
+                OpenEncoderFault(self._arm, self._registry, (gripper,), self._past, onsets, frame.time, is_stuck=True)
             )
 
-    def _suspect(self, time: float, now: Comparison, scores: Array, can_tell: Array, trust: float, step: float) -> None:
-        fits = now.leftovers < min(now.leftovers.min() + 3 * RIVAL, FITS * now.count)
-        gains = ((scores * fits - SUSPECT) / (GLARING - SUSPECT)).clip(-1, 1)
-        gains = np.where(gains > 0, trust * gains, gains)
-        if len(self._past) > 1:  # A sensor that does not move may agree by chance.
-            gains = np.where((gains < 0) & (now.log == self._past[-2].log), gains * UNMOVED_FADING, gains)
+    def _weigh_suspicion(self, frame: CheckInput, now: Comparison, scores: Array, is_blurred: Array) -> None:
+        """The worse the arm's model fits the picture, the less a frame counts against any encoder."""
+        explains = now.leftovers < min(now.leftovers.min() + RIVAL_MISFIT_IN_A_FRAME, FITS * now.count)
+        gains = ((scores * explains - SUSPECT_STDS) / (GLARING_STDS - SUSPECT_STDS)).clip(-1, 1)
+        gains = np.where(gains > 0, (1 - frame.conditions.misfit) * gains, gains)
+        if len(self._past) > 1:
+            is_unmoved = now.log == self._past[-2].log
+            gains = np.where((gains < 0) & is_unmoved, gains * UNMOVED_FADING, gains)
+
+        can_tell = np.isfinite(now.errors) & (~is_blurred | (scores > SUSPECT_STDS))
         is_half_turn = np.abs(now.errors) > HALF_TURN
-        if is_half_turn.any():
-            can_tell = can_tell & ~(is_half_turn & self._has_even_hand)
-        self._since[self._suspicion == 0] = now.time
-        self._suspicion = (self._suspicion + can_tell * gains * step / self._proof_s).clip(0, 1.5)
+        if is_half_turn.any():  # The hand's shape is slow to examine, and seldom needed.
+            can_tell &= ~(is_half_turn & self._hides_half_turn)
+
+        self._suspected_since[self._suspicion == 0] = now.time
+        self._suspicion = (self._suspicion + can_tell * gains * frame.step / self._proof_s).clip(0, MOST_SUSPICION)
         self._suspicion[self.faulty] = 0
-        if self._suspicion.max() >= 1 and gains[self._suspicion.argmax()] > 0:
-            self._accuse(time, now)
-
-    def _accuse(self, time: float, now: Comparison) -> None:
-        """Name the joint that fits best, with its rival if their axes line up. With any other rival, wait."""
         suspect = int(self._suspicion.argmax())
-        since = self._since[suspect]
-        leftovers = np.mean([past.leftovers for past in self._past if past.time >= since] or [now.leftovers], axis=0)
-        rivals = [int(joint) for joint in np.argsort(leftovers) if leftovers[joint] < leftovers.min() + RIVAL]
-        rivals = [suspect] if self._small_parts[suspect] else rivals
-        if self._suspicion[rivals[0]] < 0.5 or len(rivals) > 2 or (len(rivals) == 2 and not self._line_up(rivals, now)):
-            return
-        self._open(tuple(rivals), (min(self._past[0].time, since), since), time)
+        if self._suspicion[suspect] >= 1 and gains[suspect] > 0:
+            self._blame(suspect, now, frame.time)
 
-    def _line_up(self, joints: list[int], now: Comparison) -> bool:
-        moves = self._arm.tool_jacobian(np.nan_to_num(now.log - now.difference))
-        a, b = np.where(self._arm.slides, moves[:3], moves[3:]).T[joints]
-        return bool(abs(a @ b) > ALIGNED * np.linalg.norm(a) * np.linalg.norm(b))
+    def _blame(self, suspect: int, now: Comparison, time: float) -> None:
+        """Name the joint that fits best, with its rival if their axes are parallel. With any other rival, wait."""
+        since = self._suspected_since[suspect]
+        joints = (suspect,) if self._small_parts[suspect] else self._best_fitting(since, now)
+        is_clear = len(joints) == 1 or (len(joints) == 2 and self._are_parallel(joints, now))
+        if is_clear and self._suspicion[joints[0]] >= LEAST_SUSPICION_TO_BLAME:
+            self._raise(joints, (min(self._past[0].time, since), since), time)
 
-    def _open(self, joints: tuple[int, ...], onsets: tuple[float, float], time: float) -> None:
-        self._cases.append(Case(self._arm, self._ledger, joints, self._past, onsets, time))
+    def _best_fitting(self, since: float, now: Comparison) -> tuple[int, ...]:
+        recent = [past for past in self._past if past.time >= since] or [now]
+        leftovers = np.mean([past.leftovers for past in recent], axis=0)
+        return tuple(int(joint) for joint in np.argsort(leftovers) if leftovers[joint] < leftovers.min() + RIVAL_MISFIT)
+
+    def _are_parallel(self, joints: tuple[int, ...], now: Comparison) -> bool:
+        jacobian = self._arm.tool_jacobian(np.nan_to_num(now.log - now.difference))
+        axes = np.where(self._arm.slides, jacobian[:3], jacobian[3:]).T
+        one, other = axes[list(joints)]
+        return bool(abs(one @ other) > PARALLEL_COSINE * np.linalg.norm(one) * np.linalg.norm(other))
+
+    def _raise(self, joints: tuple[int, ...], onsets: tuple[float, float], time: float) -> OpenEncoderFault:
+        fault = OpenEncoderFault(self._arm, self._registry, joints, self._past, onsets, time)
+        self._faults.append(fault)
         self._suspicion[:] = 0
+        return fault
+
+    def _conclude(self, frame: CheckInput, now: Comparison, scores: Array, is_blurred: Array) -> EncoderVerdict:
+        is_sound = ~self.faulty
+        is_gross = np.abs(now.difference) > GROSS_DIFFERENCE * self._widest_stds
+        disagrees = is_sound & ((scores > SUSPECT_STDS) | is_gross)
+        count = max(now.count, 1)
+        is_unsure = is_sound & (is_blurred | (now.leftovers.min() > FITS * count))
+        fits = now.is_within(FITS)
+        trust = 1 - frame.conditions.misfit
+        return EncoderVerdict(
+            unchecked=np.isnan(now.errors) | disagrees | is_unsure,
+            is_troubled=not fits or bool(disagrees.any()),
+            leftover=0.0 if fits else trust**2 * now.leftovers.min() / count,
+        )

@@ -1,106 +1,170 @@
-"""Ways in which a whole log can be wrong while every encoder is right."""
+"""Test the ways in which a whole log can be wrong while every encoder is right: its units, its order, or a stop."""
 
-from itertools import combinations
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from armsight.agent.faults.comparison import FITS, FREE
+from armsight.agent.faults.comparison import DEGREES_OF_FREEDOM, FITS, IGNORED_VARIANCE
 from armsight.agent.faults.registry import Finding
 from armsight.geometry.arm import Arm, joint_units
+from armsight.geometry.joint_series import TURN
 from armsight.values import Array
 
-TURN = 2 * np.pi
+IMPOSSIBLE_TRAVELS = 4
+"""No offset puts a sliding joint this many times as far out as its limit."""
+IMPOSSIBLE_SHARE = 0.2
+"""A column is in other units if more than this share of its values is impossible. Fewer may be strays."""
+CLEARLY_BETTER = 4
+"""Another reading of the log must divide the misfit by this."""
+DEGREES_BETTER = 10
+"""Units are called degrees if converting them divides the misfit by this."""
+MOVING_SHARE = 0.1
+"""An arm has moved if its tool has covered this share of its length."""
+_RANGE_QUANTILES = (0.1, 0.9)
+"""The range of the tool's places, without a few bad frames."""
+_UNCHANGED = 1e-9
+_LEAST_TOLERANCE = 0.005
+"""In radians. A column need not follow a joint more closely, however well the joint is seen."""
+_OWN_COLUMN_BONUS = 0.3
+"""A joint keeps its own column unless another follows it clearly better."""
+_MISSING_GAP = 1e3
+"""An empty column is no match for any joint but its own."""
+_REMEDY = "Give radians and metres, or a mapping file."
 
 
-class Stretch(NamedTuple):
-    """Some seconds of the log and of the postures seen, row by row."""
+class LogExcerpt(NamedTuple):
+    """Some seconds of the log and of the postures that were seen, row by row."""
 
+    times: Array
     logs: Array
     postures: Array
     covariances: Array
 
+    @classmethod
+    def of(cls, rows: Iterable[tuple[float, Array, Array, Array]]) -> Self:
+        """Stack rows that each hold a time, a reading, a posture's joints and their covariance."""
+        return cls(*map(np.array, zip(*rows, strict=True)))
 
-def misfits(arm: Arm, stretch: Stretch, logs: Array) -> tuple[float, float]:
-    """The usual misfit for each joint of a reading of the log: as it is, and with the best single joint to blame."""
-    differences = arm.difference(logs, stretch.postures)
-    unknown = np.isnan(differences)
-    precisions = np.linalg.inv(stretch.covariances + FREE * unknown[:, None] * np.eye(len(arm.joints)))
-    differences[unknown] = 0
+    @property
+    def variances(self) -> Array:
+        """Those of the postures, shaped (rows, joints)."""
+        return self.covariances.diagonal(axis1=1, axis2=2)
+
+
+class UsualMisfit(NamedTuple):
+    """The median misfit for each joint over an excerpt."""
+
+    plain: float
+    leftover: float
+    """What remains if the one joint that explains most is blamed."""
+
+
+def usual_misfit(arm: Arm, excerpt: LogExcerpt, logs: Array) -> UsualMisfit:
+    """Compare a reading of the log, in place of the excerpt's own, with the excerpt's postures. NaN is ignored."""
+    differences = arm.difference(logs, excerpt.postures)
+    is_unknown = np.isnan(differences)
+    differences[is_unknown] = 0
+    counts = (~is_unknown).sum(axis=1).clip(1)
+    precisions = np.linalg.inv(excerpt.covariances + IGNORED_VARIANCE * is_unknown[:, None] * np.eye(len(arm.joints)))
     pulls = (precisions @ differences[..., None])[..., 0]
-    whole, counts = (pulls * differences).sum(axis=1), (~unknown).sum(axis=1).clip(1)
-    leftovers = whole[:, None] - pulls**2 / precisions.diagonal(axis1=1, axis2=2)
-    return float(np.median(whole / counts)), float(np.median(leftovers / counts[:, None], axis=0).min())
+    misfits = (pulls * differences).sum(axis=1)
+    leftovers = misfits[:, None] - pulls**2 / precisions.diagonal(axis1=1, axis2=2)
+    return UsualMisfit(float(np.median(misfits / counts)), float(np.median(leftovers / counts[:, None], axis=0).min()))
 
 
-def impossible(arm: Arm, logs: Array) -> Array:
-    """Values that no offset, wrap or sign would give."""
+def is_impossible(arm: Arm, logs: Array) -> Array:
+    """Mark the values that no offset, wrap or sign would give."""
     reach = np.maximum(-arm.lower, arm.upper)
-    return np.abs(logs) > np.where(arm.slides, 4 * reach, reach + TURN)
-
-
-def explain(arm: Arm, stretch: Stretch) -> Finding | None:
-    """Other units, another order, or a log that has stopped."""
-    logs, names = stretch.logs, np.array(arm.joint_names)
-    present, beyond = np.isfinite(logs).sum(axis=0) > 0, impossible(arm, logs).mean(axis=0) > 0.2
-    plain, single = misfits(arm, stretch, logs)
-    is_gripper = np.arange(len(names)) == arm.gripper
-
-    def is_better(reading: Array) -> bool:
-        """Where one faulty encoder explains as much, the reading must follow two joints' moves: one may be chance."""
-        misfit = misfits(arm, stretch, reading)[0]
-        changed = np.abs(reading - logs).max(axis=0) > 0
-        deviations = np.sqrt(np.median(stretch.covariances.diagonal(axis1=1, axis2=2), axis=0))
-        follows = (stretch.postures.std(axis=0) > 2 * deviations)[changed].sum() > 1 and misfit < single + 1
-        return misfit < FITS and plain > max(4 * misfit, FITS) and (single > 2 * misfit + 2 or bool(follows))
-
-    def finding(nature: str, joints: Array, message: str) -> Finding:
-        return Finding("log", nature, tuple(names[joints].tolist()), joints.sum(), "joints", message)
-
-    turning = ~arm.slides & ~is_gripper & present
-    if turning.any() and (is_better(np.where(turning, np.radians(logs), np.nan)) or (beyond & turning).sum() > 1):
-        in_degrees = misfits(arm, stretch, np.where(turning, np.radians(logs), np.nan))[0] < plain / 10
-        units = "degrees" if in_degrees else "other units"
-        return finding("units", present, f"The joint log is in {units}. Give radians and metres, or a mapping file.")
-    if beyond.any():
-        what = f"The joint log has {', '.join(names[beyond])} far beyond the URDF's limits, so in other units."
-        return finding("units", beyond, f"{what} Give radians and metres, or a mapping file.")
-    columns = _best_columns(arm, stretch)
-    if (moved := columns != np.arange(len(names))).any() and is_better(logs[:, columns]):
-        where = ", ".join(
-            f"{names[column]} holds {names[joint]}" for joint, column in enumerate(columns) if moved[joint]
-        )
-        return finding("order", moved, f"The joint log is in another order: {where}. Rename its columns.")
-    if single > FITS and is_frozen(logs) and is_moving(arm, stretch):
-        return finding(
-            "frozen", present, "The joint log keeps its values while the arm is seen to move. Has it stopped?"
-        )
-    return None
+    return np.abs(logs) > np.where(arm.slides, IMPOSSIBLE_TRAVELS * reach, reach + TURN)
 
 
 def is_frozen(logs: Array) -> bool:
-    return not (np.abs(np.diff(logs, axis=0)) > 1e-9).any()
+    """Whether no value changes from row to row."""
+    return not (np.abs(np.diff(logs, axis=0)) > _UNCHANGED).any()
 
 
-def is_moving(arm: Arm, stretch: Stretch) -> bool:
-    """Whether the tool is seen to cover a tenth of the arm's length."""
-    tools = arm.tool_pose(stretch.postures)[:, :3, 3]
-    return bool(np.linalg.norm(np.ptp(np.quantile(tools, [0.1, 0.9], axis=0), axis=0)) > arm.length / 10)
+def is_moving(arm: Arm, excerpt: LogExcerpt) -> bool:
+    """Whether the tool is seen to cover a good part of the arm's length."""
+    tools = arm.tool_pose(excerpt.postures)[:, :3, 3]
+    ranges = np.ptp(np.quantile(tools, _RANGE_QUANTILES, axis=0), axis=0)
+    return bool(np.linalg.norm(ranges) > MOVING_SHARE * arm.length)
 
 
-def _best_columns(arm: Arm, stretch: Stretch) -> Array:
-    """For each joint the column that follows it best: cheapest pairs first, then swaps while they help."""
-    tolerances = np.sqrt(stretch.covariances.diagonal(axis1=1, axis2=2)) + 0.005 * joint_units(arm)
-    gaps = arm.difference(stretch.logs[:, :, None], stretch.postures[:, None]) / tolerances[:, None]
-    count = len(arm.joints)
-    costs = np.log1p(np.where(np.isnan(gaps), 1e3 * (1 - np.eye(count)), gaps) ** 2 / 4).mean(axis=0).T - 0.3 * np.eye(
-        count
-    )
-    columns = np.full(count, -1)
-    for joint, column in zip(*np.unravel_index(costs.argsort(axis=None), costs.shape), strict=True):
-        if columns[joint] < 0 and column not in columns:
-            columns[joint] = column
-    for a, b in [*combinations(range(count), 2)] * 2:
-        if costs[a, columns[b]] + costs[b, columns[a]] < costs[a, columns[a]] + costs[b, columns[b]]:
-            columns[[a, b]] = columns[[b, a]]
-    return columns
+def explain(arm: Arm, excerpt: LogExcerpt) -> Finding | None:
+    """Find the first hypothesis that explains the excerpt: other units, another order, or a log that has stopped."""
+    as_logged = usual_misfit(arm, excerpt, excerpt.logs)
+    for hypothesis in (_other_units, _other_order, _stopped):
+        finding = hypothesis(arm, excerpt, as_logged)
+        if finding:
+            return finding
+    return None
+
+
+def log_finding(arm: Arm, nature: str, joints: Array, message: str) -> Finding:
+    """Make the finding of a `log` fault that affects the joints in this mask."""
+    names = tuple(arm.joint_names[joint] for joint in np.flatnonzero(joints))
+    return Finding("log", nature, names, len(names), "joints", message)
+
+
+def logged_joints(excerpt: LogExcerpt) -> Array:
+    """Mark the joints for which the log has any value."""
+    return np.isfinite(excerpt.logs).any(axis=0)
+
+
+def _other_units(arm: Arm, excerpt: LogExcerpt, as_logged: UsualMisfit) -> Finding | None:
+    is_logged = logged_joints(excerpt)
+    is_beyond = is_impossible(arm, excerpt.logs).mean(axis=0) > IMPOSSIBLE_SHARE
+    is_angle = is_logged & ~arm.slides & (np.arange(len(arm.joints)) != arm.gripper)
+    converted = np.where(is_angle, np.radians(excerpt.logs), np.nan)
+    if is_angle.any() and (_is_better(arm, excerpt, converted, as_logged) or (is_beyond & is_angle).sum() > 1):
+        in_degrees = usual_misfit(arm, excerpt, converted).plain < as_logged.plain / DEGREES_BETTER
+        units = "degrees" if in_degrees else "other units"
+        return log_finding(arm, "units", is_logged, f"The joint log is in {units}. {_REMEDY}")
+    if is_beyond.any():
+        names = ", ".join(np.array(arm.joint_names)[is_beyond])
+        message = f"The joint log has {names} far beyond the URDF's limits, so in other units. {_REMEDY}"
+        return log_finding(arm, "units", is_beyond, message)
+    return None
+
+
+def _other_order(arm: Arm, excerpt: LogExcerpt, as_logged: UsualMisfit) -> Finding | None:
+    _, columns = linear_sum_assignment(_column_costs(arm, excerpt))
+    is_moved = columns != np.arange(len(columns))
+    if not is_moved.any() or not _is_better(arm, excerpt, excerpt.logs[:, columns], as_logged):
+        return None
+    names = arm.joint_names
+    where = ", ".join(f"{names[columns[joint]]} holds {names[joint]}" for joint in np.flatnonzero(is_moved))
+    return log_finding(arm, "order", is_moved, f"The joint log is in another order: {where}. Rename its columns.")
+
+
+def _stopped(arm: Arm, excerpt: LogExcerpt, as_logged: UsualMisfit) -> Finding | None:
+    if as_logged.leftover > FITS and is_frozen(excerpt.logs) and is_moving(arm, excerpt):
+        message = "The joint log keeps its values while the arm is seen to move. Has it stopped?"
+        return log_finding(arm, "frozen", logged_joints(excerpt), message)
+    return None
+
+
+def _is_better(arm: Arm, excerpt: LogExcerpt, reading: Array, as_logged: UsualMisfit) -> bool:
+    """Whether this reading of the log fits, where the log as it is does not, and no faulty encoder is as likely.
+
+    Where one faulty encoder explains as much, the reading must follow two joints' moves, since one may be chance.
+    """
+    misfit = usual_misfit(arm, excerpt, reading).plain
+    if not (misfit < FITS and as_logged.plain > max(CLEARLY_BETTER * misfit, FITS)):
+        return False
+    beats_one_encoder = as_logged.leftover > 2 * (misfit + 1)
+    matches_one_encoder = misfit < as_logged.leftover + 1
+    is_changed = np.abs(reading - excerpt.logs).max(axis=0) > 0
+    has_moved = excerpt.postures.std(axis=0) > 2 * np.sqrt(np.median(excerpt.variances, axis=0))
+    return beats_one_encoder or (matches_one_encoder and bool((has_moved & is_changed).sum() > 1))
+
+
+def _column_costs(arm: Arm, excerpt: LogExcerpt) -> Array:
+    """How badly each column follows each joint, shaped (joints, columns)."""
+    is_own = np.eye(len(arm.joints))
+    tolerances = np.sqrt(excerpt.variances) + _LEAST_TOLERANCE * joint_units(arm)
+    gaps = arm.difference(excerpt.logs[:, :, None], excerpt.postures[:, None]) / tolerances[:, None]
+    gaps = np.where(np.isnan(gaps), _MISSING_GAP * (1 - is_own), gaps)
+    return np.log1p(gaps**2 / DEGREES_OF_FREEDOM).mean(axis=0).T - _OWN_COLUMN_BONUS * is_own

@@ -1,4 +1,4 @@
-"""Number the faults, and collect what has to be told."""
+"""Number the faults of all checks, and collect the records that are to be reported."""
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from armsight.values import Fault
 
 
 class Finding(NamedTuple):
-    """What is known of a fault so far. Its closing record may know better than its first."""
+    """What is known of a fault so far. The fields are those of `Fault`."""
 
     kind: str
     nature: str
@@ -20,8 +20,8 @@ class Finding(NamedTuple):
 
 
 @dataclass(eq=False)
-class Entry:
-    """A fault that was raised, with the latest finding on it."""
+class FaultEntry:
+    """A fault as it was raised, with the latest finding on it. Its closing record takes that finding."""
 
     fault: Fault
     finding: Finding
@@ -29,22 +29,22 @@ class Entry:
     """Whether its cause is beyond doubt, so that no other explanation may replace it."""
 
 
-class Ledger:
+class FaultRegistry:
     """The open faults of all checks."""
 
     def __init__(self) -> None:
         self._count = 0
-        self._open: list[Entry] = []
-        self._news: list[Fault] = []
+        self._open: list[FaultEntry] = []
+        self._updates: list[Fault] = []
 
-    def __contains__(self, entry: Entry | None) -> bool:
+    def __contains__(self, entry: FaultEntry | None) -> bool:
         """Whether the entry has been neither closed nor replaced."""
         return entry in self._open
 
     def open(
         self, finding: Finding, start: float, now: float, *, is_firm: bool = False, explains_since: float = np.inf
-    ) -> Entry:
-        """Raise a fault.
+    ) -> FaultEntry:
+        """Raise a fault whose onset was at `start`.
 
         It replaces the open faults that were raised from `explains_since` on and are not firm. The first of them goes
         on as this fault, and the others end with its finding.
@@ -55,32 +55,33 @@ class Ledger:
             self.close(other, now)
         if replaced:
             self._open.remove(replaced[0])
-            first = replaced[0].fault
-            fault = Fault(id=first.id, start=first.start, raised=first.raised, **_fields(finding))
+            fault = replace(replaced[0].fault, **_fields(finding))
         else:
             self._count += 1
-            fault = Fault(id=self._count, start=float(start), raised=now, **_fields(finding))
-        self._news.append(fault)
-        self._open.append(Entry(fault, finding, is_firm))
-        return self._open[-1]
+            fault = Fault(id=self._count, start=float(start), raised=now, end=None, **_fields(finding))
+        entry = FaultEntry(fault, finding, is_firm)
+        self._updates.append(fault)
+        self._open.append(entry)
+        return entry
 
-    def close(self, entry: Entry | None, end: float) -> None:
+    def close(self, entry: FaultEntry | None, end: float) -> None:
         """End a fault with its latest finding, if it is open."""
         if entry is not None and entry in self._open:
             self._open.remove(entry)
-            closed = replace(entry.fault, **_fields(entry.finding))
-            self._news.append(replace(closed, end=max(float(end), closed.raised)))
+            end = max(float(end), entry.fault.raised)
+            self._updates.append(replace(entry.fault, end=end, **_fields(entry.finding)))
 
     def close_all(self, end: float) -> None:
+        """End every open fault."""
         for entry in list(self._open):
             self.close(entry, end)
 
-    def take_news(self) -> tuple[Fault, ...]:
-        news = tuple(self._news)
-        self._news = []
-        return news
+    def take_updates(self) -> tuple[Fault, ...]:
+        """Return the faults that were raised or ended since the last call."""
+        updates = tuple(self._updates)
+        self._updates.clear()
+        return updates
 
 
 def _fields(finding: Finding) -> dict[str, Any]:
-    """Those of an open fault with this finding."""
-    return finding._asdict() | {"size": float(finding.size), "end": None}
+    return finding._asdict() | {"size": float(finding.size)}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from armsight.agent.faults.log_hypotheses import Stretch, explain
+from armsight.agent.faults.log_hypotheses import LogExcerpt, explain
 from armsight.simulation.programme import pick_and_place
 from tests.agent.faults.simulated import ARM, NAMES, episode, offset, summary
 
@@ -66,7 +66,7 @@ def test_a_stuck_joint_is_not_taken_for_a_swap_with_a_blurred_one_that_it_comes_
     postures[:, 0], postures[:, 6] = np.linspace(0.05, 0.5, 30).clip(0, 0.2), 0.2
     logs = postures.copy()
     logs[:, 0] = 0.0
-    assert explain(ARM, Stretch(logs, postures, np.array([covariance] * 30))) is None
+    assert explain(ARM, LogExcerpt(np.arange(30) / 10, logs, postures, np.array([covariance] * 30))) is None
 
 
 def test_an_offset_on_an_arm_at_zero_is_taken_for_neither_degrees_nor_another_order():

@@ -22,7 +22,7 @@ def test_each_joint_s_error_is_that_of_whitened_least_squares(seed):
         error, leftover, *_ = np.linalg.lstsq(whiten[:, [joint]], whiten @ difference[:4])
         assert now.errors[joint] == pytest.approx(error[0], abs=0.05)
         assert now.leftovers[joint] == pytest.approx(leftover[0], rel=0.02, abs=0.05)
-        assert now.deviations[joint] == pytest.approx(1 / np.linalg.norm(whiten[:, joint]), rel=0.02)
+        assert now.stds[joint] == pytest.approx(1 / np.linalg.norm(whiten[:, joint]), rel=0.02)
 
 
 @pytest.mark.filterwarnings("error")
