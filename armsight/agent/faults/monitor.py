@@ -10,6 +10,7 @@ from armsight.agent.faults.camera_check import CameraCheck
 from armsight.agent.faults.check import CheckInput
 from armsight.agent.faults.delay_check import DelayCheck
 from armsight.agent.faults.encoder_check import EncoderCheck
+from armsight.agent.faults.freeze_check import FreezeCheck
 from armsight.agent.faults.log_check import LogCheck
 from armsight.agent.faults.rate_check import RateCheck
 from armsight.agent.faults.registry import FaultRegistry
@@ -55,6 +56,7 @@ class FaultMonitor:
 
         self._registry = FaultRegistry()
         self._camera_check = CameraCheck(self._registry, wobble_px, wobble_zoom)
+        self._freeze_check = FreezeCheck(self._registry)
         self._stray_check = StrayCheck(arm, self._registry, self._seen)
         self._rate_check = RateCheck(arm, self._registry, self._aligner)
         self._delay_check = DelayCheck(self._registry, self._aligner)
@@ -94,6 +96,7 @@ class FaultMonitor:
         rows = _without(rows, self._log_check.ruled_out)
         frame = CheckInput(time=self._time, posture=posture, conditions=conditions, log=log, log_rows=rows)
         self._camera_check.observe(frame)
+        self._freeze_check.observe(frame)
         self._has_log = self._has_log or encoders is not None
         if not self._has_log:
             return self._registry.take_updates(), ()
@@ -151,7 +154,7 @@ class FaultMonitor:
             self._stall_check.observe(replace(frame, log=trusted))
         if frame.posture is None:
             return
-        if self._stall_check.is_stalled:
+        if self._stall_check.is_stalled or self._freeze_check.is_open:
             self._aligner.forget()
             self._delay_check.forget()
             self._encoder_check.forget()

@@ -69,7 +69,7 @@ class StallCheck(Check):
     def observe(self, frame: CheckInput) -> None:
         """Measure how far the log has gone since the arm came to rest, and raise the fault once that is far."""
         log = frame.log
-        posture = self._rest if frame.conditions.is_frozen else frame.posture
+        posture = frame.posture
         if posture is None:
             return
         if not self.is_suspected:
@@ -89,7 +89,7 @@ class StallCheck(Check):
         if not self.is_suspected and travel.is_within(SAME_MISFIT):
             return
         self._waited_s += frame.step
-        self._unchanged_s += frame.step * (frame.conditions.is_still or frame.conditions.is_frozen)
+        self._unchanged_s += frame.step * frame.conditions.is_still
         is_due = self._waited_s > self._allowed_lag_s and self._moving_s.max() >= GRADUAL_S
         if self.is_stalled or (is_due and self._has_left(apart, travel, posture)):
             self._report(frame, self._gap(apart, posture))
@@ -151,9 +151,7 @@ class StallCheck(Check):
         self.is_stalled = True
         if self._entry is None or self._entry not in self._registry:
             self._largest_gap = gap
-            self._nature = "stalled"
-            if self._unchanged_s > UNCHANGED_SHARE * self._waited_s:
-                self._nature = "frozen" if frame.conditions.is_frozen else "still"
+            self._nature = "still" if self._unchanged_s > UNCHANGED_SHARE * self._waited_s else "stalled"
             self._entry = self._registry.open(self._finding(), self._since, frame.time, explains_since=self._since)
         self._largest_gap = max(self._largest_gap, gap)
         self._entry.finding = self._finding()
@@ -166,8 +164,5 @@ class StallCheck(Check):
             "Is it blocked, braked or off? If not, the log is not measured on this arm, or the picture is frozen.",
             "still": f"The arm is seen to stand still while its joint log moves on, by up to {gap}. Either the arm "
             "has stalled or the picture is frozen: it has no noise to tell them apart by.",
-            "frozen": f"The picture has stopped changing while the joint log moves on, by up to {gap}. Most likely "
-            "the stream is frozen. If it is not, the arm has stalled.",
         }[self._nature]
-        kind = "camera" if self._nature == "frozen" else "arm"
-        return Finding(kind, self._nature, (), self._largest_gap, "m", message)
+        return Finding("arm", self._nature, (), self._largest_gap, "m", message)

@@ -52,14 +52,6 @@ def test_a_picture_without_noise_gets_both_causes():
     assert "stalled" in fault.message and "frozen" in fault.message
 
 
-def test_a_stream_that_the_tracker_finds_frozen_is_the_camera_s_fault():
-    run = episode(fps=10)
-    run.seen[run.during(8, 16)] = np.nan
-    (fault,) = run.replay(run.truth, is_frozen=run.during(8, 16))
-    assert summary([fault]) == [("camera", "frozen")]
-    assert fault.end == pytest.approx(16, abs=0.5)
-
-
 def test_a_still_picture_with_a_still_log_is_nothing():
     run, _ = stalled(8, fps=10)
     assert run.replay(run.truth, is_still=run.times > 8.5) == []
