@@ -38,7 +38,7 @@ class Agent:
     def __init__(self, arm):
         self.arm, self.movement, self.fault, self.count, self.faults, self.time = arm, None, None, 0, 0, 0.0
 
-    def interpret(self, image, time, encoders=None):
+    def interpret(self, image, time, encoders=None, *, log_rows=None):
         assert image.shape == (SIZE[1], SIZE[0], 3) and image.dtype == np.uint8
         self.time, red = time, image[..., 0].mean() / 255
         told = {"movements": self._movements(time), "settled_until": time, "encoders": encoders}

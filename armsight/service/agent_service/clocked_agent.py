@@ -12,7 +12,9 @@ from armsight.values import Array, Ending, Fault, Interpretation, Movement
 class AgentLike(Protocol):
     """What the service needs of an `Agent`."""
 
-    def interpret(self, image: Array, time: float, encoders: Array | None = None) -> Interpretation:
+    def interpret(
+        self, image: Array, time: float, encoders: Array | None = None, *, log_rows: Array | None = None
+    ) -> Interpretation:
         """Interpret the next frame, taken `time` seconds after the first."""
 
     def finish(self) -> Ending:
@@ -44,7 +46,9 @@ class ClockedAgent:
         """The time of the latest frame."""
         self._begun = False
 
-    def interpret(self, image: Array, time: float, encoders: Array | None) -> Interpretation:
+    def interpret(
+        self, image: Array, time: float, encoders: Array | None, log_rows: Array | None = None
+    ) -> Interpretation:
         """Interpret the next frame. `time` is in seconds, and must rise from frame to frame."""
         time = round(time, 6)  # Once, here, so that the log and the messages cannot round it differently.
         if not self._begun:
@@ -53,7 +57,7 @@ class ClockedAgent:
         elif time <= self.last:
             raise ArmsightError(f"The frame at {time} s follows one at {self.last} s. Send frames in order of time.")
         self.last = time
-        seen = self._agent.interpret(image, round(time - self._origin, 6), encoders)
+        seen = self._agent.interpret(image, round(time - self._origin, 6), encoders, log_rows=log_rows)
         return replace(
             seen,
             time=time,

@@ -50,6 +50,7 @@ class Encoders:
         self._arm = arm
         self._reading = reading or LogReading()
         self._readings: list[list[tuple[float, float]]] = [[] for _ in arm.joints]
+        self._taken_until = -math.inf
         self._lock = threading.Lock()
 
     def report(self, time: float, positions: Mapping[str, float]) -> None:
@@ -66,6 +67,30 @@ class Encoders:
             joints = zip(self._readings, self._arm.slides, strict=True)
             values = np.array([_at(readings, slides, time) for readings, slides in joints])
         return None if np.isnan(values).all() else values
+
+    def take_rows(self, until: float) -> Array:
+        """Return the readings up to a time that are newer than those taken before, shaped (rows, joints).
+
+        There is a row for each time at which any joint was read, in which the other joints keep their last value.
+        """
+        with self._lock:
+            times = sorted({time for each in self._readings for time in _times_between(each, self._taken_until, until)})
+            columns = [[_held(readings, time) for time in times] for readings in self._readings]
+            self._taken_until = max(times, default=self._taken_until)
+        return np.array(columns).T
+
+
+def _times_between(readings: list[tuple[float, float]], start: float, end: float) -> list[float]:
+    """The times of the readings after `start` and up to `end`."""
+    first = bisect_left(readings, (start, math.inf))
+    last = bisect_left(readings, (end, math.inf))
+    return [time for time, _ in readings[first:last]]
+
+
+def _held(readings: list[tuple[float, float]], time: float) -> float:
+    """The value of the last reading up to this time, or NaN."""
+    count = bisect_left(readings, (time, math.inf))
+    return readings[count - 1][1] if count else math.nan
 
 
 def _insert(readings: list[tuple[float, float]], time: float, value: float) -> None:

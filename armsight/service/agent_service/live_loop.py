@@ -119,7 +119,7 @@ class LiveLoop(threading.Thread):
             self._stretch = _Stretch(ClockedAgent(self._station), frame.stretch, offset)
         stretch = self._stretch
         taken = frame.time + stretch.wall_offset - self._latency
-        seen = stretch.agent.interpret(image, taken, self._encoders.at(taken))
+        seen = stretch.agent.interpret(image, taken, self._encoders.at(taken), self._encoders.take_rows(taken))
         self._has_worked = True
         self._may_catch_up = seen.status == "tracking" and (not missed or time.monotonic() - begun < STRIDE_S)
         if seen.movements or seen.faults or taken - stretch.logged > HEARTBEAT_S:

@@ -56,3 +56,15 @@ def test_a_report_under_the_taught_names_gets_the_stations_correction(scene):
     encoders = Encoders(scene.arm, reading)
     encoders.report(0.0, {columns[0]: 90.0, f" {scene.arm.joint_names[1]} ": 0.5})
     assert encoders.at(0.0)[:2] == pytest.approx([0.1 - math.pi / 2, 0.5])
+
+
+def test_each_reading_is_taken_once_even_if_it_arrives_after_its_frame(scene):
+    first, second = scene.arm.joint_names[:2]
+    encoders = Encoders(scene.arm)
+    assert encoders.take_rows(0.0).shape == (0, len(scene.arm.joints))
+    encoders.report(0.01, {first: 0.5})
+    encoders.report(0.02, {second: 0.25})
+    np.testing.assert_equal(encoders.take_rows(0.1)[:, :2], [[0.5, np.nan], [0.5, 0.25]])
+    for time, value in ((0.08, 0.0), (0.09, 0.5), (0.3, 0.75)):
+        encoders.report(time, {first: value})
+    np.testing.assert_equal(encoders.take_rows(0.2)[:, :2], [[0.0, 0.25], [0.5, 0.25]])
