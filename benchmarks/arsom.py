@@ -17,7 +17,7 @@ RATES = (15, 10, 5)
 
 
 def prediction_errors(arm: Arm, recording: Recording, frames: list[Interpretation]) -> list[str]:
-    """Over all frames that follow two tracked ones. The last figure is the error once the frame has been seen."""
+    """Measure three predictions of the next posture, and then the posture itself, wherever two tracked frames lead."""
     times = np.array([frame.time for frame in frames])
     nothing = np.full(len(arm.joints), np.nan)
     seen = np.array([frame.posture.joints if frame.posture else nothing for frame in frames])

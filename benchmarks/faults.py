@@ -22,6 +22,8 @@ ONSETS = (0.15, 0.25, 0.4, 0.55, 0.7)
 
 @dataclass
 class Track:
+    """What the tracker saw in one video, with the true log at the frames' times."""
+
     arm: Arm
     wobble_px: float
     times: np.ndarray
@@ -42,18 +44,23 @@ class Track:
         return [fault for fault in (*faults, *monitor.finish()) if fault.end is not None], unchecked
 
     def alarms(self, log):
+        """Replay a log, and give its faults other than delays."""
         return [fault for fault in self.replay(log)[0] if fault.kind != "delay"]
 
     def late(self, delays):
+        """Make the true log late by one delay, or by one for each frame."""
         return np.column_stack([np.interp(self.times - delays, self.times, column) for column in self.truth.T])
 
     def amount(self, joint, degrees):
+        """Convert one of `SIZES_DEG` to this joint's unit."""
         travel = self.arm.upper[joint] - self.arm.lower[joint]
         return degrees / 50 * travel if self.arm.slides[joint] else np.radians(degrees)
 
 
 def watch(station, video, log):
-    agent, rows = station.agent(), []
+    """Track a video once, without its log."""
+    agent = station.agent()
+    rows = []
     for frame in open_footage(video).frames():
         rows.append((frame.time, agent.interpret(frame.image, frame.time).posture, agent.conditions))
     times, postures, conditions = zip(*rows, strict=True)
@@ -64,9 +71,11 @@ def watch(station, video, log):
 
 
 def inject(track, joint, onset, nature, size):
-    """A `slip` is an offset with no jump in the log: it sets in over a second."""
-    log, after = track.truth.copy(), track.times >= onset
-    values, since = log[after, joint], track.times[after] - onset
+    """Put a fault into the true log. A `slip` is an offset with no jump: it sets in over a second."""
+    log = track.truth.copy()
+    after = track.times >= onset
+    values = log[after, joint]
+    since = track.times[after] - onset
     slip = size * (1 - np.cos(np.pi * since.clip(0, 1))) / 2
     changed = {"offset": values + size, "slip": values + slip, "drift": values + size * since}
     log[after, joint] = (changed | {"stuck": values[0], "flipped": -values})[nature]
@@ -101,16 +110,19 @@ def smallest(track, joint, nature, tally):
 
 
 def print_row(*cells):
+    """Print a row of a Markdown table."""
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def print_header(*titles):
+    """Begin a Markdown table."""
     print()
     print_row(*titles)
     print_row(*["---"] * len(titles))
 
 
 def offset_table(track, tally):
+    """Print the smallest offset that is caught on each joint."""
     unchecked = track.replay(track.truth)[1]
     print_header("Joint", "Smallest sudden offset, raised after", "Smallest slip, raised after", "Frames unchecked")
     for joint, name in enumerate(track.arm.joint_names):
@@ -119,6 +131,7 @@ def offset_table(track, tally):
 
 
 def nature_table(track, tally):
+    """Print how often each nature of fault is caught, and named rightly."""
     print_header("Fault, on each joint", "Caught", "Told apart", "Median time to raise", "Median error of the onset")
     for label, nature, degrees in (
         ("offset of 10°", "offset", 10),
@@ -137,7 +150,9 @@ def nature_table(track, tally):
 
 
 def flawed_logs(track):
-    random, turns = np.random.default_rng(0), ~track.arm.slides
+    """Yield a label and a log for each flaw that affects the whole log."""
+    random = np.random.default_rng(0)
+    turns = ~track.arm.slides
     yield "true", track.truth
     for delay in (0.1, 0.3, 1.0, -0.2):
         yield f"{1000 * abs(delay):.0f} ms {'late' if delay > 0 else 'early'}", track.late(delay)
@@ -151,6 +166,7 @@ def flawed_logs(track):
 
 
 def log_table(track):
+    """Print the faults that each flawed log raises."""
     print_header("Log", "Faults")
     for label, log in flawed_logs(track):
         faults = track.replay(log)[0]
@@ -160,6 +176,7 @@ def log_table(track):
 
 
 def report(track):
+    """Print all tables, the false alarms and the monitor's cost."""
     tally = Counter()
     offset_table(track, tally)
     nature_table(track, tally)

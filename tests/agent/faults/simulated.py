@@ -26,7 +26,8 @@ class Episode:
 
     def log(self, joint=0, change=lambda values, since: values, onset=8.0, end=np.inf):
         """The true log, with one joint's values changed for a while."""
-        log, during = self.truth.copy(), (self.times >= onset) & (self.times < end)
+        log = self.truth.copy()
+        during = (self.times >= onset) & (self.times < end)
         log[during, joint] = change(log[during, joint], self.times[during] - onset)
         return log
 
@@ -69,7 +70,8 @@ def episode(seed=0, seconds=24, fps=15, covariance=None, truth=None):
     times, programme = _truth(seconds, fps)
     truth = programme if truth is None else truth(times, programme.copy())
     covariance = np.diag(DEVIATIONS**2) if covariance is None else covariance
-    random, keep = np.random.default_rng(seed), np.exp(-1 / fps)
+    random = np.random.default_rng(seed)
+    keep = np.exp(-1 / fps)
     slow = lfilter([np.sqrt(1 - keep**2)], [1, -keep], random.normal(size=truth.shape), axis=0)
     quick = random.standard_t(3, (len(times), 1)) * random.normal(size=truth.shape)
     return Episode(times, truth, truth + (0.9 * slow + 0.2 * quick) @ np.linalg.cholesky(covariance).T, covariance)

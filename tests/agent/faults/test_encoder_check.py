@@ -197,7 +197,8 @@ def test_without_encoders_nothing_is_unchecked():
 def test_photographs_need_to_agree_on_a_fault():
     run = episode(fps=1)
     order = np.random.default_rng(0).permutation(len(run.times))
-    run.truth, run.seen = run.truth[order], run.seen[order]
+    run.truth = run.truth[order]
+    run.seen = run.seen[order]
     assert run.replay(run.log(1, offset(20), onset=8, end=9), stills=True) == []
     (fault,) = run.replay(run.log(1, offset(10), onset=0), stills=True)
     assert summary([fault]) == [("encoder", "offset", NAMES[1])] and fault.raised <= 3

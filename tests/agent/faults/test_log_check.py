@@ -61,9 +61,11 @@ def test_a_mended_log_is_checked_again():
 
 
 def test_a_stuck_joint_is_not_taken_for_a_swap_with_a_blurred_one_that_it_comes_to_equal():
-    covariance, postures = episode().covariance, np.zeros((30, len(NAMES)))
+    covariance = episode().covariance
+    postures = np.zeros((30, len(NAMES)))
     covariance[6, 6] = 0.1
-    postures[:, 0], postures[:, 6] = np.linspace(0.05, 0.5, 30).clip(0, 0.2), 0.2
+    postures[:, 0] = np.linspace(0.05, 0.5, 30).clip(0, 0.2)
+    postures[:, 6] = 0.2
     logs = postures.copy()
     logs[:, 0] = 0.0
     assert explain(ARM, LogExcerpt(np.arange(30) / 10, logs, postures, np.array([covariance] * 30))) is None

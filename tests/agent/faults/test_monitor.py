@@ -15,7 +15,8 @@ from tests.agent.faults.simulated import ARM, NAMES, episode, offset
 @given(st.integers(0, 1000))
 def test_each_joint_s_error_is_that_of_whitened_least_squares(seed):
     random = np.random.default_rng(seed)
-    root, difference = random.normal(size=(5, 7)), random.normal(size=5)
+    root = random.normal(size=(5, 7))
+    difference = random.normal(size=5)
     now = Comparison.of(0.0, difference, difference, root @ root.T, np.arange(5) == 4)
     whiten = np.linalg.inv(np.linalg.cholesky(root[:4] @ root[:4].T))
     for joint in range(4):
@@ -29,16 +30,16 @@ def test_each_joint_s_error_is_that_of_whitened_least_squares(seed):
 @settings(max_examples=25)
 @given(st.integers(0, 10**6), st.booleans())
 def test_any_log_gives_well_formed_faults(seed, stills):
-    random, run = np.random.default_rng(seed), episode(fps=10)
+    random = np.random.default_rng(seed)
+    run = episode(fps=10)
     log = run.late(random.choice([0, 0, 0.3, -0.3, 3]))
     for _ in range(random.integers(6)):
-        rows, columns = (
-            run.during(*np.sort(random.uniform(-5, 29, 2))),
-            random.random(len(NAMES)) < random.random() ** 2,
-        )
+        rows = run.during(*np.sort(random.uniform(-5, 29, 2)))
+        columns = random.random(len(NAMES)) < random.random() ** 2
         target, cells = (log, np.ix_(rows, columns)) if random.random() < 0.8 else (run.seen, rows)
         wild = [0.0, np.inf, 1e300, 1e3 * target[cells], -target[cells]] if target is log else []
-        target[cells] = (choices := [np.nan, target[cells] + 0.2, *wild])[random.integers(len(choices))]
+        choices = [np.nan, target[cells] + 0.2, *wild]
+        target[cells] = choices[random.integers(len(choices))]
     run.times = np.cumsum(random.choice([0.001, 0.1, 5.0], len(run.times), p=[0.1, 0.88, 0.02]))
     faults = run.replay(log, stills=stills)
     assert [fault.id for fault in faults] == list(range(1, len(faults) + 1))
@@ -59,16 +60,20 @@ def test_a_clock_of_unix_seconds_gives_the_same_faults():
 
 def _footprint(root):
     """The number of objects that the monitor keeps alive."""
-    found, waiting = set(), [root]
+    found = set()
+    waiting = [root]
     while waiting:
-        if id(thing := waiting.pop()) not in found and not isinstance(thing, type):
+        thing = waiting.pop()
+        if id(thing) not in found and not isinstance(thing, type):
             found.add(id(thing))
             waiting += gc.get_referents(thing)
     return len(found)
 
 
 def test_memory_stays_flat_while_a_fault_lasts():
-    run, monitor, sizes = episode(fps=10), FaultMonitor(ARM, 0.5), []
+    run = episode(fps=10)
+    monitor = FaultMonitor(ARM, 0.5)
+    sizes = []
     log = run.log(1, offset(5), onset=0)
     for lap in range(10):
         for time, seen, encoders in zip(run.times + 24 * lap, run.seen, log, strict=True):

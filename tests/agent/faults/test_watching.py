@@ -13,7 +13,9 @@ from tests.agent.faults.simulated import summary
 def watch(taught, *, offset=0.0, shift_px=0):
     """From 5 s on, the second joint's encoder has this offset, and the picture this shift."""
     station = Station.open(taught.station)
-    agent, log, seen = station.agent(), read_joint_log(taught.log, station.arm), []
+    agent = station.agent()
+    log = read_joint_log(taught.log, station.arm)
+    seen = []
     for time, image in open_footage(taught.video).frames():
         encoders = log.at(time)
         if time >= 5:
