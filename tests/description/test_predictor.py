@@ -1,13 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.linalg import expm
 
 from armsight.description.describer import Describer
-from armsight.description.predictor import transition_over
+from armsight.description.features import SAMPLE_S, SAMPLES_A_TICK, WINDOW_SAMPLES
+from armsight.description.predictor import Predictor, transition_over
+from armsight.description.signals import JOINTS
 from armsight.description.training import Demonstration, train_arsom
 from armsight.simulation.spider import HOME, spider
 from armsight.values import Posture
-from tests.description.episodes import NOISE, noisy, programme
+from tests.description.episodes import NOISE, noisy, postures, programme
 
 
 def follow(arsom, times, truth, hidden=lambda time: []):
@@ -98,3 +102,51 @@ def test_the_transition_is_van_loans(seconds):
     transition, spread = transition_over(seconds, 9.0, 4.0)
     np.testing.assert_allclose(transition, blocks[3:, 3:].T, rtol=0.01)
     np.testing.assert_allclose(spread.diagonal(), (blocks[3:, 3:].T @ blocks[:3, 3:]).diagonal(), rtol=0.05)
+
+
+FILTERS = ((-0.7, 1.55), (-0.3, 1.25))
+"""One that swings back, and one that slowly comes to rest."""
+
+
+@pytest.mark.parametrize("unit", [0, 1])
+def test_each_unit_continues_a_movement_by_its_own_filter(arsom, unit):
+    weights = arsom.weights.copy()
+    weights[:2, -2:] = FILTERS
+    steps = [0.0, 0.02]
+    while len(steps) < 11:
+        steps.append(np.dot(FILTERS[unit], steps[-2:]))
+    truth = HOME + np.cumsum(steps)[:, None] * np.eye(8)[0]
+    exact = 1e-12 * np.eye(8)
+    predictor = Predictor(replace(arsom, weights=weights), spider(), 0.0, Posture(truth[0], exact))
+    for tick in range(1, 6):
+        predictor.correct(tick / 10, unit, Posture(truth[tick], exact))
+    miss = abs(predictor.predict(1.0, unit).joints[0] - truth[10, 0])
+    miss_at_constant_velocity = abs(truth[5, 0] + 5 * steps[5] - truth[10, 0])
+    assert miss < 0.1 * miss_at_constant_velocity
+
+
+def test_the_prediction_is_that_of_the_winning_unit(arsom):
+    times = np.arange(0, 6, 0.1)
+    seen = postures(programme(7, 24).joints(times))
+    describer = Describer(arsom, spider())
+    predictor = Predictor(arsom, spider(), times[0], seen[0])
+    winners = [describer.observe(times[0], seen[0]).unit]
+    for time, posture in zip(times[1:], seen[1:], strict=True):
+        np.testing.assert_allclose(describer.predict(time).joints, predictor.predict(time, winners[-1]).joints)
+        predictor.correct(time, winners[-1], posture)
+        winners.append(describer.observe(time, posture).unit)
+    assert len(set(winners)) > 5
+
+
+def test_the_winners_filters_predict_unseen_steps_better_than_constant_velocity(arsom):
+    times = np.arange(0, 24, SAMPLE_S)
+    signals = arsom.scaler.signals(spider(), programme(7, 24).joints(times))
+    ends = np.arange(WINDOW_SAMPLES, len(times) - SAMPLES_A_TICK)
+    winners = [arsom.classify(signals[end + 1 - WINDOW_SAMPLES : end + 1])[0] for end in ends]
+    ticks = ends[:, None] + SAMPLES_A_TICK * np.arange(-2, 2)
+    steps = np.diff(signals[ticks, JOINTS], axis=1).swapaxes(1, 2)
+    past = steps[..., :2]
+    coming = steps[..., 2]
+    error = np.sum((np.einsum("njk,nk->nj", past, arsom.weights[winners, -2:]) - coming) ** 2)
+    error_at_constant_velocity = np.sum((past[..., -1] - coming) ** 2)
+    assert error < 0.5 * error_at_constant_velocity
