@@ -110,7 +110,7 @@ def log_finding(arm: Arm, nature: str, joints: Array, message: str) -> Finding:
 
 def logged_joints(excerpt: LogExcerpt) -> Array:
     """Mark the joints for which the log has any value."""
-    return np.isfinite(excerpt.logs).any(axis=0)
+    return np.isfinite(excerpt.logs).sum(axis=0) > 0
 
 
 def _other_units(arm: Arm, excerpt: LogExcerpt, as_logged: UsualMisfit) -> Finding | None:

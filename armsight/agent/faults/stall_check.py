@@ -59,7 +59,14 @@ class StallCheck(Check):
         self._has_seen_motion = False
         self._away_s = 0.0
         self._allowed_lag_s = 0.0
-        self._restart(0.0, np.full(len(arm.joints), np.nan))
+
+        # The log's travel since it last agreed with the resting arm.
+        self._since = 0.0
+        self._first_log = np.full(len(arm.joints), np.nan)
+        self._last_log = self._first_log
+        self._waited_s = 0.0
+        self._unchanged_s = 0.0
+        self._moving_s = np.zeros(len(arm.joints))
 
     @property
     def is_suspected(self) -> bool:
