@@ -22,7 +22,7 @@ from trial import load
 from armsight.agent.faults.monitor import FaultMonitor
 from armsight.description.describer import Describer
 from armsight.geometry.raster import link_image
-from armsight.perception import tracker
+from armsight.perception import camera_tracker
 from armsight.perception.checks.frame_check import FrameCheck
 from armsight.perception.frame.rectifier import Rectifier
 from armsight.perception.snakes import chain_fit, snakes
@@ -34,8 +34,8 @@ STAGES = {
     "Drawing the arm": [(Appearance, "render")],
     "Tracing its outline": [(snakes, "trace"), (snakes, "project")],
     "Evidence along the search lines": [(snakes, "read_profiles"), (LineScorer, "score")],
-    "Snakes and chain fit": [(chain_fit, "solve")],
-    "Link estimates": [(tracker, "link_estimates")],
+    "Snakes and chain fit": [(chain_fit, "pulls"), (chain_fit, "_solve_banded"), (chain_fit, "update")],
+    "Link estimates": [(camera_tracker, "link_estimates")],
     "ARSOM": [(Describer, "predict"), (Describer, "observe")],
     "Fault monitor": [(FaultMonitor, "observe")],
 }

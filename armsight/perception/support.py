@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from armsight.perception.snakes.snakes import SnakeFit
+from armsight.perception.snakes.fit import SnakeFit
 from armsight.values import Array
 
 FEWEST_POINTS = 20

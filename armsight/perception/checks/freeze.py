@@ -23,6 +23,11 @@ OVERLAY_SHARE = 0.2
 DEAD_STOP_S = 0.25
 """Frames are repeated for longer than this only by a camera that does so all the time."""
 LONGEST_HOLD_S = 0.5
+"""A longer stop is no habit of the camera's, and is not counted among its holds."""
+HOLD_MARGIN = 1.5
+"""A camera that holds its frames may hold one this many times as long as usual."""
+NOISELESS_SHARE = 0.25
+"""A picture with less than this share of the least noise of teaching has none."""
 SETTLING_S = 0.5
 """An encoder goes on refining a picture for this long, after a stop and after a key frame."""
 
@@ -35,14 +40,16 @@ class Pace(NamedTuple):
 
 
 class Freeze:
-    """No arm goes from full speed to a dead stop within a frame, and no noisy camera repeats itself for long.
+    """Judges whether a stream is live.
+
+    No arm goes from full speed to a dead stop within a frame, and no noisy camera repeats itself for long.
 
     `least_noise` is the least that the camera showed in teaching. Where that is zero, as behind a strong encoder,
     a stream that freezes while the arm rests cannot be told from the rest, and is only called still.
     """
 
     def __init__(self, least_noise: float, size: tuple[int, int]) -> None:
-        self._noiseless = min(SAME, least_noise / 4)
+        self._noiseless = min(SAME, NOISELESS_SHARE * least_noise)
         self._tiles_per_px = np.array(TILES[::-1]) / size
         self._changes = Changes()
         self._at_arm = np.ones(TILES, bool)
@@ -50,7 +57,9 @@ class Freeze:
         self._last_step = 0.0
         self._pace_at_stop = Pace()
         self._life_s = SETTLING_S
-        self._time = self._stopped_since = self._noiseless_since = np.inf
+        self._time = np.inf
+        self._stopped_since = np.inf
+        self._noiseless_since = np.inf
         self._state: Liveness = "live"
 
     def aim(self, contours: Sequence[Array]) -> None:
@@ -64,7 +73,7 @@ class Freeze:
             self._at_arm[rows, columns] = True
 
     def judge(self, image: Array, time: float, pace: Pace) -> Liveness:
-        """Take the next frame."""
+        """Take the next frame, with the arm's pace before it, and say whether the frame is new."""
         change = self._changes.measure(image)
         elapsed = time - self._time
         self._time = time
@@ -86,12 +95,17 @@ class Freeze:
     def _patience_s(self) -> float:
         """For how long a repeated frame is ordinary."""
         usual_hold = sorted(self._holds)[len(self._holds) // 2] if self._holds else 0.0
-        return max(DEAD_STOP_S, 1.5 * usual_hold)
+        return max(DEAD_STOP_S, HOLD_MARGIN * usual_hold)
 
     def _weigh_life(self, change: Change, step: float, elapsed: float) -> None:
         """A picture is live once the arm clearly moves, or once over a third of its frames change at the arm."""
         has_moved = change.is_clear[self._at_arm].mean() > OVERLAY_SHARE
-        self._life_s += SETTLING_S if has_moved else elapsed if step >= SAME else -elapsed / 2
+        if has_moved:
+            self._life_s += SETTLING_S
+        elif step >= SAME:
+            self._life_s += elapsed
+        else:
+            self._life_s -= elapsed / 2
         self._life_s = min(max(self._life_s, 0.0), SETTLING_S)
         if self._life_s == SETTLING_S:
             self._state = "live"
@@ -99,7 +113,7 @@ class Freeze:
             self._state = "still"
 
     def _time_stop(self, step: float, pace: Pace) -> float:
-        """For how long the picture of a fast arm has stood; -inf if it has not."""
+        """Return for how long the picture of a fast arm has stood, or -inf if it has not."""
         if self._stopped_since == np.inf:
             self._pace_at_stop = pace
         if self._pace_at_stop.is_fast and step < max(SAME, STOP_SHARE * self._last_step):
@@ -112,7 +126,7 @@ class Freeze:
         return -np.inf
 
     def _time_without_noise(self, change: Change, step: float) -> float:
-        """For how long all but an overlay has had less noise than ever in teaching; -inf if it has not."""
+        """Return for how long all but an overlay has had less noise than ever in teaching, or -inf if it has not."""
         if step < SAME and change.is_clear.mean() < OVERLAY_SHARE and change.noise < self._noiseless:
             self._noiseless_since = min(self._noiseless_since, self._time)
             return self._time - self._noiseless_since

@@ -10,9 +10,10 @@ A hand that does not fit is worse than that. It is small, and finds some support
 
 import numpy as np
 
-from armsight.geometry.arm import joint_units
-from armsight.perception.model import PerceptionModel
-from armsight.perception.snakes.snakes import SnakeFit
+from armsight.geometry.arm import Arm, joint_units
+from armsight.perception.posture_prior import PosturePrior
+from armsight.perception.snakes.fit import SnakeFit
+from armsight.perception.support import SupportBaseline
 from armsight.values import Array
 
 USUAL_LOSS = 0.05
@@ -26,33 +27,38 @@ SHARED_PX = 3.0
 LAST_JOINT_DOUBT = np.radians(10)
 """The further deviation of the last joint when the hand does not fit at all."""
 FINEST_PX = 0.2
+"""The doubt of the place of a link that fits."""
 FEWEST_POINTS = 6
 FADING_S = 0.5
 """The track carries an error on after the picture that caused it."""
 LASTING_S = 1.5
 """A misfit that lasts counts double: the track has had time to settle on a wrong posture that hides most of it."""
 NEGLIGIBLE = 0.02
+"""It is taken off every misfit, so that a fading one ends."""
 
 
 class Misfit:
-    """Each link's misfit runs from 0, where it fits as in teaching, to 1."""
+    """Follows each link's misfit, which runs from 0, where it fits as in teaching, to 1."""
 
-    def __init__(self, model: PerceptionModel) -> None:
-        arm = model.arm
-        self._usual = model.camera_model.baseline.link_support
-        self._habit = model.posture_prior.precision
+    def __init__(self, arm: Arm, baseline: SupportBaseline, posture_prior: PosturePrior) -> None:
+        self._usual = baseline.link_support
+        self._prior_precision = posture_prior.precision
         self._last_joint = arm.chain_joints[-1]
         self._is_finger = arm.tree.drivers == arm.gripper
         self._is_hand = arm.tree.drivers >= self._last_joint
         self._last_joint_doubt = LAST_JOINT_DOUBT * joint_units(arm)[self._last_joint]
-        self._grip_travel = np.ptp(model.posture_prior.examples, axis=0) * (np.arange(len(arm.joints)) == arm.gripper)
-        self._time = -np.inf
-        self._links = self._recent = self._lasting = np.zeros(len(self._usual))
+        is_gripper = np.arange(len(arm.joints)) == arm.gripper
+        self._grip_travel = np.ptp(posture_prior.examples, axis=0) * is_gripper
+        self.reset()
 
-    @property
-    def overall(self) -> float:
+    def reset(self) -> None:
+        """Forget all earlier frames."""
+        self._time = -np.inf
+        self._recent = np.zeros(len(self._usual))
+        self._lasting = np.zeros(len(self._usual))
+        self._links = np.zeros(len(self._usual))
+        self.overall = 0.0
         """The whole arm's misfit."""
-        return _joined(self._links)
 
     def observe(self, fit: SnakeFit, time: float) -> None:
         """Take a frame's fit."""
@@ -65,29 +71,31 @@ class Misfit:
         self._recent = np.maximum(now, self._recent * np.exp(-elapsed / FADING_S))
         self._lasting = self._lasting * np.exp(-elapsed / LASTING_S) + now * min(elapsed, FADING_S) / LASTING_S
         self._links = (self._recent + self._lasting - NEGLIGIBLE).clip(0, 1)
+        self.overall = _joined(self._links)
 
     def covariance(self, fit: SnakeFit, doubt_px: float = 0.0) -> Array:
-        """What to add to the joints' covariance. `doubt_px` is a doubt of every link's place that has other causes."""
+        """Return what to add to the joints' covariance. `doubt_px` is a further doubt of every link's place."""
         if not (self.overall or doubt_px):
-            return np.zeros_like(self._habit)
+            return np.zeros_like(self._prior_precision)
         variances = (OWN_PX * self._links) ** 2 + (SHARED_PX * self.overall) ** 2 + doubt_px**2
-        added = self._posterior(fit, variances + FINEST_PX**2) - self._posterior(fit, 0 * variances + FINEST_PX**2)
-        return added + np.diag(self._hand_deviations**2)
+        finest = np.full_like(variances, FINEST_PX**2)
+        added = self._posterior(fit, variances + finest) - self._posterior(fit, finest)
+        return added + np.diag(self._hand_std**2)
 
     @property
-    def _hand_deviations(self) -> Array:
-        """For each joint. Fingers that do not fit at all may be anywhere in their taught travel."""
-        deviations = _joined(self._links[self._is_finger]) ** 2 * self._grip_travel / 2
-        deviations[self._last_joint] = _joined(self._links[self._is_hand]) ** 2 * self._last_joint_doubt
-        return deviations
+    def _hand_std(self) -> Array:
+        """What the hand adds to each joint. Fingers that do not fit at all may be anywhere in their taught travel."""
+        std = _joined(self._links[self._is_finger]) ** 2 * self._grip_travel / 2
+        std[self._last_joint] = _joined(self._links[self._is_hand]) ** 2 * self._last_joint_doubt
+        return std
 
     def _posterior(self, fit: SnakeFit, variances: Array) -> Array:
-        """Of the joints, if each link were one measurement in the picture's plane, with these variances."""
+        """Return the joints' covariance if each link were one measurement in the picture, with these variances."""
         links = fit.outline.links
         weights = 2 / (np.bincount(links)[links].clip(FEWEST_POINTS) * variances[links])
-        return np.linalg.inv((fit.jacobian.T * weights) @ fit.jacobian + self._habit)
+        return np.linalg.inv((fit.jacobian.T * weights) @ fit.jacobian + self._prior_precision)
 
 
 def _joined(misfits: Array) -> float:
-    """Several links' misfits as one, joined as probabilities are."""
+    """Join several links' misfits into one, as the probabilities of independent events are."""
     return float(1 - np.prod(1 - misfits))

@@ -6,26 +6,27 @@ import cv2
 import numpy as np
 
 from armsight.perception.frame.background import Background
-from armsight.perception.snakes.appearance import Rendering
-from armsight.perception.snakes.snakes import FramePyramid
+from armsight.perception.frame.pyramid import FramePyramid
+from armsight.perception.snakes.appearance import NO_LINK, Rendering
 from armsight.values import Array
 
 NOTICEABLE = 14
 """In grey levels. A smaller difference is left alone, so that the taught background keeps its freedom from noise."""
 MARGIN_SHARE = 0.04
-"""Of the picture's width. So near the arm lie its cables, its shadow and what it holds."""
+"""Of the frame's width. So near the arm lie its cables, its shadow and what it holds."""
+_GAIN_STRIDE = 3
 
 
 class Scenery:
-    """A pixel is relearned when it differs from the background, away from the arm, and alike in two looks."""
+    """Relearns each pixel that differs from the background, away from the arm, in the same way twice running."""
 
     def __init__(self, taught: Background) -> None:
         self.background = taught
         self._last: tuple[Array, Array] | None = None
 
-    def learn(self, picture: FramePyramid, rendering: Rendering) -> None:
-        """Take a look at a frame in which the arm is where `rendering` has it."""
-        image = cv2.transform(picture.levels[0], np.diag(picture.gain))
+    def learn(self, frame: FramePyramid, rendering: Rendering) -> None:
+        """Take a frame in which the arm is where `rendering` has it."""
+        image = cv2.transform(frame.levels[0], np.diag(frame.gain))
         changed = _differs(image, self.background.image) & ~_near_arm(rendering, image.shape[:2])
         if self._last is not None:
             last_image, last_changed = self._last
@@ -36,12 +37,13 @@ class Scenery:
         self._last = image, changed
 
 
-def arm_gain(picture: FramePyramid, rendering: Rendering) -> Array:
-    """The further factor on each channel that brings the arm in a picture to its taught colours."""
-    rows, columns = np.nonzero(rendering.links[::3, ::3] != 255)
+def arm_gain(frame: FramePyramid, rendering: Rendering) -> Array:
+    """Return the further factor on each channel that brings the arm in a frame to its taught colours."""
+    is_arm = rendering.links[::_GAIN_STRIDE, ::_GAIN_STRIDE] != NO_LINK
+    rows, columns = np.multiply(np.nonzero(is_arm), _GAIN_STRIDE)
     left, top = rendering.surface.corner
-    seen = picture.levels[0][3 * rows + top, 3 * columns + left] * picture.gain
-    return (rendering.image[3 * rows, 3 * columns, :3].sum(axis=0) + 1) / (seen.sum(axis=0) + 1)
+    seen = frame.levels[0][rows + top, columns + left] * frame.gain
+    return (rendering.image[rows, columns, :3].sum(axis=0) + 1) / (seen.sum(axis=0) + 1)
 
 
 def _differs(one: Array, other: Array) -> Array:
@@ -52,6 +54,6 @@ def _near_arm(rendering: Rendering, shape: tuple[int, int]) -> Array:
     mask = np.zeros(shape, np.uint8)
     left, top = rendering.surface.corner
     height, width = rendering.links.shape
-    mask[top : top + height, left : left + width] = rendering.links != 255
+    mask[top : top + height, left : left + width] = rendering.links != NO_LINK
     size = 2 * round(MARGIN_SHARE * shape[1]) + 1
     return cv2.dilate(mask, np.ones((size, size), np.uint8)).view(bool)

@@ -9,23 +9,41 @@ import cv2
 import numpy as np
 
 from armsight.perception.frame.background import Background
+from armsight.perception.frame.pyramid import FramePyramid
 from armsight.values import Array
 
 STRIDE = 4
+"""A heatmap's cell is this many pixels of the network's input wide."""
+_IMAGENET_MEAN = np.array([124, 116, 104], np.float32)
+_IMAGENET_STD = 58
+_DARK_LEVEL = np.float32(4)
+"""It is added before a square root, which would otherwise magnify the noise of black pixels."""
+_MOST_LOG_ODDS = 50
 _ONE_AT_A_TIME = Lock()  # An OpenCV network keeps its input in itself, and agents share a station's.
 
 
 class Heatmaps(NamedTuple):
+    """Where in one frame each landmark may be."""
+
     probabilities: Array
-    """(landmarks, rows, columns): the chance that a landmark lies in each cell."""
+    """The probability that a landmark lies in each cell, shaped (landmarks, rows, columns)."""
     absent: Array
-    """For each landmark, the chance that it lies in none."""
+    """For each landmark, the probability that it lies in none."""
     cell_px: Array
     """A cell's width and height in the working view."""
+
+    def look_up(self, landmarks: Array, cells: Array) -> tuple[Array, Array]:
+        """Return the landmarks' probabilities at whole cells (..., 2), and whether each cell is inside the picture."""
+        _, rows, columns = self.probabilities.shape
+        x = cells[..., 0].clip(0, columns - 1)
+        y = cells[..., 1].clip(0, rows - 1)
+        return self.probabilities[landmarks, y, x], (x == cells[..., 0]) & (y == cells[..., 1])
 
 
 @dataclass(frozen=True, eq=False)
 class Detector:
+    """The trained network, and the landmarks that it knows."""
+
     onnx: Array
     size: tuple[int, int]
     """The width and height at which the network sees the working view."""
@@ -33,15 +51,21 @@ class Detector:
     landmarks: Array
     """Each landmark in its link's frame."""
 
-    def detect(self, image: Array, gain: Array, background: Background) -> Heatmaps:
-        frame, empty = (
-            cv2.resize(x, tuple(self.size), interpolation=cv2.INTER_AREA) for x in (image, background.image)
-        )
+    def detect(self, frame: FramePyramid, background: Background) -> Heatmaps:
+        """Run the network on a frame."""
+        image = frame.levels[0]
+        relit = cv2.transform(self.shrink(image), np.diag(frame.gain))
+        planes = network_input(relit, self.shrink(background.image))
         with _ONE_AT_A_TIME:
-            self._network.setInput(network_input(cv2.transform(frame, np.diag(gain)), empty)[None])
-            odds = np.exp(self._network.forward()[0, : len(self.links)].astype(float).clip(max=50))
+            self._network.setInput(planes[None])
+            log_odds = self._network.forward()[0, : len(self.links)].astype(float)
+        odds = np.exp(log_odds.clip(max=_MOST_LOG_ODDS))
         total = 1 + odds.sum(axis=(1, 2))
         return Heatmaps(odds / total[:, None, None], 1 / total, STRIDE * np.divide(image.shape[1::-1], self.size))
+
+    def shrink(self, image: Array) -> Array:
+        """Bring a picture of the working view to the network's size."""
+        return cv2.resize(image, tuple(self.size), interpolation=cv2.INTER_AREA)
 
     @cached_property
     def _network(self) -> Any:
@@ -49,9 +73,9 @@ class Detector:
 
 
 def network_input(frame: Array, background: Array) -> Array:
-    """Five planes: the colours as ImageNet's networks expect them, and the change from the background in two ways."""
-    colours = (frame.astype(np.float32) - np.array([124, 116, 104], np.float32)) / 58
-    change = np.sqrt(frame + np.float32(4)) - np.sqrt(background + np.float32(4))
+    """Stack five planes: the colours as a ResNet expects them, and how light and tint differ from the background."""
+    colours = (frame.astype(np.float32) - _IMAGENET_MEAN) / _IMAGENET_STD
+    change = np.sqrt(frame + _DARK_LEVEL) - np.sqrt(background + _DARK_LEVEL)
     lighter = (change[..., 0] + change[..., 1] + change[..., 2]) / 3
     tinted = np.abs(change[..., 0] - lighter) + np.abs(change[..., 2] - lighter)
     return np.stack([*np.moveaxis(colours, 2, 0), np.tanh(lighter), np.tanh(tinted)])

@@ -1,4 +1,4 @@
-"""From a heatmaps of landmarks to a few postures worth handing to the snakes."""
+"""Turn the detector's heatmaps into a few postures that are worth handing to the snakes."""
 
 from dataclasses import dataclass
 
@@ -8,112 +8,144 @@ from armsight.geometry.arm import Arm, joint_units
 from armsight.geometry.camera import Camera
 from armsight.perception.detection.detector import Detector, Heatmaps
 from armsight.perception.posture_prior import PosturePrior
+from armsight.perception.snakes.outline import NEAREST_M
 from armsight.values import Array
 
 ANGLES = 24
+"""How many values of each joint the beam search tries: steps of 15 degrees at most, which refining can bridge."""
+_BEAM_WIDTH = 10
+_KEPT_FROM_BEAM = 4
+_KEPT_FROM_EXAMPLES = 2
+"""These three are multiples of the number of postures that is asked for."""
+_LEAST_PROBABILITY = 2e-4
+"""It is added to each landmark's, so that one that the detector missed does not rule a posture out."""
+_OUTSIDE_WEIGHT = 0.1
+"""A landmark outside the picture gets this share of the probability that it is absent, since it may be just hidden."""
 _WINDOW = np.stack(np.meshgrid(np.arange(-3, 4), np.arange(-3, 4)), axis=-1).reshape(-1, 2)
-_FLOOR = 2e-4
+_WINDOW_STDS = (3.0, 3.0, 2.0, 2.0, 1.5, 1.5, 1.0, 1.0)
+"""In cells: how far from each landmark its heatmap is heeded, in each step of refining."""
+_HALF_WEIGHT_MASS = 0.02
+"""A landmark with this much probability near it pulls half as hard as a certain one."""
+_DAMPING = 25
+"""A step is damped as by a prior of 0.2 radians."""
+_DISTINCT_CELLS = 1.5
+"""Two postures are one unless some landmark differs by more."""
+_ALL = slice(None)
 
 
 @dataclass(frozen=True)
 class Search:
+    """A search for postures whose landmarks lie where one frame's heatmaps have them."""
+
     arm: Arm
     camera: Camera
     detector: Detector
     posture_prior: PosturePrior
+    heatmaps: Heatmaps
 
-    def candidates(self, heatmaps: Heatmaps, count: int) -> Array:
-        """Distinct postures, the likeliest first: from taught ones, and from a search joint by joint."""
-        examples = self.posture_prior.examples
-        taught = self._distinct(examples, self.score(heatmaps, examples), heatmaps, 2 * count)
-        built = self._beam(heatmaps, count, self.posture_prior.mean, 0, seed=0)
-        return self._best(heatmaps, np.concatenate([taught, built]), count)
+    def candidates(self, count: int) -> Array:
+        """Return distinct postures, the likeliest first, from the taught ones and from a search joint by joint."""
+        taught = self._best_distinct(self.posture_prior.examples, _KEPT_FROM_EXAMPLES * count)
+        built = self._beam_search(self.posture_prior.mean, 0, count, seed=0)
+        return self._best_distinct(self._refine(np.concatenate([taught, built])), count)
 
-    def completions(self, heatmaps: Heatmaps, joints: Array, trusted: int, count: int, seed: int) -> Array:
-        """Postures that begin with the first `trusted` of these joints, and go on as the landmarks suggest."""
-        built = self._beam(heatmaps, count, joints, trusted, seed)
-        found = self._best(heatmaps, built, count)
+    def completions(self, joints: Array, trusted: int, count: int, seed: int) -> Array:
+        """Return postures that begin with the first `trusted` of these joints, and go on as the landmarks suggest."""
+        built = self._beam_search(joints, trusted, count, seed)
+        found = self._best_distinct(self._refine(built), count)
         found[:, :trusted] = joints[:trusted]
         return found
 
-    def score(self, heatmaps: Heatmaps, postures: Array, which: Array | slice = slice(None)) -> Array:
-        """The log chance of postures, by the landmarks in `which` and by habit."""
-        cells, _, _ = self._cells(heatmaps, postures, which)
-        landmarks = np.arange(len(heatmaps.absent))[which]
-        probabilities, inside = _look_up(heatmaps, landmarks, cells.round().astype(np.intp))
-        probabilities = np.where(inside, probabilities, 0.1 * heatmaps.absent[which])
-        return np.log(probabilities + _FLOOR).sum(axis=1) - self.posture_prior.neg_log_density(postures)
+    def score(self, postures: Array, which: Array | slice = _ALL) -> Array:
+        """Return the log probability of each posture, by the landmarks in `which` and by the posture prior."""
+        cells = self._cells(self._place(postures, which)[1])
+        landmarks = np.arange(len(self.detector.links))[which]
+        probabilities, inside = self.heatmaps.look_up(landmarks, cells.round().astype(np.intp))
+        probabilities = np.where(inside, probabilities, _OUTSIDE_WEIGHT * self.heatmaps.absent[which])
+        return np.log(probabilities + _LEAST_PROBABILITY).sum(axis=1) - self.posture_prior.neg_log_density(postures)
 
-    def _best(self, heatmaps: Heatmaps, starts: Array, count: int) -> Array:
-        refined = self._refine(heatmaps, starts)
-        return self._distinct(refined, self.score(heatmaps, refined), heatmaps, count)
-
-    def _beam(self, heatmaps: Heatmaps, count: int, start: Array, first: int, seed: int) -> Array:
-        arm, posture_prior, rng, width = self.arm, self.posture_prior, np.random.default_rng(seed), 10 * count
-        beam, drivers = start[None], arm.tree.drivers[self.detector.links]
-        for joint in arm.chain_joints[first:]:
-            reach = np.inf if arm.slides[joint] else np.pi
-            low, high = np.clip(
-                posture_prior.mean[joint] + np.array([-reach, reach]), arm.lower[joint], arm.upper[joint]
-            )
-            low, high = np.nan_to_num([low, high], neginf=-arm.length, posinf=arm.length)
+    def _beam_search(self, start: Array, first: int, count: int, seed: int) -> Array:
+        """Choose the chain's joints one by one from the `first`, each by the landmarks that are placed by then."""
+        rng = np.random.default_rng(seed)
+        drivers = self.arm.tree.drivers[self.detector.links]
+        beam = start[None]
+        for joint in self.arm.chain_joints[first:]:
+            low, high = self._range(joint)
             shares = (np.arange(ANGLES) + rng.random((len(beam), 1))) / ANGLES
             beam = beam.repeat(ANGLES, axis=0)
             beam[:, joint] = low + (high - low) * shares.ravel()
-            known = slice(0, joint + 1)
-            gain = np.linalg.solve(posture_prior.covariance[known, known], posture_prior.covariance[known, joint + 1 :])
-            beam[:, joint + 1 :] = posture_prior.mean[joint + 1 :] + (beam[:, known] - posture_prior.mean[known]) @ gain
-            beam = beam[
-                np.argsort(-self.score(heatmaps, beam, np.flatnonzero(drivers <= joint)), kind="stable")[:width]
-            ]
-        return self._distinct(beam, self.score(heatmaps, beam), heatmaps, 4 * count)
+            beam[:, joint + 1 :] = self._expected_rest(beam[:, : joint + 1])
+            scores = self.score(beam, np.flatnonzero(drivers <= joint))
+            beam = beam[np.argsort(-scores, kind="stable")[: _BEAM_WIDTH * count]]
+        return self._best_distinct(beam, _KEPT_FROM_BEAM * count)
 
-    def _refine(self, heatmaps: Heatmaps, postures: Array) -> Array:
-        """Gauss-Newton steps that draw each landmark to the middle of the probabilities near it."""
-        arm, links = self.arm, self.detector.links
-        focal, damping = (
-            np.array([self.camera.fx, self.camera.fy]) / heatmaps.cell_px,
-            np.diag(25 / joint_units(arm) ** 2),
-        )
-        for width in (3.0, 3.0, 2.0, 2.0, 1.5, 1.5, 1.0, 1.0):
-            cells, points, poses = self._cells(heatmaps, postures, slice(None))
-            near = cells.round().astype(np.intp)[:, :, None] + _WINDOW
-            probabilities, inside = _look_up(heatmaps, np.arange(len(links))[:, None], near)
-            away = near - cells[:, :, None]
-            probabilities = probabilities * inside * np.exp(-0.5 * (away**2).sum(axis=-1) / width**2)
-            mass = probabilities.sum(axis=-1)
-            pulls = np.einsum("pkw,pkwi->pki", probabilities, away) / (mass[..., None] + 1e-12)
-            moves = np.array([arm.point_jacobians(pose, links, at) for pose, at in zip(poses, points, strict=True)])
-            plane = points[..., :2, None] / points[..., 2:, None]
-            jacobians = focal[:, None] * (moves[:, :, :2] - plane * moves[:, :, 2:]) / points[..., 2:, None]
-            weighted = jacobians * (mass / (mass + 0.02))[..., None, None]
-            priors = np.array([self.posture_prior.prior(joints).precision for joints in postures])
-            normal = np.einsum("pkia,pkib->pab", weighted, jacobians) + priors + damping
-            pull = np.einsum("pkia,pki->pa", weighted, pulls) + np.einsum(
-                "pab,pb->pa", priors, self.posture_prior.mean - postures
-            )
-            postures = np.clip(postures + np.linalg.solve(normal, pull[..., None])[..., 0], arm.lower, arm.upper)
+    def _range(self, joint: int) -> Array:
+        """Return the ends of a joint's search: its limits, but at most one turn, or an arm's length either way."""
+        arm = self.arm
+        reach = np.inf if arm.slides[joint] else np.pi
+        ends = np.clip(self.posture_prior.mean[joint] + np.array([-reach, reach]), arm.lower[joint], arm.upper[joint])
+        return np.nan_to_num(ends, neginf=-arm.length, posinf=arm.length)
+
+    def _expected_rest(self, firsts: Array) -> Array:
+        """Return the posture prior's mean of the later joints, given the first ones."""
+        known = firsts.shape[1]
+        mean = self.posture_prior.mean
+        covariance = self.posture_prior.covariance
+        gain = np.linalg.solve(covariance[:known, :known], covariance[:known, known:])
+        return mean[known:] + (firsts - mean[:known]) @ gain
+
+    def _refine(self, postures: Array) -> Array:
+        """Take Gauss-Newton steps that draw each landmark to the middle of the probability near it."""
+        prior = self.posture_prior
+        damping = np.diag(_DAMPING / joint_units(self.arm) ** 2)
+        for window_std in _WINDOW_STDS:
+            poses, points = self._place(postures)
+            pulls, weights = self._mean_shift(self._cells(points), window_std)
+            jacobians = self._jacobians(poses, points)
+            weighted = jacobians * weights[..., None, None]
+            precisions = np.array([prior.gaussian(joints).precision for joints in postures])
+            normal = np.einsum("pkia,pkib->pab", weighted, jacobians) + precisions + damping
+            gradient = np.einsum("pkia,pki->pa", weighted, pulls)
+            gradient += np.einsum("pab,pb->pa", precisions, prior.mean - postures)
+            steps = np.linalg.solve(normal, gradient[..., None])[..., 0]
+            postures = np.clip(postures + steps, self.arm.lower, self.arm.upper)
         return postures
 
-    def _distinct(self, postures: Array, scores: Array, heatmaps: Heatmaps, count: int) -> Array:
-        order = np.argsort(-scores, kind="stable")
-        cells = self._cells(heatmaps, postures[order], slice(None))[0].clip(-1, heatmaps.probabilities.shape[:0:-1])
-        chosen: list[int] = []
-        left = np.ones(len(order), bool)
-        while left.any() and len(chosen) < count:
-            chosen.append(int(left.argmax()))
-            left &= np.abs(cells - cells[chosen[-1]]).max(axis=(1, 2)) > 1.5
-        return postures[order[chosen]]
+    def _mean_shift(self, cells: Array, window_std: float) -> tuple[Array, Array]:
+        """Return each landmark's move to the middle of the probability near it, and that move's weight."""
+        near = cells.round().astype(np.intp)[:, :, None] + _WINDOW
+        probabilities, inside = self.heatmaps.look_up(np.arange(len(self.detector.links))[:, None], near)
+        away = near - cells[:, :, None]
+        probabilities = probabilities * inside * np.exp(-0.5 * (away**2).sum(axis=-1) / window_std**2)
+        mass = probabilities.sum(axis=-1)
+        pulls = np.einsum("pkw,pkwi->pki", probabilities, away) / (mass[..., None] + 1e-12)
+        return pulls, mass / (mass + _HALF_WEIGHT_MASS)
 
-    def _cells(self, heatmaps: Heatmaps, postures: Array, which: Array | slice) -> tuple[Array, Array, Array]:
+    def _jacobians(self, poses: Array, points: Array) -> Array:
+        """Differentiate the landmarks' cells by the joints. The result is shaped (postures, landmarks, 2, joints)."""
+        links = self.detector.links
+        moves = np.array([self.arm.point_jacobians(pose, links, at) for pose, at in zip(poses, points, strict=True)])
+        projections = self.camera.projection_jacobians(points.reshape(-1, 3)).reshape(len(points), -1, 2, 3)
+        return projections @ moves / self.heatmaps.cell_px[:, None]
+
+    def _best_distinct(self, postures: Array, count: int) -> Array:
+        """Return at most so many postures, the likeliest first, of which no two look alike."""
+        postures = postures[np.argsort(-self.score(postures), kind="stable")]
+        _, rows, columns = self.heatmaps.probabilities.shape
+        cells = self._cells(self._place(postures)[1]).clip(-1, (columns, rows))
+        chosen: list[int] = []
+        is_left = np.ones(len(postures), bool)
+        while is_left.any() and len(chosen) < count:
+            chosen.append(int(is_left.argmax()))
+            is_left &= np.abs(cells - cells[chosen[-1]]).max(axis=(1, 2)) > _DISTINCT_CELLS
+        return postures[chosen]
+
+    def _place(self, postures: Array, which: Array | slice = _ALL) -> tuple[Array, Array]:
+        """Return the links' poses and the landmarks' points, both in the camera's frame."""
         poses = self.camera.pose @ self.arm.link_poses(postures)
         own = poses[:, self.detector.links[which], :3]
         points = np.einsum("pkij,kj->pki", own[..., :3], self.detector.landmarks[which]) + own[..., 3]
-        points = np.ascontiguousarray(np.maximum(points, (-np.inf, -np.inf, 0.01)))
-        return (self.camera.project(points) + 0.5) / heatmaps.cell_px - 0.5, points, poses
+        return poses, np.ascontiguousarray(np.maximum(points, (-np.inf, -np.inf, NEAREST_M)))
 
-
-def _look_up(heatmaps: Heatmaps, landmarks: Array, cells: Array) -> tuple[Array, Array]:
-    _, rows, columns = heatmaps.probabilities.shape
-    x, y = cells[..., 0].clip(0, columns - 1), cells[..., 1].clip(0, rows - 1)
-    return heatmaps.probabilities[landmarks, y, x], (x == cells[..., 0]) & (y == cells[..., 1])
+    def _cells(self, points: Array) -> Array:
+        return (self.camera.project(points) + 0.5) / self.heatmaps.cell_px - 0.5

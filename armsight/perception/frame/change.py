@@ -21,7 +21,7 @@ _FLICKERING_TILES = 24
 
 
 class Change(NamedTuple):
-    """Each is shaped as `TILES`."""
+    """How one frame differs from an earlier one. Each field is shaped as `TILES`."""
 
     levels: Array
     """The mean difference, in grey levels."""
@@ -44,9 +44,9 @@ class Changes:
     def measure(self, image: Array) -> Change | None:
         """Take the next frame. The first has no change."""
         rows = image[:: max(2, len(image) // _ROWS_READ)].copy()
-        likest = min(self._recent, key=lambda earlier: cv2.norm(rows, earlier, cv2.NORM_L1), default=None)
+        nearest = min(self._recent, key=lambda earlier: cv2.norm(rows, earlier, cv2.NORM_L1), default=None)
         self._recent.append(rows)
-        return None if likest is None else Change(*_tiles(cv2.absdiff(rows, likest).reshape(len(rows), -1)))
+        return None if nearest is None else Change(*_tiles(cv2.absdiff(rows, nearest).reshape(len(rows), -1)))
 
 
 class NoiseMeter:
@@ -59,7 +59,7 @@ class NoiseMeter:
 
     @property
     def least(self) -> float:
-        """In grey levels, and 0 if no video was long enough to tell."""
+        """The least noise so far, in grey levels, or 0 if no video was long enough to tell."""
         return self._least if self._least < np.inf else 0.0
 
     def add(self, image: Array, time: float) -> None:
@@ -75,6 +75,7 @@ class NoiseMeter:
 
 @njit(cache=True, nogil=True)
 def _tiles(difference: Array) -> tuple[Array, Array]:
+    """Return each tile's mean difference, and whether its largest is a clear change."""
     height, width = difference.shape
     levels = np.zeros(TILES)
     is_clear = np.zeros(TILES, np.bool_)

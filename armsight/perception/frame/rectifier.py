@@ -13,13 +13,20 @@ from armsight.geometry.camera import Camera
 from armsight.values import Array
 
 MAX_ARM_PX = 520
+"""The arm's length in the working view, at most. More pixels cost time, and gain little accuracy."""
 MAX_PIXELS = 1280 * 720
 MAX_MARGIN = 0.25
 """A share of the picture's side. Beyond it a fisheye's picture is stretched too far to be of use."""
+_NEAR_WHOLE = 1.25
+"""A scale within this factor of a whole divisor is rounded to it, because that is much the quickest."""
+_POINTS_A_SIDE = 33
+_NEAREST_LINK_M = 0.05
 
 
 @dataclass(frozen=True)
 class Rectifier:
+    """Undistorts and shrinks a camera's frames to the working view."""
+
     camera: Camera
     scale: float
     margins: tuple[int, ...] = (0, 0, 0, 0)
@@ -27,19 +34,24 @@ class Rectifier:
 
     @classmethod
     def suiting(cls, camera: Camera, arm: Arm, postures: Array) -> Self:
-        """Never enlarge; shrink by a whole factor where one is near, because that is much the quickest."""
+        """Choose the scale and the margins for an arm in these postures. A picture is never enlarged."""
         by_size = np.sqrt(MAX_PIXELS / (camera.width * camera.height))
-        scale = min(1.0, MAX_ARM_PX / (arm.length * pixels_per_metre(camera, arm, postures)), by_size)
+        by_arm = MAX_ARM_PX / (arm.length * pixels_per_metre(camera, arm, postures))
+        scale = min(1.0, by_arm, by_size)
         whole = 1 / round(1 / scale)
-        view = cls(camera, float(whole if 0.8 < whole / scale < 1.25 else scale))
-        return view if camera.is_pinhole else replace(view, margins=view._filled_margins())
+        if 1 / _NEAR_WHOLE < whole / scale < _NEAR_WHOLE:
+            scale = whole
+        rectifier = cls(camera, float(scale))
+        return rectifier if camera.is_pinhole else replace(rectifier, margins=rectifier._filled_margins())
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
+        """Read a rectifier from its stored fields."""
         return cls(Camera.from_dict(stored["camera"]), stored["scale"], tuple(stored["margins"]))
 
     @cached_property
     def pinhole(self) -> Camera:
+        """The camera of the working view."""
         left, top, right, bottom = self.margins
         lens = self._shrunk
         width = lens.width + left + right
@@ -49,7 +61,10 @@ class Rectifier:
         )
 
     def rectify(self, image: Array) -> Array:
-        width, height, factor = self._shrunk.width, self._shrunk.height, round(1 / self.scale)
+        """Bring one of the camera's frames to the working view."""
+        width = self._shrunk.width
+        height = self._shrunk.height
+        factor = round(1 / self.scale)
         if factor > 2 and image.shape[:2] == (factor * height, factor * width):
             image = _block_means(np.ascontiguousarray(image), factor)
         elif self.scale < 1:
@@ -59,16 +74,16 @@ class Rectifier:
         return np.ascontiguousarray(image)
 
     def to_camera(self, pixels: Array) -> Array:
-        """Where points of the working view lie in the camera's own picture."""
+        """Return where pixels of the working view lie in the camera's own picture."""
         if self.camera.is_pinhole and self.scale == 1:
             return pixels
         return self.camera.project(self.pinhole.rays(pixels))
 
     def _filled_margins(self) -> tuple[int, ...]:
-        """The widest margins within which the straightened picture has no empty part."""
+        """Find the widest margins within which the straightened picture has no empty part."""
         lens = self._shrunk
         last = np.array([lens.width - 1, lens.height - 1])
-        along = np.linspace(0, 1, 33)
+        along = np.linspace(0, 1, _POINTS_A_SIDE)
         sides = [(0 * along, along), (along, 0 * along), (0 * along + 1, along), (along, 0 * along + 1)]
         straightened = lens.rays(np.transpose(np.array(sides), (0, 2, 1)) * last) @ lens.matrix[:2].T
         left, top, right, bottom = straightened[range(4), :, (0, 1, 0, 1)]
@@ -87,17 +102,18 @@ class Rectifier:
 
 
 def pixels_per_metre(camera: Camera, arm: Arm, postures: Array) -> float:
-    """The picture's scale at the usual depth of the moving links that it shows."""
+    """Return the picture's scale at the usual depth of the moving links that it shows."""
     centres = (camera.pose @ arm.link_poses(postures))[:, 1:, :3, 3].reshape(-1, 3)
-    centres = centres[centres[:, 2] > 0.05]
+    centres = centres[centres[:, 2] > _NEAREST_LINK_M]
     shown = centres[camera.contains(camera.project(centres))]
     return float(np.sqrt(camera.fx * camera.fy) / (np.median(shown[:, 2]) if len(shown) else arm.length))
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _block_means(image: Array, factor: int) -> Array:
-    """OpenCV's INTER_AREA, which is quick only for a factor of two."""
-    rows, share = image.reshape(len(image), -1), np.float32(1 / factor**2)
+    """Shrink by a whole factor as OpenCV's INTER_AREA does, which is quick only for a factor of two."""
+    rows = image.reshape(len(image), -1)
+    share = np.float32(1 / factor**2)
     result = np.empty((len(image) // factor, image.shape[1] // factor, 3), np.uint8)
     sums = np.empty(rows.shape[1], np.uint16)
     for y in range(len(result)):
@@ -109,7 +125,9 @@ def _block_means(image: Array, factor: int) -> Array:
             red = green = blue = 0
             for column in range(factor * x, factor * (x + 1)):
                 at = np.uint32(3 * column)
-                red, green, blue = red + sums[at], green + sums[at + np.uint32(1)], blue + sums[at + np.uint32(2)]
+                red = red + sums[at]
+                green = green + sums[at + np.uint32(1)]
+                blue = blue + sums[at + np.uint32(2)]
             for channel, total in enumerate((red, green, blue)):
                 result[y, x, channel] = np.float32(total) * share + np.float32(0.5)
     return result

@@ -11,10 +11,17 @@ from armsight.geometry import kinematics
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.raster import NEAR, fill
-from armsight.perception.frame.background import Pyramid
+from armsight.perception.frame.pyramid import LEVELS, Pyramid
 from armsight.values import Array
 
+NO_LINK = 255
+"""The value of a pixel that shows no link."""
+LIGHT_TERMS = 9
+LEAST_BRIGHTNESS = 0.1
+"""Even a face that is turned from the light gets this much."""
 _MARGIN_PX = 24
+"""The room around the arm that its search lines need on the coarsest level."""
+_COARSEST_STEP_PX = 2 ** (LEVELS - 1)
 
 
 class Voxels(NamedTuple):
@@ -42,31 +49,38 @@ class Surface:
 
 @dataclass(frozen=True, eq=False)
 class Rendering:
+    """The arm as it should look in one posture, within its surface's window."""
+
     surface: Surface
     links: Array
-    """Each pixel's link, or 255."""
+    """Each pixel's link, or `NO_LINK`."""
     image: Array
     """RGBA, black where transparent."""
 
     @cached_property
     def levels(self) -> Pyramid:
+        """The image's pyramid."""
         return Pyramid(self.image)
 
 
 @dataclass(frozen=True, eq=False)
 class Appearance:
+    """The arm's texture, as a colour for each voxel, and the light that falls on it."""
+
     voxels: Voxels
     colours: Array
     light: Array
     """The weights of `light_terms`, whose sum is the brightness of a face."""
 
     def render(self, arm: Arm, camera: Camera, joints: Array) -> Rendering:
+        """Render the arm in a posture, through a pinhole camera."""
         surface = visible_surface(arm, camera, joints)
         links, cells, normals = look_up(arm, self.voxels, surface)
-        return Rendering(surface, links, _paint(links, cells, normals, self.colours, self.light))
+        return Rendering(surface, links, _shade(links, cells, normals, self.colours, self.light))
 
 
 def visible_surface(arm: Arm, camera: Camera, joints: Array) -> Surface:
+    """Rasterise the arm in a posture, through a pinhole camera."""
     poses = camera.pose @ arm.link_poses(joints)
     lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy])
     vertices = kinematics.place(poses, arm.mesh.vertex_links, arm.mesh.vertices)
@@ -76,7 +90,7 @@ def visible_surface(arm: Arm, camera: Camera, joints: Array) -> Surface:
 
 
 def look_up(arm: Arm, voxels: Voxels, surface: Surface) -> tuple[Array, Array, Array]:
-    """The image of links, and for the arm's pixels, row by row, the voxel and the normal in the camera's frame."""
+    """Return the image of links and, for the arm's pixels row by row, the voxel and the camera-frame normal."""
     mesh = arm.mesh
     return _look_up(
         surface.faces, surface.inverse_depth, surface.lens, surface.poses, mesh.face_links, mesh.face_normals, voxels
@@ -85,23 +99,27 @@ def look_up(arm: Arm, voxels: Voxels, surface: Surface) -> tuple[Array, Array, A
 
 @njit(cache=True, inline="always")
 def light_terms(x: Array, y: Array, z: Array) -> tuple[Array, ...]:
-    """Spherical harmonics of a normal, to the second order."""
+    """Return the spherical harmonics of a normal, to the second order."""
     return x * 0 + 1, x, y, z, x * y, x * z, y * z, x * x - y * y, z * z
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _window(vertices: Array, lens: Array, width: int, height: int) -> tuple[Array, Array, Array, Array]:
     """Project, and find a window around the arm whose corner is a whole pixel at every level."""
-    pixels, depths = np.empty((len(vertices), 2)), np.empty(len(vertices))
-    corner, size = np.zeros(2, np.int64), np.zeros(2, np.int64)
+    pixels = np.empty((len(vertices), 2))
+    depths = np.empty(len(vertices))
+    corner = np.zeros(2, np.int64)
+    size = np.zeros(2, np.int64)
     for axis in range(2):
         extent = width if axis == 0 else height
-        low, high = extent - 1.0, 0.0
+        low = extent - 1.0
+        high = 0.0
         for n in range(len(vertices)):
             depths[n] = vertices[n, 2]
             pixels[n, axis] = lens[axis] * vertices[n, axis] / max(depths[n], NEAR) + lens[2 + axis]
-            low, high = min(low, pixels[n, axis]), max(high, pixels[n, axis])
-        corner[axis] = int(max(low - _MARGIN_PX, 0)) // 8 * 8
+            low = min(low, pixels[n, axis])
+            high = max(high, pixels[n, axis])
+        corner[axis] = int(max(low - _MARGIN_PX, 0)) // _COARSEST_STEP_PX * _COARSEST_STEP_PX
         size[axis] = int(min(high + _MARGIN_PX, extent)) - corner[axis]
         for n in range(len(vertices)):
             pixels[n, axis] -= corner[axis]
@@ -118,18 +136,27 @@ def _look_up(
     face_normals: Array,
     voxels: Voxels,
 ) -> tuple[Array, Array, Array]:
-    links = np.full(faces.shape, 255, np.uint8)
-    cells, normals, count = np.empty(faces.size, np.int32), np.empty((faces.size, 3), np.float32), 0
+    links = np.full(faces.shape, NO_LINK, np.uint8)
+    cells = np.empty(faces.size, np.int32)
+    normals = np.empty((faces.size, 3), np.float32)
+    count = 0
     corners, shapes, starts, size = voxels
     for row in range(faces.shape[0]):
         for column in range(faces.shape[1]):
             face = faces[row, column]
             if face < 0:
                 continue
-            link, z = face_links[face], 1 / inverse_depth[row, column]
-            x, y = (column - lens[2]) / lens[0] * z, (row - lens[3]) / lens[1] * z
-            dx, dy, dz = x - poses[link, 0, 3], y - poses[link, 1, 3], z - poses[link, 2, 3]
-            a, b, c, cell = face_normals[face, 0], face_normals[face, 1], face_normals[face, 2], 0
+            link = face_links[face]
+            z = 1 / inverse_depth[row, column]
+            x = (column - lens[2]) / lens[0] * z
+            y = (row - lens[3]) / lens[1] * z
+            dx = x - poses[link, 0, 3]
+            dy = y - poses[link, 1, 3]
+            dz = z - poses[link, 2, 3]
+            a = face_normals[face, 0]
+            b = face_normals[face, 1]
+            c = face_normals[face, 2]
+            cell = 0
             for axis in range(3):
                 local = poses[link, 0, axis] * dx + poses[link, 1, axis] * dy + poses[link, 2, axis] * dz
                 step = int((local - corners[link, axis]) / size)
@@ -138,24 +165,27 @@ def _look_up(
             if normals[count, 0] * x + normals[count, 1] * y + normals[count, 2] * z > 0:
                 for axis in range(3):
                     normals[count, axis] *= -1
-            links[row, column], cells[count] = link, starts[link] + cell
+            links[row, column] = link
+            cells[count] = starts[link] + cell
             count += 1
     return links, cells[:count], normals[:count]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _paint(links: Array, cells: Array, normals: Array, colours: Array, light: Array) -> Array:
-    image, count = np.zeros((links.shape[0], links.shape[1], 4), np.uint8), 0
+def _shade(links: Array, cells: Array, normals: Array, colours: Array, light: Array) -> Array:
+    image = np.zeros((links.shape[0], links.shape[1], 4), np.uint8)
+    count = 0
     for row in range(links.shape[0]):
         for column in range(links.shape[1]):
-            if links[row, column] == 255:
+            if links[row, column] == NO_LINK:
                 continue
             terms = light_terms(normals[count, 0] + 0.0, normals[count, 1] + 0.0, normals[count, 2] + 0.0)
             brightness = 0.0
-            for term in range(9):
+            for term in range(LIGHT_TERMS):
                 brightness += light[term] * terms[term]
+            brightness = max(brightness, LEAST_BRIGHTNESS)
             for channel in range(3):
-                image[row, column, channel] = min(255.0, max(brightness, 0.1) * colours[cells[count], channel])
+                image[row, column, channel] = min(255.0, brightness * colours[cells[count], channel])
             image[row, column, 3] = 255
             count += 1
     return image

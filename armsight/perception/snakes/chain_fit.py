@@ -6,80 +6,179 @@ we minimise
 
     sum w_i (J_i s + d_i - m_i)^2  +  d' K d  +  (s - p)' P (s - p),
 
-where `d' K d` sums Kass's elasticity `(d_i - d_i-1)^2` and curvature `(d_i+1 - 2 d_i + d_i-1)^2` and a leash `d_i^2`.
+where `d' K d` sums Kass's elasticity `(d_i - d_i-1)^2` and curvature `(d_i+1 - 2 d_i + d_i-1)^2` and an anchor `d_i^2`.
 K is banded, so d is eliminated exactly; what remains is the information that the snakes hold about the joints.
 The pulls come from each line's mixture, judged ever more narrowly about the snake.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numba import njit
 
 from armsight.perception.snakes.line_scorer import Mixture
-from armsight.perception.snakes.outline import Outline
+from armsight.perception.snakes.outline import RenderedOutline
 from armsight.perception.snakes.profiles import OFFSETS
+from armsight.perception.snakes.update import Prior, update
 from armsight.values import Array
 
-ANCHOR_STIFFNESS, ELASTICITY, CURVATURE = 0.3, 1.5, 1.0
+ANCHOR_STIFFNESS = 0.3
+"""It is weaker than the next two, so that a snake leaves its outline in long, smooth stretches."""
+ELASTICITY = 1.5
+CURVATURE = 1.0
+SLACK_PX = 0.4
+"""How far a snake usually lies from its link's outline, through errors of the mesh and the calibration."""
+COARSE_SLACK = 0.1
+"""In steps: what the blur of a coarse level adds to that."""
 TOLERANCES = (2.0, 1.0, 0.5, 0.3)
 """How far from the snake, in steps, evidence is heeded in each round."""
+SUPPORT_TOLERANCE = 0.5
+"""How near to the link's outline, in steps, a match must lie to support it."""
+_CLUTTER_ODDS = 0.1
+_ABSENCE_ODDS = 2
+"""A match competes with chance: always by the first of these, and by the second as far as the line says "not here"."""
+_LEAST_VARIANCE = 0.01
+"""In squared steps. No line is trusted to better than a tenth of a step."""
+_WINDOW_SHARE = 0.5
+_WINDOW_VARIANCE = 0.4
+_LEAST_WEIGHT_SHARE = 0.02
+"""The tolerance alone makes a flat line look sharp. These take that precision off its weight, but never all of it."""
+_CHANCE_SUPPORT = 0.2
+_TRUST_RANGE = 0.35
+_LEAST_TRUST = 0.05
+"""Trust in a link rises from the least to all as its mean support rises from chance over that range."""
 
 
-class Solution(NamedTuple):
-    step: Array
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SearchLines:
+    """One frame's search lines, one through each point of the snakes, with their scores."""
+
+    rendered: RenderedOutline
+    pixels: Array
+    """The middle of each line."""
+    jacobian: Array
+    """How far each point moves along its line for a unit of each joint, in pixels."""
+    level: int
+    """A step along a line is 2 ** level pixels."""
+    mixture: Mixture
+
+    @cached_property
+    def jacobian_in_steps(self) -> Array:
+        """J, shaped (lines, joints)."""
+        return self.jacobian / 2**self.level
+
+    @cached_property
+    def stiffness(self) -> Array:
+        """K's diagonal and the two bands below it."""
+        slack = np.hypot(SLACK_PX / 2**self.level, COARSE_SLACK if self.level else 0)
+        return _stiffness(self.rendered.outline.joined) / slack**2
+
+    def outline_support(self, step: Array) -> Array:
+        """Return, for each point, the probability that it is seen on its link's outline after a step of the joints."""
+        return pulls(*self.mixture, self.jacobian_in_steps @ step, SUPPORT_TOLERANCE)[2]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FrameMeasurement:
+    """What one frame says of a step s of the joints: the log likelihood `gradient' s - s' information s / 2`."""
+
     information: Array
-    offsets: Array
-    """Where each point of the snakes came to rest, in steps."""
+    gradient: Array
     support: Array
-    """For each point, the chance that the picture shows it on the link's outline."""
+    """For each line, the probability that it has a match near its snake."""
+    lines: SearchLines
+    resting_offsets: Array
+    """Where the snakes come to rest if the joints do not move, in steps along the lines."""
+    offset_jacobian: Array
+    """How that changes for a unit of each joint. The image holds a snake back, so it is less than J."""
+
+    def offsets(self, step: Array) -> Array:
+        """Return where the snakes come to rest after a step of the joints, in steps along the lines."""
+        return self.offset_jacobian @ step + self.resting_offsets
 
 
-def solve(mixture: Mixture, jacobian: Array, outline: Outline, slack: float, precision: Array, pull: Array) -> Solution:
-    """`jacobian` is in steps; `slack` is the usual departure, in steps; `pull` is p."""
-    offsets, step, information = np.zeros(len(jacobian)), pull, 0 * precision
-    columns = np.column_stack([jacobian, offsets])
-    stiffness, prior_pull = _stiffness(outline.joined) / slack**2, precision @ pull
-    for tolerance in TOLERANCES:
-        weights, columns[:, -1], support = pulls(*mixture, offsets, tolerance)
-        weights *= _trust(outline.links, support)
-        weighted = columns * weights[:, None]
-        departures = _solve_banded(stiffness, weights, weighted)
-        rigid = columns - departures
-        normal = weighted.T @ rigid
-        information = normal[:-1, :-1]
-        step = np.linalg.solve(information + precision, normal[:-1, -1] + prior_pull)
-        offsets = rigid[:, :-1] @ step + departures[:, -1]
-    return Solution(step, information, offsets, pulls(*mixture, jacobian @ step, 0.5)[2])
+def measure(lines: SearchLines, around: Array | None = None, tolerance: float = TOLERANCES[0]) -> FrameMeasurement:
+    """Reduce search lines to a measurement of the joints, by eliminating the snakes' departures.
+
+    Args:
+        lines: The scored lines.
+        around: Where on each line a match is sought, in steps. By default, that is in its middle.
+        tolerance: How far from there matches are heeded, in steps.
+    """
+    if around is None:
+        around = np.zeros(len(lines.pixels))
+    weights, targets, support = pulls(*lines.mixture, around, tolerance)
+    weights *= _trust(lines.rendered.outline.links, support)
+    columns = np.concatenate([lines.jacobian_in_steps, targets[:, None]], axis=1)
+    weighted = columns * weights[:, None]
+    departures = _solve_banded(lines.stiffness, weights, weighted)
+    rigid = columns - departures
+    normal = weighted.T @ rigid
+    return FrameMeasurement(
+        information=normal[:-1, :-1],
+        gradient=normal[:-1, -1],
+        support=support,
+        lines=lines,
+        resting_offsets=departures[:, -1],
+        offset_jacobian=rigid[:, :-1],
+    )
+
+
+def solve(
+    prior: Prior, joints: Array, measurements: Sequence[FrameMeasurement]
+) -> tuple[Array, Sequence[FrameMeasurement]]:
+    """Update the joints robustly: after each update, judge every frame's lines again, nearer to their snakes.
+
+    Returns:
+        The step from `joints`, and the measurements as they were last judged.
+    """
+    step = update(prior, joints, measurements)
+    for tolerance in TOLERANCES[1:]:
+        measurements = [measure(one.lines, one.offsets(step), tolerance) for one in measurements]
+        step = update(prior, joints, measurements)
+    return step, measurements
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def pulls(shares: Array, offsets: Array, deviations: Array, around: Array, tolerance: float) -> tuple[Array, ...]:
-    """Each line's weight and target, by matching moments near `around`, and the chance that it has a match there."""
-    count, one, loose = len(shares), np.float32(1), np.float32(tolerance**2)
-    mass, mean, square = np.full(count, 1e-12, np.float32), np.zeros(count, np.float32), np.zeros(count, np.float32)
-    absent, centres = np.ones(count, np.float32), around.astype(np.float32)
+def pulls(shares: Array, offsets: Array, std: Array, around: Array, tolerance: float) -> tuple[Array, ...]:
+    """Return each line's weight and target, by matching moments near `around`, and its probability of a match there."""
+    count = len(shares)
+    one = np.float32(1)
+    loose = np.float32(tolerance**2)
+    mass = np.full(count, 1e-12, np.float32)
+    mean = np.zeros(count, np.float32)
+    square = np.zeros(count, np.float32)
+    absent = np.ones(count, np.float32)
+    centres = around.astype(np.float32)
     for k in range(OFFSETS):
         for n in range(count):
-            offset, own = offsets[n, k], deviations[n, k] * deviations[n, k]
-            miss, precision = offset - centres[n], one / (own + loose)
+            offset = offsets[n, k]
+            own = std[n, k] * std[n, k]
+            miss = offset - centres[n]
+            precision = one / (own + loose)
             share = shares[n, k] * _bell(miss * miss * precision) * np.sqrt(precision * np.float32(0.5 / np.pi))
             absent[n] -= shares[n, k]
             mass[n] += share
             mean[n] += share * offset
             square[n] += share * (offset * offset + own)
-    weights, targets, support = np.empty(count), np.empty(count), np.empty(count)
+    weights = np.empty(count)
+    targets = np.empty(count)
+    support = np.empty(count)
     for n in range(count):
         targets[n] = mean[n] / mass[n]
-        support[n] = mass[n] / (mass[n] + (0.1 + 2 * max(absent[n], 0.0)) / OFFSETS)
-        sharpness = 1 / max(square[n] / mass[n] - targets[n] ** 2, 0.01)
-        weights[n] = support[n] * max(sharpness - 0.5 / (tolerance**2 + 0.4), 0.02 * sharpness)
+        support[n] = mass[n] / (mass[n] + (_CLUTTER_ODDS + _ABSENCE_ODDS * max(absent[n], 0.0)) / OFFSETS)
+        sharpness = 1 / max(square[n] / mass[n] - targets[n] ** 2, _LEAST_VARIANCE)
+        from_window = _WINDOW_SHARE / (tolerance**2 + _WINDOW_VARIANCE)
+        weights[n] = support[n] * max(sharpness - from_window, _LEAST_WEIGHT_SHARE * sharpness)
     return weights, targets, support
 
 
 @njit(cache=True, inline="always")
 def _bell(square: Any) -> Any:
-    """Nearly `exp(-square / 2)`, as `(1 - square / 512) ** 256`: exp itself has no vector instruction."""
+    """Approximate `exp(-square / 2)` by `(1 - square / 512) ** 256`: exp itself has no vector instruction."""
     value = np.float32(1) - min(square, np.float32(60)) / np.float32(512)
     for _ in range(8):
         value *= value
@@ -88,20 +187,23 @@ def _bell(square: Any) -> Any:
 
 @njit(cache=True, nogil=True)
 def _trust(links: Array, support: Array) -> Array:
-    """Where most of a link finds nothing, the few matches are chance."""
+    """Return a factor on each line's weight. Where most of a link finds nothing, its few matches are chance."""
     size = links.max() + 1 if len(links) else 0
-    sums, counts, trust = np.zeros(size), np.zeros(size), np.empty(len(links))
+    sums = np.zeros(size)
+    counts = np.zeros(size)
+    trust = np.empty(len(links))
     for n in range(len(links)):
         sums[links[n]] += support[n]
         counts[links[n]] += 1
     for n in range(len(links)):
-        trust[n] = min(max((sums[links[n]] / counts[links[n]] - 0.2) / 0.35, 0.05), 1.0) ** 2
+        above_chance = sums[links[n]] / counts[links[n]] - _CHANCE_SUPPORT
+        trust[n] = min(max(above_chance / _TRUST_RANGE, _LEAST_TRUST), 1.0) ** 2
     return trust
 
 
 @njit(cache=True, nogil=True)
 def _stiffness(joined: Array) -> Array:
-    """K's diagonal and the two bands below it, by rows."""
+    """Build K's diagonal and the two bands below it, by rows."""
     bands = np.zeros((len(joined), 3))
     for n in range(len(joined)):
         follows = n > 0 and joined[n]
@@ -123,9 +225,10 @@ def _stiffness(joined: Array) -> Array:
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _solve_banded(bands: Array, extra_diagonal: Array, right: Array) -> Array:
-    """By Cholesky's method; SciPy's would cost more to import than watch spends here."""
+    """Solve `(K + diagonal) x = right` by Cholesky's method. SciPy's would cost more to import than it saves."""
     count, columns = right.shape
-    factor, result = np.zeros((count + 4, 3)), np.zeros((count + 4, columns))
+    factor = np.zeros((count + 4, 3))
+    result = np.zeros((count + 4, columns))
     factor[0, 0] = factor[1, 0] = 1.0
     for n in range(2, count + 2):
         factor[n, 2] = bands[n - 2, 2] / factor[n - 2, 0]

@@ -6,18 +6,38 @@ import cv2
 import numpy as np
 from numba import njit
 
-from armsight.perception.snakes.appearance import Rendering
+from armsight.geometry import kinematics
+from armsight.geometry.arm import Arm
+from armsight.geometry.camera import Camera
+from armsight.perception.frame.quantile import size_quantile
+from armsight.perception.snakes.appearance import NO_LINK, Rendering
 from armsight.values import Array
 
 SPACING_PX = 6
 FEWEST_POINTS = 28
 MOST_POINTS = 70
+"""The spacing gives way so that a finger still gets the fewest points, and a large link no more than the most."""
 MOST_MARKINGS = 110
+NEAREST_M = 0.01
+"""Points nearer to the camera, or behind it, are projected as if they were at this depth."""
+_LEAST_SPACING_PX = 1.5
+_SHORTEST_CONTOUR_PX = 10
+_LONG_CONTOUR_PX = 40
+"""A longer contour takes its normals from three neighbours to either side, and a shorter one from two."""
+_OUTSIDE_PX = 1.4
+"""A step this long along a normal leaves the pixel, even diagonally."""
+_NEARER = 1.002
+"""A surface hides another if its inverse depth is this many times as large."""
 _MARKING_CELL_PX = 5
 _MARKING_CONTRAST = 14.0
+"""In grey levels. A weaker marking is lost in a frame's noise."""
+_DRIFT_QUANTILE = 0.98
+"""Nearly the largest, so that a finger that moves alone calls for a new rendering."""
 
 
 class Outline(NamedTuple):
+    """The points of all snakes, ordered by link and followed by the markings. Each field has a row for each point."""
+
     links: Array
     anchors: Array
     """Each point in its link's frame."""
@@ -27,10 +47,66 @@ class Outline(NamedTuple):
     joined: Array
     """Whether a point follows the one before it on the same snake."""
     marking: Array
+    """Whether a point lies on a marking inside its link, and so on no snake."""
+
+    def subset(self, which: Array) -> "Outline":
+        """Return the points that a mask or some indices select."""
+        return Outline(*(field[which] for field in self))
+
+
+class RenderedOutline(NamedTuple):
+    """A rendering of the arm, the snakes' points on it, and the posture that it shows."""
+
+    rendering: Rendering
+    outline: Outline
+    joints: Array
+
+    def drift_px(self, pixels: Array) -> float:
+        """Return how far the points have moved to be at `pixels`. An empty outline is always out of date."""
+        moves = pixels - self.rendering.surface.corner - self.outline.pixels
+        return size_quantile(moves, _DRIFT_QUANTILE) if len(moves) else np.inf
 
 
 def trace(rendering: Rendering, link_count: int) -> Outline:
-    surface, rows = rendering.surface, []
+    """Lay points on the visible outline of each moving link, and on its strongest markings."""
+    surface = rendering.surface
+    markings = _markings(rendering.image, rendering.links)
+    strengths = markings[:, 4] * np.sqrt(markings[:, 5])  # The outer links are small, and need markings most.
+    markings = markings[np.argsort(-strengths, kind="stable")[:MOST_MARKINGS]]
+    markings[:, 4:] = 0
+    table = np.concatenate([*_snake_rows(rendering, link_count), markings])
+    x, y = table[:, :2].T.astype(np.intp)
+    links = rendering.links[y, x].astype(np.int64)
+    normals = np.ascontiguousarray(table[:, 2:4])
+    is_marking = np.arange(len(table)) >= len(table) - len(markings)
+    pixels = table[:, :2] + np.where(is_marking[:, None], 0, 0.5 * normals)
+    rays = np.column_stack([(pixels - surface.lens[2:]) / surface.lens[:2], np.ones(len(table))])
+    points = rays / surface.inverse_depth[y, x, None]
+    poses = surface.poses[links]
+    anchors = np.einsum("nij,ni->nj", poses[:, :3, :3], points - poses[:, :3, 3])
+    return Outline(links, np.ascontiguousarray(anchors), pixels, normals, table[:, 4] > 0, is_marking)
+
+
+def project(arm: Arm, camera: Camera, outline: Outline, joints: Array) -> tuple[Array, Array]:
+    """Return the outline's pixels in a posture, and how far each moves along its normal for a unit of each joint.
+
+    The camera must be a pinhole. This runs several times a frame, so it differentiates along the normals alone.
+    """
+    poses = camera.pose @ arm.link_poses(joints)
+    points = kinematics.place(poses, outline.links, outline.anchors)
+    focal = np.array([camera.fx, camera.fy])
+    inverse_depth = 1 / points[:, 2:].clip(NEAREST_M)
+    plane = points[:, :2] * inverse_depth
+    slopes = np.empty_like(points)
+    slopes[:, :2] = outline.normals * focal * inverse_depth
+    slopes[:, 2] = -slopes[:, 0] * plane[:, 0] - slopes[:, 1] * plane[:, 1]
+    jacobian = np.einsum("ni,nij->nj", slopes, arm.point_jacobians(poses, outline.links, points))
+    return plane * focal + (camera.cx, camera.cy), jacobian
+
+
+def _snake_rows(rendering: Rendering, link_count: int) -> list[Array]:
+    """Return the rows of `_walk` for each contour of each moving link."""
+    rows = []
     boxes = _boxes(rendering.links, link_count)
     for link in range(1, link_count):
         left, top, right, bottom = boxes[link].tolist()
@@ -39,65 +115,77 @@ def trace(rendering: Rendering, link_count: int) -> Outline:
         mask = (rendering.links[top:bottom, left:right] == link).view(np.uint8)
         contours = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE, offset=(left, top))[0]
         length = sum(len(contour) for contour in contours)
-        spacing = max(min(SPACING_PX, length / FEWEST_POINTS), length / MOST_POINTS, 1.5)
-        rows += [_walk(contour[:, 0], spacing, surface.inverse_depth) for contour in contours if len(contour) >= 10]
-    markings = _markings(rendering.image, rendering.links)
-    strongest = np.argsort(-markings[:, 4] * np.sqrt(markings[:, 5]), kind="stable")[:MOST_MARKINGS]
-    table = np.concatenate([*rows, markings[strongest] * (1, 1, 1, 1, 0, 0)])
-    x, y = table[:, :2].T.astype(np.intp)
-    links, normals = rendering.links[y, x].astype(np.int64), np.ascontiguousarray(table[:, 2:4])
-    marking = np.arange(len(table)) >= len(table) - len(strongest)
-    pixels = table[:, :2] + np.where(marking[:, None], 0, 0.5 * normals)
-    rays = np.column_stack([(pixels - surface.lens[2:]) / surface.lens[:2], np.ones(len(table))])
-    poses = surface.poses[links]
-    anchors = np.einsum("nij,ni->nj", poses[:, :3, :3], rays / surface.inverse_depth[y, x, None] - poses[:, :3, 3])
-    return Outline(links, np.ascontiguousarray(anchors), pixels, normals, table[:, 4] > 0, marking)
+        spacing = max(min(SPACING_PX, length / FEWEST_POINTS), length / MOST_POINTS, _LEAST_SPACING_PX)
+        for contour in contours:
+            if len(contour) >= _SHORTEST_CONTOUR_PX:
+                rows.append(_walk(contour[:, 0], spacing, rendering.surface.inverse_depth))
+    return rows
 
 
 @njit(cache=True, nogil=True)
 def _boxes(links: Array, link_count: int) -> Array:
+    """Return the left, top, right and bottom of each link in an image of links."""
     boxes = np.zeros((link_count, 4), np.int64)
     for link in range(link_count):
-        boxes[link, 0], boxes[link, 1] = links.shape[1], links.shape[0]
+        boxes[link, 0] = links.shape[1]
+        boxes[link, 1] = links.shape[0]
     for y in range(links.shape[0]):
         for x in range(links.shape[1]):
             link = links[y, x]
-            if link != 255:
+            if link != NO_LINK:
                 boxes[link, 0], boxes[link, 1] = min(boxes[link, 0], x), min(boxes[link, 1], y)
-                boxes[link, 2], boxes[link, 3] = max(boxes[link, 2], x + 1), y + 1
+                boxes[link, 2] = max(boxes[link, 2], x + 1)
+                boxes[link, 3] = y + 1
     return boxes
 
 
 @njit(cache=True, nogil=True)
 def _walk(contour: Array, spacing: float, inverse_depth: Array) -> Array:
-    """Rows of x, y, normal, joined: but not at the picture's edge, nor where a nearer link makes the boundary."""
-    count, (height, width) = len(contour), inverse_depth.shape
-    rows, kept, joined, reach = np.zeros((int(count / spacing), 6)), 0, 0.0, 3 if count > 40 else 2
+    """Return rows of x, y, normal, joined: but none at the picture's edge, nor where a nearer link is the boundary."""
+    count = len(contour)
+    (height, width) = inverse_depth.shape
+    rows = np.zeros((int(count / spacing), 6))
+    kept = 0
+    joined = 0.0
+    reach = 3 if count > _LONG_CONTOUR_PX else 2
     for n in range(len(rows)):
         at = int(n * count / len(rows))
-        x, y, nx, ny = contour[at, 0], contour[at, 1], 0.0, 0.0
+        x = contour[at, 0]
+        y = contour[at, 1]
+        nx = 0.0
+        ny = 0.0
         for step in range(1, reach + 1):
             nx += contour[(at - step) % count, 1] - contour[(at + step) % count, 1]
             ny += contour[(at + step) % count, 0] - contour[(at - step) % count, 0]
-        norm, follows, joined = np.hypot(nx, ny), joined, 0.0
+        norm = np.hypot(nx, ny)
+        follows = joined
+        joined = 0.0
         if norm < 1 or min(x, y, width - 1 - x, height - 1 - y) < 2:
             continue
-        nx, ny = nx / norm, ny / norm
-        if inverse_depth[int(y + 1.4 * ny + 0.5), int(x + 1.4 * nx + 0.5)] < 1.002 * inverse_depth[y, x]:
-            rows[kept, 0], rows[kept, 1], rows[kept, 2], rows[kept, 3], rows[kept, 4] = x, y, nx, ny, follows
-            kept, joined = kept + 1, 1.0
+        nx = nx / norm
+        ny = ny / norm
+        outside = inverse_depth[int(y + _OUTSIDE_PX * ny + 0.5), int(x + _OUTSIDE_PX * nx + 0.5)]
+        if outside < _NEARER * inverse_depth[y, x]:
+            rows[kept, 0] = x
+            rows[kept, 1] = y
+            rows[kept, 2] = nx
+            rows[kept, 3] = ny
+            rows[kept, 4] = follows
+            kept = kept + 1
+            joined = 1.0
     return rows[:kept]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _markings(image: Array, links: Array) -> Array:
-    """Rows of x, y, normal, contrast, link: the steepest spot of each cell that lies well within one moving link."""
-    (height, width), cell = links.shape, _MARKING_CELL_PX
+    """Return rows of x, y, normal, contrast, link: each cell's steepest spot that is well within a moving link."""
+    (height, width) = links.shape
+    cell = _MARKING_CELL_PX
     best = np.zeros((height // cell + 1, width // cell + 1, 6))
     for y in range(2, height - 2):
         for x in range(2, width - 2):
             link = links[y, x]
-            if link == 255 or link == 0:
+            if link == NO_LINK or link == 0:
                 continue
             if links[y - 2, x] != link or links[y + 2, x] != link or links[y, x - 2] != link or links[y, x + 2] != link:
                 continue
@@ -108,11 +196,18 @@ def _markings(image: Array, links: Array) -> Array:
                 dy += weight * (np.int32(image[y + 1, x + side, 1]) - np.int32(image[y - 1, x + side, 1]))
             if dx * dx + dy * dy <= (4 * _MARKING_CONTRAST) ** 2:
                 continue
-            length, i, j = np.sqrt(dx * dx + dy * dy), y // cell, x // cell
+            length = np.sqrt(dx * dx + dy * dy)
+            i = y // cell
+            j = x // cell
             if length / 4 > best[i, j, 4]:
-                best[i, j, 0], best[i, j, 1], best[i, j, 4], best[i, j, 5] = x, y, length / 4, link
-                best[i, j, 2], best[i, j, 3] = dx / length, dy / length
-    rows, kept = best.reshape(-1, 6), 0
+                best[i, j, 0] = x
+                best[i, j, 1] = y
+                best[i, j, 4] = length / 4
+                best[i, j, 5] = link
+                best[i, j, 2] = dx / length
+                best[i, j, 3] = dy / length
+    rows = best.reshape(-1, 6)
+    kept = 0
     for n in range(len(rows)):
         if rows[n, 4] > 0:
             for column in range(6):

@@ -5,38 +5,65 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from armsight.perception.frame.background import LEVELS
+from armsight.perception.frame.background import Background
+from armsight.perception.frame.pyramid import LEVELS, FramePyramid
+from armsight.perception.snakes.outline import RenderedOutline
 from armsight.values import Array
 
 REACH = 4
 """A line offers the offsets -REACH to REACH, in steps of 2 ** level pixels."""
 WINDOW = 3
 """Each offset is judged by this many steps to either side of it."""
-OFFSETS, TAPS, SPAN = 2 * REACH + 1, 2 * WINDOW + 1, 2 * (REACH + WINDOW) + 1
-FEATURES = 10 * TAPS + 6 + LEVELS
+OFFSETS = 2 * REACH + 1
+TAPS = 2 * WINDOW + 1
+SPAN = 2 * (REACH + WINDOW) + 1
+_SUMMARIES = 6
+FEATURES = _SUMMARIES + 10 * TAPS + LEVELS
+"""After the summaries, each tap has three comparisons of three channels, and its transparency. Last comes the level."""
 
 
 class Profiles(NamedTuple):
+    """The colours along search lines, in the frame, the background and the rendering."""
+
     frame: Array
     """(lines, SPAN, RGB), brought to the background's light."""
     background: Array
     arm: Array
     """(lines, TAPS, RGBA): what the rendering shows across its own point."""
     levels: Array
+    """Each line's level in the pyramid."""
+
+
+def read_profiles(
+    frame: FramePyramid, background: Background, rendered: RenderedOutline, pixels: Array, level: int
+) -> Profiles:
+    """Read the colours along lines that run through `pixels`, in the directions of the outline's normals."""
+    outline = rendered.outline
+    return Profiles(
+        sample(frame.levels[level], pixels, outline.normals, level, SPAN) * frame.gain.astype(np.float32),
+        sample(background.levels[level], pixels, outline.normals, level, SPAN),
+        sample(rendered.rendering.levels[level], outline.pixels, outline.normals, level, TAPS),
+        np.full(len(pixels), level),
+    )
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def sample(image: Array, centres: Array, normals: Array, level: int, taps: int) -> Array:
-    """Bilinear samples (lines, taps, channels) of one level of a pyramid, about centres given at level 0."""
+    """Sample one level of a pyramid bilinearly, about centres given at level 0. Return (lines, taps, channels)."""
     height, width, channels = image.shape
     result = np.empty((len(centres), taps, channels), np.float32)
-    values, scale, right, down = image.ravel(), 0.5**level, np.uint64(channels), np.uint64(width * channels)
+    values = image.ravel()
+    scale = 0.5**level
+    right = np.uint64(channels)
+    down = np.uint64(width * channels)
     for n in range(len(centres)):
         for tap in range(taps):
             x = min(max(centres[n, 0] * scale + (tap - taps // 2) * normals[n, 0], 0.0), width - 1.001)
             y = min(max(centres[n, 1] * scale + (tap - taps // 2) * normals[n, 1], 0.0), height - 1.001)
-            column, row = int(x), int(y)
-            u, v = int(256 * (x - column) + 0.5), int(256 * (y - row) + 0.5)
+            column = int(x)
+            row = int(y)
+            u = int(256 * (x - column) + 0.5)
+            v = int(256 * (y - row) + 0.5)
             for c in range(4):  # A fixed count is unrolled.
                 if c == channels:
                     break
@@ -49,34 +76,49 @@ def sample(image: Array, centres: Array, normals: Array, level: int, taps: int) 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def compare(frame: Array, background: Array, arm: Array, levels: Array) -> Array:
-    """Features (FEATURES, OFFSETS, lines) of the guess that the point lies at each offset. The first is Kass's edge.
+    """Compute the features of the guess that a point lies at each offset, shaped (FEATURES, OFFSETS, lines).
 
-    Colours are compared by their square roots, in which a sensor's noise is about even. Every innermost loop runs
-    along the lines, so that it compiles to vector instructions.
+    The summaries are Kass's edge term, the correlation of the seen and the drawn colours, their distance, the contrast
+    of each, and the brightness. Colours are compared by their square roots, in which a sensor's noise is about even.
+    Every innermost loop runs along the lines, so that it compiles to vector instructions. A station's line scorer was
+    trained on exactly these numbers, so they are part of its format.
     """
-    count, size, tiny = len(frame), 3 * TAPS, np.float32(0.003)
+    count = len(frame)
+    size = 3 * TAPS
+    tiny = np.float32(0.003)
     features = np.empty((FEATURES, OFFSETS, count), np.float32)
-    plain, own = _lines_last(background), _lines_last(arm)
-    seen, empty = _root(_lines_last(frame)), _root(plain)
-    drawn, sums = np.empty((TAPS, count), np.float32), np.empty((7, count), np.float32)
-    seen_mean, drawn_mean, seen_power, drawn_power = sums[0], sums[1], sums[2], sums[3]
-    shared, edge, brightness = sums[4], sums[5], sums[6]
+    plain = _lines_last(background)
+    own = _lines_last(arm)
+    seen = _root(_lines_last(frame))
+    empty = _root(plain)
+    drawn = np.empty((TAPS, count), np.float32)
+    sums = np.empty((7, count), np.float32)
+    seen_mean = sums[0]
+    drawn_mean = sums[1]
+    seen_power = sums[2]
+    drawn_power = sums[3]
+    shared = sums[4]
+    edge = sums[5]
+    brightness = sums[6]
     for k in range(OFFSETS):
         for tap in range(TAPS):
             for n in range(count):
-                features[6 + 3 * size + tap, k, n] = np.float32(1) - own[tap, 3, n] / np.float32(255)
+                features[_SUMMARIES + 3 * size + tap, k, n] = np.float32(1) - own[tap, 3, n] / np.float32(255)
         sums[:] = 0
         for c in range(3):
             sums[:2] = 0
             for tap in range(TAPS):
                 for n in range(count):
-                    drawn[tap, n] = _root(own[tap, c, n] + features[6 + 3 * size + tap, k, n] * plain[k + tap, c, n])
+                    drawn[tap, n] = _root(
+                        own[tap, c, n] + features[_SUMMARIES + 3 * size + tap, k, n] * plain[k + tap, c, n]
+                    )
                     drawn_mean[n] += drawn[tap, n] / np.float32(TAPS)
                     seen_mean[n] += seen[k + tap, c, n] / np.float32(TAPS)
             for tap in range(TAPS):
-                row = 6 + 3 * tap + c
+                row = _SUMMARIES + 3 * tap + c
                 for n in range(count):
-                    a, b = seen[k + tap, c, n] - seen_mean[n], drawn[tap, n] - drawn_mean[n]
+                    a = seen[k + tap, c, n] - seen_mean[n]
+                    b = drawn[tap, n] - drawn_mean[n]
                     features[row, k, n] = b
                     seen_power[n] += a * a
                     drawn_power[n] += b * b
@@ -88,16 +130,19 @@ def compare(frame: Array, background: Array, arm: Array, levels: Array) -> Array
                 edge[n] += (seen[k + WINDOW + 1, c, n] - seen[k + WINDOW - 1, c, n]) ** 2
                 brightness[n] += drawn_mean[n]
         for n in range(count):
-            both, floor = shared[n] + shared[n], np.float32(20) * tiny
+            both = shared[n] + shared[n]
+            floor = np.float32(20) * tiny
             features[1, k, n] = both / np.sqrt((seen_power[n] + floor) * (drawn_power[n] + floor))
             features[2, k, n] = np.sqrt(np.sqrt(abs(seen_power[n] + drawn_power[n] - both) + tiny))
         for n in range(count):
-            features[0, k, n], features[5, k, n] = np.sqrt(edge[n]), brightness[n] / np.float32(6) - np.float32(2)
+            features[0, k, n] = np.sqrt(edge[n])
+            features[5, k, n] = brightness[n] / np.float32(6) - np.float32(2)
         for n in range(count):
-            features[3, k, n], features[4, k, n] = np.sqrt(np.sqrt(seen_power[n])), np.sqrt(np.sqrt(drawn_power[n]))
+            features[3, k, n] = np.sqrt(np.sqrt(seen_power[n]))
+            features[4, k, n] = np.sqrt(np.sqrt(drawn_power[n]))
         for level in range(LEVELS):
             for n in range(count):
-                features[6 + 10 * TAPS + level, k, n] = levels[n] == level
+                features[_SUMMARIES + 10 * TAPS + level, k, n] = levels[n] == level
     return features
 
 

@@ -1,4 +1,8 @@
-"""One snake a link, started on the links' outlines and settled coarse to fine."""
+"""Measure the joints in a frame, and settle them on the frames of any number of cameras.
+
+`Snakes.measure` gives what one frame says of the joints. `update` adds such measurements to a prior. `settle` takes
+turns at the two, from the coarse levels of the pyramid to the fine.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,152 +10,141 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armsight.geometry import kinematics
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
-from armsight.perception.frame.background import Background, Pyramid
+from armsight.perception.frame.background import Background
+from armsight.perception.frame.pyramid import FramePyramid
+from armsight.perception.frame.quantile import size_quantile
 from armsight.perception.snakes import chain_fit
-from armsight.perception.snakes.appearance import Appearance, Rendering
+from armsight.perception.snakes.appearance import Appearance
+from armsight.perception.snakes.chain_fit import FrameMeasurement, SearchLines
+from armsight.perception.snakes.fit import SnakeFit
 from armsight.perception.snakes.line_scorer import LineScorer
-from armsight.perception.snakes.outline import Outline, trace
-from armsight.perception.snakes.profiles import SPAN, TAPS, Profiles, sample
+from armsight.perception.snakes.outline import RenderedOutline, project, trace
+from armsight.perception.snakes.profiles import read_profiles
+from armsight.perception.snakes.update import Prior
 from armsight.values import Array
 
-REUSE_PX, REDRAW_PX = 2.5, 4.0
+REUSE_PX = 2.5
+"""A rendering of an earlier frame serves until the arm has moved this far. Rendering is the costliest step."""
+REDRAW_PX = 4.0
+"""A rendering of this frame serves for this far, and further after a coarse level."""
 LEAD_PX = 2.0
-"""A slow arm is drawn this far along its way, so that the rendered serves twice as long."""
-SLACK_PX = 0.4
-
-
-class FramePyramid(NamedTuple):
-    """A stabilised frame of the working view, in scale space, with the gain that restores the taught light."""
-
-    levels: Pyramid
-    gain: Array
-
-
-class Prior(NamedTuple):
-    joints: Array
-    precision: Array
-
-    def with_(self, other: "Prior") -> "Prior":
-        precision = self.precision + other.precision
-        return Prior(
-            np.linalg.solve(precision, self.precision @ self.joints + other.precision @ other.joints), precision
-        )
-
-
-class RenderedOutline(NamedTuple):
-    rendering: Rendering
-    outline: Outline
-    joints: Array
-
-    def drift_px(self, pixels: Array) -> float:
-        """How far its points have moved since; an empty rendered is always out of date."""
-        moves = pixels - self.rendering.surface.corner - self.outline.pixels
-        return _most(moves, 0.98) if len(moves) else np.inf
-
-
-@dataclass(frozen=True)
-class SnakeFit:
-    joints: Array
-    information: Array
-    """What the picture alone says of the joints."""
-    rendered: RenderedOutline
-    pixels: Array
-    """Where the snakes' points came to rest."""
-    support: Array
-    moved_px: float
-    """How far the outline moved from the start, at its most active part."""
-    jacobian: Array
-    """How far each point moves along its normal for a unit of each joint, in pixels."""
-
-    @property
-    def outline(self) -> Outline:
-        return self.rendered.outline
-
-    @property
-    def mean_support(self) -> float:
-        return float(self.support.mean()) if len(self.support) else 0.0
-
-    def link_support(self, link_count: int) -> tuple[Array, Array]:
-        """For each link, the mean support of its points and their number."""
-        counts = np.bincount(self.outline.links, minlength=link_count)
-        return np.bincount(self.outline.links, self.support, link_count) / counts.clip(1), counts
+"""A slow arm is rendered this far along its way, so that the rendering serves twice as long."""
+_ACTIVE_QUANTILE = 0.9
+"""A fit's move is that of its most active tenth, since often only the hand moves."""
 
 
 @dataclass(frozen=True)
 class Snakes:
+    """One snake for each link, started on the outline that the link has in one camera's working view."""
+
     arm: Arm
     camera: Camera
     appearance: Appearance
     background: Background
     line_scorer: LineScorer
     withheld: tuple[int, ...] = ()
-    """Links whose evidence is thrown away, to study what depends on them."""
+    """Links that get no snake, to study what depends on them."""
+
+    def measure(
+        self,
+        frame: FramePyramid,
+        joints: Array,
+        level: int = 0,
+        rendered: RenderedOutline | None = None,
+        reuse_px: float = REUSE_PX,
+    ) -> FrameMeasurement:
+        """Measure what a frame says of the joints near a posture. No prior has a part in it.
+
+        Args:
+            frame: The frame.
+            joints: The posture at whose outline the search lines are laid.
+            level: The level of the pyramid. The lines reach twice as far on each.
+            rendered: An earlier rendering, which saves making one.
+            reuse_px: How far the arm may have moved since for that to serve.
+        """
+        rendered, pixels, jacobian = self._place(joints, rendered, reuse_px)
+        profiles = read_profiles(frame, self.background, rendered, pixels, level)
+        mixture = self.line_scorer.score(profiles, rendered.outline.links)
+        mixture.shares[~self.camera.contains(pixels)] = 0
+        lines = SearchLines(rendered=rendered, pixels=pixels, jacobian=jacobian, level=level, mixture=mixture)
+        return chain_fit.measure(lines)
 
     def settle(
         self,
-        picture: FramePyramid,
+        frame: FramePyramid,
         start: Array,
         prior: Prior,
         levels: Sequence[int],
         rendered: RenderedOutline | None = None,
     ) -> SnakeFit:
-        """An earlier `rendered` serves for as long as the arm stays near it."""
-        joints, redraw_px = start, REUSE_PX
-        for level in levels:
-            if rendered:
-                pixels, jacobian = project(self.arm, self.camera, rendered.outline, joints)
-            drift = rendered.drift_px(pixels) if rendered else np.inf
-            if not rendered or drift > redraw_px:
-                lead = (joints - rendered.joints) * LEAD_PX / drift if rendered and drift < REDRAW_PX else 0
-                rendered = self.draw(joints + lead)
-                pixels, jacobian = project(self.arm, self.camera, rendered.outline, joints)
-            profiles = read_profiles(picture, self.background, rendered.rendering, rendered.outline, pixels, level)
-            mixture = self.line_scorer.score(profiles, rendered.outline.links)
-            mixture.shares[~self.camera.contains(pixels)] = 0
-            slack, pull = np.hypot(SLACK_PX / 2**level, 0.1 * bool(level)), prior.joints - joints
-            solution = chain_fit.solve(mixture, jacobian / 2**level, rendered.outline, slack, prior.precision, pull)
-            joints = np.clip(joints + solution.step, self.arm.lower, self.arm.upper)
-            redraw_px = REDRAW_PX * 2 ** max(level - 1, 0)
-        assert rendered
-        rest = pixels + rendered.outline.normals * solution.offsets[:, None] * 2**level
-        moved_px = _most(jacobian @ (joints - start))
-        return SnakeFit(joints, solution.information, rendered, rest, solution.support, moved_px, jacobian)
+        """Run `settle` with this camera alone."""
+        return settle([CameraFrame(self, frame, rendered)], start, prior, levels)[0]
 
-    def draw(self, joints: Array) -> RenderedOutline:
+    def render(self, joints: Array) -> RenderedOutline:
+        """Render the arm in a posture, and lay the snakes' points on it."""
         rendering = self.appearance.render(self.arm, self.camera, joints)
         outline = trace(rendering, len(self.arm.links))
         if self.withheld:
-            outline = Outline(*(field[~np.isin(outline.links, self.withheld)] for field in outline))
+            outline = outline.subset(~np.isin(outline.links, self.withheld))
         return RenderedOutline(rendering, outline, joints)
 
+    def _place(
+        self, joints: Array, earlier: RenderedOutline | None, reuse_px: float
+    ) -> tuple[RenderedOutline, Array, Array]:
+        """Return a rendering that serves for these joints, with its points' pixels and their Jacobian."""
+        ahead = joints
+        if earlier:
+            pixels, jacobian = project(self.arm, self.camera, earlier.outline, joints)
+            drift_px = earlier.drift_px(pixels)
+            if drift_px <= reuse_px:
+                return earlier, pixels, jacobian
+            if drift_px < REDRAW_PX:
+                ahead = joints + (joints - earlier.joints) * LEAD_PX / drift_px
+        rendered = self.render(ahead)
+        return rendered, *project(self.arm, self.camera, rendered.outline, joints)
 
-def project(arm: Arm, camera: Camera, outline: Outline, joints: Array) -> tuple[Array, Array]:
-    """The outline's pixels in a posture, and how far each moves along its normal for a unit of each joint."""
-    poses = camera.pose @ arm.link_poses(joints)
-    points = kinematics.place(poses, outline.links, outline.anchors)
-    focal, inverse_depth = np.array([camera.fx, camera.fy]), 1 / points[:, 2:].clip(0.01)
-    plane, slopes = points[:, :2] * inverse_depth, np.empty_like(points)
-    slopes[:, :2] = outline.normals * focal * inverse_depth
-    slopes[:, 2] = -slopes[:, 0] * plane[:, 0] - slopes[:, 1] * plane[:, 1]
-    jacobian = np.einsum("ni,nij->nj", slopes, arm.point_jacobians(poses, outline.links, points))
-    return plane * focal + (camera.cx, camera.cy), jacobian
+
+class CameraFrame(NamedTuple):
+    """One camera's frame, with the snakes that measure it and their last rendering if there is one."""
+
+    snakes: Snakes
+    frame: FramePyramid
+    rendered: RenderedOutline | None = None
 
 
-def read_profiles(
-    picture: FramePyramid, background: Background, rendering: Rendering, outline: Outline, pixels: Array, level: int
-) -> Profiles:
-    return Profiles(
-        sample(picture.levels[level], pixels, outline.normals, level, SPAN) * picture.gain.astype(np.float32),
-        sample(background.levels[level], pixels, outline.normals, level, SPAN),
-        sample(rendering.levels[level], outline.pixels, outline.normals, level, TAPS),
-        np.full(len(pixels), level),
+def settle(frames: Sequence[CameraFrame], start: Array, prior: Prior, levels: Sequence[int]) -> list[SnakeFit]:
+    """Fit one posture to frames of one moment, measuring anew on each level in turn.
+
+    Returns:
+        A fit for each frame. All have the same joints, whose precision is the prior's plus each fit's information.
+    """
+    arm = frames[0].snakes.arm
+    renderings = [one.rendered for one in frames]
+    joints = start
+    reuse_px = REUSE_PX
+    for level in levels:
+        measurements = [
+            one.snakes.measure(one.frame, joints, level, rendered, reuse_px)
+            for one, rendered in zip(frames, renderings, strict=True)
+        ]
+        step, measurements = chain_fit.solve(prior, joints, measurements)
+        joints = np.clip(joints + step, arm.lower, arm.upper)
+        renderings = [measurement.lines.rendered for measurement in measurements]
+        reuse_px = REDRAW_PX * 2 ** max(level - 1, 0)
+    return [_at_rest(measurement, step, start, joints) for measurement in measurements]
+
+
+def _at_rest(measurement: FrameMeasurement, last_step: Array, start: Array, joints: Array) -> SnakeFit:
+    lines = measurement.lines
+    offsets_px = measurement.offsets(last_step) * 2**lines.level
+    return SnakeFit(
+        joints=joints,
+        information=measurement.information,
+        rendered=lines.rendered,
+        pixels=lines.pixels + lines.rendered.outline.normals * offsets_px[:, None],
+        support=lines.outline_support(last_step),
+        moved_px=size_quantile(lines.jacobian @ (joints - start), _ACTIVE_QUANTILE),
+        jacobian=lines.jacobian,
     )
-
-
-def _most(moves: Array, share: float = 0.9) -> float:
-    """The size that this share of the moves stay under."""
-    rank = int(share * moves.size)
-    return float(np.partition(np.abs(moves), rank, axis=None)[rank]) if moves.size else 0.0

@@ -23,14 +23,17 @@ def learn_appearance(
     arm: Arm, camera: Camera, samples: Sequence[Sample], pixels_per_metre: float
 ) -> tuple[Appearance, list[Appearance]]:
     """The appearance from all samples, and for each fold the one from the others."""
-    voxels, parts = _voxels(arm, 1.1 / pixels_per_metre), []
+    voxels = _voxels(arm, 1.1 / pixels_per_metre)
+    parts = []
     samples = spread(samples, MOST_FRAMES)
     gaps = finger_gap(arm, np.array([sample.joints for sample in samples]))
     is_finger = np.array([link > 0 and link not in arm.chain for link in range(len(arm.links))])
     for sample, openness in zip(samples, (gaps - gaps.min() + 1e-6) / (np.ptp(gaps) + 1e-6), strict=True):
         surface = visible_surface(arm, camera, sample.joints)
         links, cells, normals = look_up(arm, voxels, surface)
-        (left, top), (height, width), shown = surface.corner, links.shape, links != 255
+        (left, top) = surface.corner
+        (height, width) = links.shape
+        shown = links != 255
         inner = cv2.erode(shown.view(np.uint8), np.ones((3, 3), np.uint8))[shown]
         colours = sample.image[top : top + height, left : left + width][shown]
         weights = np.where(inner, -normals[:, 2].clip(max=-0.3), _RIM_WEIGHT).astype(np.float32)
@@ -39,7 +42,8 @@ def learn_appearance(
     cells, normals, colours, weights, folds = (np.concatenate(column) for column in zip(*parts, strict=True))
     terms = np.column_stack(light_terms.py_func(*normals.T))
     light = _light(cells, terms, colours.mean(axis=1, dtype=np.float32), weights)
-    brightness, total = (terms @ light).clip(0.1), voxels.starts[-1]
+    brightness = (terms @ light).clip(0.1)
+    total = voxels.starts[-1]
     amounts = (weights * brightness)[:, None] * np.column_stack([colours, brightness]).astype(np.float32)
     sums = np.zeros((FOLDS, total, 4), np.float32)
     for fold in range(FOLDS):
@@ -62,8 +66,12 @@ def _voxels(arm: Arm, size: float) -> Voxels:
 def _light(cells: Array, terms: Array, greys: Array, weights: Array) -> Array:
     """Start from one grey for the whole arm, so that shading is not mistaken for paint where views are few."""
     every = slice(None, None, len(cells) // 400_000 + 1)
-    cells, terms, greys, weights = cells[every], terms[every].astype(float), greys[every], weights[every]
-    albedos, light = np.full(len(cells), 1 + greys.mean()), np.eye(9)[0]
+    cells = cells[every]
+    terms = terms[every].astype(float)
+    greys = greys[every]
+    weights = weights[every]
+    albedos = np.full(len(cells), 1 + greys.mean())
+    light = np.eye(9)[0]
     for _ in range(6):
         rows = terms * albedos[:, None]
         normal = rows.T @ (rows * weights[:, None])

@@ -27,10 +27,12 @@ def clutter(image: Array, rng: np.random.Generator, count: int, size_px: float) 
         extent = size_px * np.exp(rng.uniform(-1.5, 0.7, 2))
         corners = cv2.boxPoints((tuple(rng.uniform(0, (width, height))), tuple(extent), rng.uniform(0, 180)))
         corners = (corners + rng.normal(0, 0.15 * extent.min(), (4, 2))).astype(np.int32)
-        (left, top), (right, bottom) = corners.min(axis=0).clip(0), corners.max(axis=0).clip(None, (width, height))
+        (left, top) = corners.min(axis=0).clip(0)
+        (right, bottom) = corners.max(axis=0).clip(None, (width, height))
         if right <= left or bottom <= top:
             continue
-        window, kind = image[top:bottom, left:right], rng.random()
+        window = image[top:bottom, left:right]
+        kind = rng.random()
         inside = cv2.fillPoly(np.zeros(window.shape[:2], np.uint8), [corners - (left, top)], 1)
         if kind < 0.3:
             cv2.copyTo(cv2.convertScaleAbs(window, alpha=rng.uniform(0.45, 0.9)), inside, window)

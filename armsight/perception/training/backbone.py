@@ -17,7 +17,9 @@ _FILE = "model.safetensors"
 class ResidualBlock(nn.Module):
     def __init__(self, first: nn.Module, second: nn.Module, shortcut: nn.Module) -> None:
         super().__init__()
-        self.first, self.second, self.shortcut = first, second, shortcut
+        self.first = first
+        self.second = second
+        self.shortcut = shortcut
 
     def forward(self, planes: Tensor) -> Tensor:
         return (self.second(self.first(planes).relu()) + self.shortcut(planes)).relu()
@@ -30,10 +32,8 @@ class LandmarkNetwork(nn.Module):
         super().__init__()
 
         def block(name: str, stride: int = 1) -> ResidualBlock:
-            first, second = (
-                _fused(resnet, f"{name}.conv1", f"{name}.bn1", stride),
-                _fused(resnet, f"{name}.conv2", f"{name}.bn2"),
-            )
+            first = _fused(resnet, f"{name}.conv1", f"{name}.bn1", stride)
+            second = _fused(resnet, f"{name}.conv2", f"{name}.bn2")
             shortcut = _fused(resnet, f"{name}.downsample.0", f"{name}.downsample.1", stride) if stride > 1 else None
             return ResidualBlock(first, second, shortcut or nn.Identity())
 
@@ -41,10 +41,13 @@ class LandmarkNetwork(nn.Module):
         self.fine = nn.Sequential(*stem, block("layer1.0")).requires_grad_(False)
         self.coarse = nn.Sequential(block("layer1.1"), block("layer2.0", 2)).requires_grad_(False)
         self.change = _layer(2, 16, 4, stride=4)
-        self.near, self.middle = _layer(64 + 16, 32, 1), _layer(128 + 32, 96, 1)
+        self.near = _layer(64 + 16, 32, 1)
+        self.middle = _layer(128 + 32, 96, 1)
         self.far = nn.Sequential(_layer(96, 96, 3, stride=2), _layer(96, 96, 3), _layer(96, 96, 3, dilation=2))
-        self.merge, self.narrow = _layer(96, 96, 3), _layer(96, 32, 1)
-        self.detail, self.rough = nn.Conv2d(32, landmarks + 1, 3, padding=1), nn.Conv2d(96, landmarks + 1, 1)
+        self.merge = _layer(96, 96, 3)
+        self.narrow = _layer(96, 32, 1)
+        self.detail = nn.Conv2d(32, landmarks + 1, 3, padding=1)
+        self.rough = nn.Conv2d(96, landmarks + 1, 1)
         nn.init.constant_(self.rough.bias, -5)  # type: ignore[arg-type]
 
     def forward(self, planes: Tensor) -> Tensor:

@@ -30,7 +30,10 @@ class Crops:
         samples: Sequence[Sample],
         looks: Sequence[tuple[Appearance, Background]],
     ) -> None:
-        self.arm, self.camera, self.detector, self.samples = arm, camera.resized(*detector.size), detector, samples
+        self.arm = arm
+        self.camera = camera.resized(*detector.size)
+        self.detector = detector
+        self.samples = samples
         self.posture_prior = PosturePrior.of(arm, np.array([sample.joints for sample in samples]))
         self.appearances = [appearance for appearance, _ in looks]
         self.backgrounds = [self._shrink(background.image) for _, background in looks]
@@ -43,7 +46,9 @@ class Crops:
         return [np.array(column, np.float32) for column in zip(*(self._one() for _ in range(size)), strict=True)]
 
     def _one(self) -> tuple[Array, Array, Array]:
-        rng, index, is_real = self.rng, int(self.rng.integers(len(self.samples))), self.rng.random() < self.real_share
+        rng = self.rng
+        index = int(self.rng.integers(len(self.samples)))
+        is_real = self.rng.random() < self.real_share
         joints = self.samples[index].joints if is_real else self._new_posture(self.samples[index].joints)
         points = kinematics.place(
             self.camera.pose @ self.arm.link_poses(joints), self.detector.links, self.detector.landmarks
@@ -57,7 +62,9 @@ class Crops:
         half = np.minimum(CROP / zoom, self.detector.size) / 2
         corner = centre.clip(half, self.detector.size - half) - half
         warp = np.array([[zoom, 0, -zoom * corner[0]], [0, zoom, -zoom * corner[1]]])
-        fx, fy, (cx, cy) = zoom * self.camera.fx, zoom * self.camera.fy, warp @ (self.camera.cx, self.camera.cy, 1)
+        fx = zoom * self.camera.fx
+        fy = zoom * self.camera.fy
+        (cx, cy) = warp @ (self.camera.cx, self.camera.cy, 1)
         camera = replace(self.camera, width=CROP, height=CROP, fx=fx, fy=fy, cx=cx, cy=cy)
 
         def cut(image: Array) -> Array:
@@ -65,7 +72,8 @@ class Crops:
 
         background = cut(self.backgrounds[self.samples[index].fold])
         if is_real:
-            image, cover = cut(self.frames[index]), self._cover(camera, joints)
+            image = cut(self.frames[index])
+            cover = self._cover(camera, joints)
         else:
             image, cover = self._draw(camera, joints, cut(self.backgrounds[rng.integers(len(self.backgrounds))]))
         obstruct(image, rng, cover, CROP / 6)
@@ -77,13 +85,15 @@ class Crops:
         return inputs, (camera.project(points) + 0.5) / STRIDE - 0.5, cover
 
     def _new_posture(self, taught: Array) -> Array:
-        rng, arm = self.rng, self.arm
+        rng = self.rng
+        arm = self.arm
         habitual = rng.multivariate_normal(np.zeros(len(taught)), self.posture_prior.covariance, method="cholesky")
         free = rng.normal(0, rng.choice([0.03, 0.15, 0.6]), len(taught)) * joint_units(arm)
         return np.clip(taught + 0.7 * habitual + free, arm.lower, arm.upper)
 
     def _draw(self, camera: Camera, joints: Array, scene: Array) -> tuple[Array, Array]:
-        rng, side = self.rng, int(CROP * _DRAWN_AT)
+        rng = self.rng
+        side = int(CROP * _DRAWN_AT)
         appearance = self.appearances[rng.integers(len(self.appearances))]
         appearance = replace(appearance, light=appearance.light * rng.uniform(0.85, 1.15) + rng.normal(0, 0.04, 9))
         rendering = appearance.render(self.arm, camera.resized(side, side), joints)

@@ -21,7 +21,8 @@ from armsight.perception.training.samples import Sample
 from armsight.values import Array, Progress
 
 ARM_PX = 190
-STEPS, BATCH = 700, 16
+STEPS = 700
+BATCH = 16
 
 
 def train_detector(
@@ -37,7 +38,8 @@ def train_detector(
     scale = min(1.0, ARM_PX / (arm.length * pixels_per_metre), 512 / max(camera.width, camera.height))
     width, height = (16 * max(2, round(side * scale / 16)) for side in (camera.width, camera.height))
     detector = Detector(np.zeros(0, np.uint8), (width, height), *choose_landmarks(arm))
-    crops, steps = Crops(arm, camera, detector, samples, looks), int(STEPS * effort)
+    crops = Crops(arm, camera, detector, samples, looks)
+    steps = int(STEPS * effort)
 
     torch.manual_seed(0)
     device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -58,7 +60,9 @@ def train_detector(
 
 def choose_landmarks(arm: Arm) -> tuple[Array, Array]:
     """The middles of a few patches of each moving link's surface; most on the hand, whose turn is hardest to see."""
-    rng, links, landmarks = np.random.default_rng(0), [], []
+    rng = np.random.default_rng(0)
+    links = []
+    landmarks = []
     for index, link in enumerate(arm.links):
         if index == 0 or not len(link.faces):
             continue

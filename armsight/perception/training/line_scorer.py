@@ -10,18 +10,20 @@ from torch import Tensor, nn
 
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
-from armsight.perception.frame.background import LEVELS, Background, Pyramid
+from armsight.perception.frame.background import Background
+from armsight.perception.frame.pyramid import LEVELS, FramePyramid, Pyramid
 from armsight.perception.snakes.appearance import Appearance
-from armsight.perception.snakes.line_scorer import SHARPEST, LineScorer
-from armsight.perception.snakes.outline import Outline, trace
-from armsight.perception.snakes.profiles import FEATURES, OFFSETS, REACH, Profiles, compare
-from armsight.perception.snakes.snakes import FramePyramid, project, read_profiles
+from armsight.perception.snakes.line_scorer import LEAST_STD, LineScorer
+from armsight.perception.snakes.outline import Outline, RenderedOutline, project, trace
+from armsight.perception.snakes.profiles import FEATURES, OFFSETS, REACH, Profiles, compare, read_profiles
 from armsight.perception.training.augmentation import blur_motion, clutter, degrade, obstruct, relight
 from armsight.perception.training.crops import framed
 from armsight.perception.training.samples import Sample
 from armsight.values import Array, Progress
 
-PICTURES, STEPS, BATCH = 700, 3000, 512
+PICTURES = 700
+STEPS = 3000
+BATCH = 512
 WIDTHS = (FEATURES, 48, 24, 3)
 _LINES_AT_LEVEL = (260, 160, 110, 70)
 _ASTRAY_SHARE = 0.2
@@ -37,7 +39,9 @@ def train_line_scorer(
     progress: Progress,
 ) -> LineScorer:
     """`looks` holds, for each fold, what was learned without it."""
-    rng, lessons, pictures = np.random.default_rng(0), [], int(PICTURES * effort**0.5)
+    rng = np.random.default_rng(0)
+    lessons = []
+    pictures = int(PICTURES * effort**0.5)
     for n in range(pictures):
         sample = samples[n * len(samples) // pictures]
         lessons += _lessons(arm, camera, sample, *looks[sample.fold], rng)
@@ -45,7 +49,8 @@ def train_line_scorer(
     *profiles, links, offsets = (np.concatenate(column) for column in zip(*lessons, strict=True))
 
     torch.manual_seed(0)
-    network, steps = LineNetwork(len(arm.links)), int(STEPS * effort)
+    network = LineNetwork(len(arm.links))
+    steps = int(STEPS * effort)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=steps, pct_start=0.1)
     for step in range(steps):
@@ -69,20 +74,24 @@ class LineNetwork(nn.Module):
         self.log_edge_weight = nn.Parameter(torch.tensor(-1.0))
 
     def forward(self, features: Tensor, links: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Log shares with "not here" last, offsets and deviations."""
+        """Log shares with "not here" last, offsets and std."""
         first, *others = self.layers
         values = first(features) + nn.functional.embedding(links, self.link_biases)[:, None]
         for layer in others:
             values = layer(values.relu())
         region, nudge, spread = values.permute(2, 0, 1).contiguous()
         odds = nn.functional.pad(region + self.log_edge_weight.exp() * features[..., 0], (0, 1))
-        return odds.log_softmax(1), torch.arange(-REACH, REACH + 1) + nudge.tanh(), SHARPEST + 0.5 + 0.5 * spread.tanh()
+        return (
+            odds.log_softmax(1),
+            torch.arange(-REACH, REACH + 1) + nudge.tanh(),
+            LEAST_STD + 0.5 + 0.5 * spread.tanh(),
+        )
 
     def nll(self, features: Tensor, links: Tensor, truth: Tensor) -> Tensor:
         """The mean negative log likelihood of the true offsets; NaN stands for "not here"."""
-        shares, offsets, deviations = self(features, links)
-        misses = (offsets - truth.nan_to_num()[:, None]) / deviations
-        found = shares[:, :OFFSETS] - 0.5 * misses.square().clamp(max=60) - deviations.log()
+        shares, offsets, std = self(features, links)
+        misses = (offsets - truth.nan_to_num()[:, None]) / std
+        found = shares[:, :OFFSETS] - 0.5 * misses.square().clamp(max=60) - std.log()
         return -torch.where(truth.isnan(), shares[:, OFFSETS], found.logsumexp(1)).mean()
 
     def export(self) -> LineScorer:
@@ -99,7 +108,8 @@ def _lessons(
     rendering = appearance.render(arm, camera, sample.joints + error)
     outline = trace(rendering, len(arm.links))
     true_pixels = project(arm, camera, outline, sample.joints)[0]
-    image, size_px = sample.image.copy(), camera.width / 10
+    image = sample.image.copy()
+    size_px = camera.width / 10
     cover = framed(rendering.image[..., 3], rendering.surface.corner, camera.height, camera.width)
     hidden = obstruct(image, rng, cover, size_px)
     image = blur_motion(image, rng, cover, size_px / 8)
@@ -115,7 +125,8 @@ def _lessons(
     for level in range(LEVELS if len(shown) else 0):
         probabilities = np.where(np.isin(outline.links[shown], arm.chain) | (level > 0), 1, _FINGER_EMPHASIS)
         chosen = rng.choice(shown, _LINES_AT_LEVEL[level], p=probabilities / probabilities.sum())
-        lines, pixels = Outline(*(field[chosen] for field in outline)), true_pixels[chosen]
+        lines = Outline(*(field[chosen] for field in outline))
+        pixels = true_pixels[chosen]
         offsets = rng.uniform(-REACH - 0.5, REACH + 0.5, len(chosen))
         astray = rng.random(len(chosen)) < _ASTRAY_SHARE
         offsets[astray] = rng.choice([-1, 1], astray.sum()) * (REACH + 1 + rng.exponential(12, astray.sum()))
@@ -123,6 +134,8 @@ def _lessons(
         centres = pixels + (sideways - offsets[:, None] * lines.normals) * 2**level
         x, y = pixels.round().astype(int).clip(0, (camera.width - 1, camera.height - 1)).T
         offsets[astray | (hidden[y, x] > 0)] = np.nan
-        profiles: Profiles = read_profiles(picture, background, rendering, lines, centres, level)
+        profiles: Profiles = read_profiles(
+            picture, background, RenderedOutline(rendering, lines, sample.joints + error), centres, level
+        )
         lessons.append((*profiles, lines.links, offsets.astype(np.float32)))
     return lessons

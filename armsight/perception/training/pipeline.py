@@ -7,7 +7,7 @@ from armsight.geometry.arm import joint_units
 from armsight.perception.model import CameraModel, PerceptionModel
 from armsight.perception.posture_prior import PosturePrior
 from armsight.perception.snakes.line_scorer import LineScorer
-from armsight.perception.snakes.snakes import Prior
+from armsight.perception.snakes.update import Prior
 from armsight.perception.support import SupportBaseline
 from armsight.perception.training.detector import train_detector
 from armsight.perception.training.line_scorer import train_line_scorer

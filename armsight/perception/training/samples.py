@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armsight.perception.frame.background import Pyramid
-from armsight.perception.snakes.snakes import FramePyramid
+from armsight.perception.frame.pyramid import FramePyramid, Pyramid
 from armsight.values import Array
 
 FOLDS = 4

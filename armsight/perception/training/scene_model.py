@@ -7,8 +7,10 @@ from typing import Self
 import numpy as np
 
 from armsight.geometry.arm import Arm
-from armsight.perception.frame.background import UNMOVED, Background
+from armsight.perception.frame.background import Background
+from armsight.perception.frame.camera_shift import UNMOVED
 from armsight.perception.frame.rectifier import Rectifier, pixels_per_metre
+from armsight.perception.frame.shift_finder import follow_corners
 from armsight.perception.snakes.appearance import Appearance
 from armsight.perception.snakes.line_scorer import LineScorer
 from armsight.perception.snakes.snakes import Snakes
@@ -35,7 +37,7 @@ class SceneModel:
     def of(cls, arm: Arm, rectifier: Rectifier, samples: Sequence[Sample]) -> Self:
         """Steady the frames, and learn from them."""
         rough = learn_background(arm, rectifier.pinhole, samples)
-        wobble_px = max((rough.framing(sample.image) or UNMOVED).shift_px for sample in spread(samples, 60))
+        wobble_px = max((follow_corners(rough, sample.image) or UNMOVED).shift_px for sample in spread(samples, 60))
         return cls.of_stabilised(arm, rectifier, stabilised(rough, samples), wobble_px)
 
     @classmethod

@@ -13,8 +13,10 @@ from armsight.perception.training.samples import FOLDS, Sample
 from armsight.recordings.recording import Recording
 from armsight.values import Array, Progress
 
-BLOCKS, HELD_BACK = 12, (2, 9)
-MOST_SAMPLES, MOST_SAMPLE_BYTES = 360, 350e6
+BLOCKS = 12
+HELD_BACK = (2, 9)
+MOST_SAMPLES = 360
+MOST_SAMPLE_BYTES = 350e6
 FEWEST_FRAMES = 3
 
 
@@ -82,7 +84,8 @@ class TeachingSet:
                 if lesson.is_video:
                     noise.add(frame.image, frame.time)
                 if wanted[index]:
-                    block, image = int(lesson.blocks[index]), view.rectify(frame.image)
+                    block = int(lesson.blocks[index])
+                    image = view.rectify(frame.image)
                     samples.append(Sample(image, lesson.joints[index], block % FOLDS, self.is_held_back(block), number))
                 progress("Reading the recordings", (done := done + 1) / total)
         return samples, noise.least

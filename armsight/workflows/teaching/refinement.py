@@ -21,7 +21,7 @@ from armsight.calibration.uncertainty import Posterior
 from armsight.geometry.arm import joint_units
 from armsight.perception.snakes import chain_fit
 from armsight.perception.snakes.line_scorer import LineScorer
-from armsight.perception.snakes.snakes import Prior, project, read_profiles
+from armsight.perception.snakes.update import Prior
 from armsight.perception.support import FEWEST_POINTS
 from armsight.perception.training.line_scorer import train_line_scorer
 from armsight.perception.training.samples import Sample
@@ -37,7 +37,9 @@ _LEVELS = (2, 1, 0)
 _LEAST_SLACK = 0.005
 """In radians. The snakes may always seek this far, whatever calibration found."""
 _UNLOGGED_SLACK = 0.2
+_EDGE_TOLERANCE_PX = 1.0
 _LEAST_LINE_SUPPORT = 0.3
+"""A line with less has found no edge of the arm."""
 _NOTHING = np.empty(0, int)
 _STAGE = "Refining on the snakes"
 
@@ -82,18 +84,18 @@ def refine(found: Calibration, looks: SceneModel, effort: float, progress: Progr
 
 
 def _find_lines(looks: SceneModel, line_scorer: LineScorer, sample: Sample, slack: Array) -> _Lines:
+    """Settle the snakes on one frame, and return the edges that they then find."""
     snakes = looks.snakes(sample, line_scorer)
-    picture = sample.picture()
-    fit = snakes.settle(picture, sample.joints, Prior(sample.joints, np.diag(slack**-2)), _LEVELS)
+    frame = sample.picture()
+    fit = snakes.settle(frame, sample.joints, Prior.independent(sample.joints, slack), _LEVELS)
     outline = fit.outline
-    pixels = project(looks.arm, snakes.camera, outline, fit.joints)[0]
-    profiles = read_profiles(picture, snakes.background, fit.rendered.rendering, outline, pixels, 0)
-    mixture = line_scorer.score(profiles, outline.links)
-    weights, offsets, support = chain_fit.pulls(*mixture, np.zeros(len(pixels)), 1.0)
-    kept = snakes.camera.contains(pixels) & (support > _LEAST_LINE_SUPPORT)
-    edges = pixels + offsets[:, None] * outline.normals
+    lines = snakes.measure(frame, fit.joints, rendered=fit.rendered, reuse_px=np.inf).lines
+    weights, offsets, support = chain_fit.pulls(*lines.mixture, np.zeros(len(lines.pixels)), _EDGE_TOLERANCE_PX)
+    kept = support > _LEAST_LINE_SUPPORT
+    edges = lines.pixels + offsets[:, None] * outline.normals
     rim = Rim(outline.links[kept], outline.anchors[kept], edges[kept], outline.normals[kept])
-    return _Lines(rim, 1 / weights[kept], fit.joints, fit.mean_support if len(pixels) >= FEWEST_POINTS else np.nan)
+    is_in_view = len(edges) >= FEWEST_POINTS
+    return _Lines(rim, 1 / weights[kept], fit.joints, fit.mean_support if is_in_view else np.nan)
 
 
 def _sift(found: Calibration, samples: list[Sample], supports: Array) -> tuple[Array, dict[int, Objection]]:

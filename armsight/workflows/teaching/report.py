@@ -24,7 +24,8 @@ class Findings:
 
 
 def write_report(folder: Path, station: Station, rehearsed: Sequence[ValidatedFrame], calibration: str) -> Findings:
-    arm, held_back = station.arm, [frame for frame in rehearsed if frame.held_back]
+    arm = station.arm
+    held_back = [frame for frame in rehearsed if frame.held_back]
     groups = {"Held back": held_back, "Trained on": [frame for frame in rehearsed if not frame.held_back]}
     errors = {name: _errors(arm, frames) for name, frames in groups.items() if frames}
     gripper = "no gripper" if arm.gripper is None else f"gripper joint {arm.joint_names[arm.gripper]}"
@@ -66,7 +67,9 @@ def _verdict(name: str, joints: Array, tool: Array) -> str:
 
 
 def _warnings(station: Station, joints: Array, tool: Array) -> list[str]:
-    arm, tracked, warnings = station.arm, np.isfinite(tool), []
+    arm = station.arm
+    tracked = np.isfinite(tool)
+    warnings = []
     if tracked.mean() < 0.9:
         warnings.append("The arm was often lost. Show more of it, nearer and better lit, or teach from more video.")
     taught = np.ptp(station.perception.posture_prior.examples, axis=0)

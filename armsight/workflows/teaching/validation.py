@@ -20,7 +20,8 @@ from armsight.perception.uncertainty import Uncertainty
 from armsight.values import Array, Interpretation, Progress
 from armsight.workflows.teaching.dataset import BLOCKS, LoggedVideo, TeachingSet
 
-MOST_FRAMES, MOST_STILLS = 1800, 12
+MOST_FRAMES = 1800
+MOST_STILLS = 12
 WIDEST_MISS = 0.04
 """A frame is tracked rightly if its links are, on average, within this share of the arm's length of the log's."""
 MOST_DISAGREEING = 0.3

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from armsight.perception.checks.scenery import Scenery
-from armsight.perception.frame.background import Background, Pyramid
-from armsight.perception.snakes.snakes import FramePyramid
+from armsight.perception.frame.background import Background
+from armsight.perception.frame.pyramid import FramePyramid, Pyramid
 
 TAUGHT = Background(np.full((100, 200, 3), 100, np.uint8), np.ones((100, 200), bool), np.eye(3))
 ARM = SimpleNamespace(links=np.ones((40, 20), np.uint8), surface=SimpleNamespace(corner=(150, 30)))

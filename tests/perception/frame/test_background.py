@@ -4,8 +4,10 @@ import pytest
 
 from armsight.geometry.camera import Camera
 from armsight.geometry.transforms import transform
-from armsight.perception.frame.background import UNMOVED, Background
+from armsight.perception.frame.background import Background
+from armsight.perception.frame.camera_shift import UNMOVED
 from armsight.perception.frame.rectifier import Rectifier
+from armsight.perception.frame.shift_finder import follow_corners
 from armsight.perception.frame.tone import tone_curve
 from armsight.perception.uncertainty import MARGIN, Uncertainty
 
@@ -26,18 +28,18 @@ def test_a_turn_of_the_camera_is_recovered_in_other_light_and_past_an_obstacle()
         "u1"
     )
     frame[:, 200:250] = 20
-    framing, points = BACKGROUND.framing(frame), np.array([[20.0, 20], [300, 220]])
-    assert framing.to_frame(points) == pytest.approx(cv2.perspectiveTransform(points[None], turn)[0], abs=0.4)
-    assert BACKGROUND.gain(framing.stabilise(frame)) == pytest.approx((1 / 0.6, 1 / 0.5, 1 / 0.4), rel=0.08)
-    assert BACKGROUND.similarity(framing.stabilise(frame)) > 0.7
+    shift, points = follow_corners(BACKGROUND, frame), np.array([[20.0, 20], [300, 220]])
+    assert shift.to_frame(points) == pytest.approx(cv2.perspectiveTransform(points[None], turn)[0], abs=0.4)
+    assert BACKGROUND.gain(shift.stabilise(frame)) == pytest.approx((1 / 0.6, 1 / 0.5, 1 / 0.4), rel=0.08)
+    assert BACKGROUND.similarity(shift.stabilise(frame)) > 0.7
 
 
 @pytest.mark.parametrize("zoom", [0.97, 0.995, 1.015, 1.05])
 def test_a_zoom_is_told_from_a_turn(zoom):
     growth = cv2.getRotationMatrix2D((CAMERA.cx, CAMERA.cy), 0, zoom)
-    framing = BACKGROUND.framing(cv2.warpAffine(scene(), growth, (320, 240), borderMode=cv2.BORDER_REPLICATE))
-    assert framing.zoom == pytest.approx(zoom, abs=0.001)
-    assert framing.shift_px < 0.3
+    shift = follow_corners(BACKGROUND, cv2.warpAffine(scene(), growth, (320, 240), borderMode=cv2.BORDER_REPLICATE))
+    assert shift.zoom == pytest.approx(zoom, abs=0.001)
+    assert shift.shift_px < 0.3
 
 
 @pytest.mark.parametrize("curve", [lambda x: 50 + 0.8 * x, lambda x: 255 * (x / 255) ** 0.6], ids=["lifted", "gamma"])
@@ -60,12 +62,12 @@ def test_a_box_that_is_pushed_aside_on_a_bare_table_is_no_move_of_the_camera():
         return cv2.GaussianBlur(image, (0, 0), 1)
 
     background = Background(table(120), np.ones((240, 320), bool), CAMERA.matrix)
-    assert background.framing(table(124)) is UNMOVED
-    assert background.framing(np.roll(table(120), 4, axis=1)).shift_px == pytest.approx(4, abs=0.3)
+    assert follow_corners(background, table(124)) is UNMOVED
+    assert follow_corners(background, np.roll(table(120), 4, axis=1)).shift_px == pytest.approx(4, abs=0.3)
 
 
 def test_the_same_view_is_unmoved_and_another_scene_is_unlike():
-    assert BACKGROUND.framing(scene()) is UNMOVED
+    assert follow_corners(BACKGROUND, scene()) is UNMOVED
     assert BACKGROUND.similarity(scene(1)) < 0.5
 
 

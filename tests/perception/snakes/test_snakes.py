@@ -4,9 +4,11 @@ import torch
 
 from armsight.agent.station import Station
 from armsight.perception.acquisition import Acquisition
-from armsight.perception.frame.background import Pyramid
+from armsight.perception.frame.pyramid import FramePyramid, Pyramid
+from armsight.perception.snakes.outline import project
 from armsight.perception.snakes.profiles import SPAN, TAPS, Profiles, compare
-from armsight.perception.snakes.snakes import FramePyramid, Prior, project
+from armsight.perception.snakes.snakes import CameraFrame, settle
+from armsight.perception.snakes.update import Prior, update
 from armsight.perception.training.line_scorer import LineNetwork
 from armsight.simulation.pictures import Studio
 from armsight.simulation.programme import pick_and_place
@@ -31,7 +33,7 @@ POSTURES = pick_and_place(7, 30).joints(np.linspace(2, 28, 4))
 
 def test_points_move_along_their_normals_as_finite_differences_say(model):
     arm, camera, joints = model.arm, model.camera_model.rectifier.pinhole, POSTURES[0]
-    rendering, outline, _ = model.camera_model.snakes(model.arm).draw(joints)
+    rendering, outline, _ = model.camera_model.snakes(model.arm).render(joints)
     pixels, jacobian = project(arm, camera, outline, joints)
     assert pixels == pytest.approx(outline.pixels + rendering.surface.corner, abs=1e-3)
     for index, step in enumerate(1e-6 * np.eye(len(joints))):
@@ -50,7 +52,9 @@ def test_snakes_started_beside_the_arm_settle_on_it(model, truth):
 
 @pytest.mark.parametrize("truth", POSTURES)
 def test_the_arm_is_found_with_no_start(model, truth):
-    fit = Acquisition(model, model.camera_model.snakes(model.arm), picture(model, truth)).find()
+    fit = Acquisition(
+        model.camera_model, model.camera_model.snakes(model.arm), model.posture_prior, picture(model, truth)
+    ).find()
     assert tool_error(model, fit.joints, truth) < 0.02 * model.arm.length
 
 
@@ -61,8 +65,21 @@ def test_the_evidence_is_the_network_that_was_trained():
     colours = (rng.uniform(0, 255, (20, taps, depth)).astype("f4") for taps, depth in ((SPAN, 3), (SPAN, 3), (TAPS, 4)))
     profiles = Profiles(*colours, rng.integers(0, 4, 20))
     with torch.no_grad():
-        shares, offsets, deviations = network(torch.from_numpy(compare(*profiles).T), torch.from_numpy(links))
-    for ours, theirs in zip(
-        network.export().score(profiles, links), (shares[:, :-1].exp(), offsets, deviations), strict=True
-    ):
+        shares, offsets, std = network(torch.from_numpy(compare(*profiles).T), torch.from_numpy(links))
+    for ours, theirs in zip(network.export().score(profiles, links), (shares[:, :-1].exp(), offsets, std), strict=True):
         assert ours == pytest.approx(theirs.numpy(), abs=1e-4)
+
+
+def test_two_measurements_of_one_picture_count_as_one_under_half_the_prior(model):
+    snakes = model.camera_model.snakes(model.arm)
+    frame = picture(model, POSTURES[1])
+    start = POSTURES[1] + np.where(model.arm.slides, 0, 0.01)
+    prior = Prior(start, 1e5 * np.eye(len(start)))
+    half = Prior(start, prior.precision / 2)
+    measurement = snakes.measure(frame, start)
+    assert update(prior, start, [measurement] * 2) == pytest.approx(update(half, start, [measurement]))
+
+    first, second = settle([CameraFrame(snakes, frame)] * 2, start, prior, (1, 0))
+    alone = snakes.settle(frame, start, half, (1, 0))
+    assert first.joints == pytest.approx(alone.joints) and second.support == pytest.approx(alone.support)
+    assert first.joints != pytest.approx(snakes.settle(frame, start, prior, (1, 0)).joints, abs=1e-4)

@@ -1,0 +1,141 @@
+"""All that the tracker keeps for one camera: its checks, its snakes, and how well those have been fitting."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from armsight.geometry.arm import Arm
+from armsight.perception.checks.frame_check import DARK, KNOCKED, CheckedFrame, FrameCheck
+from armsight.perception.checks.freeze import Freeze, Liveness, Pace
+from armsight.perception.checks.misfit import Misfit
+from armsight.perception.conditions import Conditions
+from armsight.perception.frame.pyramid import FramePyramid
+from armsight.perception.link_estimates import link_estimates
+from armsight.perception.model import CameraModel
+from armsight.perception.posture_prior import PosturePrior
+from armsight.perception.snakes.fit import SnakeFit
+from armsight.perception.snakes.outline import RenderedOutline
+from armsight.perception.snakes.update import Prior
+from armsight.values import Array, LinkEstimate
+
+FOUND = 0.72
+"""The relative support that begins a track. It takes more to begin one than to keep one."""
+SUPPORTED = 0.55
+"""The relative support that keeps a track."""
+DOUBTFUL = 0.85
+"""Under this relative support, a better fit is looked for."""
+REACH_PX = (1.0, 2.5, 6.0)
+"""The largest error of a prediction that is left to each level of the pyramid."""
+ERROR_DECAY = 0.8
+"""A prediction's error is remembered, shrinking by this factor a frame, since one bad prediction follows another."""
+LARGEST_ERROR_PX = 10.0
+"""A larger error is remembered as this, so that the coarsest level is left again within three frames."""
+UNFOLLOWED_SHARE = 0.1
+"""Of a move of the camera or the base that is followed, this much may remain in the arm's place."""
+
+
+class CameraTracker:
+    """Prepares one camera's frames, follows the arm in them, and judges the fits. It keeps no posture."""
+
+    def __init__(self, arm: Arm, model: CameraModel, posture_prior: PosturePrior, withheld: tuple[int, ...]) -> None:
+        self.model = model
+        self.snakes = model.snakes(arm, withheld)
+        self.misfit = Misfit(arm, model.baseline, posture_prior)
+        self._arm = arm
+        self._frame_check = FrameCheck(arm, model)
+        camera = model.rectifier.camera
+        self._freeze = Freeze(model.baseline.least_noise, (camera.width, camera.height))
+        self._liveness: Liveness = "live"
+        self._is_dark = False
+        self._is_knocked = False
+        self._slip = self._frame_check.slip
+        self._rendered: RenderedOutline | None = None
+        self._prediction_error_px = np.inf
+
+    @property
+    def conditions(self) -> Conditions:
+        """The conditions under which the last frame was seen."""
+        scale = self.model.rectifier.scale
+        return Conditions(
+            camera_shift_px=self._frame_check.shift.shift_px / scale,
+            is_knocked=self._is_knocked,
+            zoom=self._frame_check.shift.zoom,
+            base_shift_px=self._frame_check.slip.shift_px / scale,
+            is_frozen=self._liveness == "frozen",
+            is_still=self._liveness == "still",
+            is_repeat=self._liveness == "repeat",
+            misfit=self.misfit.overall,
+        )
+
+    def judge_liveness(self, image: Array, time: float, pace: Pace) -> Liveness:
+        """Say whether the camera's next picture is a new one."""
+        self._liveness = self._freeze.judge(image, time, pace)
+        if self._liveness == "frozen" and self._is_dark:  # A covered lens has no noise either.
+            self._liveness = "still"
+        return self._liveness
+
+    def check(self, rectified: Array, time: float, *, closely: bool) -> CheckedFrame:
+        """Run the frame check, and give the snakes what it has learned of the background and the base."""
+        checked = self._frame_check.check(rectified, time, closely=closely)
+        self._is_dark = checked.trouble == DARK
+        if checked.frame or checked.trouble == KNOCKED:
+            self._is_knocked = checked.trouble == KNOCKED
+        if self.snakes.background is not self._frame_check.background:
+            self.snakes = replace(self.snakes, background=self._frame_check.background)
+        if self._slip is not self._frame_check.slip:
+            self._slip = self._frame_check.slip
+            taught = self.model.rectifier.pinhole
+            self.snakes = replace(self.snakes, camera=taught.posed(taught.pose @ self._slip.taught_from_base))
+        return checked
+
+    def follow(self, frame: FramePyramid, start: Array, prior: Prior) -> SnakeFit:
+        """Settle the snakes from a predicted posture, beginning as coarsely as the last predictions were wrong."""
+        coarsest = int(np.searchsorted(REACH_PX, self._prediction_error_px))
+        fit = self.snakes.settle(frame, start, prior, range(coarsest, -1, -1), self._rendered)
+        if coarsest == 0 and (fit.moved_px > REACH_PX[0] or self.is_doubtful(fit)):
+            fit = self.snakes.settle(frame, start, prior, (1, 0), fit.rendered)
+        self._rendered = fit.rendered
+        remembered_px = ERROR_DECAY * min(self._prediction_error_px, LARGEST_ERROR_PX)
+        self._prediction_error_px = max(fit.moved_px, remembered_px)
+        return fit
+
+    def begin_track(self) -> None:
+        """Expect the next prediction to be poor, as a new track has no speed yet."""
+        self._prediction_error_px = np.inf
+
+    def learn_scene(self, frame: FramePyramid, fit: SnakeFit, time: float) -> None:
+        """Follow the cell's changes, if the fit leaves no doubt of where the arm is."""
+        if self.is_convincing(fit):
+            self._frame_check.learn(frame, fit.rendered.rendering, time)
+
+    def locate_links(self, fit: SnakeFit) -> tuple[LinkEstimate, ...]:
+        """Return the links in the camera's own picture, and look for a freeze there from now on."""
+        links = link_estimates(self.snakes, fit, self._frame_check.shift, self.model.rectifier)
+        self._freeze.aim([link.contour_px for link in links])
+        return links
+
+    def extra_covariance(self, fit: SnakeFit) -> Array:
+        """Return what the misfit, and a move of the camera or the base, add to the joints' covariance.
+
+        A camera seldom only turns or zooms, and one picture shows only a part of how a base has moved.
+        """
+        shift = self._frame_check.shift
+        turn_px = max(shift.shift_px - self.model.baseline.wobble_px, 0.0)
+        usual_radius_px = self.model.rectifier.pinhole.width / 4
+        zoom_px = abs(shift.zoom - 1) * usual_radius_px
+        return self.misfit.covariance(fit, UNFOLLOWED_SHARE * (turn_px + zoom_px + self._slip.shift_px))
+
+    def support(self, fit: SnakeFit) -> float:
+        """Return a fit's support as a share of what was usual in teaching."""
+        return self.model.baseline.relative_support(fit)
+
+    def is_doubtful(self, fit: SnakeFit) -> bool:
+        """Say whether a fit has little support, as a whole or on any link of the chain."""
+        return self.support(fit) < DOUBTFUL or not all(self._supported_links(fit))
+
+    def is_convincing(self, fit: SnakeFit) -> bool:
+        """Say whether a fit could begin a track. Its outermost link must be supported: nothing else confirms that."""
+        return self.support(fit) >= FOUND and all(self._supported_links(fit)[-1:])
+
+    def _supported_links(self, fit: SnakeFit) -> list[bool]:
+        return list(self.model.baseline.supported_links(fit, self._arm.chain).values())
