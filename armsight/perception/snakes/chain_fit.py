@@ -11,7 +11,6 @@ K is banded, so d is eliminated exactly; what remains is the information that th
 The pulls come from each line's mixture, judged ever more narrowly about the snake.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -127,9 +126,7 @@ def measure(lines: SearchLines, around: Array | None = None, tolerance: float = 
     )
 
 
-def solve(
-    prior: Prior, joints: Array, measurements: Sequence[FrameMeasurement]
-) -> tuple[Array, Sequence[FrameMeasurement]]:
+def solve(prior: Prior, joints: Array, measurements: list[FrameMeasurement]) -> tuple[Array, list[FrameMeasurement]]:
     """Update the joints robustly: after each update, judge every frame's lines again, nearer to their snakes.
 
     Returns:

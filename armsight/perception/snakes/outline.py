@@ -133,7 +133,8 @@ def _boxes(links: Array, link_count: int) -> Array:
         for x in range(links.shape[1]):
             link = links[y, x]
             if link != NO_LINK:
-                boxes[link, 0], boxes[link, 1] = min(boxes[link, 0], x), min(boxes[link, 1], y)
+                boxes[link, 0] = min(boxes[link, 0], x)
+                boxes[link, 1] = min(boxes[link, 1], y)
                 boxes[link, 2] = max(boxes[link, 2], x + 1)
                 boxes[link, 3] = y + 1
     return boxes

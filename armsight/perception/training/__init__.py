@@ -1,1 +1,1 @@
-"""What teach learns of a cell's looks. Only this part of perception needs torch."""
+"""Learn the perception model from frames with known joints. Only this part of perception needs torch."""

@@ -1,4 +1,7 @@
-"""What may befall a picture after teaching: other light, things that come and go, cables, hands, blur and noise."""
+"""Data augmentation: other light, things that come and go, cables, hands, blur and noise.
+
+The numbers here are the ranges of random changes. They are meant to be wide, and none is a threshold.
+"""
 
 import cv2
 import numpy as np
@@ -13,7 +16,7 @@ _DARK_SKIN = np.array([90, 58, 42])
 
 
 def relight(image: Array, rng: np.random.Generator) -> Array:
-    """Light that is uneven and a little off in colour, as a single gain leaves it."""
+    """Return the image in light that is uneven and a little off in colour, as a single gain leaves it."""
     strength = rng.choice([0.03, 0.1, 0.25])
     field = np.exp(rng.normal(0, strength, (*rng.integers(2, 6, 2), 1)) + rng.normal(0, strength / 3, 3))
     return cv2.multiply(image, cv2.resize(field.astype(np.float32), image.shape[1::-1]), dtype=cv2.CV_8U)
@@ -55,7 +58,9 @@ def obstruct(image: Array, rng: np.random.Generator, arm: Array, size_px: float)
     if places is None:
         return mask
     places = places.reshape(-1, 2)
-    shapes = [(_cable, _cable_colour)] * rng.choice([0, 0, 1, 3]) + [(_hand, _skin_colour)] * (rng.random() < _HANDS)
+    shapes = [(_cable, _cable_colour)] * rng.choice([0, 0, 1, 3])
+    if rng.random() < _HANDS:
+        shapes.append((_hand, _skin_colour))
     for draw, colour in shapes:
         shade = colour(rng)
         for points, width in draw(rng, places[rng.integers(len(places), size=2)], size_px):
@@ -81,6 +86,7 @@ def blur_motion(image: Array, rng: np.random.Generator, arm: Array, most_px: flo
 
 
 def degrade(image: Array, rng: np.random.Generator) -> Array:
+    """Return the image, now and then out of focus or noisy."""
     if rng.random() < 0.3:
         image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.4, 1.0))
     if rng.random() < 0.4:
@@ -93,7 +99,7 @@ def degrade(image: Array, rng: np.random.Generator) -> Array:
 
 
 def _cable(rng: np.random.Generator, ends: Array, size_px: float) -> list[tuple[Array, int]]:
-    """A curve that bulges between two places on the arm, with its width."""
+    """Return a curve that bulges between two places on the arm, with its width."""
     along = np.linspace(0, 1, 16)[:, None]
     bulge = rng.normal(0, size_px, 2)
     points = ends[0] + along * (ends[1] - ends[0]) + 4 * along * (1 - along) * bulge
@@ -101,7 +107,7 @@ def _cable(rng: np.random.Generator, ends: Array, size_px: float) -> list[tuple[
 
 
 def _hand(rng: np.random.Generator, ends: Array, size_px: float) -> list[tuple[Array, int]]:
-    """A forearm, a palm and five fingers that reach for a place on the arm, each a stroke with its width."""
+    """Return a forearm, a palm and five fingers that reach for a place on the arm, each a stroke with its width."""
     length = size_px * rng.uniform(0.4, 1.0)
     heading = rng.uniform(0, 2 * np.pi)
     angles = heading + np.array([0, -1.0, -0.3, -0.1, 0.1, 0.3]) * rng.uniform(0.5, 1.5)

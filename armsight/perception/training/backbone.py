@@ -15,6 +15,8 @@ _FILE = "model.safetensors"
 
 
 class ResidualBlock(nn.Module):
+    """A ResNet's basic block, with its batch norms folded into its convolutions."""
+
     def __init__(self, first: nn.Module, second: nn.Module, shortcut: nn.Module) -> None:
         super().__init__()
         self.first = first
@@ -22,11 +24,12 @@ class ResidualBlock(nn.Module):
         self.shortcut = shortcut
 
     def forward(self, planes: Tensor) -> Tensor:
+        """Add the two convolutions' result to the shortcut's."""
         return (self.second(self.first(planes).relu()) + self.shortcut(planes)).relu()
 
 
 class LandmarkNetwork(nn.Module):
-    """Log odds, at a quarter of the input's size, for each landmark and last for "arm". The ResNet stays as it is."""
+    """The frozen first layers of a ResNet-18, and a small trainable head that gives heatmaps."""
 
     def __init__(self, resnet: dict[str, Tensor], landmarks: int) -> None:
         super().__init__()
@@ -51,6 +54,7 @@ class LandmarkNetwork(nn.Module):
         nn.init.constant_(self.rough.bias, -5)  # type: ignore[arg-type]
 
     def forward(self, planes: Tensor) -> Tensor:
+        """Return log odds at a quarter of the input's size: a plane for each landmark, and last the arm's mask."""
         fine = self.fine(planes[:, :3])
         near = self.near(torch.cat([fine, self.change(planes[:, 3:])], 1))
         middle = self.middle(torch.cat([self.coarse(fine), nn.functional.avg_pool2d(near, 2)], 1))
@@ -59,7 +63,7 @@ class LandmarkNetwork(nn.Module):
 
 
 def load_resnet(source: str) -> dict[str, Tensor]:
-    """Weights from a folder that holds model.safetensors, or by name from the Hugging Face hub."""
+    """Load weights from a folder that holds model.safetensors, or by name from the Hugging Face hub."""
     path = Path(source) / _FILE if Path(source).is_dir() else _download(source)
     try:
         weights = load_file(path)

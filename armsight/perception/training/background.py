@@ -33,7 +33,7 @@ def learn_background(arm: Arm, camera: Camera, samples: Sequence[Sample]) -> Bac
         masked.append(sample.image | (255 * mask[..., None]))  # White sorts last.
     stack = np.stack(masked, -1)
     stack.sort(axis=-1, kind="stable")
-    views = len(samples) - np.sum(masks, axis=0, dtype=np.intp)
+    views: Array = len(samples) - np.array(masks).sum(axis=0, dtype=np.intp)
 
     def ranked(ranks: Array) -> Array:
         return np.take_along_axis(stack, ranks[..., None, None], -1)[..., 0]

@@ -1,51 +1,74 @@
 """Pictures to train the detector on: teaching frames, and the arm drawn in postures that it never took."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from armsight.geometry import kinematics
-from armsight.geometry.arm import Arm, joint_units
+from armsight.geometry.arm import joint_units
 from armsight.geometry.camera import Camera
 from armsight.perception.detection.detector import STRIDE, Detector, network_input
-from armsight.perception.frame.background import Background
 from armsight.perception.posture_prior import PosturePrior
-from armsight.perception.snakes.appearance import Appearance, visible_surface
+from armsight.perception.snakes.appearance import LIGHT_TERMS, visible_surface
+from armsight.perception.snakes.outline import NEAREST_M
 from armsight.perception.training.augmentation import blur_motion, clutter, degrade, obstruct, relight
-from armsight.perception.training.samples import Sample
+from armsight.perception.training.scene_model import SceneModel
 from armsight.values import Array
 
 CROP = 112
 _DRAWN_AT = 1.5
+"""The arm is rendered this much larger and then shrunk, to smooth its edges."""
+_REAL_SHARES = (0.12, 0.4)
+_SAMPLES_FOR_ALL_REAL = 400
+"""The share of real frames grows with their number between those limits: a few would be learned by heart."""
+_ANYWHERE_SHARE = 0.12
+"""So many crops are taken anywhere in the picture, and the others about a landmark."""
+_ZOOM_STD = 0.07
+_TAUGHT_SPREAD = 0.7
+_FREE_STDS = (0.03, 0.15, 0.6)
+"""A new posture is a taught one, plus that share of the taught spread, plus one of these in radians on every joint."""
 
 
 class Crops:
-    def __init__(
-        self,
-        arm: Arm,
-        camera: Camera,
-        detector: Detector,
-        samples: Sequence[Sample],
-        looks: Sequence[tuple[Appearance, Background]],
-    ) -> None:
-        self.arm = arm
-        self.camera = camera.resized(*detector.size)
+    """An endless, seeded supply of augmented training crops."""
+
+    def __init__(self, scene: SceneModel, detector: Detector) -> None:
+        self.arm = scene.arm
+        self.camera = scene.rectifier.pinhole.resized(*detector.size)
         self.detector = detector
-        self.samples = samples
-        self.posture_prior = PosturePrior.of(arm, np.array([sample.joints for sample in samples]))
-        self.appearances = [appearance for appearance, _ in looks]
-        self.backgrounds = [self._shrink(background.image) for _, background in looks]
-        self.frames = [self._shrink(sample.image) for sample in samples]
-        self.real_share = min(0.4, 0.12 + len(samples) / 400)
+        self.samples = scene.training_samples
+        self.posture_prior = PosturePrior.of(scene.arm, np.array([sample.joints for sample in self.samples]))
+        self.appearances = [appearance for appearance, _ in scene.fold_models]
+        self.backgrounds = [detector.shrink(background.image) for _, background in scene.fold_models]
+        self.frames = [detector.shrink(sample.image) for sample in self.samples]
+        least, most = _REAL_SHARES
+        self.real_share = min(most, least + len(self.samples) / _SAMPLES_FOR_ALL_REAL)
         self.rng = np.random.default_rng(0)
 
     def batch(self, size: int) -> list[Array]:
-        """The network's inputs, the landmarks' places in cells, and the arm's share of each cell."""
-        return [np.array(column, np.float32) for column in zip(*(self._one() for _ in range(size)), strict=True)]
+        """Return the network's inputs, the landmarks' places in cells, and the arm's share of each cell."""
+        examples = [self._example() for _ in range(size)]
+        return [np.array(column, np.float32) for column in zip(*examples, strict=True)]
 
-    def _one(self) -> tuple[Array, Array, Array]:
+    def _choose_crop(self, points: Array) -> tuple[Array, Camera]:
+        """Choose a crop, mostly about one of these landmarks. Return its affine warp and its camera."""
+        rng = self.rng
+        pixels = self.camera.project(points)
+        shown = pixels[self.camera.contains(pixels)]
+        if not len(shown) or rng.random() < _ANYWHERE_SHARE:
+            centre = rng.uniform(0, self.detector.size)
+        else:
+            centre = rng.choice(shown) + rng.normal(0, CROP / 8, 2)
+        zoom = np.exp(rng.normal(0, _ZOOM_STD))
+        half = np.minimum(CROP / zoom, self.detector.size) / 2
+        corner = centre.clip(half, self.detector.size - half) - half
+        warp = np.array([[zoom, 0, -zoom * corner[0]], [0, zoom, -zoom * corner[1]]])
+        whole = self.camera
+        cx, cy = warp @ (whole.cx, whole.cy, 1)
+        return warp, replace(whole, width=CROP, height=CROP, fx=zoom * whole.fx, fy=zoom * whole.fy, cx=cx, cy=cy)
+
+    def _example(self) -> tuple[Array, Array, Array]:
         rng = self.rng
         index = int(self.rng.integers(len(self.samples)))
         is_real = self.rng.random() < self.real_share
@@ -53,19 +76,8 @@ class Crops:
         points = kinematics.place(
             self.camera.pose @ self.arm.link_poses(joints), self.detector.links, self.detector.landmarks
         )
-        points[:, 2] = points[:, 2].clip(0.01)
-        pixels = self.camera.project(points)
-        shown = pixels[self.camera.contains(pixels)]
-        anywhere = not len(shown) or rng.random() < 0.12
-        centre = rng.uniform(0, self.detector.size) if anywhere else rng.choice(shown) + rng.normal(0, CROP / 8, 2)
-        zoom = np.exp(rng.normal(0, 0.07))
-        half = np.minimum(CROP / zoom, self.detector.size) / 2
-        corner = centre.clip(half, self.detector.size - half) - half
-        warp = np.array([[zoom, 0, -zoom * corner[0]], [0, zoom, -zoom * corner[1]]])
-        fx = zoom * self.camera.fx
-        fy = zoom * self.camera.fy
-        (cx, cy) = warp @ (self.camera.cx, self.camera.cy, 1)
-        camera = replace(self.camera, width=CROP, height=CROP, fx=fx, fy=fy, cx=cx, cy=cy)
+        points[:, 2] = points[:, 2].clip(NEAREST_M)
+        warp, camera = self._choose_crop(points)
 
         def cut(image: Array) -> Array:
             return cv2.warpAffine(image, warp, (CROP, CROP), borderMode=cv2.BORDER_REPLICATE)
@@ -87,15 +99,18 @@ class Crops:
     def _new_posture(self, taught: Array) -> Array:
         rng = self.rng
         arm = self.arm
-        habitual = rng.multivariate_normal(np.zeros(len(taught)), self.posture_prior.covariance, method="cholesky")
-        free = rng.normal(0, rng.choice([0.03, 0.15, 0.6]), len(taught)) * joint_units(arm)
-        return np.clip(taught + 0.7 * habitual + free, arm.lower, arm.upper)
+        usual = rng.multivariate_normal(np.zeros(len(taught)), self.posture_prior.covariance, method="cholesky")
+        free = rng.normal(0, rng.choice(_FREE_STDS), len(taught)) * joint_units(arm)
+        return np.clip(taught + _TAUGHT_SPREAD * usual + free, arm.lower, arm.upper)
 
     def _draw(self, camera: Camera, joints: Array, scene: Array) -> tuple[Array, Array]:
+        """Render the arm with a shadow over a cluttered scene. Return the picture and the arm's mask."""
         rng = self.rng
         side = int(CROP * _DRAWN_AT)
         appearance = self.appearances[rng.integers(len(self.appearances))]
-        appearance = replace(appearance, light=appearance.light * rng.uniform(0.85, 1.15) + rng.normal(0, 0.04, 9))
+        appearance = replace(
+            appearance, light=appearance.light * rng.uniform(0.85, 1.15) + rng.normal(0, 0.04, LIGHT_TERMS)
+        )
         rendering = appearance.render(self.arm, camera.resized(side, side), joints)
         arm = cv2.resize(
             framed(rendering.image, rendering.surface.corner, side, side), (CROP, CROP), interpolation=cv2.INTER_AREA
@@ -109,9 +124,6 @@ class Crops:
     def _cover(self, camera: Camera, joints: Array) -> Array:
         surface = visible_surface(self.arm, camera, joints)
         return framed(255 * (surface.faces >= 0).view(np.uint8), surface.corner, CROP, CROP)
-
-    def _shrink(self, image: Array) -> Array:
-        return cv2.resize(image, self.detector.size, interpolation=cv2.INTER_AREA)
 
 
 def framed(window: Array, corner: Array, height: int, width: int) -> Array:

@@ -2,8 +2,8 @@
 
 import io
 import warnings
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,55 +11,66 @@ from scipy.cluster.vq import kmeans2
 from torch import Tensor, nn
 
 from armsight.geometry.arm import Arm
-from armsight.geometry.camera import Camera
 from armsight.perception.detection.detector import Detector
-from armsight.perception.frame.background import Background
-from armsight.perception.snakes.appearance import Appearance
 from armsight.perception.training.backbone import LandmarkNetwork
 from armsight.perception.training.crops import Crops
-from armsight.perception.training.samples import Sample
+from armsight.perception.training.optimiser import minimise
+from armsight.perception.training.scene_model import SceneModel
 from armsight.values import Array, Progress
 
 ARM_PX = 190
+"""The arm's length in the network's input, at most. The snakes supply the precision."""
+LONGEST_SIDE_PX = 512
 STEPS = 700
 BATCH = 16
+WEIGHT_DECAY = 0.05
+_COARSEST_STRIDE = 16
+"""The input's sides must be multiples of it."""
+_HAND_LANDMARKS = 6
+_LINK_LANDMARKS = 4
+_SURFACE_POINTS = 2000
+_TARGET_WIDTH_CELLS = 0.8
+_MASK_WEIGHT = 3
+"""The weight of a side task, telling arm from background, which gives every cell something to learn from."""
+_MASK_BIAS = 4
+"""It offsets the low odds that all outputs start with, which suit a landmark but not the mask."""
 
 
-def train_detector(
-    arm: Arm,
-    camera: Camera,
-    pixels_per_metre: float,
-    samples: Sequence[Sample],
-    looks: Sequence[tuple[Appearance, Background]],
-    resnet: dict[str, Tensor],
-    effort: float,
-    progress: Progress,
-) -> Detector:
-    scale = min(1.0, ARM_PX / (arm.length * pixels_per_metre), 512 / max(camera.width, camera.height))
-    width, height = (16 * max(2, round(side * scale / 16)) for side in (camera.width, camera.height))
-    detector = Detector(np.zeros(0, np.uint8), (width, height), *choose_landmarks(arm))
-    crops = Crops(arm, camera, detector, samples, looks)
-    steps = int(STEPS * effort)
+def train_detector(scene: SceneModel, resnet: dict[str, Tensor], effort: float, progress: Progress) -> Detector:
+    """Train a head on the frozen ResNet, on a GPU if there is one. `effort` scales the number of steps."""
+    size = _input_size(scene)
+    detector = Detector(np.zeros(0, np.uint8), size, *choose_landmarks(scene.arm))
+    crops = Crops(scene, detector)
 
     torch.manual_seed(0)
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    network = LandmarkNetwork(resnet, len(detector.links)).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW([p for p in network.parameters() if p.requires_grad], weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=steps, pct_start=0.1)
-    for step in range(steps):
+    network = LandmarkNetwork(resnet, len(detector.links))
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def batch_loss() -> Tensor:
         inputs, cells, cover = (torch.from_numpy(part).to(device) for part in crops.batch(BATCH))
         with torch.autocast(device, torch.bfloat16, enabled=_has_bfloat16(device)):
             odds = network(inputs.contiguous(memory_format=torch.channels_last))
-        optimiser.zero_grad()
-        _loss(odds.float().contiguous(), cells, cover).backward()
-        optimiser.step()
-        schedule.step()
-        progress("Learning to find the arm", (step + 1) / steps)
-    return replace(detector, onnx=_export(network.cpu().eval(), width, height))
+        return _loss(odds.float().contiguous(), cells, cover)
+
+    minimise(network, batch_loss, int(STEPS * effort), WEIGHT_DECAY, partial(progress, "Learning to find the arm"))
+    return replace(detector, onnx=_export(network.cpu().eval(), *size))
+
+
+def _input_size(scene: SceneModel) -> tuple[int, int]:
+    camera = scene.rectifier.pinhole
+    sides = (camera.width, camera.height)
+    scale = min(1.0, ARM_PX / (scene.arm.length * scene.scale), LONGEST_SIDE_PX / max(sides))
+    width, height = (_COARSEST_STRIDE * max(2, round(side * scale / _COARSEST_STRIDE)) for side in sides)
+    return width, height
 
 
 def choose_landmarks(arm: Arm) -> tuple[Array, Array]:
-    """The middles of a few patches of each moving link's surface; most on the hand, whose turn is hardest to see."""
+    """Choose the middles of a few patches of each moving link; most on the hand, whose turn is hardest to see.
+
+    Returns:
+        Each landmark's link, and its point in that link's frame.
+    """
     rng = np.random.default_rng(0)
     links = []
     landmarks = []
@@ -68,25 +79,30 @@ def choose_landmarks(arm: Arm) -> tuple[Array, Array]:
             continue
         corners = link.vertices[link.faces].astype(float)
         areas = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1)
-        faces = corners[rng.choice(len(areas), 2000, p=areas / areas.sum())]
+        faces = corners[rng.choice(len(areas), _SURFACE_POINTS, p=areas / areas.sum())]
         points = np.einsum("nk,nki->ni", rng.dirichlet(np.ones(3), len(faces)), faces)
-        count = 6 if index == arm.tool_link else 4 if index in arm.chain else 1
+        count = _LINK_LANDMARKS if index in arm.chain else 1
+        if index == arm.tool_link:
+            count = _HAND_LANDMARKS
         links += [index] * count
         landmarks += list(kmeans2(points, count, minit="++", seed=rng)[0])
     return np.array(links), np.array(landmarks)
 
 
 def _loss(odds: Tensor, cells: Tensor, cover: Tensor) -> Tensor:
+    """Return the cross entropy of the landmarks' places, plus that of the arm's mask."""
     side = odds.shape[-1]
-    across, down = (-((torch.arange(side, device=odds.device) - cells[..., None]) / 0.8).square()).softmax(-1).unbind(2)
+    distances = (torch.arange(side, device=odds.device) - cells[..., None]) / _TARGET_WIDTH_CELLS
+    across, down = (-distances.square()).softmax(-1).unbind(2)
     inside = ((cells > -0.5) & (cells < side - 0.5)).all(-1)
     at_truth = torch.einsum("bkyx,bky,bkx->bk", odds[:, :-1], down, across) * inside
     total = nn.functional.softplus(odds[:, :-1].flatten(2).logsumexp(2))
-    return (total - at_truth).mean() + 3 * nn.functional.binary_cross_entropy_with_logits(odds[:, -1] + 4, cover)
+    mask_loss = nn.functional.binary_cross_entropy_with_logits(odds[:, -1] + _MASK_BIAS, cover)
+    return (total - at_truth).mean() + _MASK_WEIGHT * mask_loss
 
 
 def _has_bfloat16(device: str) -> bool:
-    """Only where the processor has it built in: emulated, it is slower than float32."""
+    """Say whether the processor has bfloat16 built in. Emulated, it is slower than float32."""
     return device == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 

@@ -1,6 +1,5 @@
-"""Learn the snakes' evidence from search lines laid a known distance off the true outline."""
+"""Train the line scorer on search lines that are laid a known distance off the true outline."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -8,59 +7,64 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from armsight.geometry.arm import Arm
-from armsight.geometry.camera import Camera
 from armsight.perception.frame.background import Background
-from armsight.perception.frame.pyramid import LEVELS, FramePyramid, Pyramid
-from armsight.perception.snakes.appearance import Appearance
+from armsight.perception.frame.pyramid import FramePyramid, Pyramid
+from armsight.perception.snakes.appearance import Rendering
 from armsight.perception.snakes.line_scorer import LEAST_STD, LineScorer
-from armsight.perception.snakes.outline import Outline, RenderedOutline, project, trace
-from armsight.perception.snakes.profiles import FEATURES, OFFSETS, REACH, Profiles, compare, read_profiles
+from armsight.perception.snakes.outline import RenderedOutline, project, trace
+from armsight.perception.snakes.profiles import FEATURES, OFFSETS, REACH, compare, read_profiles
 from armsight.perception.training.augmentation import blur_motion, clutter, degrade, obstruct, relight
 from armsight.perception.training.crops import framed
+from armsight.perception.training.optimiser import minimise
 from armsight.perception.training.samples import Sample
+from armsight.perception.training.scene_model import SceneModel
 from armsight.values import Array, Progress
 
 PICTURES = 700
 STEPS = 3000
 BATCH = 512
+WEIGHT_DECAY = 0.02
 WIDTHS = (FEATURES, 48, 24, 3)
 _LINES_AT_LEVEL = (260, 160, 110, 70)
+_POSTURE_ERRORS = (0.004, 0.015, 0.04)
+"""In radians, and a tenth of it in metres. The rendering is off by one of these, as it is while tracking."""
 _ASTRAY_SHARE = 0.2
+"""So many lines miss their point altogether, to teach "not here"."""
+_ASTRAY_STEPS = 12
+"""How far beyond its line such a point lies, on average."""
+_SIDEWAYS_STD = 0.6
+_ASTRAY_SIDEWAYS_STD = 8
+"""In steps, like the last: how far a line lies to the side of its point."""
 _FINGER_EMPHASIS = 3
+"""Fingers have few points and matter much, so the finest level draws theirs this many times as often."""
+_STAGE = "Learning the outline"
+_READING_SHARE = 0.3
+"""The part of the stage's time that goes on making the examples."""
 
 
-def train_line_scorer(
-    arm: Arm,
-    camera: Camera,
-    samples: Sequence[Sample],
-    looks: Sequence[tuple[Appearance, Background]],
-    effort: float,
-    progress: Progress,
-) -> LineScorer:
-    """`looks` holds, for each fold, what was learned without it."""
+def train_line_scorer(scene: SceneModel, effort: float, progress: Progress) -> LineScorer:
+    """Train on augmented teaching frames. `effort` scales the number of steps."""
     rng = np.random.default_rng(0)
-    lessons = []
+    samples = scene.training_samples
     pictures = int(PICTURES * effort**0.5)
+    examples = []
     for n in range(pictures):
-        sample = samples[n * len(samples) // pictures]
-        lessons += _lessons(arm, camera, sample, *looks[sample.fold], rng)
-        progress("Learning the outline", 0.3 * n / pictures)
-    *profiles, links, offsets = (np.concatenate(column) for column in zip(*lessons, strict=True))
+        examples += _examples(scene, samples[n * len(samples) // pictures], rng)
+        progress(_STAGE, _READING_SHARE * n / pictures)
+    *profiles, links, offsets = (np.concatenate(column) for column in zip(*examples, strict=True))
 
     torch.manual_seed(0)
-    network = LineNetwork(len(arm.links))
-    steps = int(STEPS * effort)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=steps, pct_start=0.1)
-    for step in range(steps):
+    network = LineNetwork(len(scene.arm.links))
+
+    def batch_loss() -> Tensor:
         batch = rng.integers(len(offsets), size=BATCH)
-        features = torch.from_numpy(compare(*(column[batch] for column in profiles)).T)
-        optimiser.zero_grad()
-        network.nll(features, torch.from_numpy(links[batch]), torch.from_numpy(offsets[batch])).backward()
-        optimiser.step()
-        schedule.step()
-        progress("Learning the outline", 0.3 + 0.7 * (step + 1) / steps)
+        features = compare(*(column[batch] for column in profiles)).T
+        return network.nll(torch.from_numpy(features), torch.from_numpy(links[batch]), torch.from_numpy(offsets[batch]))
+
+    def tell(done: float) -> None:
+        progress(_STAGE, _READING_SHARE + (1 - _READING_SHARE) * done)
+
+    minimise(network, batch_loss, int(STEPS * effort), WEIGHT_DECAY, tell)
     return network.export()
 
 
@@ -74,7 +78,7 @@ class LineNetwork(nn.Module):
         self.log_edge_weight = nn.Parameter(torch.tensor(-1.0))
 
     def forward(self, features: Tensor, links: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Log shares with "not here" last, offsets and std."""
+        """Return the log shares with "not here" last, the offsets, and their standard deviations."""
         first, *others = self.layers
         values = first(features) + nn.functional.embedding(links, self.link_biases)[:, None]
         for layer in others:
@@ -88,54 +92,75 @@ class LineNetwork(nn.Module):
         )
 
     def nll(self, features: Tensor, links: Tensor, truth: Tensor) -> Tensor:
-        """The mean negative log likelihood of the true offsets; NaN stands for "not here"."""
+        """Return the mean negative log likelihood of the true offsets, in which NaN stands for "not here"."""
         shares, offsets, std = self(features, links)
         misses = (offsets - truth.nan_to_num()[:, None]) / std
         found = shares[:, :OFFSETS] - 0.5 * misses.square().clamp(max=60) - std.log()
         return -torch.where(truth.isnan(), shares[:, OFFSETS], found.logsumexp(1)).mean()
 
     def export(self) -> LineScorer:
+        """Copy the weights into a line scorer, which runs without torch."""
         values = [parameter.detach().numpy() for parameter in self.layers.parameters()]
         weights = [np.ascontiguousarray(matrix.T) for matrix in values[::2]]
         return LineScorer(weights, values[1::2], self.link_biases.detach().numpy(), self.log_edge_weight.exp().item())
 
 
-def _lessons(
-    arm: Arm, camera: Camera, sample: Sample, appearance: Appearance, background: Background, rng: np.random.Generator
-) -> list[tuple[Array, ...]]:
-    """Profiles and true offsets at every level, from one frame under random hardship."""
-    error = rng.normal(0, rng.choice([0.004, 0.015, 0.04]), len(arm.joints)) * np.where(arm.slides, 0.1, 1)
-    rendering = appearance.render(arm, camera, sample.joints + error)
+def _examples(scene: SceneModel, sample: Sample, rng: np.random.Generator) -> list[tuple[Array, ...]]:
+    """Make the profiles, links and true offsets of some lines on each level of one augmented frame."""
+    arm = scene.arm
+    camera = scene.rectifier.pinhole
+    appearance, background = scene.fold_models[sample.fold]
+    error = rng.normal(0, rng.choice(_POSTURE_ERRORS), len(arm.joints)) * np.where(arm.slides, 0.1, 1)
+    guess = sample.joints + error
+    rendering = appearance.render(arm, camera, guess)
     outline = trace(rendering, len(arm.links))
     true_pixels = project(arm, camera, outline, sample.joints)[0]
-    image = sample.image.copy()
-    size_px = camera.width / 10
-    cover = framed(rendering.image[..., 3], rendering.surface.corner, camera.height, camera.width)
+    frame, background, hidden = _augmented(sample.image, background, rendering, rng)
+    shown = np.flatnonzero(camera.contains(true_pixels))
+    if not len(shown):
+        return []
+
+    examples: list[tuple[Array, ...]] = []
+    for level, count in enumerate(_LINES_AT_LEVEL):
+        emphasis = np.where(np.isin(outline.links[shown], arm.chain) | (level > 0), 1, _FINGER_EMPHASIS)
+        chosen = rng.choice(shown, count, p=emphasis / emphasis.sum())
+        lines = outline.subset(chosen)
+        pixels = true_pixels[chosen]
+        moves, offsets = _displacements(lines.normals, rng)
+        x, y = pixels.round().astype(int).clip(0, (camera.width - 1, camera.height - 1)).T
+        offsets[hidden[y, x] > 0] = np.nan
+        rendered = RenderedOutline(rendering, lines, guess)
+        profiles = read_profiles(frame, background, rendered, pixels + moves * 2**level, level)
+        examples.append((*profiles, lines.links, offsets.astype(np.float32)))
+    return examples
+
+
+def _augmented(
+    image: Array, background: Background, rendering: Rendering, rng: np.random.Generator
+) -> tuple[FramePyramid, Background, Array]:
+    """Return the frame and the background with random changes, and a mask of what now hides the scene."""
+    image = image.copy()
+    height, width = image.shape[:2]
+    size_px = width / 10
+    cover = framed(rendering.image[..., 3], rendering.surface.corner, height, width)
     hidden = obstruct(image, rng, cover, size_px)
     image = blur_motion(image, rng, cover, size_px / 8)
     hidden |= clutter(image, rng, rng.choice([0, 0, 8]), size_px)
-    picture = FramePyramid(Pyramid(degrade(relight(image, rng), rng)), np.ones(3))
+    frame = FramePyramid(Pyramid(degrade(relight(image, rng), rng)), np.ones(3))
     if rng.random() < 0.5:
         changed = background.image.copy()
         clutter(changed, rng, 25, size_px)
         background = replace(background, image=changed)
+    return frame, background, hidden
 
-    shown = np.flatnonzero(camera.contains(true_pixels))
-    lessons: list[tuple[Array, ...]] = []
-    for level in range(LEVELS if len(shown) else 0):
-        probabilities = np.where(np.isin(outline.links[shown], arm.chain) | (level > 0), 1, _FINGER_EMPHASIS)
-        chosen = rng.choice(shown, _LINES_AT_LEVEL[level], p=probabilities / probabilities.sum())
-        lines = Outline(*(field[chosen] for field in outline))
-        pixels = true_pixels[chosen]
-        offsets = rng.uniform(-REACH - 0.5, REACH + 0.5, len(chosen))
-        astray = rng.random(len(chosen)) < _ASTRAY_SHARE
-        offsets[astray] = rng.choice([-1, 1], astray.sum()) * (REACH + 1 + rng.exponential(12, astray.sum()))
-        sideways = rng.normal(0, np.where(astray, 8, 0.6))[:, None] * lines.normals[:, ::-1] * (1, -1)
-        centres = pixels + (sideways - offsets[:, None] * lines.normals) * 2**level
-        x, y = pixels.round().astype(int).clip(0, (camera.width - 1, camera.height - 1)).T
-        offsets[astray | (hidden[y, x] > 0)] = np.nan
-        profiles: Profiles = read_profiles(
-            picture, background, RenderedOutline(rendering, lines, sample.joints + error), centres, level
-        )
-        lessons.append((*profiles, lines.links, offsets.astype(np.float32)))
-    return lessons
+
+def _displacements(normals: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Draw each line's move off its point, and the point's offset on the moved line or NaN. Both are in steps."""
+    offsets = rng.uniform(-REACH - 0.5, REACH + 0.5, len(normals))
+    is_astray = rng.random(len(normals)) < _ASTRAY_SHARE
+    sides = rng.choice([-1, 1], is_astray.sum())
+    offsets[is_astray] = sides * (REACH + 1 + rng.exponential(_ASTRAY_STEPS, is_astray.sum()))
+    tangents = normals[:, ::-1] * (1, -1)
+    sideways = rng.normal(0, np.where(is_astray, _ASTRAY_SIDEWAYS_STD, _SIDEWAYS_STD))
+    moves = sideways[:, None] * tangents - offsets[:, None] * normals
+    return moves, np.where(is_astray, np.nan, offsets)

@@ -1,4 +1,4 @@
-"""Learn a cell's model from its teaching frames."""
+"""Train a perception model on teaching frames."""
 
 import numpy as np
 from torch import Tensor
@@ -16,51 +16,77 @@ from armsight.perception.training.scene_model import SceneModel
 from armsight.perception.uncertainty import Uncertainty
 from armsight.values import Array, Progress
 
+_SIMILARITY_FRAMES = 30
+_SUPPORT_FRAMES = 60
+_LOG_STD = 0.03
+"""In radians: how far the snakes may take a teaching frame from its logged joints."""
+_PRIOR_POINTS = 20
+"""A link's usual support starts from the whole arm's, with the weight of this many points."""
+
 
 def train_perception(
-    looks: SceneModel,
-    postures: Array,
-    least_noise: float,
-    resnet: dict[str, Tensor],
-    effort: float,
-    progress: Progress,
+    scene: SceneModel, postures: Array, least_noise: float, resnet: dict[str, Tensor], effort: float, progress: Progress
 ) -> tuple[PerceptionModel, list[PerceptionModel]]:
-    """The model, and for each fold the same with the looks that were learned without it."""
-    arm = looks.arm
-    camera = looks.rectifier.pinhole
-    line_scorer = train_line_scorer(arm, camera, looks.training_samples, looks.fold_models, effort, progress)
-    similarityes = [looks.fold_models[sample.fold][1].similarity(sample.image) for sample in spread(looks.samples, 30)]
+    """Train the two networks, and measure what is usual in the teaching frames.
+
+    Args:
+        scene: The samples, with the background and the appearance.
+        postures: All logged postures, for the posture prior.
+        least_noise: The least noise that the camera showed, in grey levels.
+        resnet: The weights of the detector's backbone.
+        effort: A factor on the number of training steps.
+        progress: Is told how far each stage has come.
+
+    Returns:
+        The model, whose uncertainty is yet to be measured, and for each fold a copy with the appearance and the
+        background that were learned without it.
+    """
+    line_scorer = train_line_scorer(scene, effort, progress)
     baseline = SupportBaseline(
-        link_support=_link_support(looks, line_scorer),
-        similarity=float(np.median(similarityes)),
-        wobble_px=looks.wobble_px,
+        link_support=_link_support(scene, line_scorer),
+        similarity=_similarity(scene),
+        wobble_px=scene.wobble_px,
         least_noise=least_noise,
     )
-    detector = train_detector(
-        arm, camera, looks.scale, looks.training_samples, looks.fold_models, resnet, effort, progress
-    )
-    posture_prior = PosturePrior.of(arm, postures)
-    unmeasured = Uncertainty.unmeasured(len(arm.joints))
     camera_model = CameraModel(
-        rectifier=looks.rectifier,
-        background=looks.background,
-        appearance=looks.appearance,
+        rectifier=scene.rectifier,
+        background=scene.background,
+        appearance=scene.appearance,
         line_scorer=line_scorer,
-        detector=detector,
+        detector=train_detector(scene, resnet, effort, progress),
         baseline=baseline,
     )
-    model = PerceptionModel(arm=arm, posture_prior=posture_prior, uncertainty=unmeasured, camera_model=camera_model)
-    return model, [model.with_camera_parts(appearance=paint, background=scene) for paint, scene in looks.fold_models]
+    model = PerceptionModel(
+        arm=scene.arm,
+        posture_prior=PosturePrior.of(scene.arm, postures),
+        uncertainty=Uncertainty.unmeasured(len(scene.arm.joints)),
+        camera_model=camera_model,
+    )
+    fold_models = [
+        model.with_camera_parts(appearance=appearance, background=background)
+        for appearance, background in scene.fold_models
+    ]
+    return model, fold_models
 
 
-def _link_support(looks: SceneModel, line_scorer: LineScorer) -> Array:
-    arm = looks.arm
+def _similarity(scene: SceneModel) -> float:
+    """Measure a frame's usual similarity to a background that was learned without it."""
+    similarities = []
+    for sample in spread(scene.samples, _SIMILARITY_FRAMES):
+        _, background = scene.fold_models[sample.fold]
+        similarities.append(background.similarity(sample.image))
+    return float(np.median(similarities))
+
+
+def _link_support(scene: SceneModel, line_scorer: LineScorer) -> Array:
+    """Measure each link's usual support, with snakes that were learned without the frame."""
+    arm = scene.arm
     sums, counts = np.zeros((2, len(arm.links)))
-    for sample in spread(looks.samples, 60):
-        prior = Prior(sample.joints, np.diag((0.03 * joint_units(arm)) ** -2))
-        fit = looks.snakes(sample, line_scorer).settle(sample.picture(), sample.joints, prior, (1, 0))
+    for sample in spread(scene.samples, _SUPPORT_FRAMES):
+        prior = Prior.independent(sample.joints, _LOG_STD * joint_units(arm))
+        fit = scene.snakes(sample, line_scorer).settle(sample.pyramid(), sample.joints, prior, (1, 0))
         support, points = fit.link_support(len(arm.links))
         sums += support * points
         counts += points
     overall = sums.sum() / max(counts.sum(), 1)
-    return (sums + 20 * overall) / (counts + 20)
+    return (sums + _PRIOR_POINTS * overall) / (counts + _PRIOR_POINTS)

@@ -13,19 +13,22 @@ FOLDS = 4
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """One teaching frame, with the joints that it shows."""
+
     image: Array
     joints: Array
     fold: int
-    """Looks learned from the other folds stand in for looks that meet a new frame."""
+    """For cross-validation: the frame is compared with an appearance and a background learned from the other folds."""
     held_back: bool = False
     recording: int = 0
     """The index of the recording that it is from."""
 
-    def picture(self) -> FramePyramid:
+    def pyramid(self) -> FramePyramid:
+        """Return the frame as the snakes take it, with its light as it is."""
         return FramePyramid(Pyramid(self.image), np.ones(3))
 
 
 def spread(samples: Sequence[Sample], most: int) -> list[Sample]:
-    """At most so many, evenly from first to last."""
+    """Choose at most so many samples, evenly from first to last."""
     count = min(most, len(samples))
     return [samples[n * len(samples) // count] for n in range(count)]

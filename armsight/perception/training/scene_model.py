@@ -18,14 +18,19 @@ from armsight.perception.training.appearance import learn_appearance
 from armsight.perception.training.background import learn_background, stabilised
 from armsight.perception.training.samples import FOLDS, Sample, spread
 
+_WOBBLE_FRAMES = 60
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SceneModel:
+    """The background and the arm's appearance, with the samples that they were learned from."""
+
     arm: Arm
     rectifier: Rectifier
     samples: list[Sample]
     """With the camera's wobble and changes of exposure taken out."""
     wobble_px: float
+    """The largest shift of the camera among the samples."""
     scale: float
     """Pixels a metre at the arm."""
     background: Background
@@ -35,13 +40,15 @@ class SceneModel:
 
     @classmethod
     def of(cls, arm: Arm, rectifier: Rectifier, samples: Sequence[Sample]) -> Self:
-        """Steady the frames, and learn from them."""
+        """Stabilise the samples, and learn from them."""
         rough = learn_background(arm, rectifier.pinhole, samples)
-        wobble_px = max((follow_corners(rough, sample.image) or UNMOVED).shift_px for sample in spread(samples, 60))
+        shifts = [follow_corners(rough, sample.image) or UNMOVED for sample in spread(samples, _WOBBLE_FRAMES)]
+        wobble_px = max(shift.shift_px for shift in shifts)
         return cls.of_stabilised(arm, rectifier, stabilised(rough, samples), wobble_px)
 
     @classmethod
     def of_stabilised(cls, arm: Arm, rectifier: Rectifier, samples: list[Sample], wobble_px: float) -> Self:
+        """Learn from samples that are already stabilised."""
         camera = rectifier.pinhole
         others = [[sample for sample in samples if sample.fold != fold] for fold in range(FOLDS)]
         backgrounds = [learn_background(arm, camera, part) for part in others]
@@ -64,5 +71,5 @@ class SceneModel:
         return [sample for sample in self.samples if not sample.held_back]
 
     def snakes(self, sample: Sample, line_scorer: LineScorer) -> Snakes:
-        """Snakes that have never seen this sample."""
+        """Make snakes whose appearance and background were learned without this sample's fold."""
         return Snakes(self.arm, self.rectifier.pinhole, *self.fold_models[sample.fold], line_scorer)

@@ -1,4 +1,4 @@
-"""Which teaching frames serve what: learning, rehearsing, or being held back."""
+"""Split the teaching frames into blocks, for training, cross-validation and a held-back test."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,9 @@ from armsight.recordings.recording import Recording
 from armsight.values import Array, Progress
 
 BLOCKS = 12
+"""Frames are split by stretches of time, since neighbouring frames are nearly the same."""
 HELD_BACK = (2, 9)
+"""The blocks that no network trains on: an early and a late one, in different folds."""
 MOST_SAMPLES = 360
 MOST_SAMPLE_BYTES = 350e6
 FEWEST_FRAMES = 3
@@ -22,7 +24,7 @@ FEWEST_FRAMES = 3
 
 @dataclass(frozen=True, eq=False)
 class LoggedVideo:
-    """One recording's frames, cut into the blocks that all recordings share."""
+    """One recording's frames, each with its time, its joints (NaN outside the log) and its block."""
 
     recording: Recording
     times: Array
@@ -31,15 +33,23 @@ class LoggedVideo:
 
     @property
     def is_video(self) -> bool:
+        """Whether it is a video, and not a set of photographs."""
         return not self.recording.footage.is_stills
 
 
 @dataclass(frozen=True)
 class TeachingSet:
-    lessons: list[LoggedVideo]
+    """All recordings that a station is taught from."""
+
+    videos: list[LoggedVideo]
 
     @classmethod
     def of(cls, recordings: Sequence[Recording]) -> Self:
+        """Cut recordings into blocks of equal length.
+
+        Raises:
+            ArmsightError: Too few frames have joint values.
+        """
         times = [recording.footage.times() for recording in recordings]
         ends = np.cumsum([len(part) for part in times])
         blocks = np.split(np.arange(ends[-1]) * min(BLOCKS, ends[-1]) // ends[-1], ends[:-1])
@@ -53,39 +63,41 @@ class TeachingSet:
         return dataset
 
     def with_logs_of(self, recordings: Sequence[Recording]) -> Self:
-        """Keep only the lessons of these recordings, and take their logs."""
+        """Keep only the videos of these recordings, and take their logs."""
         logs = {id(recording.footage): recording.log for recording in recordings}
-        kept = [lesson for lesson in self.lessons if id(lesson.recording.footage) in logs]
+        kept = [video for video in self.videos if id(video.recording.footage) in logs]
         return replace(
-            self, lessons=[replace(one, joints=logs[id(one.recording.footage)].at(one.times)) for one in kept]
+            self, videos=[replace(one, joints=logs[id(one.recording.footage)].at(one.times)) for one in kept]
         )
 
     @property
     def postures(self) -> Array:
-        joints = np.concatenate([lesson.joints for lesson in self.lessons])
+        """The joints of all frames that have them, shaped (frames, joints)."""
+        joints = np.concatenate([video.joints for video in self.videos])
         return joints[np.isfinite(joints).all(axis=1)]
 
     def is_held_back(self, block: int) -> bool:
-        """Of a few photographs none can be spared."""
-        return block in HELD_BACK and sum(len(lesson.times) for lesson in self.lessons) >= BLOCKS
+        """Say whether a block is kept from training. Of a few photographs none can be spared."""
+        return block in HELD_BACK and sum(len(video.times) for video in self.videos) >= BLOCKS
 
-    def samples(self, view: Rectifier, progress: Progress) -> tuple[list[Sample], float]:
-        """Frames spread evenly, and the least noise that the videos show."""
-        most = min(MOST_SAMPLES, MOST_SAMPLE_BYTES / (3 * view.pinhole.width * view.pinhole.height))
-        total = sum(len(lesson.times) for lesson in self.lessons)
+    def samples(self, rectifier: Rectifier, progress: Progress) -> tuple[list[Sample], float]:
+        """Read the recordings. Return evenly spread frames in the working view, and the videos' least noise."""
+        most = min(MOST_SAMPLES, MOST_SAMPLE_BYTES / (3 * rectifier.pinhole.width * rectifier.pinhole.height))
+        total = sum(len(video.times) for video in self.videos)
         every = int(np.ceil(len(self.postures) / most))
         samples = []
         done = 0
         noise = NoiseMeter()
-        for number, lesson in enumerate(self.lessons):
-            logged = np.isfinite(lesson.joints).all(axis=1)
+        for number, video in enumerate(self.videos):
+            logged = np.isfinite(video.joints).all(axis=1)
             wanted = logged & (np.cumsum(logged) % every == 1 % every)
-            for index, frame in enumerate(lesson.recording.footage.frames()):
-                if lesson.is_video:
+            for index, frame in enumerate(video.recording.footage.frames()):
+                if video.is_video:
                     noise.add(frame.image, frame.time)
                 if wanted[index]:
-                    block = int(lesson.blocks[index])
-                    image = view.rectify(frame.image)
-                    samples.append(Sample(image, lesson.joints[index], block % FOLDS, self.is_held_back(block), number))
-                progress("Reading the recordings", (done := done + 1) / total)
+                    block = int(video.blocks[index])
+                    image = rectifier.rectify(frame.image)
+                    samples.append(Sample(image, video.joints[index], block % FOLDS, self.is_held_back(block), number))
+                done += 1
+                progress("Reading the recordings", done / total)
         return samples, noise.least

@@ -1,6 +1,6 @@
 """Refine the camera's pose, the log's correction and each teaching frame's posture on snakes that were just learned.
 
-A hobby arm has backlash and sags, so its log is no truth to learn its looks from. Learned snakes also see much that
+A hobby arm has backlash and sags, so its log is too rough to learn its texture from. Learned snakes also see much that
 plain edges miss: a white link before a white wall, and the markings inside a link.
 """
 
@@ -37,6 +37,7 @@ _LEVELS = (2, 1, 0)
 _LEAST_SLACK = 0.005
 """In radians. The snakes may always seek this far, whatever calibration found."""
 _UNLOGGED_SLACK = 0.2
+"""In radians. A joint that the log lacks is found by the snakes alone."""
 _EDGE_TOLERANCE_PX = 1.0
 _LEAST_LINE_SUPPORT = 0.3
 """A line with less has found no edge of the arm."""
@@ -54,39 +55,37 @@ class _Lines(NamedTuple):
     """NaN if the arm is out of view."""
 
 
-def refine(found: Calibration, looks: SceneModel, effort: float, progress: Progress) -> tuple[Calibration, SceneModel]:
-    """Give a better calibration, and looks that are learned from where the arm is seen in each frame."""
-    arm = looks.arm
+def refine(found: Calibration, scene: SceneModel, effort: float, progress: Progress) -> tuple[Calibration, SceneModel]:
+    """Give a better calibration, and a scene model that is learned from where the arm is seen in each frame."""
+    arm = scene.arm
     progress(_STAGE, 0)
-    line_scorer = train_line_scorer(
-        arm, looks.rectifier.pinhole, looks.training_samples, looks.fold_models, FIRST_EFFORT * effort, no_progress
-    )
+    line_scorer = train_line_scorer(scene, FIRST_EFFORT * effort, no_progress)
     slack = np.maximum(found.solution.fit.slack, _LEAST_SLACK * joint_units(arm))
     unlogged = list(found.given[0].unlogged)
     slack[unlogged] = _UNLOGGED_SLACK * joint_units(arm)[unlogged]
     lines = []
-    for sample in looks.samples:
-        lines.append(_find_lines(looks, line_scorer, sample, slack))
-        progress(_STAGE, 0.4 + 0.4 * len(lines) / len(looks.samples))
-    is_sound, objections = _sift(found, looks.samples, np.array([one.support for one in lines]))
-    samples = [sample for sample, kept in zip(looks.samples, is_sound, strict=True) if kept]
+    for sample in scene.samples:
+        lines.append(_find_lines(scene, line_scorer, sample, slack))
+        progress(_STAGE, 0.4 + 0.4 * len(lines) / len(scene.samples))
+    is_sound, objections = _sift(found, scene.samples, np.array([one.support for one in lines]))
+    samples = [sample for sample, kept in zip(scene.samples, is_sound, strict=True) if kept]
     lines = [one for one, kept in zip(lines, is_sound, strict=True) if kept]
 
     logged = np.array([sample.joints for sample in samples])
-    fit = _fit(found, looks, logged, lines, slack)
+    fit = _fit(found, scene, logged, lines, slack)
     postures = fit.estimate.correction.apply(logged) + fit.play
     postures[:, unlogged] = np.array([one.joints for one in lines])[:, unlogged]
     found = found.adjusted(fit.estimate.pose, fit.estimate.correction, objections)
     samples = [replace(sample, joints=joints) for sample, joints in zip(samples, postures, strict=True)]
-    looks = SceneModel.of_stabilised(arm, replace(looks.rectifier, camera=found.camera), samples, looks.wobble_px)
+    scene = SceneModel.of_stabilised(arm, replace(scene.rectifier, camera=found.camera), samples, scene.wobble_px)
     progress(_STAGE, 1)
-    return found, looks
+    return found, scene
 
 
-def _find_lines(looks: SceneModel, line_scorer: LineScorer, sample: Sample, slack: Array) -> _Lines:
+def _find_lines(scene: SceneModel, line_scorer: LineScorer, sample: Sample, slack: Array) -> _Lines:
     """Settle the snakes on one frame, and return the edges that they then find."""
-    snakes = looks.snakes(sample, line_scorer)
-    frame = sample.picture()
+    snakes = scene.snakes(sample, line_scorer)
+    frame = sample.pyramid()
     fit = snakes.settle(frame, sample.joints, Prior.independent(sample.joints, slack), _LEVELS)
     outline = fit.outline
     lines = snakes.measure(frame, fit.joints, rendered=fit.rendered, reuse_px=np.inf).lines
@@ -116,15 +115,15 @@ def _sift(found: Calibration, samples: list[Sample], supports: Array) -> tuple[A
     return np.asarray(is_sound), objections
 
 
-def _fit(found: Calibration, looks: SceneModel, logged: Array, lines: list[_Lines], slack: Array) -> FitState:
+def _fit(found: Calibration, scene: SceneModel, logged: Array, lines: list[_Lines], slack: Array) -> FitState:
     """Fit the pose and the corrections that calibration called for, as a further correction of the `logged` joints."""
-    arm = looks.arm
+    arm = scene.arm
     layout = Layout(len(arm.joints), 1)
     anchors = logged.mean(axis=0)
     anchors[arm.chain_joints[0]] = 0
     start = Estimate(
         layout=layout,
-        lens=looks.rectifier.pinhole,
+        lens=scene.rectifier.pinhole,
         finds_distortion=False,
         pose=found.camera.pose,
         pivot=found.solution.estimate.pivot,

@@ -25,9 +25,9 @@ from armsight.workflows.teaching.refinement import refine
 from armsight.workflows.teaching.report import Findings, write_report
 from armsight.workflows.teaching.validation import (
     ValidatedFrame,
+    cross_validate,
     disagreement,
     measure_uncertainty,
-    rehearse,
     seen_joints,
     try_out,
 )
@@ -54,18 +54,18 @@ def teach_station(
         with overlay_on_refusal(out, arm):
             calibration = calibrate(arm, recordings, recordings[0].camera, progress, insist=insist)
         dataset = TeachingSet.of(calibration.recordings)
-        view = Rectifier.suiting(calibration.camera, arm, dataset.postures)
-        samples, least_noise = dataset.samples(view, progress)
+        rectifier = Rectifier.suiting(calibration.camera, arm, dataset.postures)
+        samples, least_noise = dataset.samples(rectifier, progress)
         progress("Learning the scene", 0)
-        looks = SceneModel.of(arm, view, samples)
+        scene = SceneModel.of(arm, rectifier, samples)
         progress("Learning the scene", 1)
-        calibration, looks = refine(calibration, looks, effort, progress)
+        calibration, scene = refine(calibration, scene, effort, progress)
         dataset = dataset.with_logs_of(calibration.recordings)
-        model, folds = train_perception(looks, dataset.postures, least_noise, resnet, effort, progress)
+        model, fold_models = train_perception(scene, dataset.postures, least_noise, resnet, effort, progress)
 
-        rehearsed = rehearse(dataset, folds, _arsom(arm, dataset, (), no_progress), effort, progress)
-        model = replace(model, uncertainty=measure_uncertainty(model, rehearsed))
-        station = Station(model, _arsom(arm, dataset, rehearsed, progress), log_reading(calibration))
+        validated = cross_validate(dataset, fold_models, _arsom(arm, dataset, (), no_progress), effort, progress)
+        model = replace(model, uncertainty=measure_uncertainty(model, validated))
+        station = Station(model, _arsom(arm, dataset, validated, progress), log_reading(calibration))
         tried = try_out(dataset, station, effort, progress)
         objection = disagreement(arm, tried)
         if objection and not insist:
@@ -80,13 +80,13 @@ def teach_station(
         return write_report(draft, station, tried, calibration.summary)
 
 
-def _arsom(arm: Arm, dataset: TeachingSet, rehearsed: Sequence[ValidatedFrame], progress: Progress) -> Arsom | None:
-    """The rehearsal needs a first ARSOM to predict with; the second learns from the rehearsal's errors too."""
+def _arsom(arm: Arm, dataset: TeachingSet, validated: Sequence[ValidatedFrame], progress: Progress) -> Arsom | None:
+    """Train an ARSOM. Cross-validation needs a first one to predict with; the second learns from its errors too."""
     demonstrations = [
         Demonstration(
-            lesson.times, lesson.joints, lesson.recording.labels, seen_joints(lesson, rehearsed) if rehearsed else None
+            video.times, video.joints, video.recording.labels, seen_joints(video, validated) if validated else None
         )
-        for lesson in dataset.lessons
-        if lesson.is_video
+        for video in dataset.videos
+        if video.is_video
     ]
     return train_arsom(arm, demonstrations, progress) if demonstrations else None

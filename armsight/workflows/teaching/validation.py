@@ -1,4 +1,4 @@
-"""Watch the teaching recordings as if they were new, to learn how large the errors are, and to report them."""
+"""Validation: watch the teaching recordings as if they were new, to measure and report the errors."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -25,15 +25,19 @@ MOST_STILLS = 12
 WIDEST_MISS = 0.04
 """A frame is tracked rightly if its links are, on average, within this share of the arm's length of the log's."""
 MOST_DISAGREEING = 0.3
+"""A station that misses more of its own teaching frames than this share was taught from a wrong log."""
+_FEWEST_FRAMES = 30
 TRIED_SHARE = 0.6
-"""How many frames the finished station is tried on, as a share of those that were rehearsed."""
+"""How many frames the finished station is tried on, as a share of those that were cross-validated."""
 _STRIDE = 5
 """It has no factor in common with `BLOCKS`."""
 
 
 @dataclass(frozen=True, eq=False)
 class ValidatedFrame:
-    lesson: LoggedVideo
+    """What an agent made of one teaching frame."""
+
+    video: LoggedVideo
     index: int
     seen: Interpretation
     held_back: bool
@@ -42,18 +46,19 @@ class ValidatedFrame:
 
     @property
     def truth(self) -> Array:
-        return self.lesson.joints[self.index]
+        """The frame's logged joints."""
+        return self.video.joints[self.index]
 
 
-def rehearse(
-    dataset: TeachingSet, folds: Sequence[PerceptionModel], arsom: Arsom | None, effort: float, progress: Progress
+def cross_validate(
+    dataset: TeachingSet, fold_models: Sequence[PerceptionModel], arsom: Arsom | None, effort: float, progress: Progress
 ) -> list[ValidatedFrame]:
     """Watch the start of each block from nothing, with an appearance and a background that were learned without it."""
 
-    def agent(lesson: LoggedVideo, block: int) -> Agent:
-        return Agent(folds[block % FOLDS], arsom if lesson.is_video else None)
+    def agent(video: LoggedVideo, block: int) -> Agent:
+        return Agent(fold_models[block % FOLDS], arsom if video.is_video else None)
 
-    stretches = [(lesson, block, indices[:most]) for lesson, block, indices, most in _blocks(dataset, effort)]
+    stretches = [(video, block, indices[:most]) for video, block, indices, most in _blocks(dataset, effort)]
     return _watch(dataset, stretches, agent, partial(progress, "Rehearsing"))
 
 
@@ -63,18 +68,18 @@ def try_out(dataset: TeachingSet, station: Station, effort: float, progress: Pro
     The stretches begin at evenly spread places in their blocks, lest all show the same part of a repeated task.
     """
     stretches = []
-    for lesson, block, indices, most in _blocks(dataset, effort):
+    for video, block, indices, most in _blocks(dataset, effort):
         count = max(int(TRIED_SHARE * most), 1)
         start = max(len(indices) - count, 0) * (_STRIDE * block % BLOCKS) // (BLOCKS - 1)
-        stretches.append((lesson, block, indices[start : start + count]))
+        stretches.append((video, block, indices[start : start + count]))
     tell = partial(progress, "Trying the station")
-    return _watch(dataset, stretches, lambda lesson, _: station.agent(stills=not lesson.is_video), tell)
+    return _watch(dataset, stretches, lambda video, _: station.agent(stills=not video.is_video), tell)
 
 
 def disagreement(arm: Arm, frames: Sequence[ValidatedFrame]) -> Objection | None:
     """Object to a station that sees, in its own teaching videos, other postures than their logs have."""
     tracked = [
-        (frame.seen.posture.joints, frame.truth) for frame in frames if frame.seen.posture and frame.lesson.is_video
+        (frame.seen.posture.joints, frame.truth) for frame in frames if frame.seen.posture and frame.video.is_video
     ]
     if not tracked:
         return None
@@ -84,35 +89,37 @@ def disagreement(arm: Arm, frames: Sequence[ValidatedFrame]) -> Objection | None
         return None
     return Objection(
         cause="wrong log",
-        where=names(list({id(frame.lesson): frame.lesson.recording for frame in frames}.values())),
+        where=names([video.recording for video in dict.fromkeys(frame.video for frame in frames)]),
         reason=f"the taught station sees another posture than the log has in {share:.0%} of the frames",
         remedy="Check that the log is from these recordings and this URDF. If you know its columns, give a mapping.",
     )
 
 
 def measure_uncertainty(model: PerceptionModel, frames: Sequence[ValidatedFrame]) -> Uncertainty:
+    """Fit the reported uncertainty to the errors that were made in these frames."""
     tracked = [(frame.seen.posture, frame.truth) for frame in frames if frame.seen.posture]
     errors = np.array([model.arm.difference(posture.joints, truth) for posture, truth in tracked])
     covariances = np.array([posture.covariance for posture, _ in tracked]) / model.uncertainty.scale
     return Uncertainty.measured(errors.reshape(-1, len(model.arm.joints)), covariances)
 
 
-def seen_joints(lesson: LoggedVideo, frames: Sequence[ValidatedFrame]) -> Array:
-    joints = np.full_like(lesson.joints, np.nan)
+def seen_joints(video: LoggedVideo, frames: Sequence[ValidatedFrame]) -> Array:
+    """Return the joints that were seen in each of a video's frames, NaN where it was not watched or tracked."""
+    joints = np.full_like(video.joints, np.nan)
     for frame in frames:
-        if frame.lesson is lesson and frame.seen.posture:
+        if frame.video is video and frame.seen.posture:
             joints[frame.index] = frame.seen.posture.joints
     return joints
 
 
 def _blocks(dataset: TeachingSet, effort: float) -> Iterator[tuple[LoggedVideo, int, Array, int]]:
-    """Each block's frames in the recording that has most of them, and how many of them may be watched."""
+    """Yield each block's frames in the recording that has most of them, and how many of them may be watched."""
     for block in range(BLOCKS):
-        lesson = max(dataset.lessons, key=lambda lesson: np.count_nonzero(lesson.blocks == block))
-        most = max(30, int(MOST_FRAMES * min(effort, 1))) if lesson.is_video else MOST_STILLS
-        indices = np.flatnonzero(lesson.blocks == block)
+        video = max(dataset.videos, key=lambda video: np.count_nonzero(video.blocks == block))
+        most = max(_FEWEST_FRAMES, int(MOST_FRAMES * min(effort, 1))) if video.is_video else MOST_STILLS
+        indices = np.flatnonzero(video.blocks == block)
         if len(indices):
-            yield lesson, block, indices, most // BLOCKS
+            yield video, block, indices, most // BLOCKS
 
 
 def _watch(
@@ -122,13 +129,13 @@ def _watch(
     tell: Callable[[float], None],
 ) -> list[ValidatedFrame]:
     frames = []
-    for done, (lesson, block, indices) in enumerate(stretches):
-        agent = new_agent(lesson, block)
-        with closing(lesson.recording.footage.frames(start=lesson.times[indices[0]])) as footage:
+    for done, (video, block, indices) in enumerate(stretches):
+        agent = new_agent(video, block)
+        with closing(video.recording.footage.frames(start=video.times[indices[0]])) as footage:
             for index, frame in zip(indices, islice(footage, len(indices)), strict=False):
                 seen = agent.interpret(frame.image, frame.time)
                 image = frame.image if index == indices[len(indices) // 2] else None
-                if np.isfinite(lesson.joints[index]).all():
-                    frames.append(ValidatedFrame(lesson, index, seen, dataset.is_held_back(block), image))
+                if np.isfinite(video.joints[index]).all():
+                    frames.append(ValidatedFrame(video, index, seen, dataset.is_held_back(block), image))
         tell((done + 1) / len(stretches))
     return frames

@@ -19,11 +19,11 @@ def test_frames_of_a_slack_arm_get_the_posture_that_is_seen_and_a_video_that_doe
     unread = with_joints(unread, unread.log.joints + 0.3)
     found = replace(found, given=[*found.given, unread])
     dataset = TeachingSet.of(found.recordings)
-    view = Rectifier.suiting(CAMERA, ARM, dataset.postures)
-    looks = SceneModel.of(ARM, view, dataset.samples(view, no_progress)[0])
+    rectifier = Rectifier.suiting(CAMERA, ARM, dataset.postures)
+    scene = SceneModel.of(ARM, rectifier, dataset.samples(rectifier, no_progress)[0])
 
-    refined, relearned = refine(found, looks, 0.5, no_progress)
+    refined, relearned = refine(found, scene, 0.5, no_progress)
     assert "(odd): most of its pictures" in refined.summary and len(refined.recordings) == 1
     truth = log.at(video().footage.times())
-    before, after = (np.array([one.joints for one in part.samples[: len(truth)]]) for part in (looks, relearned))
+    before, after = (np.array([one.joints for one in part.samples[: len(truth)]]) for part in (scene, relearned))
     assert np.abs(after - truth)[:, [1, 3]].mean() < 0.4 * np.abs(before - truth)[:, [1, 3]].mean()
