@@ -16,6 +16,8 @@ SAME = 0.06
 """Tiles whose mean difference in grey levels is under this may be one picture, encoded twice."""
 STOP_SHARE = 0.15
 """A frame that changes the arm by less than this share of what its last step did may be the same, encoded anew."""
+STOPPED_TILES = 0.5
+"""In a stop, more than this share of the arm's changing tiles come to rest at once."""
 REPEAT_SHARE = 0.05
 """It surely is under this share. At a low frame rate, an arm can slow down to more than that within a frame."""
 OVERLAY_SHARE = 0.2
@@ -55,6 +57,7 @@ class Freeze:
         self._at_arm = np.ones(TILES, bool)
         self._holds: deque[float] = deque(maxlen=5)
         self._last_step = 0.0
+        self._last_levels = np.zeros(1)
         self._pace_at_stop = Pace()
         self._life_s = SETTLING_S
         self._time = np.inf
@@ -83,7 +86,7 @@ class Freeze:
         step = float(levels[int((1 - OVERLAY_SHARE) * len(levels))])
         self._weigh_life(change, step, elapsed)
 
-        overdue_s = self._time_stop(step, pace) - self._patience_s
+        overdue_s = self._time_stop(levels, step, pace) - self._patience_s
         is_dead_stop = step < SAME and not self._pace_at_stop.is_slowing and 0 <= overdue_s <= SETTLING_S
         if self._time_without_noise(change, step) >= NOISELESS_S - 1e-6 or is_dead_stop:
             self._state = "frozen"
@@ -112,18 +115,27 @@ class Freeze:
         elif self._life_s == 0 and self._state == "live":
             self._state = "still"
 
-    def _time_stop(self, step: float, pace: Pace) -> float:
-        """Return for how long the picture of a fast arm has stood, or -inf if it has not."""
-        if self._stopped_since == np.inf:
+    def _time_stop(self, levels: Array, step: float, pace: Pace) -> float:
+        """Return for how long the picture of a fast arm has stood, or -inf if it has not.
+
+        The pace alone begins no stop, since the tracker's jitter can make a resting arm look fast.
+        """
+        quiet = max(SAME, STOP_SHARE * self._last_step)
+        if self._stopped_since == np.inf and pace.is_fast and step < quiet and self._has_stopped(levels, quiet):
+            self._stopped_since = self._time
             self._pace_at_stop = pace
-        if self._pace_at_stop.is_fast and step < max(SAME, STOP_SHARE * self._last_step):
-            self._stopped_since = min(self._stopped_since, self._time)
+        if self._stopped_since < np.inf and step < quiet:
             return self._time - self._stopped_since
         if 0 < self._time - self._stopped_since <= LONGEST_HOLD_S:
             self._holds.append(self._time - self._stopped_since)
         self._stopped_since = np.inf
         self._last_step = step
+        self._last_levels = levels
         return -np.inf
+
+    def _has_stopped(self, levels: Array, quiet: float) -> bool:
+        """Say whether the arm's tiles were changing by `quiet` or more, and most of those no longer are."""
+        return bool(np.mean(levels >= quiet) < (1 - STOPPED_TILES) * np.mean(self._last_levels >= quiet))
 
     def _time_without_noise(self, change: Change, step: float) -> float:
         """Return for how long all but an overlay has had less noise than ever in teaching, or -inf if it has not."""

@@ -66,6 +66,19 @@ def test_an_arm_that_stops_dead_before_a_noisy_camera_is_live():
     assert set(states[13:]) == {"live"}
 
 
+@pytest.mark.parametrize(("rows_before", "rows_after"), [(0, 0), (56, 40)], ids=["nothing changes", "a part flickers"])
+def test_a_resting_arm_that_the_tracker_takes_for_fast_is_not_frozen(rows_before, rows_after):
+    rng = np.random.default_rng(0)
+    freeze = Freeze(0.0, SIZE)
+    states = set()
+    for index in range(30):
+        image = picture(0)
+        rows = rows_before if index < 10 else rows_after
+        image[:rows] = rng.integers(0, 256, image[:rows].shape)
+        states.add(freeze.judge(image, index / 10, FULL_SPEED))
+    assert states <= {"live", "still"}
+
+
 @pytest.mark.parametrize("times_shown", [2, 3, 5])
 def test_a_camera_that_shows_each_picture_several_times_is_not_frozen(times_shown):
     places = np.repeat(np.arange(0, 40, 4), times_shown).tolist()
