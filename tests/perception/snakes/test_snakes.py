@@ -16,7 +16,7 @@ from armsight.simulation.programme import pick_and_place
 
 @pytest.fixture(scope="module")
 def model(taught):
-    return Station.open(taught.station).model
+    return Station.open(taught.station).perception
 
 
 def picture(model, joints):
