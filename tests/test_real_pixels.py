@@ -76,4 +76,4 @@ def test_a_franka_episode_with_another_ones_log_is_left_out_and_bends_nothing():
     first, second, third = recordings_of("real-franka-right")
     found = calibrate(arm_of("real-franka-right"), [first, replace(second, log=first.log), third], None)
     assert [recording.name for recording in found.recordings] == [first.name, third.name]
-    assert (found.correction.gains[:6] == 1).all() and not found.correction.offsets[:6].any()
+    assert (found.correction.gains == 1).all() and not found.correction.offsets.any()

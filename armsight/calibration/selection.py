@@ -25,6 +25,8 @@ CHANCE = 3e-4
 CLEAR_ZERO = np.radians(2)
 CLEAR_SCALE = 0.02
 """Less than this, a mesh's own errors can imitate."""
+CLEAR_ROLL = np.radians(5)
+"""For the last joint. A URDF often has the hand, or a camera on it, mounted a few degrees off."""
 LEAST_ZERO = np.radians(0.15)
 LEAST_SCALE = 0.002
 """Less than this moves the tool by under a millimetre."""
@@ -82,6 +84,7 @@ class _Bars:
         self.sizes[layout.rates] = LEAST_DRIFT_S / durations.clip(1)
         self.sizes[layout.zeros] = CLEAR_ZERO * joint_units(arm)
         self.sizes[layout.scales] = CLEAR_SCALE
+        self.sizes[layout.zeros[arm.chain_joints[-1]]] *= CLEAR_ROLL / CLEAR_ZERO
         if arm.gripper is not None:
             self.sizes[layout.zeros[arm.gripper]] = CLEAR_OPENING * (arm.upper - arm.lower)[arm.gripper]
             self.sizes[layout.scales[arm.gripper]] = 2 * CLEAR_OPENING
