@@ -7,7 +7,7 @@ demo: install
 	$(BIN)/armsight demo --replace
 
 test: install
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: install
 	$(BIN)/ruff check .

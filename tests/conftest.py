@@ -4,6 +4,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -20,18 +21,21 @@ def taught(tmp_path_factory):
     """
     from armsight.simulation.spider import write_spider
 
-    folder = Path(os.environ.get("ARMSIGHT_TEST_STATION") or tmp_path_factory.mktemp("taught"))
+    base = tmp_path_factory.getbasetemp()
+    shared_by_workers = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    folder = Path(os.environ.get("ARMSIGHT_TEST_STATION") or shared_by_workers / "taught")
     folder.mkdir(parents=True, exist_ok=True)
     files = SimpleNamespace(
         station=folder / "station",
         video=folder / "unseen.mp4",
         log=folder / "unseen.csv",
-        urdf=write_spider(folder),
+        urdf=write_spider(tmp_path_factory.mktemp("robot")),
         camera=folder / "camera.yaml",
         teaching=folder / "teaching.mp4",
     )
-    if not files.station.exists():
-        film_and_teach(folder, files)
+    with FileLock(folder / "lock"):
+        if not files.station.exists():
+            film_and_teach(folder, files)
     return files
 
 
