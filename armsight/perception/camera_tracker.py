@@ -31,7 +31,9 @@ ERROR_DECAY = 0.8
 LARGEST_ERROR_PX = 10.0
 """A larger error is remembered as this, so that the coarsest level is left again within three frames."""
 UNFOLLOWED_SHARE = 0.1
-"""Of a move of the camera or the base that is followed, this much may remain in the arm's place."""
+"""Of a move of the camera that is followed, this much may remain in the arm's place."""
+UNFOLLOWED_SLIP_SHARE = 0.4
+"""The same for the base. A slip along the line of sight, or a round base's turn, hardly shows in the picture."""
 
 
 class CameraTracker:
@@ -123,7 +125,8 @@ class CameraTracker:
         turn_px = max(shift.shift_px - self.model.baseline.wobble_px, 0.0)
         usual_radius_px = self.model.rectifier.pinhole.width / 4
         zoom_px = abs(shift.zoom - 1) * usual_radius_px
-        return self.misfit.covariance(fit, UNFOLLOWED_SHARE * (turn_px + zoom_px + self._slip.shift_px))
+        doubt_px = UNFOLLOWED_SHARE * (turn_px + zoom_px) + UNFOLLOWED_SLIP_SHARE * self._slip.shift_px
+        return self.misfit.covariance(fit, doubt_px)
 
     def support(self, fit: SnakeFit) -> float:
         """Return a fit's support as a share of what was usual in teaching."""
