@@ -56,6 +56,21 @@ def test_a_lerobot_data_set_is_taught_as_its_owner_saved_it_and_watched_without_
     assert np.degrees(np.abs(np.nanmedian(errors, axis=0))).max() < 8
 
 
+def test_a_slack_arm_with_zeros_far_off_and_a_rolled_hand_is_calibrated():
+    arm = arm_of("real-so101")
+    zeros = np.radians([0, 17, 26, -18, -77, 0])
+    recordings = []
+    for index, recording in enumerate(load_recordings([DATA / "real-so101/lerobot"], arm, ReadOptions(episodes="0-2"))):
+        log = recording.log
+        sag = np.radians([0, 3, 1.5, 0, 0, 0]) * np.sin(log.times + index)[:, None]
+        recordings.append(replace(recording, log=replace(log, joints=log.joints - zeros + sag)))
+    found = calibrate(arm, recordings, None)
+    times = np.arange(1.0, 12)
+    reference = read_joint_log(DATA / "real-so101/teach/e00.csv", arm, strict=False)
+    errors = found.recordings[0].log.at(times) - reference.at(times)
+    assert np.degrees(np.abs(errors.mean(axis=0)[:5])).max() < 8
+
+
 def test_a_whole_panda_gives_its_authors_pose_and_its_good_log_is_left_alone():
     arm = arm_of("real-panda-whole")
     found = calibrate(arm, recordings_of("real-panda-whole"), None)

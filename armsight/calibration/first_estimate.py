@@ -29,9 +29,13 @@ _REFINING_STEPS = 8
 def first_estimate(solver: Solver, guess: Estimate | None = None) -> FitState:
     """Find an estimate that is right to a few pixels, if there is one. `guess` is tried beside the search's own."""
     tried = [] if guess is None else [solver.settle(guess)]
-    if solver.tracks is not None:
-        tried += [solver.settle(found) for found in _by_tracks(solver, solver.tracks, guess)]
-    elif tried and solver.corrects_log:
+    proposed = [] if solver.tracks is None else _by_tracks(solver, solver.tracks, guess)
+    tried += [solver.settle(estimate) for estimate in proposed]
+    if solver.corrects_log and proposed and max(solver.judge(fit).support() for fit in tried) < CONVINCING_SUPPORT:
+        # A hand that is rolled far from its log drags a fit astray, so its roll is also sought before any settling.
+        unsettled = FitState.starting_at(solver.arm, proposed[-1], len(solver.few_outlines.moments))
+        tried.append(_with_best_roll(solver, unsettled))
+    if solver.corrects_log and tried and not proposed:
         tried = [_with_best_signs(solver, tried[0])]
     for seed, start in enumerate(_silhouette_starts(solver)):
         if any(_is_convincing(solver, fit) for fit in tried):

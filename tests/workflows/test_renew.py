@@ -22,7 +22,10 @@ def folder(taught, tmp_path, monkeypatch):
 
 
 def calibrate_as(monkeypatch, camera):
-    monkeypatch.setattr(renew, "calibrate", lambda *_, **__: SimpleNamespace(camera=camera, delays=[0.0]))
+    def calibrate(arm, recordings, *_, **__):
+        return SimpleNamespace(camera=camera, recordings=recordings, overlay=None)
+
+    monkeypatch.setattr(renew, "calibrate", calibrate)
 
 
 def contents(folder):
