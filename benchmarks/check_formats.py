@@ -37,7 +37,7 @@ CAMERAS = [  # file, options, width, height, fx, cy, model, the last distortion 
     ("kalibr_two_cameras.yaml", {"name": "cam0"}, 1280, 1024, 604.275, 573.422, "fisheye", -0.000702625),
     ("kalibr_two_cameras.yaml", {"name": "cam1"}, 352, 287, 157.04, 144.512, "plumb_bob", -0.000322505),
 ]
-SETTLED_BY = {"name": "--camera-name", "lens": "--lens", "size": "image_width"}
+SETTLED_BY = {"name": "`camera_name`", "lens": "`lens=", "size": "image_width"}
 
 
 @cache
@@ -73,7 +73,7 @@ def check_camera(path: Path, options: dict, width: int, height: int, fx: float, 
 
 def check_untimed_csv(path: Path, shared: Path) -> None:
     arm = robot(shared, "kuka_med7")
-    refused(partial(read_joint_log, path, arm), "--mapping")
+    refused(partial(read_joint_log, path, arm), "`mapping`")
     log = read_joint_log(path, arm, numbered(arm, "lbr_joint_"))
     assert log.times is None and len(log.joints) == len(path.read_text().splitlines()) - 1
     assert_allclose(log.joints[0], [-0.743339, 1.00432, 1.603735, -1.676278, -1.574378, 0.051614, 0.741272], atol=1e-6)
