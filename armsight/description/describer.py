@@ -48,7 +48,10 @@ class Describer:
         self._frame_s = TICK_S
 
     def predict(self, time: float) -> Posture | None:
-        """Predict the posture at a coming time, in seconds. It is None unless the arm was seen shortly before."""
+        """Predict the posture at a coming time, in seconds. It is None unless the arm was seen shortly before.
+
+        At the time of the last posture, it is that posture.
+        """
         if self._track is None or not self._track.lasts_until(time):
             return None
         return self._track.predictor.predict(time, self._track.unit)
@@ -56,27 +59,30 @@ class Describer:
     def observe(self, time: float, posture: Posture | None, grip_doubt: float = 0.0) -> Description:
         """Take the next frame's posture.
 
+        Another camera's frame may have the same time as the last. Its posture, if it has one, replaces the last.
+
         Args:
             time: The frame's time, in seconds.
             posture: The posture, or None if the arm is lost.
             grip_doubt: The gripper's joint counts as moving only when it moves by more than this.
 
         Raises:
-            ArmsightError: The time is not later than the last.
+            ArmsightError: The time is earlier than the last.
         """
         time = float(time)
         self._advance_clock(time)
+        is_seen = posture is not None or (self._track is not None and self._track.predictor.time == time)
         if self._track and not self._track.lasts_until(time):
             self._track.flush(self._track.predictor.time + self._track.frame_s)
             self._track = None
         timeline = self._timeline
-        timeline.note_frame(time, is_lost=posture is None)
+        timeline.note_frame(time, is_lost=not is_seen)
         if self._track is None:
             timeline.settle(time, UNKNOWN, 0.0)
             self._track = _Track(self.arsom, self.arm, timeline, time, posture) if posture else None
         else:
             self._track.advance(time, posture, grip_doubt)
-        predicate, confidence, unit = self._track.guess() if self._track and posture else (UNKNOWN, 0.0, None)
+        predicate, confidence, unit = self._track.guess() if self._track and is_seen else (UNKNOWN, 0.0, None)
         return Description(predicate, confidence, unit, timeline.take_updates(), timeline.settled_until)
 
     def finish(self) -> tuple[Movement, ...]:
@@ -92,11 +98,11 @@ class Describer:
         return self._timeline.take_updates()
 
     def _advance_clock(self, time: float) -> None:
-        if not np.isfinite(time) or (self._time is not None and time <= self._time):
+        if not np.isfinite(time) or (self._time is not None and time < self._time):
             raise ArmsightError(f"A frame's time is {time} s, and the last was {self._time} s. Times must rise.")
         if self._time is None:
             self._timeline = MovementTimeline(time)
-        else:
+        elif time > self._time:
             self._frame_s = min(time - self._time, LONGEST_GAP_S)
         self._time = time
 
@@ -152,7 +158,11 @@ class _Track:
         return self._start + self._decided_ticks * TICK_S
 
     def _add(self, time: float, posture: Posture, grip_doubt: float) -> None:
-        self.frame_s = time - self.predictor.time
+        if time > self.predictor.time:
+            self.frame_s = time - self.predictor.time
+        else:
+            self._times.pop()
+            self._signals.pop()
         joints = self.predictor.correct(time, self.unit, posture)
         if grip_doubt:
             gripper = self._arm.gripper

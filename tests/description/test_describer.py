@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from armsight.description.describer import Describer
 from armsight.errors import ArmsightError
 from armsight.simulation.spider import HOME, spider
-from armsight.values import PREDICATE_LAG_S, UNKNOWN
+from armsight.values import PREDICATE_LAG_S, UNKNOWN, Posture
 from tests.description.episodes import movements, postures, programme, recognised, share_of, words
 
 TIMES = np.arange(0, 24, 1 / 15)
@@ -106,9 +106,28 @@ def test_movements_tile_any_footage_and_are_never_told_late(arsom, unseen, frame
     assert all(m.start < m.end and 0 <= m.confidence <= 1 for m in ended)
 
 
-@pytest.mark.parametrize("time", [1.0, 0.5, np.nan])
-def test_a_time_that_does_not_rise_is_refused(arsom, time):
+@pytest.mark.parametrize("time", [0.5, np.nan])
+def test_a_time_that_falls_is_refused(arsom, time):
     describer = Describer(arsom, spider())
     describer.observe(1.0, None)
     with pytest.raises(ArmsightError, match="must rise"):
         describer.observe(time, None)
+
+
+@pytest.mark.parametrize("later_s", [0.0, 0.001])
+def test_a_second_cameras_posture_replaces_the_first(arsom, unseen, later_s):
+    one = Describer(arsom, spider())
+    two = Describer(arsom, spider())
+    told = []
+    random = np.random.default_rng(0)
+    for frame, (time, posture) in enumerate(zip(TIMES, postures(unseen.joints(TIMES)), strict=True)):
+        one.observe(time, posture)
+        rough = Posture(random.normal(posture.joints, posture.deviations), 2 * posture.covariance)
+        told += two.observe(time, rough if frame % 5 else None).movements
+        told += two.observe(time + later_s, posture).movements
+        told += two.observe(time + later_s, None).movements
+        np.testing.assert_allclose(two.predict(time + later_s).joints, posture.joints, atol=1e-9)
+        np.testing.assert_allclose(two.predict(time + 0.05).joints, one.predict(time + 0.05).joints, atol=0.02)
+    ended = [m for m in (*told, *two.finish()) if m.end is not None]
+    assert recognised(unseen.labels, ended) == 1
+    assert later_s or words(ended) == words(unseen.labels)
