@@ -1,11 +1,12 @@
 """The part of the servo's client that finds a target and plans a reach."""
 
+import io
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from armsight.geometry.camera import Camera
 from armsight.service.client.connection import Connection
@@ -134,10 +135,9 @@ class TargetClient:
 def _as_file(picture: Array | bytes) -> bytes:
     if isinstance(picture, bytes):
         return picture
-    if picture.ndim == 3:
-        picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-    _, png = cv2.imencode(".png", picture)
-    return png.tobytes()
+    file = io.BytesIO()
+    Image.fromarray(picture).save(file, "PNG", compress_level=1)
+    return file.getvalue()
 
 
 def _encode_depth(depth: Array, unit: float | None, camera: Camera | None) -> pb.DepthImage:
