@@ -3,6 +3,7 @@ from .agent.run_reader import Run as Run
 from .agent.run_writer import RunWriter as RunWriter
 from .agent.station import Station as Station
 from .agent.station_info import StationInfo as StationInfo
+from .agent.taught_camera import TaughtCamera as TaughtCamera
 from .calibration.checks.objections import CalibrationRefused as CalibrationRefused
 from .errors import ArmsightError as ArmsightError
 from .errors import ChoiceError as ChoiceError
@@ -22,6 +23,7 @@ from .service.records import Reading as Reading
 from .service.records import Total as Total
 from .values import Ending as Ending
 from .values import Fault as Fault
+from .values import Forecast as Forecast
 from .values import Interpretation as Interpretation
 from .values import LinkEstimate as LinkEstimate
 from .values import Movement as Movement

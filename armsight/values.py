@@ -1,5 +1,6 @@
 """Small frozen values that Armsight returns. Units are SI unless a name says otherwise."""
 
+import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 PathLike = str | os.PathLike[str]
 Status = Literal["tracking", "lost"]
+Holding = Literal["yes", "no", "unknown"]
 Progress = Callable[[str, float], None]
 """A function that is told the name of the current stage, and the share of it that is done, from 0 to 1."""
 
@@ -45,7 +47,7 @@ class Posture:
 
 @dataclass(frozen=True)
 class LinkEstimate:
-    """Where one link is in the camera's own picture. A link that is not seen has no estimate.
+    """Where one link is in a camera's own picture. A link that is not seen has no estimate.
 
     Attributes:
         link: The link's name in the URDF.
@@ -53,12 +55,35 @@ class LinkEstimate:
         confidence: How well the picture supports the estimate, from 0 to 1.
         contour_px: Its snake, which is a closed outline shaped (points, 2) as (x, y). A row of NaN breaks the outline
             where it is not seen.
+        direction_rad: The direction in which it runs, turning from x towards y, or NaN if that is not known.
+        covariance_px: The covariance of the centre's error in square pixels, shaped (2, 2), if it is known.
+        camera: The camera's name. It is empty if the station has only one.
     """
 
     link: str
     centre_px: tuple[float, float]
     confidence: float
     contour_px: Array
+    direction_rad: float = math.nan
+    covariance_px: Array | None = None
+    camera: str = ""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Where the arm will be, and what it will probably do next.
+
+    Attributes:
+        seconds: How long after the frame the posture is expected.
+        posture: The posture then, with its uncertainty.
+        predicate: The movement that is most likely to come next.
+        confidence: The probability of that movement, from 0 to 1.
+    """
+
+    seconds: float
+    posture: Posture
+    predicate: str
+    confidence: float
 
 
 @dataclass(frozen=True)
@@ -70,12 +95,16 @@ class Movement:
         start: When it began, in seconds.
         end: When it ended, in seconds, or None while it goes on.
         confidence: How sure the name is, from 0 to 1.
+        novelty: How unlike the taught routine it is, or None if that is not known. docs/arsom.md gives the scale.
+        holding: Whether the hand holds an object: `yes`, `no` or `unknown`.
     """
 
     predicate: str
     start: float
     end: float | None
     confidence: float = 1.0
+    novelty: float | None = None
+    holding: Holding = "unknown"
 
 
 @dataclass(frozen=True)
@@ -95,6 +124,7 @@ class Fault:
         size: How large it is, in `unit`, or NaN if it has no size.
         unit: The unit of `size`, such as `rad`.
         message: What happened, in words for the operator.
+        camera: The name of the camera that it concerns, if the station has several.
     """
 
     id: int
@@ -107,6 +137,7 @@ class Fault:
     size: float
     unit: str
     message: str
+    camera: str = ""
 
     @property
     def is_alarm(self) -> bool:
@@ -116,7 +147,7 @@ class Fault:
 
 @dataclass(frozen=True)
 class Interpretation:
-    """All that an agent makes of one frame.
+    """All that an agent makes of one frame, or of several cameras' frames of one moment.
 
     Attributes:
         time: The frame's time, in seconds.
@@ -134,6 +165,8 @@ class Interpretation:
         encoders: The encoder values that were compared with this frame, shaped (joints,).
         unchecked: The names of the joints whose encoders this frame cannot check.
         faults: The faults that this frame raised, changed or ended.
+        forecast: Where the arm will be, if the agent was asked for that.
+        cameras: The names of the cameras whose frames these are, if the station has several.
     """
 
     time: float
@@ -150,6 +183,8 @@ class Interpretation:
     encoders: Array | None = None
     unchecked: tuple[str, ...] = ()
     faults: tuple[Fault, ...] = ()
+    forecast: Forecast | None = None
+    cameras: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,8 @@ def renewed(station: Station, camera: Camera, samples: Iterable[tuple[Array, Arr
     # The arm's colours were learned in the taught light, so the background must be kept in that light too.
     background = replace(background, image=cv2.transform(background.image, np.diag(_gain(perception, frames))))
     baseline = replace(perception.camera_model.baseline, similarity=_usual_similarity(perception, frames))
-    return replace(station, perception=perception.with_camera_parts(background=background, baseline=baseline))
+    perception = perception.with_camera_parts(background=background, baseline=baseline)
+    return replace(station, cameras=(replace(station.cameras[0], perception=perception),))
 
 
 def _gain(perception: PerceptionModel, frames: Sequence[Sample]) -> Array:

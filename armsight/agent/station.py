@@ -1,14 +1,15 @@
-"""A station: all that was taught for one arm and one camera placement. It needs no other file."""
+"""A station: all that was taught for one arm and one placement of its cameras. It needs no other file."""
 
 import json
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from armsight.agent.agent import Agent
 from armsight.agent.station_info import StationInfo
+from armsight.agent.taught_camera import TaughtCamera, no_such_camera
 from armsight.description.arsom import Arsom
 from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.geometry.arm import Arm
@@ -19,7 +20,7 @@ from armsight.recordings.joint_log.mapping_writer import mapping_text
 from armsight.storage import check_format_version, pack, unpack, write_atomically
 from armsight.values import PathLike
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 HEADER = "station.json"
 MODELS = "station.npz"
 MAPPING = "mapping.yaml"
@@ -27,12 +28,13 @@ MAPPING = "mapping.yaml"
 
 @dataclass(frozen=True, eq=False)
 class Station:
-    """All that was taught for one arm and one placement of a camera. `teach` makes one, and `Station.open` reads it.
+    """All that was taught for one arm and one placement of its cameras. `teach` makes one.
 
-    A station does not change, so any number of agents may share it.
+    `Station.open` reads it. A station does not change, so any number of agents may share it.
     """
 
-    perception: PerceptionModel
+    cameras: tuple[TaughtCamera, ...]
+    """The first one's clock is the station's."""
     arsom: Arsom | None
     """None if the station was taught from photographs alone."""
     reading: LogReading = field(default_factory=LogReading)
@@ -61,7 +63,9 @@ class Station:
             stored = _upgraded(unpack(models.read_bytes(), "station", FORMAT_VERSION, models))
             arsom = stored["arsom"] and Arsom.from_dict(stored["arsom"])
             reading = LogReading.from_dict(stored["reading"])
-            return cls(PerceptionModel.from_dict(stored["senses"]), arsom, reading, stored.get("insisted_despite"))
+            arm = Arm.from_dict(stored["arm"])
+            cameras = tuple(TaughtCamera.from_dict(camera, arm) for camera in stored["cameras"])
+            return cls(cameras, arsom, reading, stored.get("insisted_despite"))
         except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
             raise ArmsightError(
                 f"The station {folder} is damaged ({error}). Restore it from a copy, or teach it again."
@@ -75,7 +79,8 @@ class Station:
         """
         folder = Path(folder)
         content = {
-            "senses": self.perception.to_dict(),
+            "arm": self.arm.to_dict(),
+            "cameras": [camera.to_dict() for camera in self.cameras],
             "arsom": self.arsom and self.arsom.to_dict(),
             "reading": self.reading.to_dict(),
             "insisted_despite": self.insisted_despite,
@@ -84,6 +89,8 @@ class Station:
             write_atomically(folder / MAPPING, mapping_text(self.reading, self.arm))
         write_atomically(folder / MODELS, pack("station", FORMAT_VERSION, content))
         about = {"arm": self.arm.name, "joints": self.arm.joint_names, "predicates": self.scene.predicates}
+        if len(self.cameras) > 1:
+            about["cameras"] = self.camera_names
         if self.insisted_despite:
             about["insisted_despite"] = self.insisted_despite
         write_atomically(folder / HEADER, json.dumps({"format_version": FORMAT_VERSION, **about}, indent=2) + "\n")
@@ -95,15 +102,42 @@ class Station:
 
     @property
     def camera(self) -> Camera:
-        """The camera, with its lens and its pose."""
-        return self.perception.camera_model.rectifier.camera
+        """The first camera, with its lens and its pose."""
+        return self.cameras[0].camera
+
+    @property
+    def camera_names(self) -> tuple[str, ...]:
+        """The cameras' names. A station that was taught from a single video has one, which is empty."""
+        return tuple(camera.name for camera in self.cameras)
+
+    @property
+    def perception(self) -> PerceptionModel:
+        """What was learned for the first camera."""
+        return self.cameras[0].perception
+
+    def only(self, names: Collection[str]) -> Self:
+        """Make a station with some of the cameras.
+
+        Args:
+            names: The names of the cameras to keep.
+
+        Raises:
+            ChoiceError: The station has no such camera, or none is named.
+        """
+        strangers = [name for name in names if name not in self.camera_names]
+        if strangers or not names:
+            raise no_such_camera(strangers[0] if strangers else "", self.camera_names)
+        kept = [camera for camera in self.cameras if camera.name in names]
+        return replace(self, cameras=tuple(replace(one, delay_s=one.delay_s - kept[0].delay_s) for one in kept))
 
     @cached_property
     def scene(self) -> StationInfo:
-        """The arm, the camera and the predicates, without the learned models."""
-        if self.arsom is None:
-            return StationInfo(self.arm, self.camera, (), (0, 0), ())
-        return StationInfo(self.arm, self.camera, self.arsom.predicates, self.arsom.shape, self.arsom.unit_predicates)
+        """The arm, the cameras and the predicates, without the learned models."""
+        named = {one.name: one.camera for one in self.cameras} if len(self.cameras) > 1 else {}
+        arsom = self.arsom
+        if arsom is None:
+            return StationInfo(self.arm, self.camera, (), (0, 0), (), named)
+        return StationInfo(self.arm, self.camera, arsom.predicates, arsom.shape, arsom.unit_predicates, named)
 
     def agent(self, stills: bool = False, withheld: Collection[str] = ()) -> Agent:
         """Make an agent for one stream of frames.
@@ -129,6 +163,13 @@ class Station:
 
 
 def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
-    """Bring an older station's content to the current format. Version 1 had no correction and no margins."""
-    stored["senses"]["view"].setdefault("margins", (0, 0, 0, 0))
-    return {"reading": LogReading().to_dict()} | stored
+    """Bring an older station's content to the current format.
+
+    Versions 1 and 2 had one camera, with no name. Version 1 had no correction and no margins.
+    """
+    if "cameras" in stored:
+        return stored
+    senses = stored["senses"]
+    senses["view"].setdefault("margins", (0, 0, 0, 0))
+    camera = {"name": "", "delay_s": 0.0, "senses": senses}
+    return {"reading": LogReading().to_dict(), "arm": senses["arm"], "cameras": [camera]} | stored

@@ -62,7 +62,7 @@ class PerceptionModel:
         return replace(self, camera_model=replace(self.camera_model, **parts))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the model as a station stores it."""
+        """Return the model as a station stores it, without the arm, which its cameras share."""
         parts: dict[str, Any] = {
             "view": self.camera_model.rectifier,
             "background": self.camera_model.background,
@@ -73,14 +73,14 @@ class PerceptionModel:
             "norms": self.camera_model.baseline,
             "uncertainty": self.uncertainty,
         }
-        stored = {"arm": asdict(self.arm)}
+        stored = {}
         for name, part in parts.items():
             values = asdict(part)
             stored[name] = {key: values[field] for key, field in _STORED_FIELDS[name].items()}
         return stored
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> Self:
+    def from_dict(cls, stored: dict[str, Any], arm: Arm) -> Self:
         """Read what `to_dict` returned."""
 
         def fields(name: str) -> dict[str, Any]:
@@ -97,7 +97,7 @@ class PerceptionModel:
             baseline=SupportBaseline(**fields("norms")),
         )
         return cls(
-            arm=Arm.from_dict(stored["arm"]),
+            arm=arm,
             posture_prior=PosturePrior(**fields("habits")),
             uncertainty=Uncertainty(**fields("uncertainty")),
             camera_model=camera_model,

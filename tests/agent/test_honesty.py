@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from armsight.agent.station import Station
+from armsight.agent.taught_camera import TaughtCamera
 from armsight.geometry.raster import link_image
 from armsight.geometry.transforms import transform
 from armsight.perception.conditions import Conditions
@@ -184,5 +185,5 @@ def test_far_from_the_taught_postures_a_twin_of_the_true_one_is_never_reported_a
 def test_a_station_that_measured_large_errors_still_tracks_and_states_them(station, frames):
     count = len(station.arm.joints)
     slack = Uncertainty(400.0, 0.05**2 * np.eye(count), np.ones(count))
-    agent = replace(station, perception=replace(station.perception, uncertainty=slack)).agent()
+    agent = replace(station, cameras=(TaughtCamera("", replace(station.perception, uncertainty=slack)),)).agent()
     assert agent.interpret(frames[0].image, 0).posture.deviations.min() > 0.05

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from armsight.agent.recalibrate import CAMERA, OVERLAY
 from armsight.agent.station import HEADER, Station
+from armsight.agent.taught_camera import TaughtCamera
 from armsight.calibration.calibrate import calibrate
 from armsight.calibration.checks.objections import CalibrationRefused
 from armsight.description.arsom import Arsom
@@ -65,7 +66,9 @@ def teach_station(
 
         validated = cross_validate(dataset, fold_models, _arsom(arm, dataset, (), no_progress), effort, progress)
         model = replace(model, uncertainty=measure_uncertainty(model, validated))
-        station = Station(model, _arsom(arm, dataset, validated, progress), log_reading(calibration))
+        station = Station(
+            (TaughtCamera("", model),), _arsom(arm, dataset, validated, progress), log_reading(calibration)
+        )
         tried = try_out(dataset, station, effort, progress)
         objection = disagreement(arm, tried)
         if objection and not insist:
