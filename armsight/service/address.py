@@ -6,9 +6,10 @@ import ssl
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import grpc
+from typing_extensions import Self
 
 from armsight.errors import ArmsightError
 

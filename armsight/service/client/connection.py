@@ -5,9 +5,10 @@ import threading
 import time
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, Self
+from typing import Any
 
 import grpc
+from typing_extensions import Self
 
 from armsight.errors import ArmsightError
 from armsight.service.address import Address, read_token

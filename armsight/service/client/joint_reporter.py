@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Any, Self
+from typing import Any
 
 import grpc
+from typing_extensions import Self
 
 from armsight.service.client.connection import Connection, is_outage
 from armsight.service.messages.clock import timestamp

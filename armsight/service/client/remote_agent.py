@@ -1,16 +1,14 @@
 """An agent on the server that is used like a local one."""
 
 from collections.abc import Mapping
-from typing import Self
 
-import numpy as np
+from typing_extensions import Self
 
-from armsight.errors import ArmsightError
 from armsight.service.client.connection import Duplex
-from armsight.service.messages.clock import timestamp
+from armsight.service.client.frames import FrameLike, frame_request
 from armsight.service.messages.interpretation import decode_interpretation
 from armsight.service.stubs import agent_pb2 as pb
-from armsight.values import Array, Ending, Interpretation
+from armsight.values import Ending, Interpretation
 
 
 class RemoteAgent:
@@ -20,14 +18,13 @@ class RemoteAgent:
         self._stream = stream
         self._contours = contours
 
-    def interpret(
-        self, image: Array | bytes, time: float, encoders: Mapping[str, float] | None = None
-    ) -> Interpretation:
+    def interpret(self, image: FrameLike, time: float, encoders: Mapping[str, float] | None = None) -> Interpretation:
         """Send the next frame, and wait for its interpretation.
 
         Args:
-            image: RGB pixels as uint8 of shape (height, width, 3), or the content of a JPEG or PNG file. It must have
-                the aspect ratio of the station's camera, and at most 4096 x 2160 pixels.
+            image: RGB pixels as uint8 of shape (height, width, 3), the content of a JPEG or PNG file, or an Image or
+                CompressedImage message of ROS. It must have the aspect ratio of the station's camera, and at most
+                4096 x 2160 pixels.
             time: When the frame was taken, in seconds on any clock. It must rise from frame to frame.
             encoders: Joint positions by name to compare with the image, in radians or metres.
 
@@ -38,16 +35,8 @@ class RemoteAgent:
             ArmsightError: The array has the wrong type or shape, or the stream has ended.
             Refusal: The server refused the frame, has too many agents, or went away. This ends the stream.
         """
-        request = pb.InterpretRequest(time=timestamp(time), encoders=encoders, include_contours=self._contours)
-        if isinstance(image, bytes):
-            request.encoded_image = image
-        elif image.dtype == np.uint8 and image.shape[2:] == (3,):
-            raw = request.raw_image
-            raw.height_px, raw.width_px = image.shape[:2]
-            raw.format = pb.PIXEL_FORMAT_RGB8
-            raw.pixels = image.tobytes()
-        else:
-            raise ArmsightError(f"The image is {image.dtype} of shape {image.shape}. Give uint8 of (height, width, 3).")
+        request = frame_request(image, time, encoders)
+        request.include_contours = self._contours
         return decode_interpretation(self._stream.ask(request))
 
     def finish(self) -> Ending:

@@ -1,10 +1,11 @@
 """The client of the visual servo, which `Client.servo` gives."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import Self
 
 from armsight.geometry.camera import Camera
 from armsight.service.client.connection import Duplex

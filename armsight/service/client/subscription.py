@@ -3,9 +3,10 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any, Generic, NoReturn, Self, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 import grpc
+from typing_extensions import Self
 
 from armsight.service.client.connection import RETRY_S, Connection, is_outage
 from armsight.service.errors import LogReplacedError

@@ -1,6 +1,9 @@
 """Images from and for clients. An image's size is checked before it is decoded."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -8,27 +11,36 @@ from PIL import Image, JpegImagePlugin, PngImagePlugin
 
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
+from armsight.recordings.footage.pictures import ToRgb
+from armsight.recordings.footage.ros_image import ros_picture
 from armsight.service.limits import MAX_IMAGE_PIXELS
 from armsight.service.stubs import agent_pb2 as pb
 from armsight.values import Array
 
 _JPEG_QUALITY = 85
+_ROS_SOURCE = "The image topic"
 _CHANNELS = {pb.PIXEL_FORMAT_RGB8: [0, 1, 2], pb.PIXEL_FORMAT_BGR8: [2, 1, 0], pb.PIXEL_FORMAT_MONO8: [0, 0, 0]}
+
+
+def decode_frame(request: pb.InterpretRequest) -> Array:
+    """Read a request's picture, in whichever form it has, as RGB pixels of shape (height, width, 3)."""
+    content = request.WhichOneof("content")
+    if not request.HasField("time") or content in (None, "finish"):
+        raise ArmsightError("A frame needs a time, and either encoded_image, raw_image or ros_image.")
+    if content == "raw_image":
+        return decode_raw(request.raw_image)
+    if content == "encoded_image":
+        return decode_file(request.encoded_image)
+    return _decode_ros(request.ros_image)
 
 
 def decode_file(data: bytes) -> Array:
     """Decode a JPEG or PNG file to RGB pixels of shape (height, width, 3)."""
-    # Image.open would judge the size first, by a limit and with a warning of its own.
-    reader = PngImagePlugin.PngImageFile if data.startswith(b"\x89PNG") else JpegImagePlugin.JpegImageFile
-    try:
-        with reader(io.BytesIO(data)) as picture:
-            _check_size(*picture.size)
-            if picture.mode == "I;16":
-                high_bytes = (np.array(picture) >> 8).astype(np.uint8)
-                return np.array(Image.fromarray(high_bytes).convert("RGB"))
-            return np.array(picture.convert("RGB"))
-    except (OSError, SyntaxError, ValueError) as error:
-        raise ArmsightError(f"The image is no whole JPEG or PNG file ({error}). Send one, or raw pixels.") from error
+    with _opened(data) as picture:
+        if picture.mode == "I;16":
+            high_bytes = (np.array(picture) >> 8).astype(np.uint8)
+            return np.array(Image.fromarray(high_bytes).convert("RGB"))
+        return np.array(picture.convert("RGB"))
 
 
 def decode_raw(image: pb.RawImage) -> Array:
@@ -65,6 +77,34 @@ def encode_jpeg(image: Array) -> bytes:
     bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
     _, data = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
     return data.tobytes()
+
+
+def _decode_ros(image: "pb.RosImage") -> Array:
+    """Decode a message of ROS just as it would be read from a bag, since the station may have been taught from one."""
+    message = SimpleNamespace(data=np.frombuffer(image.data, np.uint8))
+    if image.HasField("format"):
+        message.format = image.format
+        with _opened(image.data):
+            return ros_picture(message, _ROS_SOURCE, ToRgb())
+    _check_size(image.width, image.height)
+    message.encoding = image.encoding
+    message.width = image.width
+    message.height = image.height
+    message.is_bigendian = image.is_bigendian
+    return ros_picture(message, _ROS_SOURCE, ToRgb())
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator[Image.Image]:
+    """Open a JPEG or PNG file, and check its size by its header."""
+    # Image.open would judge the size first, by a limit and with a warning of its own.
+    reader = PngImagePlugin.PngImageFile if data.startswith(b"\x89PNG") else JpegImagePlugin.JpegImageFile
+    try:
+        with reader(io.BytesIO(data)) as picture:
+            _check_size(*picture.size)
+            yield picture
+    except (OSError, SyntaxError, ValueError) as error:
+        raise ArmsightError(f"The image is no whole JPEG or PNG file ({error}). Send one, or raw pixels.") from error
 
 
 def _check_size(width: int, height: int) -> None:
