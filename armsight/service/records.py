@@ -18,6 +18,7 @@ class Reading:
         joints: The posture by joint name, in radians or metres. It is empty unless the arm is tracked.
         base_from_tool: The tool's pose in the base frame, of shape (4, 4), while the arm is tracked.
         jpeg: The frame as the content of a JPEG file, if it was asked for.
+        pictures: The same for each of several cameras, by name.
         frames: How many frames the server has interpreted.
         dropped: How many frames it has skipped to keep up.
         position: Seconds into the video, where the source is a file.
@@ -29,6 +30,7 @@ class Reading:
     joints: Mapping[str, float] = field(default_factory=dict)
     base_from_tool: Array | None = None
     jpeg: bytes | None = None
+    pictures: Mapping[str, bytes] = field(default_factory=dict)
     frames: int = 0
     dropped: int = 0
     position: float | None = None
