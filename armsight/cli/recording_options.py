@@ -22,8 +22,8 @@ Arm = Annotated[
     Option("--arm", metavar="NAME", help="In a log of several arms, the one to take, such as left."),
 ]
 Image = Annotated[
-    str | None,
-    Option("--image", metavar="NAME", help="A bag's image topic, or a LeRobot data set's camera."),
+    list[str] | None,
+    Option("--image", metavar="NAME", help="A camera of a bag, a data set or a folder of videos. Several: front,side."),
 ]
 JointTopic = Annotated[
     str | None,

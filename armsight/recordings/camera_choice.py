@@ -1,4 +1,4 @@
-"""Choose, among a data set's cameras, the fixed one that shows the most of the arm's motion."""
+"""Choose the fixed cameras of a recording, and rank them by how much of the arm's motion they show."""
 
 import re
 from collections.abc import Sequence
@@ -51,19 +51,22 @@ class _Change(NamedTuple):
     """The whole scene has moved."""
 
 
-def choose_camera(cameras: dict[str, Sequence[Footage]], logs: Sequence[JointLog], arm: Arm) -> tuple[str, str]:
-    """Give the best of several cameras, and a sentence that says why. Each has a footage for each of the logs."""
-    motions = {name: _measure(footages, logs, arm) for name, footages in cameras.items()}
+def choose_cameras(
+    cameras: dict[str, list[tuple[Footage, JointLog]]], arm: Arm, only_best: bool
+) -> tuple[list[str], list[str]]:
+    """Give the fixed cameras, the best first, and sentences on those that were left out."""
+    motions = {name: _measure(episodes, arm) for name, episodes in cameras.items()}
     riding = [name for name, motion in motions.items() if motion.rides or _RIDING_NAME.search(name.lower())]
-    fixed = [name for name in cameras if name not in riding]
+    fixed = sorted((name for name in cameras if name not in riding), key=lambda name: -motions[name].shown)
+    remedy = f"{option('image')} chooses another."
     if not fixed:
         best = min(cameras, key=lambda name: (motions[name].rides, motions[name].shown))
-        remedy = f"{option('image')} chooses another."
-        return best, f"Every camera seems to ride on the arm. The steadiest is {best}; {remedy}"
-    best = max(fixed, key=lambda name: motions[name].shown)
+        return [best], [f"Every camera seems to ride on the arm. The steadiest is {best}; {remedy}"]
+    if len(fixed) > 1 and not only_best:
+        return fixed, [f"Camera {name} is left out, since it rides on the arm." for name in riding]
     reasons = ["it shows the most of the arm's motion"] if len(fixed) > 1 else []
     reasons += [f"{name} rides on the arm" for name in riding]
-    return best, f"The camera is {best}, since {' and '.join(reasons)}. {option('image')} chooses another."
+    return fixed[:1], [f"The camera is {fixed[0]}, since {' and '.join(reasons)}. {remedy}"]
 
 
 def is_swept(before: Array, after: Array) -> bool:
@@ -71,11 +74,11 @@ def is_swept(before: Array, after: Array) -> bool:
     return _change(_thumbnail(before), _thumbnail(after)).is_sweep
 
 
-def _measure(footages: Sequence[Footage], logs: Sequence[JointLog], arm: Arm) -> _Motion:
+def _measure(episodes: Sequence[tuple[Footage, JointLog]], arm: Arm) -> _Motion:
     """Compare how the pictures change in the third of the time when the arm is fastest, and when it is slowest."""
     speeds: list[float] = []
     changes: list[_Change] = []
-    for footage, log in zip(footages, logs, strict=True):
+    for footage, log in episodes:
         times, pictures = _thumbnails(footage)
         joints = np.nan_to_num(log.at(times)) if log.times is not None else np.zeros((len(times), len(arm.joints)))
         speeds.extend(np.linalg.norm(np.diff(arm.skeleton(joints), axis=0), axis=2).mean(axis=1))

@@ -1,19 +1,17 @@
 """Find the recordings that paths stand for, without opening them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from armsight.errors import ArmsightError, option
-from armsight.recordings import kinds
+from armsight.errors import ArmsightError, ChoiceError, option
+from armsight.recordings import folders, kinds
+from armsight.recordings.camera_names import by_name, camera_name, choose_key, find_camera, listed_cameras
 from armsight.recordings.footage import open_footage
 from armsight.recordings.footage.base import Footage
 from armsight.recordings.lerobot.data_set import DataSet, episode_name
 from armsight.recordings.options import DEFAULTS, ReadOptions
-
-_LEAST_PICTURES = 0.8
-"""The share of a folder's files that are pictures if it is a recording. A station or a run has a few among others."""
 
 
 @dataclass(frozen=True)
@@ -28,33 +26,78 @@ class Episode:
     joints: Path | None = None
     """The joint log that the user named for it."""
     labels: Path | None = None
+    is_camera_folder: bool = False
+    """It is a folder with a video for each camera."""
 
     def footage(self, options: ReadOptions = DEFAULTS) -> Footage:
-        """Open the recording's pictures."""
+        """Open the pictures of the camera that `options` name, or of the only one."""
         footage = open_footage(self.path, options, self.index)
         footage.name = self.name
         return footage
 
-    def cameras(self) -> list[str]:
-        """List a data set's cameras that have files for this episode. Other recordings list none."""
-        if self.index is None:
-            return []
+    def footages(
+        self, options: ReadOptions = DEFAULTS, names: Sequence[str] = (), usual: str | None = None
+    ) -> dict[str, Footage]:
+        """Open the pictures of several cameras, by their names. They are on one clock, which the earliest starts.
 
-        return DataSet.open(self.path).cameras(self.index)
+        Args:
+            options: `image` may name some of the cameras.
+            names: A station's cameras. Those of them that the recording has are opened. By default all of its own are.
+            usual: For a station of one camera, whose name is "", the camera that it was taught from.
+
+        Raises:
+            ChoiceError: `image` names a camera that the recording or the station lacks, or they have none in common.
+        """
+        if list(names) == [""]:
+            return {"": self.footage(self.with_camera(options, usual))}
+        keys = self.chosen_cameras(options, names)
+        return on_one_clock({name: self.footage(replace(options, image=key)) for name, key in keys.items()})
+
+    def cameras(self) -> dict[str, str]:
+        """Give the key of each camera that has colour pictures, by its name. A single video has none."""
+        return by_name(self._keys()[1])
+
+    def chosen_cameras(self, options: ReadOptions, names: Sequence[str] = ()) -> dict[str, str | None]:
+        """Give the `image` that opens each of the cameras that `footages` takes."""
+        keys, usual = self._keys()
+        wanted = listed_cameras(options.image)
+        chosen = {name: choose_key("The station", name, names) if names else name for name in wanted}
+        if names and len(usual) <= 1 and len(wanted) == 1 and not find_camera(wanted[0], keys):
+            return {chosen[wanted[0]]: None}  # The user says which of the station's cameras took it.
+        if wanted and keys:
+            found = {name: choose_key(self.path, name, keys) for name in wanted}
+            return {chosen[name] if names else camera_name(key): key for name, key in found.items()}
+        if not names:
+            return dict(by_name(usual)) or {"": None}
+        present = {name: find_camera(name, keys or [kinds.stem(self.path)]) for name in names}
+        if not any(present.values()):
+            has = f"has the cameras {', '.join(by_name(usual))}" if len(usual) > 1 else "is from one camera"
+            remedy = "Give them those names" if len(usual) > 1 else f"Say which it is with {option('image')}"
+            raise ChoiceError(f"{self.path} {has}, but the station has {', '.join(names)}. {remedy}.", "image", names)
+        return {name: key if keys else None for name, key in present.items() if key}
 
     def with_camera(self, options: ReadOptions, usual: str | None) -> ReadOptions:
-        """Choose the `usual` camera, such as a station's, if this is a data set that has it and `options` name none."""
-        if self.index is None or options.image is not None:
+        """Choose the `usual` camera, such as a station's, if the recording has it and `options` name none."""
+        if usual is None or options.image is not None:
             return options
+        keys = self._keys()[0] if self.index is None else DataSet.open(self.path).cameras()
+        return replace(options, image=find_camera(usual, keys))
 
-        return replace(options, image=usual) if usual in DataSet.open(self.path).cameras() else options
+    def _keys(self) -> tuple[list[str], list[str]]:
+        """The keys of all cameras that have files, and of those that are taken unless others are named."""
+        if self.index is not None:
+            data_set = DataSet.open(self.path)
+            return data_set.cameras(self.index, with_depth=True), data_set.cameras(self.index)
+        if kinds.is_bag(self.path):
+            from armsight.recordings.footage.bag import image_topics
+
+            return image_topics(self.path)
+        keys = list(folders.camera_files(self.path)) if self.is_camera_folder else []
+        return keys, folders.without_depth(keys)
 
     def beside(self, ending: str) -> Path:
         """Locate the file of the same name with this ending, in any letter case. It may not exist."""
-        stem = kinds.stem(self.path) + ("" if self.index is None else f".{self.index}")
-        wanted = (self.path.resolve() if self.path.name in ("", "..") else self.path).with_name(stem + ending)
-        others = () if wanted.exists() else wanted.parent.iterdir()
-        return next((path for path in others if path.name.casefold() == wanted.name.casefold()), wanted)
+        return folders.beside(self.path, ending if self.index is None else f".{self.index}{ending}")
 
     def log_path(self) -> Path:
         """Locate the joint log: the one that the user named, the CSV file beside it, or the recording itself."""
@@ -70,12 +113,25 @@ class Episode:
         return self.path
 
 
-def find_episodes(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> list[Episode]:
+def on_one_clock(footages: dict[str, Footage]) -> dict[str, Footage]:
+    """Count each footage's times from the earliest one's first frame. Those without stamps start together."""
+    starts = [footage.clock_start for footage in footages.values() if footage.clock_start is not None]
+    for footage in footages.values() if starts else ():
+        footage.count_from(min(starts))
+    return footages
+
+
+def find_episodes(
+    paths: Sequence[Path], options: ReadOptions = DEFAULTS, cameras: Iterable[str | None] = ()
+) -> list[Episode]:
     """List the recordings at some paths, each with the log and the labels that `options` name for it.
 
-    A LeRobot data set stands for its episodes, and a folder of recordings for each of them.
+    A LeRobot data set stands for its episodes, and a folder of recordings for each of them. A folder is one recording
+    if its joint log lies beside it, or if a video in it is named after a station's `cameras` or by `options.image`.
     """
-    episodes = [episode for path in paths for episode in _episodes(Path(path), options)]
+    named = [*listed_cameras(options.image), *filter(None, cameras)]
+    has_logs = len(options.joints or ()) == len(paths)
+    episodes = [episode for path in paths for episode in _episodes(Path(path), options, named, has_logs)]
     if not episodes:
         raise ArmsightError("No recording was given. Name a video, a folder of pictures, a bag or a data set.")
     if options.episodes is not None and all(episode.index is None for episode in episodes):
@@ -90,35 +146,19 @@ def find_episodes(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> lis
     ]
 
 
-def _episodes(path: Path, options: ReadOptions) -> Iterator[Episode]:
+def _episodes(path: Path, options: ReadOptions, cameras: Sequence[str], has_log: bool = False) -> Iterator[Episode]:
     if kinds.is_lerobot(path):
         for index in DataSet.open(path).choose(options.episodes):
             yield Episode(episode_name(index), path, index)
         return
-    inner = _recordings_in(path)
+    if folders.holds_cameras(path, cameras, has_log):
+        yield Episode(kinds.stem(path), path, is_camera_folder=True)
+        return
+    inner = folders.recordings_in(path, cameras)
     if not inner:
         yield Episode(kinds.stem(path), path)
     for entry in inner:
-        yield from _episodes(entry, options)
-
-
-def _recordings_in(folder: Path) -> list[Path]:
-    """List the recordings in a folder of recordings. A folder that is itself one has none."""
-    if not folder.is_dir() or kinds.is_bag(folder):
-        return []
-    entries = kinds.entries(folder)
-    if any(map(kinds.is_picture, entries)) and not any(map(kinds.is_video, entries)):
-        return []
-    return [
-        entry
-        for entry in entries
-        if kinds.is_video(entry) or kinds.is_bag(entry) or kinds.is_lerobot(entry) or _holds_only_pictures(entry)
-    ]
-
-
-def _holds_only_pictures(folder: Path) -> bool:
-    entries = kinds.entries(folder) if folder.is_dir() else []
-    return bool(entries) and sum(map(kinds.is_picture, entries)) >= _LEAST_PICTURES * len(entries)
+        yield from _episodes(entry, options, cameras)
 
 
 def _each(files: Sequence[Path] | None, keyword: str, episodes: list[Episode]) -> Sequence[Path | None]:

@@ -20,7 +20,7 @@ class ReadOptions:
     mapping: "Path | Mapping | None" = None
     """A file that says how the logs' names, units, signs and zeros differ from the URDF's."""
     image: str | None = None
-    """A bag's image topic, or a LeRobot data set's camera."""
+    """A camera of a bag, a LeRobot data set or a folder of videos, or several with commas."""
     joint_topic: str | None = None
     """A bag's JointState topic, or a LeRobot data set's feature."""
     episodes: str | None = None

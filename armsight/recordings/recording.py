@@ -1,7 +1,7 @@
 """A recording: footage with the joint log, the labels and the camera that belong to it, all on one clock."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 
@@ -10,9 +10,10 @@ import numpy as np
 from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
-from armsight.recordings.camera_choice import COMPARED_EPISODES, choose_camera
+from armsight.recordings.camera_choice import COMPARED_EPISODES, choose_cameras
 from armsight.recordings.camera_file import fit_to_pictures, read_camera
-from armsight.recordings.episodes import Episode, find_episodes
+from armsight.recordings.camera_names import camera_name, find_camera, listed_cameras
+from armsight.recordings.episodes import Episode, find_episodes, on_one_clock
 from armsight.recordings.footage.base import Footage
 from armsight.recordings.footage.pictures import PictureFolder
 from armsight.recordings.joint_log import read_joint_log, read_raw
@@ -57,41 +58,69 @@ class Recording:
 
 
 def load_recordings(
-    paths: Sequence[Path], arm: Arm, options: ReadOptions = DEFAULTS, taught: LogReading | None = None
+    paths: Sequence[Path] | Sequence[Episode],
+    arm: Arm,
+    options: ReadOptions = DEFAULTS,
+    taught: LogReading | None = None,
 ) -> list[Recording]:
-    """Open recordings of one camera, to teach or calibrate from.
+    """Open recordings of one camera: the one that is named, or else the best. See `load_cameras`."""
+    return next(iter(load_cameras(paths, arm, options, taught, only_best=True).values()))
 
-    Their logs are all read in the likeliest convention. `taught` is a station's reading, which is applied first.
+
+def load_cameras(
+    paths: Sequence[Path] | Sequence[Episode],
+    arm: Arm,
+    options: ReadOptions = DEFAULTS,
+    taught: LogReading | None = None,
+    *,
+    only_best: bool = False,
+) -> dict[str, list[Recording]]:
+    """Open recordings to teach or calibrate from. Give each camera's, by its name.
+
+    The cameras are those that `options` name, or else the fixed ones, of which the first shows the most of the arm's
+    motion. The cameras of one episode share its clock, its log and its name. Single videos have the camera "".
+
+    The logs are all read in the likeliest convention. `taught` is a station's reading, which is applied first.
     A data set's episode that cannot be opened is left out, and the reading's sentences name it.
     """
     mapping = read_mapping(options.mapping, options.arm)
-    episodes = find_episodes(paths, options)
-    cameras = _usable_cameras(episodes, options, taught)
-    image = next(iter(cameras), None)
-    opened, notes = _open_all(episodes, options, cameras, mapping, taught)
-    episodes = list(opened)
-    footages = [footage for footage, _ in opened.values()]
+    usual = taught.image if taught and only_best else None
+    episodes = [path for path in paths if isinstance(path, Episode)]
+    episodes = episodes or find_episodes([path for path in paths if not isinstance(path, Episode)], options, [usual])
+    keys = _camera_keys(episodes, options, usual)
+    opened, notes = _open_all(episodes, options, keys, mapping, taught)
     raws = [raw for _, raw in opened.values()]
-    first = read_first(raws, arm, mapping, [_duration(footage) for footage in footages], taught)
-    if len(cameras) > 1:
-        image, sentence = _best_camera(cameras, episodes, first.logs, arm, options)
-        notes.append(sentence)
-        footages = [episode.footage(episode.with_camera(options, image)) for episode in episodes]
-    reading = replace(first.reading, image=image, sentences=(*notes, *first.reading.sentences))
-    _check_sizes(footages)
-    return [
-        Recording(
-            name=episode.name,
-            footage=footage,
-            log=_on_footage(log, episode, footage, arm, options),
-            labels=_labels(episode, footage),
-            camera=load_camera(footage, options),
-            conventions=first.conventions,
-            unlogged=first.unlogged,
-            reading=reading,
-        )
-        for episode, footage, log in zip(episodes, footages, first.logs, strict=True)
-    ]
+    durations = [_duration(next(iter(footages.values()))) for footages, _ in opened.values()]
+    first = read_first(raws, arm, mapping, durations, taught)
+    views = [footages for footages, _ in opened.values()]
+    names = [name for name in keys if any(name in footages for footages in views)]
+    if len(names) > 1 and options.image is None:
+        names, sentences = choose_cameras(_compared(names, views, first.logs, arm), arm, only_best)
+        notes += sentences
+    names = names[:1] if only_best else names
+    sentences = [*notes, *first.reading.sentences]
+    cameras: dict[str, list[Recording]] = {name: [] for name in names}
+    for episode, footages, log in zip(opened, views, first.logs, strict=True):
+        footages = on_one_clock({name: footages[name] for name in names if name in footages})
+        if not footages:
+            continue
+        log = _on_footage(log, episode, list(footages.values()), arm, options)
+        labels = _labels(episode, max(footages.values(), key=lambda footage: footage.duration or 0))
+        for name, footage in footages.items():
+            recording = Recording(
+                name=episode.name,
+                footage=footage,
+                log=log,
+                labels=labels,
+                camera=load_camera(footage, options),
+                conventions=first.conventions,
+                unlogged=first.unlogged,
+                reading=replace(first.reading, image=keys[name], sentences=tuple(sentences)),
+            )
+            cameras[name].append(recording)
+    for recordings in cameras.values():
+        _check_sizes([recording.footage for recording in recordings])
+    return cameras
 
 
 def corrected_reading(
@@ -109,14 +138,18 @@ def corrected_reading(
 
 def load_log(
     episode: Episode,
-    footage: Footage,
+    footage: Footage | Iterable[Footage],
     arm: Arm,
     options: ReadOptions = DEFAULTS,
     *,
     strict: bool = True,
     reading: LogReading | None = None,
 ) -> JointLog:
-    """Read an episode's joint log onto its footage's clock. `strict` and `reading` are those of `read_joint_log`."""
+    """Read an episode's joint log onto the clock of its footage, or of all its `footages`.
+
+    `strict` and `reading` are those of `read_joint_log`.
+    """
+    footages = [footage] if isinstance(footage, Footage) else list(footage)
     log = read_joint_log(
         episode.log_path(),
         arm,
@@ -124,46 +157,52 @@ def load_log(
         strict=strict,
         topic=options.joint_topic,
         episode=episode.index,
-        duration=_duration(footage),
+        duration=_duration(footages[0]),
         reading=reading,
     )
     lacking = np.isnan(log.joints).all(axis=0)
     log = replace(log, joints=at_rest(log.joints, arm))
-    log = _synchronised(log, episode, footage, arm, options)
+    log = _synchronised(log, episode, _nearest_in_length(footages, log), arm, options)
     return replace(log, joints=np.where(lacking, np.nan, log.joints)) if lacking.any() else log
 
 
-def _usable_cameras(episodes: Sequence[Episode], options: ReadOptions, taught: LogReading | None) -> list[str]:
-    """The data sets' camera that the user or the station names, or else those that have files for most episodes."""
-    counts = Counter(camera for episode in episodes for camera in episode.cameras())
-    if options.image is not None:
-        return [camera for camera in counts if options.image == camera or camera.endswith(f".{options.image}")][:1]
-    if taught is not None and taught.image is not None and taught.image in counts:
-        return [taught.image]
-    return [camera for camera, count in counts.items() if 2 * count > max(counts.values())]
+def _camera_keys(episodes: Sequence[Episode], options: ReadOptions, usual: str | None) -> dict[str, str | None]:
+    """Give the key of each camera that the user or the station names, or else that most episodes have, by its name."""
+    wanted = listed_cameras(options.image)
+    present = [episode.cameras() for episode in episodes]
+    counts = Counter(name for cameras in present for name in cameras)
+    keys = {name: key for cameras in reversed(present) for name, key in cameras.items()}
+    if not wanted and usual is not None and find_camera(usual, list(keys.values())):
+        wanted = [usual]
+    if wanted:
+        found = [find_camera(name, list(keys.values())) or name for name in wanted]
+        return {camera_name(key): key for key in found}
+    if all(len(cameras) < 2 and episode.index is None for episode, cameras in zip(episodes, present, strict=True)):
+        return {"": None}
+    return {name: keys[name] for name, count in counts.items() if 2 * count > max(counts.values())} or {"": None}
 
 
 def _open_all(
     episodes: Sequence[Episode],
     options: ReadOptions,
-    cameras: Sequence[str],
+    keys: dict[str, str | None],
     mapping: Mapping,
     taught: LogReading | None,
-) -> tuple[dict[Episode, tuple[Footage, RawLog]], list[str]]:
-    """Open each episode's log, and its footage of each camera. Give the first camera's, and name what was left out."""
+) -> tuple[dict[Episode, tuple[dict[str, Footage], RawLog]], list[str]]:
+    """Open each episode's log, and its footage of each camera that it has. Name the episodes that were left out."""
     opened = {}
     failures = {}
     for episode in episodes:
         try:
-            choices = [episode.with_camera(options, camera) for camera in cameras] or [options]
-            footages = [episode.footage(choice) for choice in choices]
+            cameras = episode.chosen_cameras(options, list(keys)) if len(keys) > 1 else keys
+            footages = {name: episode.footage(replace(options, image=key)) for name, key in cameras.items()}
             raw = read_raw(episode.log_path(), mapping, options.joint_topic, episode.index, taught)
         except ArmsightError as error:
             if episode.index is None:
                 raise
             failures[episode.name] = error
         else:
-            opened[episode] = footages[0], raw
+            opened[episode] = footages, raw
     if not failures:
         return opened, []
     name, cause = next(iter(failures.items()))
@@ -173,16 +212,21 @@ def _open_all(
     return opened, [f"Left out {name}{others}. {cause}"]
 
 
-def _best_camera(
-    cameras: Sequence[str], episodes: Sequence[Episode], logs: Sequence[JointLog], arm: Arm, options: ReadOptions
-) -> tuple[str, str]:
-    """Compare the cameras on the episodes in which the arm goes furthest."""
+def _compared(
+    names: Sequence[str], views: Sequence[dict[str, Footage]], logs: Sequence[JointLog], arm: Arm
+) -> dict[str, list[tuple[Footage, JointLog]]]:
+    """Give each camera the episodes in which the arm goes furthest, to be compared on."""
     travels = [np.nanstd(log.joints[:, list(arm.chain_joints)], axis=0).sum() for log in logs]
-    compared = np.argsort(travels)[::-1][:COMPARED_EPISODES]
-    footages: dict[str, Sequence[Footage]] = {
-        camera: [episodes[i].footage(episodes[i].with_camera(options, camera)) for i in compared] for camera in cameras
-    }
-    return choose_camera(footages, [logs[index] for index in compared], arm)
+    order = np.argsort(travels)[::-1]
+    return {name: [(views[i][name], logs[i]) for i in order if name in views[i]][:COMPARED_EPISODES] for name in names}
+
+
+def _nearest_in_length(footages: Sequence[Footage], log: JointLog) -> Footage:
+    """Choose the footage that a log is synchronised with. Another may have more frames, or may have stopped early."""
+    if log.times is None:
+        return min(footages, key=lambda footage: abs((footage.count or 0) - len(log.joints)))
+    logged_s = np.ptp(log.times)
+    return min(footages, key=lambda footage: abs((footage.duration or 0) - logged_s))
 
 
 def _duration(footage: Footage) -> float | None:
@@ -199,14 +243,20 @@ def _check_sizes(footages: Sequence[Footage]) -> None:
             )
 
 
-def _on_footage(log: JointLog, episode: Episode, footage: Footage, arm: Arm, options: ReadOptions) -> JointLog:
+def _on_footage(
+    log: JointLog, episode: Episode, footages: Sequence[Footage], arm: Arm, options: ReadOptions
+) -> JointLog:
     """Synchronise a log to teach from. Pictures that have a timed row each take their times from it."""
-    has_frame_times = log.times is not None and len(log.times) == footage.count and 0 < log.step < _SLOWEST_VIDEO_STEP_S
-    if isinstance(footage, PictureFolder) and footage.is_stills and has_frame_times:
-        times = np.asarray(log.times)
-        footage.set_times(times - times[0])
-        log = JointLog(footage.times(), log.joints)
-    return _synchronised(log, episode, footage, arm, options)
+    for footage in footages:
+        if isinstance(footage, PictureFolder) and footage.is_stills and _has_frame_times(log, footage):
+            times = np.asarray(log.times)
+            footage.set_times(times - times[0])
+            log = JointLog(footage.times(), log.joints)
+    return _synchronised(log, episode, _nearest_in_length(footages, log), arm, options)
+
+
+def _has_frame_times(log: JointLog, footage: Footage) -> bool:
+    return log.times is not None and len(log.times) == footage.count and 0 < log.step < _SLOWEST_VIDEO_STEP_S
 
 
 def _synchronised(log: JointLog, episode: Episode, footage: Footage, arm: Arm, options: ReadOptions) -> JointLog:

@@ -17,13 +17,13 @@ class FootageOptions(TypedDict, total=False):
     """The keywords that choose a recording's frames. A video file needs none of them.
 
     Attributes:
-        image: A bag's image topic, or a LeRobot data set's camera.
+        image: A camera of a bag, a LeRobot data set or a folder of videos, or a list of them.
         episodes: Episodes of a LeRobot data set: a number, a list of numbers, or text such as `"0,3,5-9"`. The
             default is all of them.
         fps: Reads a folder of pictures as the frames of a video at this rate.
     """
 
-    image: str | None
+    image: str | Iterable[str] | None
     episodes: str | int | Iterable[int] | None
     fps: float | None
 
@@ -89,10 +89,16 @@ def read_options(keywords: Mapping[str, Any], allowed: type) -> ReadOptions:
     return ReadOptions(**fields)
 
 
-def _episode_list(episodes: str | int | Iterable[int]) -> str:
-    if isinstance(episodes, str) or not isinstance(episodes, Iterable):
-        return str(episodes)
-    return ",".join(map(str, episodes))
+def _with_commas(items: str | int | Iterable[str | int]) -> str:
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        return str(items)
+    return ",".join(map(str, items))
 
 
-_CONVERSIONS: dict[str, Any] = {"joints": as_paths, "mapping": as_path, "camera": as_path, "episodes": _episode_list}
+_CONVERSIONS: dict[str, Any] = {
+    "joints": as_paths,
+    "mapping": as_path,
+    "camera": as_path,
+    "episodes": _with_commas,
+    "image": lambda cameras: _with_commas(cameras) or None,
+}

@@ -103,7 +103,7 @@ def test_a_bag_lists_its_topics_even_when_it_is_refused(robot, tmp_path):
         ros.image(time, picture(index))
         ros.image(time, picture(index), topic="/side/image_raw")
     bag = ros.write(tmp_path)
-    refused = invoke(bag, *robot)
+    refused = invoke(bag, *robot, "--image", "top")
     assert "/joint_states" in refused.stdout and "--image" in str(refused.exception)
     found = facts(bag, *robot, "--image", "/camera/image_raw")
     assert_rows(found["rows"])

@@ -9,10 +9,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from armsight.errors import ArmsightError, ChoiceError, option
+from armsight.errors import ArmsightError, option
 from armsight.geometry.camera import Camera
 from armsight.recordings import kinds
 from armsight.recordings.camera_file.settings import CameraSettings
+from armsight.recordings.camera_names import choose_key
 from armsight.recordings.footage.base import DamagedPicture, Footage, Pictures
 from armsight.recordings.footage.pictures import ToRgb, decode_picture
 from armsight.recordings.ros.bag import Bag, open_bag
@@ -40,6 +41,7 @@ _ALIASES = {
     "yuv422": "uyvy",
     "yuv422_yuy2": "yuyv",
 }
+_PIPELINE_ENDING = re.compile(r"(/image(_raw|_rect)?(_color|_mono)?)?(/compressed)?$")
 _DISTINCT_S = 1e-3
 """Frames that are closer than this have one stamp, to rounding."""
 
@@ -51,12 +53,22 @@ class BagFootage(Footage):
         self.path = path
         self.name = kinds.stem(path)
         with open_bag(path) as bag:
-            self.topic = _image_topic(bag, topic)
+            topics, usual = _image_topics(bag)
+            if not topics:
+                raise ArmsightError(
+                    f"{path} has no Image or CompressedImage. Name a video, and the bag with {option('joints')}."
+                )
+            self.topic = choose_key(path, topic, topics, usual)
             self._set_size(*self._picture(bag.first(self.topic), ToRgb()).shape[1::-1])
             self._received_ns, timing = bag.timing(self.topic)
-        self.clock_start = float(timing.times[0])
-        self._times = timing.times - self.clock_start
-        self.count = len(self._times)
+        self._stamps = timing.times
+        self.count = len(self._stamps)
+        self.count_from(float(self._stamps[0]))
+
+    def count_from(self, clock_start: float) -> None:
+        """Count times from this reading of the bag's clock."""
+        self.clock_start = clock_start
+        self._times = self._stamps - clock_start
         self.duration = float(self._times.max())
 
     def times(self) -> Array:
@@ -135,25 +147,21 @@ class BagFootage(Footage):
         return picture if conversion is None else cv2.cvtColor(picture, conversion)
 
 
-def _image_topic(bag: Bag, wanted: str | None) -> str:
-    """Choose the `wanted` topic, or else the only one that is neither depth nor a compressed copy of another."""
+def image_topics(path: Path) -> tuple[list[str], list[str]]:
+    """List a bag's image topics, and one of them for each colour camera."""
+    with open_bag(path) as bag:
+        return _image_topics(bag)
+
+
+def _image_topics(bag: Bag) -> tuple[list[str], list[str]]:
+    """ROS's image pipeline puts its copies of a camera's pictures beside them. Of those, the least changed is taken."""
     topics = bag.topics("Image", "CompressedImage")
-    if not topics:
-        raise ArmsightError(
-            f"{bag.path} has no Image or CompressedImage. Name a video, and the bag with {option('joints')}."
-        )
-    if wanted:
-        return bag.named(wanted, topics, "image")
-    copies = {f"{topic}/compressed" for topic in topics}
-    originals = [topic for topic in topics if topic not in copies]
-    colour = [topic for topic in originals if not _is_depth(bag.first(topic))] or originals
-    if len(colour) > 1:
-        raise ChoiceError(
-            f"{bag.path} has several cameras. Choose with {option('image')} among: {', '.join(colour)}.",
-            "image",
-            colour,
-        )
-    return colour[0]
+    colour = [topic for topic in topics if not _is_depth(bag.first(topic))] or topics
+    cameras: dict[str, str] = {}
+    for topic in sorted(colour, key=lambda topic: ("_rect" in topic, "_mono" in topic, "/compressed" in topic)):
+        cameras.setdefault(_PIPELINE_ENDING.sub("", topic), topic)
+    usual = sorted(cameras.values())
+    return [*usual, *(topic for topic in topics if topic not in usual)], usual
 
 
 def _is_depth(message: Any) -> bool:

@@ -96,6 +96,10 @@ class Footage(ABC):
         """Read the calibration that is stored with the pictures, if there is one. `lens` names its model."""
         return None
 
+    def count_from(self, clock_start: float) -> None:
+        """Count times from an earlier reading of the clock, such as another camera's start. Only stamped kinds can."""
+        raise NotImplementedError
+
     def _set_size(self, width: int, height: int) -> None:
         if width * height > MAX_PIXELS:
             raise ArmsightError(f"{self.path} is {width}x{height}, over {MAX_PIXELS:,} pixels. Scale it down.")

@@ -9,7 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
-from armsight.errors import ArmsightError, ChoiceError, option
+from armsight.errors import ArmsightError, option
+from armsight.recordings.camera_names import choose_key
 from armsight.recordings.lerobot.parquet import read_index
 from armsight.recordings.text.files import read_text
 
@@ -96,7 +97,7 @@ class DataSet:
         end = self.episodes[episode].get(f"videos/{camera}/to_timestamp")
         return None if start is None or end is None else (float(start), float(end))
 
-    def cameras(self, episode: int | None = None) -> list[str]:
+    def cameras(self, episode: int | None = None, with_depth: bool = False) -> list[str]:
         """List the cameras that the data set names, or only those that have colour pictures of an episode."""
         with explain_damage(self.path):
             dtypes = {key: about["dtype"] for key, about in self.features.items()}
@@ -106,28 +107,20 @@ class DataSet:
             return [
                 key
                 for key in named
-                if "depth" not in key.lower()
+                if with_depth or not self._is_depth(key)
                 if dtypes[key] == "image" or self.video_file(episode, key).exists()
             ]
 
     def camera(self, episode: int, wanted: str | None = None) -> str:
         """Give the full name of the `wanted` camera, or else of the only one that has files."""
         cameras = self.cameras()
-        if wanted is None:
-            chosen = self.cameras(episode) or cameras[:1]
-        else:
-            chosen = [key for key in cameras if wanted == key or key.endswith(f".{wanted}")]
         if not cameras:
             raise ArmsightError(f"{self.path} has no camera. Name a video, and the data set with {option('joints')}.")
-        if len(chosen) != 1:
-            cause = "several cameras" if chosen else f"no camera {wanted!r}"
-            raise ChoiceError(
-                f"{self.path} has {cause}. "
-                f"Choose a fixed one with {option('image')} among: {', '.join(chosen or cameras)}.",
-                "image",
-                chosen or cameras,
-            )
-        return chosen[0]
+        return choose_key(self.path, wanted, cameras, self.cameras(episode) or cameras[:1])
+
+    def _is_depth(self, key: str) -> bool:
+        about = self.features[key].get("info") or self.features[key].get("video_info") or {}
+        return "depth" in key.lower() or bool(about.get("video.is_depth_map"))
 
     def _file(self, template: str, prefix: str, episode: int, camera: str = "") -> Path:
         about = self.episodes[episode]

@@ -97,7 +97,7 @@ def _has_log(episode: Episode) -> bool:
 
 def _open(episodes: Sequence[Episode], options: ReadOptions, say: Say) -> list[Footage]:
     """Without an arm, a data set's cameras cannot be compared, so the first is taken."""
-    cameras = episodes[0].cameras()
+    cameras = list(episodes[0].cameras().values())
     if options.image is None and len(cameras) > 1:
         say(f"The frames are those of {cameras[0]}. --image chooses another camera.")
         options = replace(options, image=cameras[0])

@@ -88,7 +88,7 @@ def test_several_cameras_or_joint_topics_name_their_option(tmp_path):
     ros.camera_info(50.0, "/right/camera_info")
     path = ros.write(tmp_path)
     with pytest.raises(ArmsightError, match="`image` among: /left/image_raw, /right/"):
-        load_recordings([path], arm())
+        open_footage(path)
     with pytest.raises(ArmsightError, match="`joint_topic` among: /follower/joint_states, /leader"):
         load_recordings([path], arm(), ReadOptions(image="/left/image_raw"))
     left, right = (
