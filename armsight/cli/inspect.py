@@ -51,7 +51,7 @@ def inspect(
         joints=joints,
         labels=labels,
         mapping=mapping,
-        image=image,
+        image=",".join(image) if image else None,
         joint_topic=joint_topic,
         episodes=episodes,
         time_offset=time_offset,
