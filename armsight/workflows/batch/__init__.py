@@ -1,1 +1,1 @@
-"""Watch many recordings at once, each in a worker process."""
+"""Do many jobs at once, on this machine or on a cluster, and watch many recordings in that way."""

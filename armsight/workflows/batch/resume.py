@@ -3,10 +3,12 @@
 import hashlib
 import json
 from contextlib import closing, suppress
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from armsight.agent.station import MODELS, Station
 from armsight.errors import ArmsightError, OutputExistsError, option
 from armsight.storage import check_vacant, write_atomically, write_into
 from armsight.workflows.watch import OpenedEpisode
@@ -26,6 +28,17 @@ def claim_batch_folder(out: Path) -> None:
         raise ArmsightError(
             f"{out / MARKER} is damaged, or is of a newer Armsight. Choose another {option('out')}, or upgrade."
         )
+
+
+def station_digest(folder: Path) -> str:
+    """Hash what a station has learned."""
+    return hashlib.sha256((folder / MODELS).read_bytes()).hexdigest()
+
+
+@lru_cache(maxsize=1)
+def open_station(folder: Path, digest: str) -> Station:
+    """Open a station once for all of a worker's jobs. Its digest tells it from an earlier one in that folder."""
+    return Station.open(folder)
 
 
 def input_digest(episode: OpenedEpisode, station_digest: str, stills: bool, video: bool) -> str:

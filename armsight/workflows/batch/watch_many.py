@@ -1,17 +1,12 @@
 """Watch many recordings: a run folder for each, and one summary."""
 
-import hashlib
-from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Unpack
 
 from armsight.agent.run_format import is_complete_run
 from armsight.agent.run_reader import Run
-from armsight.agent.station import MODELS, Station
-from armsight.errors import ArmsightError, option
+from armsight.agent.station import Station
 from armsight.recordings.episodes import Episode, find_episodes
 from armsight.recordings.joint_log.mapping import read_mapping
 from armsight.recordings.options import ReadOptions
@@ -19,7 +14,7 @@ from armsight.values import PathLike, Progress, no_progress
 from armsight.workflows.arguments import Paths, RecordingOptions, as_path, as_paths, read_options
 from armsight.workflows.batch import resume
 from armsight.workflows.batch.summary import Batch, Outcome, outcome_of, write_summary
-from armsight.workflows.batch.workers import Crash, run_jobs, usable_cores
+from armsight.workflows.batch.workers import Failure, check_worker_count, open_workers
 from armsight.workflows.watch import OpenedEpisode, write_run
 
 
@@ -56,8 +51,7 @@ def watch_many(
     Raises:
         ArmsightError: The station or the mapping file cannot be read, or `out` holds something else.
     """
-    if workers is not None and workers < 1:
-        raise ArmsightError(f"{option('workers')} is {workers}. Give 1 or more.")
+    check_worker_count(workers)
     station = as_path(station)
     out = as_path(out)
     reading = read_options(options, RecordingOptions)
@@ -67,7 +61,7 @@ def watch_many(
     resume.claim_batch_folder(out)
     job = _WatchJob(
         station_folder=station,
-        station_digest=hashlib.sha256((station / MODELS).read_bytes()).hexdigest(),
+        station_digest=resume.station_digest(station),
         out=out,
         options=reading,
         check_joints=check_joints,
@@ -75,7 +69,11 @@ def watch_many(
         video=video,
         replace=replace,
     )
-    batch = Batch(out, _run_all(job, episodes, workers or usable_cores(), progress))
+    stage = f"Watching {len(episodes)} recordings"
+    progress(stage, 0.0)
+    with open_workers(out, workers) as pool:
+        results = dict(pool.map(job, episodes, len(episodes), stage, progress))
+    batch = Batch(out, tuple(_outcome(episode, results[number]) for number, episode in enumerate(episodes)))
     write_summary(batch)
     return batch
 
@@ -93,58 +91,28 @@ class _WatchJob:
     video: bool
     replace: bool
 
-    @cached_property
-    def _station(self) -> Station:
-        return Station.open(self.station_folder)
-
-    def __call__(self, episode: Episode, report_share: Callable[[float], None]) -> Outcome:
-        try:
-            return self._watch(episode, report_share)
-        except ArmsightError as error:
-            return _failure(episode, str(error))
-        except Exception as error:  # Whatever one episode does, the rest go on.
-            return _failure(episode, f"{type(error).__name__}: {error}")
-
-    def _watch(self, episode: Episode, report_share: Callable[[float], None]) -> Outcome:
+    def __call__(self, episode: Episode, progress: Progress) -> Outcome:
+        station = resume.open_station(self.station_folder, self.station_digest)
         folder = self.out / episode.name
-        opened = OpenedEpisode.of(episode, self._station, self.options, self.check_joints)
+        opened = OpenedEpisode.of(episode, station, self.options, self.check_joints)
         digest = resume.input_digest(opened, self.station_digest, self.stills, self.video)
         if not self.replace and is_complete_run(folder):
             resume.check_receipt(folder, digest)
             return outcome_of(Run(folder), "kept")
         run = write_run(
             opened,
-            self._station,
+            station,
             folder,
             stills=self.stills,
             video=self.video,
             replace=self.replace,
-            progress=lambda _, share: report_share(share),
+            progress=progress,
         )
         resume.write_receipt(folder, digest)
         return outcome_of(run, "watched")
 
 
-def _run_all(job: _WatchJob, episodes: Sequence[Episode], workers: int, progress: Progress) -> tuple[Outcome, ...]:
-    stage = f"Watching {len(episodes)} recordings"
-    progress(stage, 0.0)
-    outcomes: dict[int, Outcome] = {}
-    shares_of_running: dict[int, float] = {}
-    with closing(run_jobs(job, episodes, workers)) as reports:
-        for index, report in reports:
-            if isinstance(report, float):
-                shares_of_running[index] = report
-            else:
-                shares_of_running.pop(index, None)
-                outcomes[index] = _crashed(episodes[index], report) if isinstance(report, Crash) else report
-            progress(stage, (len(outcomes) + sum(shares_of_running.values())) / len(episodes))
-    return tuple(outcomes[index] for index in range(len(episodes)))
-
-
-def _crashed(episode: Episode, crash: Crash) -> Outcome:
-    remedy = f"If memory ran out, run again with fewer {option('workers')}."
-    return _failure(episode, f"Its process died with status {crash.exit_code}. {remedy}")
-
-
-def _failure(episode: Episode, error: str) -> Outcome:
-    return Outcome(recording=episode.name, result="failed", error=error)
+def _outcome(episode: Episode, result: Outcome | Failure) -> Outcome:
+    if isinstance(result, Failure):
+        return Outcome(recording=episode.name, result="failed", error=result.message)
+    return result

@@ -1,133 +1,157 @@
-"""Run jobs in processes of their own, so that one that crashes takes no other with it."""
+"""Run jobs through `concurrent.futures`: in long-lived processes of this machine, or on a Dask cluster.
 
-import multiprocessing
-import os
-import signal
-import sys
-import threading
-from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+A job is a function and one item. Whatever a job does, the others go on: its error comes back as a `Failure`, and if its
+process dies, it alone is tried again. Jobs tell their progress through small files, since a shared folder is the one
+channel that every kind of worker has. A job whose file can no longer be written knows that its caller is gone.
+"""
+
+import json
+import math
+import tempfile
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
-from types import ModuleType
-from typing import Any
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
-_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
-_CLEAN_UP_S = 5.0
-_REPORT_STEP = 0.01
+from armsight.errors import ArmsightError, option, options_as_flags
+from armsight.values import Progress, no_progress
+from armsight.workflows.batch.pools import DaskPool, LocalPool, Pool, usable_cores
 
-Work = Callable[[Any, Callable[[float], None]], Any]
-"""Takes a job and a function that reports its share done. It must be importable, and its result no float."""
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_TRIES = 2
+"""A job that kills a second process is the cause itself."""
+_REPORT_EVERY_S = 0.25
 
 
 @dataclass(frozen=True)
-class Crash:
-    """The result of a job whose process died."""
+class Failure:
+    """Why a job has no result."""
 
-    exit_code: int | None
-
-
-def usable_cores() -> int:
-    """Count the cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    message: str
 
 
-def run_jobs(work: Work, jobs: Sequence[Any], workers: int) -> Generator[tuple[int, Any], None, None]:
-    """Do `work` on each job, in up to `workers` processes. Closing the generator ends them.
-
-    Yields:
-        A job's index and a report on it: any number of times its share done, as a float, and at last its result or
-        a `Crash`.
-    """
-    waiting = deque(enumerate(jobs))
-    busy: dict[Any, tuple[BaseProcess, int]] = {}
-    processes = []
-
-    def hand_out(pipe: Connection, process: BaseProcess) -> None:
-        if not waiting:
-            pipe.close()
-            return
-        index, job = waiting.popleft()
-        busy[pipe] = process, index
-        with suppress(OSError):  # A process that has died is noticed when its pipe is read.
-            pipe.send(job)
-
-    try:
-        while waiting or busy:
-            while waiting and len(busy) < workers:
-                pipe, process = _start_worker(work)
-                processes.append(process)
-                hand_out(pipe, process)
-            answered: list[Any] = wait(list(busy))
-            for pipe in answered:
-                process, index = busy[pipe]
-                report = _receive(pipe, process)
-                if isinstance(report, Crash):
-                    del busy[pipe]
-                    pipe.close()
-                elif not isinstance(report, float):
-                    del busy[pipe]
-                    hand_out(pipe, process)
-                yield index, report
-    finally:
-        for pipe, (process, _) in busy.items():
-            process.terminate()
-            pipe.close()  # A library may swallow the signal. The worker then stops when it next reports.
-        for process in processes:
-            process.join(_CLEAN_UP_S)
-            process.kill()
+class _Job(NamedTuple):
+    number: int
+    item: Any
+    note: Path
+    """The file in which it tells its progress."""
+    tries: int = 1
 
 
-def _start_worker(work: Work) -> tuple[Connection, BaseProcess]:
-    ours, theirs = multiprocessing.Pipe()
-    process = multiprocessing.get_context("spawn").Process(target=_serve, args=(work, theirs), daemon=True)
-    with _as_workers_inherit(), theirs:
-        process.start()
-    return ours, process
+class Workers:
+    """Does jobs in parallel. `open_workers` makes one."""
 
+    def __init__(self, pool: Pool, notes: Path) -> None:
+        self._pool = pool
+        self._notes = notes
+        self._serials = count()
 
-def _receive(pipe: Connection, process: BaseProcess) -> Any:
-    try:
-        return pipe.recv()
-    except (EOFError, OSError):
-        process.join()
-        return Crash(process.exitcode)
+    def map(
+        self,
+        work: Callable[[Item, Progress], Result],
+        items: Iterable[Item],
+        total: int,
+        stage: str,
+        progress: Progress = no_progress,
+    ) -> Generator[tuple[int, Result | Failure], None, None]:
+        """Do `work` on each item, and yield each item's number with its result, in the order in which they end.
+
+        Items are taken only as workers come free, so memory does not grow with their number.
+
+        Args:
+            work: Takes an item and a `Progress`. Workers must be able to import it.
+            items: What to work on.
+            total: How many they are.
+            stage: The name of the whole, for `progress`. A job that runs alone tells its own stages instead.
+            progress: Is told the share that is done.
+        """
+        waiting = enumerate(items)
+        running: dict[Future, _Job] = {}
+        done = 0
+        while True:
+            while len(running) < self._pool.capacity():
+                number, item = next(waiting, (None, None))
+                if number is None:
+                    break
+                job = _Job(number, item, self._notes / str(next(self._serials)))
+                running[self._submit(work, job)] = job
+            if not running:
+                return
+            for future in wait(running, _REPORT_EVERY_S, FIRST_COMPLETED).done:
+                job = running.pop(future)
+                death = self._pool.release(future)
+                if death and job.tries < _TRIES:
+                    running[self._submit(work, job)] = job._replace(tries=job.tries + 1)
+                    continue
+                job.note.unlink(missing_ok=True)
+                done += 1
+                yield job.number, Failure(death) if death else future.result()
+            notes = [note for job in running.values() for note in _read_note(job.note)]
+            if total == 1 and notes:
+                progress(*notes[0])
+            elif total > 1:
+                progress(stage, (done + sum(share for _, share in notes)) / total)
+
+    def _submit(self, work: Callable[[Any, Progress], Any], job: _Job) -> Future:
+        names_flags = option("out") == "--out"
+        return self._pool.submit(_do, work, job.item, job.note, names_flags)
 
 
 @contextmanager
-def _as_workers_inherit() -> Iterator[None]:
-    """Make a worker keep to one core, leave Ctrl-C to its parent, and not run the user's script again."""
-    with ExitStack() as undo:
-        for name in set(_ONE_THREAD) - set(os.environ):
-            os.environ[name] = "1"
-            undo.callback(os.environ.pop, name)
-        if threading.current_thread() is threading.main_thread():
-            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-            undo.callback(signal.signal, signal.SIGINT, handler)
-        # A spawned process imports its parent's main module, which a script with no `__name__` guard cannot bear.
-        undo.callback(sys.modules.update, __main__=sys.modules["__main__"])
-        sys.modules["__main__"] = ModuleType("__main__")
-        yield
+def open_workers(folder: Path, workers: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
+    """Start workers, and end them with the block.
+
+    Args:
+        folder: A folder that all workers can write to.
+        workers: The number of local processes. The default is one for each core.
+        scheduler: The address of a Dask scheduler, whose workers are then used instead.
+    """
+    with ExitStack() as stack:
+        pool = DaskPool(scheduler) if scheduler else LocalPool(workers or usable_cores())
+        stack.enter_context(closing(pool))
+        notes = tempfile.TemporaryDirectory(prefix=".progress-", dir=folder.resolve(), ignore_cleanup_errors=True)
+        yield Workers(pool, Path(stack.enter_context(notes)))
 
 
-def _serve(work: Work, pipe: Connection) -> None:
-    """Do each job that comes through the pipe, until it is closed. This runs in the worker."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    reported = 0.0
+def check_worker_count(workers: int | None) -> None:
+    """Refuse a number of workers that could do nothing."""
+    if workers is not None and workers < 1:
+        raise ArmsightError(f"{option('workers')} is {workers}. Give 1 or more.")
 
-    def report_share(share: float) -> None:
-        nonlocal reported
-        if abs(share - reported) < _REPORT_STEP:
+
+def _do(work: Callable[[Any, Progress], Any], item: Any, note: Path, names_flags: bool) -> Any:
+    """Do one job. This runs in the worker."""
+    if not note.parent.is_dir():
+        return Failure(f"A worker cannot see {note.parent.parent}. Give all workers this file system, at this path.")
+    reported_at = -math.inf
+
+    def progress(stage: str, share: float) -> None:
+        nonlocal reported_at
+        if time.monotonic() - reported_at < _REPORT_EVERY_S:
             return
-        reported = float(share)
+        reported_at = time.monotonic()
+        draft = note.with_suffix(".draft")
         try:
-            pipe.send(reported)
-        except OSError:  # The parent is gone.
-            sys.exit(1)
+            draft.write_text(json.dumps([stage, float(share)]))
+            draft.replace(note)
+        except FileNotFoundError as error:
+            raise CancelledError from error
 
-    with suppress(EOFError, ConnectionError):
-        while True:
-            reported = 0.0
-            pipe.send(work(pipe.recv(), report_share))
+    try:
+        with options_as_flags() if names_flags and option("out") != "--out" else nullcontext():
+            return work(item, progress)
+    except ArmsightError as error:
+        return Failure(str(error))
+    except Exception as error:
+        return Failure(f"{type(error).__name__}: {error}")
+
+
+def _read_note(note: Path) -> Iterator[tuple[str, float]]:
+    with suppress(OSError, ValueError):
+        yield tuple(json.loads(note.read_bytes()))

@@ -1,53 +1,98 @@
 import os
+import signal
+import subprocess
+import sys
 import time
-from contextlib import suppress
-from itertools import cycle
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
-from armsight.workflows.batch.workers import Crash, run_jobs
+from armsight.errors import ArmsightError
+from armsight.workflows.batch.workers import Failure, open_workers
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without a signal")
 
 
-def square(job, tell):
-    tell(0.5)
-    if job == 2:
-        os._exit(9)
-    return job * job, os.getpid()
+def square(job, progress):
+    number, folder = job
+    with (folder / str(number)).open("a") as tries:
+        tries.write(f"{os.getpid()}\n")
+    is_first_try = len((folder / str(number)).read_text().split()) == 1
+    if number == 2 or (number == 4 and is_first_try):
+        os.kill(os.getpid(), signal.SIGKILL)
+    if number == 5:
+        raise ArmsightError("Five is bad.")
+    return number * number
 
 
-def wait_for_ever(path, tell):
+def wait_for_ever(path, progress):
     try:
-        tell(0.5)
+        progress("Waiting", 0.5)
         time.sleep(600)
     finally:
-        Path(path).write_text("cleaned up")
+        path.write_text("cleaned up")
 
 
-def miss_the_signal(path, tell):
+def miss_the_signal(path, progress):
     with suppress(SystemExit):
-        tell(0.5)
+        progress("Waiting", 0.5)
         time.sleep(600)
     try:
-        for share in cycle((0, 1)):
+        while True:
             time.sleep(0.01)
-            tell(share)
+            progress("Waiting", 0.5)
     finally:
-        Path(path).write_text("cleaned up")
+        path.write_text("cleaned up")
 
 
-def test_a_crash_costs_only_its_own_job():
-    news = list(run_jobs(square, range(7), 2))
-    results = {index: result for index, result in news if not isinstance(result, float)}
-    assert results.pop(2) == Crash(9) and (6, 0.5) in news
-    assert {index: value for index, (value, _) in results.items()} == {i: i * i for i in (0, 1, 3, 4, 5, 6)}
-    assert 2 <= len({process for _, process in results.values()}) <= 3
+def tries_in(folder):
+    return {int(path.name): path.read_text().split() for path in folder.glob("[0-9]*")}
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without a signal")
+def test_a_worker_that_dies_costs_only_its_own_job_a_retry(tmp_path):
+    with open_workers(tmp_path, 2) as workers:
+        results = dict(workers.map(square, ((number, tmp_path) for number in range(9)), 9, "Squaring"))
+    assert "died" in results.pop(2).message
+    assert results.pop(5) == Failure("Five is bad.")
+    assert results == {number: number * number for number in (0, 1, 3, 4, 6, 7, 8)}
+    tries = tries_in(tmp_path)
+    assert {number for number, processes in tries.items() if len(processes) > 1} == {2, 4}
+    assert len({process for processes in tries.values() for process in processes}) <= 2 + 3
+
+
+def test_items_are_taken_only_as_workers_come_free(tmp_path):
+    items = iter([(1, tmp_path)] * 1000)
+    with open_workers(tmp_path, 1) as workers:
+        assert next(workers.map(square, items, 1000, "Squaring")) == (0, 1)
+    assert len(list(items)) == 999
+
+
 @pytest.mark.parametrize("work", [wait_for_ever, miss_the_signal])
 def test_workers_clean_up_and_end_with_their_caller(work, tmp_path):
-    reports = run_jobs(work, [tmp_path / "note"], 1)
-    next(reports)
-    reports.close()
-    assert (tmp_path / "note").read_text() == "cleaned up"
+    def interrupt(stage, share):
+        assert (stage, share) == ("Waiting", 0.5)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), open_workers(tmp_path, 1) as workers:
+        next(workers.map(work, [tmp_path / "note"], 1, "All", interrupt))
+    assert [path.name for path in tmp_path.iterdir()] == ["note"]
+
+
+def test_a_cluster_gives_the_same_results_although_one_of_its_two_workers_is_killed(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    numbers = [0, 1, 3, 4, 6, 7, 8]
+    with ExitStack() as stack:
+        cluster = distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None)
+        address = stack.enter_context(cluster).scheduler_address
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1"]
+        command += ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        root = Path(__file__).parents[3]
+        processes = [stack.enter_context(subprocess.Popen(command, cwd=root)) for _ in range(2)]
+        for process in processes:
+            stack.callback(process.kill)
+        with open_workers(tmp_path, scheduler=address) as workers:
+            results = dict(workers.map(square, [(number, tmp_path) for number in numbers], 7, "Squaring"))
+        assert [process.poll() for process in processes].count(-signal.SIGKILL) == 1
+    assert [results[index] for index in range(7)] == [number * number for number in numbers]
+    assert len(set(tries_in(tmp_path)[4])) == 2
