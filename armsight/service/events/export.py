@@ -12,10 +12,10 @@ from armsight.errors import ArmsightError
 from armsight.recordings.text.tables import as_text
 from armsight.service.records import FaultEvent, PredicateEvent, Reading
 
-MOVEMENT_COLUMNS = ("sequence", "predicate", "phase", "start", "end", "duration", "confidence")
+MOVEMENT_COLUMNS = ("sequence", "predicate", "phase", "start", "end", "duration", "confidence", "novelty", "holding")
 FAULT_COLUMNS = (
     *("sequence", "id", "kind", "nature", "joints", "phase"),
-    *("start", "raised", "end", "duration", "size", "unit", "message"),
+    *("start", "raised", "end", "duration", "size", "unit", "message", "camera"),
 )
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 

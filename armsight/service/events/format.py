@@ -15,14 +15,14 @@ from armsight.service.records import FaultEvent, PredicateEvent
 from armsight.storage import check_format_version
 from armsight.values import Fault, Movement
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"ArmS")
 _SQLITE_HEADER = b"SQLite format 3"
 
 SCHEMA = f"""
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = 1;
 -- One row. What is still open is known to have lasted until `alive`.
 CREATE TABLE state (id TEXT NOT NULL, alive REAL NOT NULL);
 INSERT INTO state VALUES (lower(hex(randomblob(16))), 0);
@@ -45,6 +45,14 @@ CREATE INDEX faults ON fault_events (id) WHERE latest;
 CREATE INDEX open_faults ON fault_events (id) WHERE latest AND stop IS NULL;
 COMMIT;
 """
+MIGRATIONS = (
+    """
+    ALTER TABLE predicate_events ADD COLUMN novelty REAL;
+    ALTER TABLE predicate_events ADD COLUMN holding TEXT NOT NULL DEFAULT 'unknown';
+    ALTER TABLE fault_events ADD COLUMN camera TEXT NOT NULL DEFAULT '';
+    """,
+)
+"""Each leads from one version to the next. A reader leaves a log as it is, so its rows may lack these columns."""
 
 
 def is_part_of_database(path: Path) -> bool:
@@ -64,6 +72,13 @@ def check_format(database: sqlite3.Connection, path: Path) -> None:
     check_format_version(path, version, FORMAT_VERSION)
 
 
+def migrate(database: sqlite3.Connection) -> None:
+    """Bring a log to the current version."""
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    for number, script in enumerate(MIGRATIONS[version - 1 :], version + 1):
+        database.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
+
+
 @contextmanager
 def explain_errors(path: Path, code: grpc.StatusCode) -> Iterator[None]:
     """Turn SQLite's errors into a `Refusal` with this status code and a remedy."""
@@ -79,13 +94,13 @@ def explain_errors(path: Path, code: grpc.StatusCode) -> Iterator[None]:
 
 def predicate_event(row: tuple[Any, ...]) -> PredicateEvent:
     """Read a row of the table `predicate_events`."""
-    sequence, predicate, start, stop, confidence, interrupted, _ = row
-    return PredicateEvent(sequence, Movement(predicate, start, stop, _number(confidence)), bool(interrupted))
+    sequence, predicate, start, stop, confidence, interrupted, _, *added = row
+    return PredicateEvent(sequence, Movement(predicate, start, stop, _number(confidence), *added), bool(interrupted))
 
 
 def fault_event(row: tuple[Any, ...]) -> FaultEvent:
     """Read a row of the table `fault_events`."""
-    sequence, number, kind, nature, joints, start, raised, stop, size, unit, message, interrupted, _ = row
+    sequence, number, kind, nature, joints, start, raised, stop, size, unit, message, interrupted, _, *added = row
     fault = Fault(
         id=number,
         kind=kind,
@@ -97,6 +112,7 @@ def fault_event(row: tuple[Any, ...]) -> FaultEvent:
         size=_number(size),
         unit=unit,
         message=message,
+        camera=added[0] if added else "",
     )
     return FaultEvent(sequence, fault, bool(interrupted))
 

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from armsight.errors import ArmsightError, option
 from armsight.service.errors import Refusal
-from armsight.service.events.format import SCHEMA, check_format, explain_errors, fault_event, predicate_event
+from armsight.service.events.format import SCHEMA, check_format, explain_errors, fault_event, migrate, predicate_event
 from armsight.service.records import FaultEvent, PredicateEvent
 from armsight.storage import free_name
 from armsight.values import Fault, Movement
@@ -56,6 +56,7 @@ class LogWriter:
             if not self._database.execute("SELECT 1 FROM sqlite_master").fetchone():
                 self._database.executescript(SCHEMA)
             check_format(self._database, path)
+            migrate(self._database)
             self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
             self.id, alive = self._database.execute("SELECT id, alive FROM state").fetchone()
             self.append(alive, interrupt=True)
@@ -133,8 +134,10 @@ class LogWriter:
     def _add_movement(self, movement: Movement, interrupted: bool = False) -> PredicateEvent:
         start, end = _to_microseconds(movement.start, movement.end)
         values = (movement.predicate, start, end, float(movement.confidence), interrupted)
-        cursor = self._database.execute("INSERT INTO predicate_events VALUES (NULL, ?, ?, ?, ?, ?)", values)
-        return predicate_event((cursor.lastrowid, *values, None))
+        added = (movement.novelty, movement.holding)
+        insert = "INSERT INTO predicate_events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
+        cursor = self._database.execute(insert, (*values, *added))
+        return predicate_event((cursor.lastrowid, *values, None, *added))
 
     def _add_fault(self, fault: Fault, number: int | None, interrupted: bool = False) -> FaultEvent:
         (sequence,) = self._database.execute("SELECT coalesce(max(sequence), 0) + 1 FROM fault_events").fetchone()
@@ -154,6 +157,7 @@ class LogWriter:
             fault.message,
             interrupted,
             True,  # It is the fault's latest event.
+            fault.camera,
         )
         self._database.execute(f"INSERT INTO fault_events VALUES ({', '.join('?' * len(row))})", row)
         return fault_event(row)

@@ -5,17 +5,23 @@ from typing import Any
 from armsight.service.messages.clock import duration, optional_seconds, seconds, timestamp
 from armsight.service.records import FaultEvent, PredicateEvent
 from armsight.service.stubs import events_pb2 as pb
-from armsight.values import Fault, Movement
+from armsight.values import Fault, Holding, Movement
 
 LOG_ID_HEADER = "armsight-log-id"
 AFTER_HEADER = "armsight-after-sequence"
+_HOLDINGS: dict[Holding, Any] = {"unknown": pb.HOLDING_UNSPECIFIED, "yes": pb.HOLDING_YES, "no": pb.HOLDING_NO}
+_HOLDINGS_BY_NUMBER = {number: word for word, number in _HOLDINGS.items()}
 
 
 def encode_predicate_event(event: PredicateEvent) -> pb.PredicateEvent:
     """Make a predicate event's message."""
     movement = event.movement
     return pb.PredicateEvent(
-        predicate=movement.predicate, confidence=movement.confidence, **_common_fields(event, movement)
+        predicate=movement.predicate,
+        confidence=movement.confidence,
+        novelty=movement.novelty,
+        holding=_HOLDINGS[movement.holding],
+        **_common_fields(event, movement),
     )
 
 
@@ -23,7 +29,9 @@ def decode_predicate_event(message: pb.PredicateEvent) -> PredicateEvent:
     """Read a predicate event from its message."""
     start = seconds(message.start_time)
     end = optional_seconds(message, "end_time")
-    movement = Movement(message.predicate, start, end, message.confidence)
+    novelty = message.novelty if message.HasField("novelty") else None
+    holding = _HOLDINGS_BY_NUMBER.get(message.holding, "unknown")
+    movement = Movement(message.predicate, start, end, message.confidence, novelty, holding)
     return PredicateEvent(message.sequence, movement, message.phase == pb.PHASE_INTERRUPTED)
 
 
@@ -39,6 +47,7 @@ def encode_fault_event(event: FaultEvent) -> pb.FaultEvent:
         size=fault.size,
         size_unit=fault.unit,
         message=fault.message,
+        camera=fault.camera,
         **_common_fields(event, fault),
     )
 
@@ -56,6 +65,7 @@ def decode_fault_event(message: pb.FaultEvent) -> FaultEvent:
         size=message.size,
         unit=message.size_unit,
         message=message.message,
+        camera=message.camera,
     )
     return FaultEvent(message.sequence, fault, message.phase == pb.PHASE_INTERRUPTED)
 

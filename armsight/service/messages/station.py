@@ -17,6 +17,7 @@ def encode_scene(scene: StationInfo) -> pb.Station:
         camera=encode_camera(scene.camera),
         predicates=scene.predicates,
         map=pb.UnitMap(rows=rows, columns=columns, unit_predicates=scene.unit_predicates),
+        cameras=[pb.NamedCamera(name=name, camera=encode_camera(one)) for name, one in scene.named_cameras.items()],
     )
 
 
@@ -25,8 +26,9 @@ def decode_scene(message: pb.Station) -> StationInfo:
     arm = _decode_arm(message.arm)
     camera = decode_camera(message.camera)
     units = message.map
+    named = {one.name: decode_camera(one.camera) for one in message.cameras}
     return StationInfo(
-        arm, camera, tuple(message.predicates), (units.rows, units.columns), tuple(units.unit_predicates)
+        arm, camera, tuple(message.predicates), (units.rows, units.columns), tuple(units.unit_predicates), named
     )
 
 

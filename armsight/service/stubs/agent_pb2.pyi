@@ -1,6 +1,4 @@
 # mypy: ignore-errors
-import datetime
-
 from armsight.service.stubs import events_pb2 as _events_pb2
 from armsight.service.stubs import interpretation_pb2 as _interpretation_pb2
 from armsight.service.stubs import station_pb2 as _station_pb2
@@ -10,8 +8,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Iterable as _Iterable, Mapping as _Mapping
-from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -36,7 +33,7 @@ class GetPostureRequest(_message.Message):
     INCLUDE_JPEG_FIELD_NUMBER: _ClassVar[int]
     include_contours: bool
     include_jpeg: bool
-    def __init__(self, include_contours: _Optional[bool] = ..., include_jpeg: _Optional[bool] = ...) -> None: ...
+    def __init__(self, include_contours: bool = ..., include_jpeg: bool = ...) -> None: ...
 
 class WatchPosturesRequest(_message.Message):
     __slots__ = ("include_contours", "include_jpeg", "max_rate_hz")
@@ -46,7 +43,7 @@ class WatchPosturesRequest(_message.Message):
     include_contours: bool
     include_jpeg: bool
     max_rate_hz: float
-    def __init__(self, include_contours: _Optional[bool] = ..., include_jpeg: _Optional[bool] = ..., max_rate_hz: _Optional[float] = ...) -> None: ...
+    def __init__(self, include_contours: bool = ..., include_jpeg: bool = ..., max_rate_hz: _Optional[float] = ...) -> None: ...
 
 class SubscribePredicatesRequest(_message.Message):
     __slots__ = ("after_sequence", "predicates")
@@ -68,7 +65,7 @@ class QueryPredicatesRequest(_message.Message):
     predicates: _containers.RepeatedScalarFieldContainer[str]
     page_size: int
     page_token: str
-    def __init__(self, start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., predicates: _Optional[_Iterable[str]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    def __init__(self, start_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., predicates: _Optional[_Iterable[str]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
 
 class QueryPredicatesResponse(_message.Message):
     __slots__ = ("movements", "next_page_token", "totals")
@@ -90,10 +87,10 @@ class PredicateTotal(_message.Message):
     count: int
     duration: _duration_pb2.Duration
     duration_in_range: _duration_pb2.Duration
-    def __init__(self, predicate: _Optional[str] = ..., count: _Optional[int] = ..., duration: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., duration_in_range: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    def __init__(self, predicate: _Optional[str] = ..., count: _Optional[int] = ..., duration: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., duration_in_range: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class InterpretRequest(_message.Message):
-    __slots__ = ("time", "encoded_image", "raw_image", "finish", "encoders", "include_contours")
+    __slots__ = ("time", "encoded_image", "raw_image", "finish", "encoders", "include_contours", "camera", "forecast")
     class EncodersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -107,13 +104,29 @@ class InterpretRequest(_message.Message):
     FINISH_FIELD_NUMBER: _ClassVar[int]
     ENCODERS_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_CONTOURS_FIELD_NUMBER: _ClassVar[int]
+    CAMERA_FIELD_NUMBER: _ClassVar[int]
+    FORECAST_FIELD_NUMBER: _ClassVar[int]
     time: _timestamp_pb2.Timestamp
     encoded_image: bytes
     raw_image: RawImage
     finish: bool
     encoders: _containers.ScalarMap[str, float]
     include_contours: bool
-    def __init__(self, time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., encoded_image: _Optional[bytes] = ..., raw_image: _Optional[_Union[RawImage, _Mapping]] = ..., finish: _Optional[bool] = ..., encoders: _Optional[_Mapping[str, float]] = ..., include_contours: _Optional[bool] = ...) -> None: ...
+    camera: str
+    forecast: _duration_pb2.Duration
+    def __init__(self, time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., encoded_image: _Optional[bytes] = ..., raw_image: _Optional[_Union[RawImage, _Mapping]] = ..., finish: bool = ..., encoders: _Optional[_Mapping[str, float]] = ..., include_contours: bool = ..., camera: _Optional[str] = ..., forecast: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+
+class DescribeRequest(_message.Message):
+    __slots__ = ("time", "links", "finish", "forecast")
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    LINKS_FIELD_NUMBER: _ClassVar[int]
+    FINISH_FIELD_NUMBER: _ClassVar[int]
+    FORECAST_FIELD_NUMBER: _ClassVar[int]
+    time: _timestamp_pb2.Timestamp
+    links: _containers.RepeatedCompositeFieldContainer[_interpretation_pb2.LinkEstimate]
+    finish: bool
+    forecast: _duration_pb2.Duration
+    def __init__(self, time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., links: _Optional[_Iterable[_Union[_interpretation_pb2.LinkEstimate, _Mapping]]] = ..., finish: bool = ..., forecast: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class RawImage(_message.Message):
     __slots__ = ("width_px", "height_px", "format", "pixels")
@@ -140,7 +153,7 @@ class ReportJointsRequest(_message.Message):
     POSITIONS_FIELD_NUMBER: _ClassVar[int]
     time: _timestamp_pb2.Timestamp
     positions: _containers.ScalarMap[str, float]
-    def __init__(self, time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., positions: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    def __init__(self, time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., positions: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class ReportJointsResponse(_message.Message):
     __slots__ = ("readings",)
@@ -160,7 +173,7 @@ class ListFaultsRequest(_message.Message):
     active_only: bool
     page_size: int
     page_token: str
-    def __init__(self, start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., active_only: _Optional[bool] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    def __init__(self, start_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., active_only: bool = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
 
 class ListFaultsResponse(_message.Message):
     __slots__ = ("faults", "next_page_token")

@@ -1,6 +1,4 @@
 # mypy: ignore-errors
-import datetime
-
 from armsight.service.stubs import events_pb2 as _events_pb2
 from armsight.service.stubs import geometry_pb2 as _geometry_pb2
 from google.protobuf import duration_pb2 as _duration_pb2
@@ -9,8 +7,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Iterable as _Iterable, Mapping as _Mapping
-from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -26,7 +23,14 @@ STATUS_LOST: Status
 STATUS_STALE: Status
 
 class Interpretation(_message.Message):
-    __slots__ = ("status", "reason", "frame_time", "age", "joints", "covariance", "link_poses", "base_from_tool", "link_estimates", "prediction", "predicate", "confidence", "winning_unit", "encoders", "unchecked_joints", "contours", "jpeg", "source", "movements", "faults", "settled_time")
+    __slots__ = ("status", "reason", "frame_time", "age", "joints", "covariance", "link_poses", "base_from_tool", "link_estimates", "prediction", "predicate", "confidence", "winning_unit", "encoders", "unchecked_joints", "contours", "jpeg", "source", "movements", "faults", "settled_time", "forecast", "cameras", "pictures")
+    class PicturesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: bytes
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
     STATUS_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     FRAME_TIME_FIELD_NUMBER: _ClassVar[int]
@@ -48,6 +52,9 @@ class Interpretation(_message.Message):
     MOVEMENTS_FIELD_NUMBER: _ClassVar[int]
     FAULTS_FIELD_NUMBER: _ClassVar[int]
     SETTLED_TIME_FIELD_NUMBER: _ClassVar[int]
+    FORECAST_FIELD_NUMBER: _ClassVar[int]
+    CAMERAS_FIELD_NUMBER: _ClassVar[int]
+    PICTURES_FIELD_NUMBER: _ClassVar[int]
     status: Status
     reason: str
     frame_time: _timestamp_pb2.Timestamp
@@ -69,7 +76,26 @@ class Interpretation(_message.Message):
     movements: _containers.RepeatedCompositeFieldContainer[_events_pb2.PredicateEvent]
     faults: _containers.RepeatedCompositeFieldContainer[_events_pb2.FaultEvent]
     settled_time: _timestamp_pb2.Timestamp
-    def __init__(self, status: _Optional[_Union[Status, str]] = ..., reason: _Optional[str] = ..., frame_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., age: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., joints: _Optional[_Iterable[_Union[JointEstimate, _Mapping]]] = ..., covariance: _Optional[_Iterable[float]] = ..., link_poses: _Optional[_Iterable[_Union[LinkPose, _Mapping]]] = ..., base_from_tool: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ..., link_estimates: _Optional[_Iterable[_Union[LinkEstimate, _Mapping]]] = ..., prediction: _Optional[_Iterable[_Union[JointPosition, _Mapping]]] = ..., predicate: _Optional[str] = ..., confidence: _Optional[float] = ..., winning_unit: _Optional[int] = ..., encoders: _Optional[_Iterable[_Union[JointPosition, _Mapping]]] = ..., unchecked_joints: _Optional[_Iterable[str]] = ..., contours: _Optional[_Iterable[_Union[Contour, _Mapping]]] = ..., jpeg: _Optional[bytes] = ..., source: _Optional[_Union[SourceState, _Mapping]] = ..., movements: _Optional[_Iterable[_Union[_events_pb2.PredicateEvent, _Mapping]]] = ..., faults: _Optional[_Iterable[_Union[_events_pb2.FaultEvent, _Mapping]]] = ..., settled_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    forecast: Forecast
+    cameras: _containers.RepeatedScalarFieldContainer[str]
+    pictures: _containers.ScalarMap[str, bytes]
+    def __init__(self, status: _Optional[_Union[Status, str]] = ..., reason: _Optional[str] = ..., frame_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., joints: _Optional[_Iterable[_Union[JointEstimate, _Mapping]]] = ..., covariance: _Optional[_Iterable[float]] = ..., link_poses: _Optional[_Iterable[_Union[LinkPose, _Mapping]]] = ..., base_from_tool: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ..., link_estimates: _Optional[_Iterable[_Union[LinkEstimate, _Mapping]]] = ..., prediction: _Optional[_Iterable[_Union[JointPosition, _Mapping]]] = ..., predicate: _Optional[str] = ..., confidence: _Optional[float] = ..., winning_unit: _Optional[int] = ..., encoders: _Optional[_Iterable[_Union[JointPosition, _Mapping]]] = ..., unchecked_joints: _Optional[_Iterable[str]] = ..., contours: _Optional[_Iterable[_Union[Contour, _Mapping]]] = ..., jpeg: _Optional[bytes] = ..., source: _Optional[_Union[SourceState, _Mapping]] = ..., movements: _Optional[_Iterable[_Union[_events_pb2.PredicateEvent, _Mapping]]] = ..., faults: _Optional[_Iterable[_Union[_events_pb2.FaultEvent, _Mapping]]] = ..., settled_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., forecast: _Optional[_Union[Forecast, _Mapping]] = ..., cameras: _Optional[_Iterable[str]] = ..., pictures: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
+
+class Forecast(_message.Message):
+    __slots__ = ("ahead", "joints", "covariance", "base_from_tool", "predicate", "confidence")
+    AHEAD_FIELD_NUMBER: _ClassVar[int]
+    JOINTS_FIELD_NUMBER: _ClassVar[int]
+    COVARIANCE_FIELD_NUMBER: _ClassVar[int]
+    BASE_FROM_TOOL_FIELD_NUMBER: _ClassVar[int]
+    PREDICATE_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    ahead: _duration_pb2.Duration
+    joints: _containers.RepeatedCompositeFieldContainer[JointEstimate]
+    covariance: _containers.RepeatedScalarFieldContainer[float]
+    base_from_tool: _geometry_pb2.Pose
+    predicate: str
+    confidence: float
+    def __init__(self, ahead: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., joints: _Optional[_Iterable[_Union[JointEstimate, _Mapping]]] = ..., covariance: _Optional[_Iterable[float]] = ..., base_from_tool: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ..., predicate: _Optional[str] = ..., confidence: _Optional[float] = ...) -> None: ...
 
 class JointEstimate(_message.Message):
     __slots__ = ("name", "position", "deviation")
@@ -98,24 +124,32 @@ class LinkPose(_message.Message):
     def __init__(self, link: _Optional[str] = ..., base_from_link: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ...) -> None: ...
 
 class LinkEstimate(_message.Message):
-    __slots__ = ("link", "x_px", "y_px", "confidence")
+    __slots__ = ("link", "x_px", "y_px", "confidence", "direction_rad", "covariance_px", "camera")
     LINK_FIELD_NUMBER: _ClassVar[int]
     X_PX_FIELD_NUMBER: _ClassVar[int]
     Y_PX_FIELD_NUMBER: _ClassVar[int]
     CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    DIRECTION_RAD_FIELD_NUMBER: _ClassVar[int]
+    COVARIANCE_PX_FIELD_NUMBER: _ClassVar[int]
+    CAMERA_FIELD_NUMBER: _ClassVar[int]
     link: str
     x_px: float
     y_px: float
     confidence: float
-    def __init__(self, link: _Optional[str] = ..., x_px: _Optional[float] = ..., y_px: _Optional[float] = ..., confidence: _Optional[float] = ...) -> None: ...
+    direction_rad: float
+    covariance_px: _containers.RepeatedScalarFieldContainer[float]
+    camera: str
+    def __init__(self, link: _Optional[str] = ..., x_px: _Optional[float] = ..., y_px: _Optional[float] = ..., confidence: _Optional[float] = ..., direction_rad: _Optional[float] = ..., covariance_px: _Optional[_Iterable[float]] = ..., camera: _Optional[str] = ...) -> None: ...
 
 class Contour(_message.Message):
-    __slots__ = ("link", "points_px")
+    __slots__ = ("link", "points_px", "camera")
     LINK_FIELD_NUMBER: _ClassVar[int]
     POINTS_PX_FIELD_NUMBER: _ClassVar[int]
+    CAMERA_FIELD_NUMBER: _ClassVar[int]
     link: str
     points_px: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, link: _Optional[str] = ..., points_px: _Optional[_Iterable[float]] = ...) -> None: ...
+    camera: str
+    def __init__(self, link: _Optional[str] = ..., points_px: _Optional[_Iterable[float]] = ..., camera: _Optional[str] = ...) -> None: ...
 
 class SourceState(_message.Message):
     __slots__ = ("frames", "dropped", "position")
@@ -125,4 +159,4 @@ class SourceState(_message.Message):
     frames: int
     dropped: int
     position: _duration_pb2.Duration
-    def __init__(self, frames: _Optional[int] = ..., dropped: _Optional[int] = ..., position: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    def __init__(self, frames: _Optional[int] = ..., dropped: _Optional[int] = ..., position: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...

@@ -3,22 +3,31 @@ from armsight.service.stubs import geometry_pb2 as _geometry_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Iterable as _Iterable, Mapping as _Mapping
-from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Station(_message.Message):
-    __slots__ = ("arm", "camera", "predicates", "map")
+    __slots__ = ("arm", "camera", "predicates", "map", "cameras")
     ARM_FIELD_NUMBER: _ClassVar[int]
     CAMERA_FIELD_NUMBER: _ClassVar[int]
     PREDICATES_FIELD_NUMBER: _ClassVar[int]
     MAP_FIELD_NUMBER: _ClassVar[int]
+    CAMERAS_FIELD_NUMBER: _ClassVar[int]
     arm: Arm
     camera: Camera
     predicates: _containers.RepeatedScalarFieldContainer[str]
     map: UnitMap
-    def __init__(self, arm: _Optional[_Union[Arm, _Mapping]] = ..., camera: _Optional[_Union[Camera, _Mapping]] = ..., predicates: _Optional[_Iterable[str]] = ..., map: _Optional[_Union[UnitMap, _Mapping]] = ...) -> None: ...
+    cameras: _containers.RepeatedCompositeFieldContainer[NamedCamera]
+    def __init__(self, arm: _Optional[_Union[Arm, _Mapping]] = ..., camera: _Optional[_Union[Camera, _Mapping]] = ..., predicates: _Optional[_Iterable[str]] = ..., map: _Optional[_Union[UnitMap, _Mapping]] = ..., cameras: _Optional[_Iterable[_Union[NamedCamera, _Mapping]]] = ...) -> None: ...
+
+class NamedCamera(_message.Message):
+    __slots__ = ("name", "camera")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CAMERA_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    camera: Camera
+    def __init__(self, name: _Optional[str] = ..., camera: _Optional[_Union[Camera, _Mapping]] = ...) -> None: ...
 
 class Arm(_message.Message):
     __slots__ = ("name", "joints", "links", "tool", "tool_link", "link_from_tool", "gripper_joint", "up")
@@ -52,7 +61,7 @@ class Joint(_message.Message):
     lower: float
     upper: float
     max_speed: float
-    def __init__(self, name: _Optional[str] = ..., slides: _Optional[bool] = ..., lower: _Optional[float] = ..., upper: _Optional[float] = ..., max_speed: _Optional[float] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., slides: bool = ..., lower: _Optional[float] = ..., upper: _Optional[float] = ..., max_speed: _Optional[float] = ...) -> None: ...
 
 class Link(_message.Message):
     __slots__ = ("name", "parent", "parent_from_link", "axis", "slides", "joint", "gain", "offset", "mesh")
@@ -74,7 +83,7 @@ class Link(_message.Message):
     gain: float
     offset: float
     mesh: Mesh
-    def __init__(self, name: _Optional[str] = ..., parent: _Optional[str] = ..., parent_from_link: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ..., axis: _Optional[_Union[_geometry_pb2.Vector3, _Mapping]] = ..., slides: _Optional[bool] = ..., joint: _Optional[str] = ..., gain: _Optional[float] = ..., offset: _Optional[float] = ..., mesh: _Optional[_Union[Mesh, _Mapping]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., parent: _Optional[str] = ..., parent_from_link: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ..., axis: _Optional[_Union[_geometry_pb2.Vector3, _Mapping]] = ..., slides: bool = ..., joint: _Optional[str] = ..., gain: _Optional[float] = ..., offset: _Optional[float] = ..., mesh: _Optional[_Union[Mesh, _Mapping]] = ...) -> None: ...
 
 class Mesh(_message.Message):
     __slots__ = ("vertices", "faces", "face_colours")
