@@ -2,11 +2,12 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
+from typing_extensions import Self
 
-from armsight.geometry import kinematics
+from armsight import geometry
 from armsight.values import Array
 
 LONGEST_TRAVEL_M = 10.0
@@ -126,10 +127,10 @@ class Arm:
         return float(np.linalg.norm(steps, axis=1).sum() + travel)
 
     @cached_property
-    def tree(self) -> kinematics.Tree:
+    def tree(self) -> "geometry.kinematics.Tree":
         """The links as arrays, for the compiled kinematics."""
         fields = ("parent", "parent_from_link", "axis", "slides", "joint", "gain", "offset")
-        return kinematics.Tree(*(np.array([getattr(link, field) for link in self.links]) for field in fields))
+        return geometry.kinematics.Tree(*(np.array([getattr(link, field) for link in self.links]) for field in fields))
 
     @cached_property
     def mesh(self) -> Mesh:
@@ -163,7 +164,7 @@ class Arm:
     def link_poses(self, joints: Array) -> Array:
         """Compute `base_from_link`, shaped (..., links, 4, 4), for joints shaped (..., joints)."""
         flat = np.ascontiguousarray(joints, float).reshape(-1, len(self.joints))
-        return kinematics.link_poses(self.tree, flat).reshape(*np.shape(joints)[:-1], len(self.links), 4, 4)
+        return geometry.kinematics.link_poses(self.tree, flat).reshape(*np.shape(joints)[:-1], len(self.links), 4, 4)
 
     def tool_pose(self, joints: Array) -> Array:
         """Compute `base_from_tool`, shaped (..., 4, 4)."""
@@ -182,20 +183,20 @@ class Arm:
 
     def vertices(self, joints: Array) -> Array:
         """Place the vertices of `mesh` in the base frame, for one posture."""
-        return kinematics.place(self.link_poses(joints), self.mesh.vertex_links, self.mesh.vertices)
+        return geometry.kinematics.place(self.link_poses(joints), self.mesh.vertex_links, self.mesh.vertices)
 
     def point_jacobians(self, poses: Array, links: Array, points: Array) -> Array:
         """Compute how points that are fixed to `links` move with each joint: (points, 3, joints).
 
         The points and the result are in the frame that the link `poses` lead to.
         """
-        return kinematics.point_jacobians(self.tree, poses, links, points, len(self.joints))
+        return geometry.kinematics.point_jacobians(self.tree, poses, links, points, len(self.joints))
 
     def tool_jacobian(self, joints: Array) -> Array:
         """Compute the tool's linear and then angular velocity in the base frame, by joint speed: (6, joints)."""
         posture = np.ascontiguousarray(joints, float).reshape(1, len(self.joints))
         point = np.ascontiguousarray(self.link_from_tool[None, :3, 3], float)
-        return kinematics.tool_jacobian(self.tree, posture, self.tool_link, point)
+        return geometry.kinematics.tool_jacobian(self.tree, posture, self.tool_link, point)
 
     def difference(self, joints: Array, others: Array) -> Array:
         """Subtract two postures, the short way round for joints that turn."""

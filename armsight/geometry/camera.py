@@ -1,17 +1,16 @@
 """A camera: its lens and, where known, its pose. Pixel (0, 0) is the centre of the top left pixel."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
-import cv2
 import numpy as np
+from typing_extensions import Self
 
 from armsight.errors import ArmsightError
 from armsight.geometry.transforms import apply
 from armsight.values import Array
 
 LensModel = Literal["plumb_bob", "rational", "fisheye"]
-_UNDISTORT_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-9)
 _NUDGE = 1e-5
 """The step of finite differences on the plane at depth 1: about a hundredth of a pixel."""
 
@@ -98,13 +97,16 @@ class Camera:
 
     def rays(self, pixels: Array) -> Array:
         """Find the points (..., 3) at depth 1 that project to these pixels (..., 2)."""
+        import cv2  # The light client lacks it.
+
+        until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-9)
         flat = np.ascontiguousarray(pixels, float).reshape(-1, 1, 2)  # OpenCV's fisheye code ignores strides.
         if self.is_pinhole or not len(flat):
             plane = (flat - (self.cx, self.cy)) / (self.fx, self.fy)
         elif self.model == "fisheye":
-            plane = cv2.fisheye.undistortPoints(flat, self.matrix, self._coefficients(4), criteria=_UNDISTORT_UNTIL)
+            plane = cv2.fisheye.undistortPoints(flat, self.matrix, self._coefficients(4), criteria=until)
         else:
-            ideal = cv2.undistortImagePoints(flat, self.matrix, self._coefficients(12), None, _UNDISTORT_UNTIL)
+            ideal = cv2.undistortImagePoints(flat, self.matrix, self._coefficients(12), None, until)
             plane = (ideal - (self.cx, self.cy)) / (self.fx, self.fy)
         plane = plane.reshape(np.shape(pixels))
         return np.concatenate([plane, np.ones_like(plane[..., :1])], axis=-1)

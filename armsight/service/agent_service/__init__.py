@@ -175,12 +175,7 @@ class AgentService(Service):
         return asyncio.get_running_loop().run_in_executor(self._interpreter, work, *arguments)
 
     def _interpret(self, agent: ClockedAgent, request: pb.InterpretRequest) -> Any:
-        if not request.HasField("time") or request.WhichOneof("content") not in ("encoded_image", "raw_image"):
-            raise ArmsightError("A frame needs a time, and either encoded_image or raw_image.")
-        if request.HasField("raw_image"):
-            image = images.decode_raw(request.raw_image)
-        else:
-            image = images.decode_file(request.encoded_image)
+        image = images.decode_frame(request)
         encoders = None
         if request.encoders:
             encoders = in_joint_order(request.encoders, self._scene.arm, self._station.reading)

@@ -2,9 +2,9 @@
 
 import numpy as np
 from google.protobuf.message import Message
-from scipy.spatial.transform import Rotation
 
 from armsight.errors import ArmsightError
+from armsight.geometry.transforms import from_quaternion, quaternion
 from armsight.service.stubs.geometry_pb2 import Pose, Quaternion, Vector3
 from armsight.values import Array
 
@@ -24,7 +24,7 @@ def decode_vector(message: Vector3) -> Array:
 
 def encode_poses(transforms: Array) -> list[Pose]:
     """Make the messages of transforms of shape (n, 4, 4)."""
-    rotations = Rotation.from_matrix(transforms[:, :3, :3]).as_quat().tolist()
+    rotations = quaternion(transforms).tolist()
     return [
         Pose(position=encode_vector(position), rotation=Quaternion(x=x, y=y, z=z, w=w))
         for position, (x, y, z, w) in zip(transforms[:, :3, 3].tolist(), rotations, strict=True)
@@ -40,13 +40,10 @@ def decode_pose(message: Pose) -> Array:
     """Read a transform of shape (4, 4), and refuse one that is not finite or has no unit quaternion."""
     turn = message.rotation
     position = decode_vector(message.position)
-    quaternion = np.array([turn.x, turn.y, turn.z, turn.w])
-    if not (np.isfinite(position).all() and abs(np.linalg.norm(quaternion) - 1) < _NORM_TOLERANCE):
+    xyzw = np.array([turn.x, turn.y, turn.z, turn.w])
+    if not (np.isfinite(position).all() and abs(np.linalg.norm(xyzw) - 1) < _NORM_TOLERANCE):
         raise ArmsightError("A pose needs a finite position and a quaternion of length 1.")
-    a_from_b = np.eye(4)
-    a_from_b[:3, :3] = Rotation.from_quat(quaternion).as_matrix()
-    a_from_b[:3, 3] = position
-    return a_from_b
+    return from_quaternion(xyzw, position)
 
 
 def optional_pose(message: Message, field: str) -> Array | None:

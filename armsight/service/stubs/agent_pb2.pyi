@@ -90,7 +90,7 @@ class PredicateTotal(_message.Message):
     def __init__(self, predicate: _Optional[str] = ..., count: _Optional[int] = ..., duration: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., duration_in_range: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class InterpretRequest(_message.Message):
-    __slots__ = ("time", "encoded_image", "raw_image", "finish", "encoders", "include_contours", "camera", "forecast")
+    __slots__ = ("time", "encoded_image", "raw_image", "ros_image", "finish", "encoders", "include_contours", "camera", "forecast")
     class EncodersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -101,6 +101,7 @@ class InterpretRequest(_message.Message):
     TIME_FIELD_NUMBER: _ClassVar[int]
     ENCODED_IMAGE_FIELD_NUMBER: _ClassVar[int]
     RAW_IMAGE_FIELD_NUMBER: _ClassVar[int]
+    ROS_IMAGE_FIELD_NUMBER: _ClassVar[int]
     FINISH_FIELD_NUMBER: _ClassVar[int]
     ENCODERS_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_CONTOURS_FIELD_NUMBER: _ClassVar[int]
@@ -109,12 +110,13 @@ class InterpretRequest(_message.Message):
     time: _timestamp_pb2.Timestamp
     encoded_image: bytes
     raw_image: RawImage
+    ros_image: RosImage
     finish: bool
     encoders: _containers.ScalarMap[str, float]
     include_contours: bool
     camera: str
     forecast: _duration_pb2.Duration
-    def __init__(self, time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., encoded_image: _Optional[bytes] = ..., raw_image: _Optional[_Union[RawImage, _Mapping]] = ..., finish: bool = ..., encoders: _Optional[_Mapping[str, float]] = ..., include_contours: bool = ..., camera: _Optional[str] = ..., forecast: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    def __init__(self, time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., encoded_image: _Optional[bytes] = ..., raw_image: _Optional[_Union[RawImage, _Mapping]] = ..., ros_image: _Optional[_Union[RosImage, _Mapping]] = ..., finish: bool = ..., encoders: _Optional[_Mapping[str, float]] = ..., include_contours: bool = ..., camera: _Optional[str] = ..., forecast: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class DescribeRequest(_message.Message):
     __slots__ = ("time", "links", "finish", "forecast")
@@ -139,6 +141,22 @@ class RawImage(_message.Message):
     format: PixelFormat
     pixels: bytes
     def __init__(self, width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., format: _Optional[_Union[PixelFormat, str]] = ..., pixels: _Optional[bytes] = ...) -> None: ...
+
+class RosImage(_message.Message):
+    __slots__ = ("encoding", "format", "width", "height", "is_bigendian", "data")
+    ENCODING_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    IS_BIGENDIAN_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    encoding: str
+    format: str
+    width: int
+    height: int
+    is_bigendian: bool
+    data: bytes
+    def __init__(self, encoding: _Optional[str] = ..., format: _Optional[str] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., is_bigendian: bool = ..., data: _Optional[bytes] = ...) -> None: ...
 
 class ReportJointsRequest(_message.Message):
     __slots__ = ("time", "positions")
