@@ -14,6 +14,7 @@ from armsight.perception.link_estimates import link_estimates
 from armsight.perception.model import CameraModel
 from armsight.perception.posture_prior import PosturePrior
 from armsight.perception.snakes.fit import SnakeFit
+from armsight.perception.snakes.free_fit import settle_freely
 from armsight.perception.snakes.outline import RenderedOutline
 from armsight.perception.snakes.update import Prior
 from armsight.values import Array, LinkEstimate
@@ -51,6 +52,7 @@ class CameraTracker:
         self._is_dark = False
         self._is_knocked = False
         self._slip = self._frame_check.slip
+        self._frame: FramePyramid | None = None
         self._rendered: RenderedOutline | None = None
         self._prediction_error_px = np.inf
 
@@ -79,6 +81,7 @@ class CameraTracker:
     def check(self, rectified: Array, time: float, *, closely: bool) -> CheckedFrame:
         """Run the frame check, and give the snakes what it has learned of the background and the base."""
         checked = self._frame_check.check(rectified, time, closely=closely)
+        self._frame = checked.frame
         self._is_dark = checked.trouble == DARK
         if checked.frame or checked.trouble == KNOCKED:
             self._is_knocked = checked.trouble == KNOCKED
@@ -112,7 +115,9 @@ class CameraTracker:
 
     def locate_links(self, fit: SnakeFit) -> tuple[LinkEstimate, ...]:
         """Return the links in the camera's own picture, and look for a freeze there from now on."""
-        links = link_estimates(self.snakes, fit, self._frame_check.shift, self.model.rectifier)
+        assert self._frame
+        free = settle_freely(self.snakes, self._frame, fit, self.model.baseline.link_support)
+        links = link_estimates(self._arm, self.model, free, self._frame_check.shift)
         self._freeze.aim([link.contour_px for link in links])
         return links
 

@@ -1,36 +1,67 @@
-"""What the settled snakes say of each link, in the camera's own picture."""
+"""What each link's own snake says of it, in the camera's own picture."""
 
 import numpy as np
 
-from armsight.geometry import kinematics
+from armsight.geometry.arm import Arm
 from armsight.perception.frame.camera_shift import CameraShift
-from armsight.perception.frame.rectifier import Rectifier
-from armsight.perception.snakes.fit import SnakeFit
-from armsight.perception.snakes.outline import NEAREST_M, Outline
-from armsight.perception.snakes.snakes import Snakes
+from armsight.perception.model import CameraModel
+from armsight.perception.snakes.chain_fit import SLACK_PX
+from armsight.perception.snakes.free_fit import FreeFit
+from armsight.perception.snakes.outline import Outline
+from armsight.perception.uncertainty import USUAL_SCALE
 from armsight.values import Array, LinkEstimate
 
 SEEN_SUPPORT = 0.35
 """A link with less mean support is left out: chance alone gives nearly as much."""
 FEWEST_POINTS = 4
+UNDOUBTED_SHARE = 0.9
+DOUBT_PX = 15.0
+"""As a snake's support falls under that share of the usual, the doubt of its place rises at this rate."""
+_CORNERS = np.array([[0.0, 0], [1, 0], [0, 1]])[:, None]
+"""A pixel and its neighbours to the right and below, which show how the lens stretches the picture there."""
 
 
-def link_estimates(snakes: Snakes, fit: SnakeFit, shift: CameraShift, rectifier: Rectifier) -> tuple[LinkEstimate, ...]:
-    """Return the centre, support and contour of each link that is seen, with the shift and the lens put back in."""
-    arm = snakes.arm
+def link_estimates(arm: Arm, model: CameraModel, free: FreeFit, shift: CameraShift) -> tuple[LinkEstimate, ...]:
+    """Return the place, direction and contour of each link that is seen, with the shift and the lens put back in."""
     count = len(arm.links)
-    poses = snakes.camera.pose @ arm.link_poses(fit.joints)
-    centres = kinematics.place(poses, np.arange(count), arm.link_centres)
-    centres[:, 2] = centres[:, 2].clip(NEAREST_M)
-    in_view = np.concatenate([snakes.camera.project(centres), fit.pixels])
-    pixels = rectifier.to_camera(shift.to_frame(in_view))
-    places = pixels[:count].tolist()
-    contours = _contours(fit.outline, pixels[count:], count)
-    support, points = fit.link_support(count)
-    seen = np.flatnonzero((support >= SEEN_SUPPORT) & (points >= FEWEST_POINTS)).tolist()
+    corners = (free.centres + free.moves[:, :2] + _CORNERS).reshape(-1, 2)
+    pixels = model.rectifier.to_camera(shift.to_frame(np.concatenate([corners, free.pixels])))
+    centres = pixels[:count]
+    stretches = (pixels[count : 3 * count].reshape(2, count, 2) - centres).transpose(1, 2, 0)
+    covariances = stretches @ _covariances(free, model.baseline.link_support) @ stretches.transpose(0, 2, 1)
+    directions = _directions(free, stretches).tolist()
+    contours = _contours(free.outline, pixels[3 * count :], count)
+    places = centres.tolist()
+    support = free.support.tolist()
+    seen = np.flatnonzero((free.support >= SEEN_SUPPORT) & (free.counts >= FEWEST_POINTS)).tolist()
     return tuple(
-        LinkEstimate(arm.links[link].name, tuple(places[link]), float(support[link]), contours[link]) for link in seen
+        LinkEstimate(
+            link=arm.links[link].name,
+            centre_px=tuple(places[link]),
+            confidence=support[link],
+            contour_px=contours[link],
+            direction_rad=directions[link],
+            covariance_px=covariances[link],
+        )
+        for link in seen
     )
+
+
+def _covariances(free: FreeFit, usual_support: Array) -> Array:
+    """Return each centre's covariance in the working view.
+
+    A whole snake may be off by its slack, however long it is, and by more if only a part of it has found the link.
+    """
+    doubt_px = DOUBT_PX * np.maximum(UNDOUBTED_SHARE - free.support / usual_support, 0)
+    floor = SLACK_PX**2 + doubt_px**2
+    return USUAL_SCALE * np.linalg.inv(free.precisions)[:, :2, :2] + floor[:, None, None] * np.eye(2)
+
+
+def _directions(free: FreeFit, stretches: Array) -> Array:
+    """Return the angle at which each link runs in the camera's picture."""
+    angles = np.arctan2(free.directions[:, 1], free.directions[:, 0]) + free.moves[:, 2]
+    runs = stretches[..., 0] * np.cos(angles)[:, None] + stretches[..., 1] * np.sin(angles)[:, None]
+    return np.arctan2(runs[:, 1], runs[:, 0])
 
 
 def _contours(outline: Outline, pixels: Array, link_count: int) -> list[Array]:

@@ -109,20 +109,17 @@ def measure(lines: SearchLines, around: Array | None = None, tolerance: float = 
     """
     if around is None:
         around = np.zeros(len(lines.pixels))
-    weights, targets, support = pulls(*lines.mixture, around, tolerance)
-    weights *= _trust(lines.rendered.outline.links, support)
-    columns = np.concatenate([lines.jacobian_in_steps, targets[:, None]], axis=1)
-    weighted = columns * weights[:, None]
-    departures = _solve_banded(lines.stiffness, weights, weighted)
-    rigid = columns - departures
-    normal = weighted.T @ rigid
+    links = lines.rendered.outline.links
+    weighted, misses, resting, offset_jacobian, support = eliminate(
+        *lines.mixture, around, tolerance, links, lines.stiffness, lines.jacobian_in_steps
+    )
     return FrameMeasurement(
-        information=normal[:-1, :-1],
-        gradient=normal[:-1, -1],
+        information=weighted.T @ offset_jacobian,
+        gradient=misses @ weighted,
         support=support,
         lines=lines,
-        resting_offsets=departures[:, -1],
-        offset_jacobian=rigid[:, :-1],
+        resting_offsets=resting,
+        offset_jacobian=offset_jacobian,
     )
 
 
@@ -137,6 +134,45 @@ def solve(prior: Prior, joints: Array, measurements: list[FrameMeasurement]) -> 
         measurements = [measure(one.lines, one.offsets(step), tolerance) for one in measurements]
         step = update(prior, joints, measurements)
     return step, measurements
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def eliminate(
+    shares: Array,
+    offsets: Array,
+    std: Array,
+    around: Array,
+    tolerance: float,
+    links: Array,
+    stiffness: Array,
+    jacobian: Array,
+) -> tuple[Array, ...]:
+    """Let the snakes relax under the lines' pulls, for any parameters that move their outlines by `jacobian`.
+
+    Returns:
+        For each line: its row of J times its weight; how far its match lies from the resting snake; the snake's
+        resting offset and that offset's Jacobian, as in `FrameMeasurement`; and its support.
+    """
+    count, size = jacobian.shape
+    weights, targets, support = pulls(shares, offsets, std, around, tolerance)
+    trust = _trust(links, support)
+    loads = np.empty((count, size + 1))
+    for n in range(count):
+        weights[n] *= trust[n]
+        for column in range(size):
+            loads[n, column] = weights[n] * jacobian[n, column]
+        loads[n, size] = weights[n] * targets[n]
+    departures = _solve_banded(stiffness, weights, loads)
+    weighted = np.empty((count, size))
+    offset_jacobian = np.empty((count, size))
+    resting = np.empty(count)
+    for n in range(count):
+        for column in range(size):
+            weighted[n, column] = loads[n, column]
+            offset_jacobian[n, column] = jacobian[n, column] - departures[n, column]
+        resting[n] = departures[n, size]
+        targets[n] -= resting[n]
+    return weighted, targets, resting, offset_jacobian, support
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

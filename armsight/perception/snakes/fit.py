@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from armsight.perception.snakes.chain_fit import SearchLines
 from armsight.perception.snakes.outline import Outline, RenderedOutline
 from armsight.values import Array
 
@@ -15,15 +16,24 @@ class SnakeFit:
     joints: Array
     information: Array
     """What this frame alone says of the joints, without the prior."""
-    rendered: RenderedOutline
-    pixels: Array
-    """Where the snakes' points came to rest."""
+    lines: SearchLines
+    """The last search lines."""
+    last_step: Array
+    """The step of the joints since those were laid."""
     support: Array
     """For each point, the probability that the frame shows it on its link's outline."""
     moved_px: float
     """How far the outline moved from the start, at its most active part."""
-    jacobian: Array
-    """How far each point moves along its normal for a unit of each joint, in pixels."""
+
+    @property
+    def rendered(self) -> RenderedOutline:
+        """The rendering on which the snakes were laid."""
+        return self.lines.rendered
+
+    @property
+    def jacobian(self) -> Array:
+        """How far each point moves along its normal for a unit of each joint, in pixels."""
+        return self.lines.jacobian
 
     @property
     def outline(self) -> Outline:
@@ -37,5 +47,10 @@ class SnakeFit:
 
     def link_support(self, link_count: int) -> tuple[Array, Array]:
         """Return, for each link, the mean support of its points and their number."""
-        counts = np.bincount(self.outline.links, minlength=link_count)
-        return np.bincount(self.outline.links, self.support, link_count) / counts.clip(1), counts
+        return link_means(self.outline.links, self.support, link_count)
+
+
+def link_means(links: Array, values: Array, link_count: int) -> tuple[Array, Array]:
+    """Return, for each link, the mean of its points' values and their number."""
+    counts = np.bincount(links, minlength=link_count)
+    return np.bincount(links, values, link_count) / np.maximum(counts, 1), counts

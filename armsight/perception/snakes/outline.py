@@ -1,5 +1,6 @@
 """The snakes' points: along each link's outline, and on the markings inside it. Each is fixed to its link."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -102,6 +103,27 @@ def project(arm: Arm, camera: Camera, outline: Outline, joints: Array) -> tuple[
     slopes[:, 2] = -slopes[:, 0] * plane[:, 0] - slopes[:, 1] * plane[:, 1]
     jacobian = np.einsum("ni,nij->nj", slopes, arm.point_jacobians(poses, outline.links, points))
     return plane * focal + (camera.cx, camera.cy), jacobian
+
+
+def link_landmarks(arm: Arm, camera: Camera, joints: Array) -> tuple[Array, Array]:
+    """Return the pixel of each link's centre in a posture, and the unit vector along which the link runs there.
+
+    A link runs along the longest side of its bounding box, away from its own joint. The camera must be a pinhole.
+    """
+    poses = camera.pose @ arm.link_poses(joints)
+    centres = kinematics.place(poses, np.arange(len(poses)), arm.link_centres)
+    axes = (poses[:, :3, :3] @ _long_axes(arm))[..., 0]
+    focal = np.array([camera.fx, camera.fy])
+    plane = centres[:, :2] / np.maximum(centres[:, 2:], NEAREST_M)
+    runs = (axes[:, :2] - plane * axes[:, 2:]) * focal
+    return plane * focal + (camera.cx, camera.cy), runs / np.maximum(np.hypot(runs[:, :1], runs[:, 1:]), 1e-12)
+
+
+@lru_cache(maxsize=8)
+def _long_axes(arm: Arm) -> Array:
+    """Return the direction in which each link runs in its own frame, shaped (links, 3, 1)."""
+    longest = [np.ptp(link.vertices, axis=0).argmax() if len(link.vertices) else 0 for link in arm.links]
+    return (np.eye(3)[longest] * np.where(arm.link_centres < 0, -1, 1))[..., None]
 
 
 def _snake_rows(rendering: Rendering, link_count: int) -> list[Array]:

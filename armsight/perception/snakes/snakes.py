@@ -65,11 +65,16 @@ class Snakes:
             reuse_px: How far the arm may have moved since for that to serve.
         """
         rendered, pixels, jacobian = self._place(joints, rendered, reuse_px)
+        return chain_fit.measure(self.scan(frame, rendered, pixels, jacobian, level))
+
+    def scan(
+        self, frame: FramePyramid, rendered: RenderedOutline, pixels: Array, jacobian: Array, level: int
+    ) -> SearchLines:
+        """Lay a search line for each point of an outline through its row of `pixels`, and score it."""
         profiles = read_profiles(frame, self.background, rendered, pixels, level)
         mixture = self.line_scorer.score(profiles, rendered.outline.links)
         mixture.shares[~self.camera.contains(pixels)] = 0
-        lines = SearchLines(rendered=rendered, pixels=pixels, jacobian=jacobian, level=level, mixture=mixture)
-        return chain_fit.measure(lines)
+        return SearchLines(rendered=rendered, pixels=pixels, jacobian=jacobian, level=level, mixture=mixture)
 
     def settle(
         self,
@@ -138,13 +143,11 @@ def settle(frames: Sequence[CameraFrame], start: Array, prior: Prior, levels: Se
 
 def _at_rest(measurement: FrameMeasurement, last_step: Array, start: Array, joints: Array) -> SnakeFit:
     lines = measurement.lines
-    offsets_px = measurement.offsets(last_step) * 2**lines.level
     return SnakeFit(
         joints=joints,
         information=measurement.information,
-        rendered=lines.rendered,
-        pixels=lines.pixels + lines.rendered.outline.normals * offsets_px[:, None],
+        lines=lines,
+        last_step=last_step,
         support=lines.outline_support(last_step),
         moved_px=size_quantile(lines.jacobian @ (joints - start), _ACTIVE_QUANTILE),
-        jacobian=lines.jacobian,
     )
