@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from armsight.errors import ArmsightError, option
@@ -14,33 +13,12 @@ from armsight.geometry.camera import Camera
 from armsight.recordings import kinds
 from armsight.recordings.camera_file.settings import CameraSettings
 from armsight.recordings.camera_names import choose_key
-from armsight.recordings.footage.base import DamagedPicture, Footage, Pictures
-from armsight.recordings.footage.pictures import ToRgb, decode_picture
+from armsight.recordings.footage.base import Footage, Pictures
+from armsight.recordings.footage.pictures import ToRgb
+from armsight.recordings.footage.ros_image import ros_picture
 from armsight.recordings.ros.bag import Bag, open_bag
 from armsight.values import Array
 
-_BAYER = {
-    f"bayer_{order}": getattr(cv2, f"COLOR_Bayer{order.upper()}2RGB") for order in ("rggb", "bggr", "gbrg", "grbg")
-}
-_LAYOUTS: dict[str, tuple[int, int | None]] = {
-    "rgb": (3, None),
-    "bgr": (3, cv2.COLOR_BGR2RGB),
-    "rgba": (4, cv2.COLOR_RGBA2RGB),
-    "bgra": (4, cv2.COLOR_BGRA2RGB),
-    "mono": (1, cv2.COLOR_GRAY2RGB),
-    "uyvy": (2, cv2.COLOR_YUV2RGB_UYVY),
-    "yuyv": (2, cv2.COLOR_YUV2RGB_YUY2),
-    **{name: (1, conversion) for name, conversion in _BAYER.items()},
-}
-"""For each encoding without its depth: the channels, and OpenCV's conversion to RGB."""
-_ALIASES = {
-    "8uc1": "mono8",
-    "16uc1": "mono16",
-    "8uc3": "bgr8",
-    "8uc4": "bgra8",
-    "yuv422": "uyvy",
-    "yuv422_yuy2": "yuyv",
-}
 _PIPELINE_ENDING = re.compile(r"(/image(_raw|_rect)?(_color|_mono)?)?(/compressed)?$")
 _DISTINCT_S = 1e-3
 """Frames that are closer than this have one stamp, to rounding."""
@@ -59,7 +37,7 @@ class BagFootage(Footage):
                     f"{path} has no Image or CompressedImage. Name a video, and the bag with {option('joints')}."
                 )
             self.topic = choose_key(path, topic, topics, usual)
-            self._set_size(*self._picture(bag.first(self.topic), ToRgb()).shape[1::-1])
+            self._set_size(*ros_picture(bag.first(self.topic), self._source, ToRgb()).shape[1::-1])
             self._received_ns, timing = bag.timing(self.topic)
         self._stamps = timing.times
         self.count = len(self._stamps)
@@ -109,42 +87,7 @@ class BagFootage(Footage):
         times = self._times[self._received_ns >= start_ns].tolist()
         with open_bag(self.path) as bag:
             for time, message in zip(times, bag.messages(self.topic, start_ns), strict=True):
-                yield time, partial(self._picture, message, to_rgb)
-
-    def _picture(self, message: Any, to_rgb: ToRgb) -> Array:
-        if hasattr(message, "encoding"):
-            return to_rgb(self._unpack(message))
-        encoding, _, stored = message.format.lower().partition(";")
-        if re.search("h26|hevc|av1|vp[89]|depth", message.format.lower()):
-            raise ArmsightError(f"{self._source} is {message.format!r}. Record JPEG, PNG or raw colour images.")
-        picture = decode_picture(message.data, f"A picture in {self._source}")
-        mosaic = _BAYER.get(encoding.rstrip("0123456789"))
-        stored_as = stored.partition("compressed")[2].strip()
-        if mosaic and not stored_as.startswith(("bgr", "rgb")):
-            picture = cv2.cvtColor(picture[..., 0], mosaic)
-        elif stored_as.startswith("rgb") or (encoding.startswith("rgb") and "compressed" in stored and not stored_as):
-            picture = picture[..., ::-1]  # RGB was handed to OpenCV's encoder, which took it for BGR.
-        return to_rgb(picture)
-
-    def _unpack(self, message: Any) -> Array:
-        """Make a picture of the bytes of an Image message, whose rows may be padded."""
-        encoding = _ALIASES.get(message.encoding.lower(), message.encoding.lower())
-        layout = re.sub("(8|16)$", "", encoding)
-        if layout not in _LAYOUTS:
-            raise ArmsightError(
-                f"{self._source} has the encoding {message.encoding!r}. Choose another {option('image')}, in one of: "
-                f"{', '.join(_LAYOUTS)}."
-            )
-        channels, conversion = _LAYOUTS[layout]
-        byte_order = ">" if message.is_bigendian else "<"
-        sample = np.dtype(f"{byte_order}u2" if encoding.endswith("16") else "u1")
-        row_bytes = message.width * channels * sample.itemsize
-        step = len(message.data) // max(message.height, 1)
-        if not 0 < row_bytes <= step or len(message.data) != step * message.height:
-            raise DamagedPicture(f"{self._source} has an image whose data does not fit its size. Record it again.")
-        rows = message.data.reshape(message.height, step)[:, :row_bytes].copy().view(sample)
-        picture = rows.astype(sample.newbyteorder("="), copy=False).reshape(message.height, message.width, channels)
-        return picture if conversion is None else cv2.cvtColor(picture, conversion)
+                yield time, partial(ros_picture, message, self._source, to_rgb)
 
 
 def image_topics(path: Path) -> tuple[list[str], list[str]]:
