@@ -15,6 +15,7 @@ from armsight.values import Array
 
 BLOCK_SIZE = 0.06
 _BLOCK_COLOURS = np.array([(200, 44, 48), (52, 160, 84), (232, 200, 52)])
+_BOARD_COLOUR = (150, 116, 84)
 _ROOM_ARM_LENGTH = 1.25
 _TO_LIGHT = np.array([0.1, -0.5, 0.86])
 _SHADOW_DEPTH = 70
@@ -48,12 +49,13 @@ class Studio:
         painted = self._paint(room, raster.faces)[..., :3] * self._grain()[..., None]
         self._background = painted.clip(0, 255).astype(np.uint8)
 
-    def picture(self, joints: Array, blocks: Sequence[Array] | Array = ()) -> Array:
-        """Render an RGB picture of the arm and of a block at each `base_from_block`. Each call has new noise."""
-        mesh = self.arm.mesh
-        block_colours = np.resize(_BLOCK_COLOURS, (len(blocks), 3)).repeat(len(self._block), axis=0)
-        corners = [self.arm.vertices(joints)[mesh.faces], *(apply(pose, self._block) for pose in blocks)]
-        things = Triangles(np.concatenate(corners), np.concatenate([mesh.face_colours, block_colours]))
+    def picture(self, joints: Array, blocks: Sequence[Array] | Array = (), others: Sequence[Triangles] = ()) -> Array:
+        """Render an RGB picture of the arm, a block at each `base_from_block`, and `others`. Each has new noise."""
+        block_colours = np.resize(_BLOCK_COLOURS, (len(blocks), 3))
+        parts = [arm_triangles(self.arm, joints), *others]
+        for pose, colour in zip(blocks, block_colours, strict=True):
+            parts.append(Triangles(apply(pose, self._block), np.tile(colour, (len(self._block), 1))))
+        things = Triangles(*map(np.concatenate, zip(*parts, strict=True)))
         image = self._background.copy()
         self._cast_shadow(image, things.corners)
         self._draw(image, things)
@@ -117,6 +119,19 @@ class Studio:
         size = (self.camera.width, self.camera.height)
         layers = [self._random.normal(0, std, (cells, cells)) for cells, std in _GRAIN]
         return 1 + np.sum([cv2.resize(layer, size, interpolation=cv2.INTER_CUBIC) for layer in layers], axis=0)
+
+
+def arm_triangles(arm: Arm, joints: Array, base: Array | None = None) -> Triangles:
+    """Give an arm's triangles in a posture. `base` is the pose of its base, if that is not the origin."""
+    vertices = arm.vertices(joints) if base is None else apply(base, arm.vertices(joints))
+    return Triangles(vertices[arm.mesh.faces], arm.mesh.face_colours)
+
+
+def board_before(camera: Camera, distance: float, share: float) -> Triangles:
+    """Hold a board so far before a camera that it hides this share of the picture's width, in the middle."""
+    size = share * distance * camera.width / camera.fx, 1.1 * distance * camera.height / camera.fy, 0.01
+    corners = apply(invert(camera.pose), box(size, (0, 0, distance)))
+    return Triangles(corners, np.tile(_BOARD_COLOUR, (len(corners), 1)))
 
 
 def _darken(image: Array, amount: Array) -> None:
