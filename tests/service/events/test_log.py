@@ -95,7 +95,7 @@ def test_a_foreign_newer_or_damaged_file_is_refused_and_left_alone(tmp_path, ope
         with LogWriter(path):
             pass
     damaged.write_bytes(damaged.read_bytes()[:5000])
-    for path, statement in [(foreign, "CREATE TABLE a (b)"), (newer, "PRAGMA user_version = 2")]:
+    for path, statement in [(foreign, "CREATE TABLE a (b)"), (newer, "PRAGMA user_version = 99")]:
         with closing(sqlite3.connect(path)) as database:
             database.execute(statement)
     for path, cause in [
