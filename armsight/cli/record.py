@@ -16,6 +16,7 @@ from armsight.errors import ArmsightError
 from armsight.interrupts import stop_requests
 
 if TYPE_CHECKING:
+    from armsight.recordings.live.joint_stream import JointStream
     from armsight.workflows.record import Tally
 
 app = typer.Typer()
@@ -25,6 +26,7 @@ _PRINT_EVERY_S = 10
 
 @app.command()
 def record(
+    context: typer.Context,
     source: Annotated[
         str,
         typer.Option(
@@ -39,24 +41,23 @@ def record(
     robot_args: RobotArgs = None,
     tool: Annotated[str | None, typer.Option(metavar="LINK", help="The tool link, if not deduced.")] = None,
     gripper: Annotated[str | None, typer.Option(metavar="JOINT", help="The gripper joint, if not deduced.")] = None,
+    joint_topics: Annotated[
+        list[str] | None,
+        typer.Option("--joint-topic", metavar="TOPIC", help="A JointState topic of ROS 2. May be repeated."),
+    ] = None,
     mapping: Mapping = None,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="The picture size to ask of a local camera.")] = None,
     seconds: Annotated[float | None, typer.Option(min=0.1, help="Stop after this long.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Replace a recording of the same name.")] = False,
 ) -> None:
-    """Save a teaching recording from a camera, with joints from standard input.
+    """Save a teaching recording from a camera, with joints from ROS 2 or from standard input.
 
-    Another program sends a line for each reading: JSON such as {"joint1": 0.3}, or CSV under a header of joint names.
-    Ctrl-C, or the end of that input, ends the recording and saves it.
+    There, another program sends a line for each reading: JSON such as {"joint1": 0.3}, or CSV under a header of joint
+    names. Ctrl-C, or the end of that input, ends the recording and saves it.
     """
-    if sys.stdin.isatty():
-        raise ArmsightError("Joints come on standard input. Pipe them in: your_program | armsight record ...")
     if size is not None and not re.fullmatch(r"\d{1,5}[xX]\d{1,5}", size):
         raise ArmsightError(f"--size is {size!r}. Write the width and the height, such as 1280x720.")
-    from armsight.recordings.live.joint_stream import JointStream
-
-    # Python cannot exit while a thread waits on sys.stdin itself.
-    joints = JointStream(open(sys.stdin.fileno(), encoding="utf-8", errors="replace", closefd=False))  # noqa: SIM115
+    joints = _open_joints(context, joint_topics)
 
     from armsight.geometry.urdf import load_arm
     from armsight.recordings.joint_log.mapping import read_mapping
@@ -75,6 +76,21 @@ def record(
         )
     print(_describe(tally))
     print(f"Saved {video} and {video.with_suffix('.csv')}.")
+
+
+def _open_joints(context: typer.Context, topics: list[str] | None) -> "JointStream":
+    """Start to read the joints, before the slow imports, so that no line waits to be stamped."""
+    from armsight.recordings.live.joint_stream import JointStream
+    from armsight.recordings.live.ros_topics import topic_joints
+
+    if topics:
+        return context.with_resource(topic_joints(topics))
+    if sys.stdin.isatty():
+        raise ArmsightError(
+            "Name the joints' ROS 2 topic with --joint-topic, or pipe them in: your_program | armsight record ..."
+        )
+    # Python cannot exit while a thread waits on sys.stdin itself.
+    return JointStream(open(sys.stdin.fileno(), encoding="utf-8", errors="replace", closefd=False))
 
 
 @contextmanager

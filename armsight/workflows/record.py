@@ -16,7 +16,7 @@ from armsight.recordings.joint_log import from_raw
 from armsight.recordings.joint_log.mapping import Mapping
 from armsight.recordings.joint_log.sources import mapped_joints, needed_joints, saved_names
 from armsight.recordings.joint_log.writer import write_joint_log
-from armsight.recordings.live.joint_stream import SOURCE, JointStream
+from armsight.recordings.live.joint_stream import JointStream
 from armsight.recordings.live.source import LiveFrame, LiveSource
 from armsight.recordings.live.take import Take
 from armsight.storage import check_output
@@ -31,7 +31,6 @@ _MARGIN_S = 0.25
 """The log reaches this far before the first frame and after the last, so that both can be interpolated."""
 _POLL_S = 0.1
 _WARN_OF_SILENCE_S = 2.0
-_LINE_FORMS = 'Send a line for each reading: JSON such as {"joint1": 0.3}, or CSV under a header of joint names.'
 
 
 @dataclass(frozen=True)
@@ -190,9 +189,9 @@ def _await_both(
                     raise
         elif ended or now > began + START_WITHIN_S:
             example = f" The last line was {joints.last_skipped!r}." if joints.skipped else ""
-            raise ArmsightError(f"{SOURCE} brought no joints.{example} {_LINE_FORMS}")
+            raise ArmsightError(f"{joints.source} brought no joints.{example} {joints.remedy}")
         if ended:
-            raise ArmsightError(f"{SOURCE} ended before the first frame. Keep sending joints, as they are measured.")
+            raise ArmsightError(f"{joints.source} ended before the first frame. Keep sending joints as they are read.")
         if source.ended or (source.problem and now > began + SILENCE_S):
             raise ArmsightError(source.problem or f"{source.name} has ended.")
     raise ArmsightError("Stopped before the first frame, so nothing was saved.")
@@ -201,8 +200,8 @@ def _await_both(
 def _check_timing(joints: JointStream, since: float) -> None:
     if joints.cannot_be_timed(since):
         raise _Unusable(
-            f"{SOURCE} brings its lines in bursts, so they cannot be timed. Flush after each line (`python -u`), "
-            "or put a `time` in each."
+            f"{joints.source} brings its lines in bursts, so they cannot be timed. Flush after each line "
+            "(`python -u`), or put a `time` in each."
         )
 
 

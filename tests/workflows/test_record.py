@@ -1,23 +1,21 @@
 import json
 import os
-import runpy
 import signal
 import subprocess
 import sys
 import threading
 import time
 from contextlib import contextmanager
-from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from typer.testing import CliRunner
 
+from armsight.cli import app
 from armsight.errors import ArmsightError
 from armsight.recordings.joint_log.mapping import Mapping, Rule
 from armsight.recordings.live.joint_stream import JointStream
-from armsight.recordings.live.line_parser import LineParser
 from armsight.recordings.live.source import LiveSource
 from armsight.recordings.recording import load_recordings
 from armsight.recordings.text.units import UNITS
@@ -229,11 +227,12 @@ def test_a_finished_take_replaces_the_earlier_one_but_never_its_source(film, tmp
         workflow.vacant_video_path(film, replace=True, inputs=[film])
 
 
-def test_the_ros_example_sends_lines_that_record_takes(monkeypatch, capsys):
-    for name in ("rclpy", "rclpy.executors", "rclpy.qos", "rclpy.utilities", "sensor_msgs", "sensor_msgs.msg"):
-        names = ("ExternalShutdownException", "qos_profile_sensor_data", "remove_ros_args", "JointState")
-        monkeypatch.setitem(sys.modules, name, SimpleNamespace(**dict.fromkeys(names)))
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "07_record_from_ros2.py"))
-    header = SimpleNamespace(stamp=SimpleNamespace(sec=7, nanosec=250_000_000))
-    example["send"](SimpleNamespace(header=header, name=["a", "b"], position=np.array([1, 2.5])))
-    assert LineParser().parse(capsys.readouterr().out) == (7.25, ["a", "b"], [1, 2.5])
+def test_without_ros_a_topic_is_refused_with_the_remedy(film, tmp_path, monkeypatch):
+    (tmp_path / "ros2").write_text(f"#!{sys.executable}\n")
+    (tmp_path / "ros2").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("ARMSIGHT_ROS_PYTHON", raising=False)
+    words = ["record", "--source", film, "--robot", write_urdf(tmp_path), "--out", tmp_path / "a.mp4"]
+    done = CliRunner().invoke(app, [*map(str, words), "--joint-topic", "/joint_states"])
+    assert "No module named 'rclpy'" in str(done.exception)
+    assert "setup.bash" in str(done.exception)

@@ -16,7 +16,7 @@ from armsight.recordings.live.line_parser import LineParser
 from armsight.values import Array
 
 MAX_LINE_LENGTH = 2**16
-SOURCE = "Standard input"
+_LINE_FORMS = 'Send a line for each reading: JSON such as {"joint1": 0.3}, or CSV under a header of joint names.'
 _BURST_PAUSE_S = 0.25
 _LINES_IN_A_BURST = 15
 _PAUSED_SHARE = 0.8
@@ -32,19 +32,22 @@ _RECENT_READINGS = 20_000
 class JointStream:
     """The joints that come through a pipe, each stamped with its arrival on `time.monotonic()`.
 
-    A thread reads from the moment that this is made, so that no line waits to be stamped.
+    A thread reads from the moment that this is made, so that no line waits to be stamped. `source` names the pipe in
+    messages, and `remedy` says what to do if it brings no joints.
     """
 
-    def __init__(self, lines: IO[str]) -> None:
+    def __init__(self, lines: IO[str], source: str = "Standard input", remedy: str = _LINE_FORMS) -> None:
+        self.source = source
+        self.remedy = remedy
         self.count = 0
         self.skipped = 0
         self.last_skipped = ""
         self.last_arrival = -math.inf
         self.ended = False
-        self._readings = Readings(SOURCE)
+        self._readings = Readings(self.source)
         self._sent = array("d")
         self._arrived = array("d")
-        self._news = Readings(SOURCE)
+        self._news = Readings(self.source)
         self._news_start = 0
         self._extremes: dict[str, tuple[float, float]] = {}
         self._latest: dict[str, float] = {}
@@ -91,7 +94,7 @@ class JointStream:
         """Give two rows: the least and the greatest value of each name so far."""
         with self._lock:
             columns = {name: np.array(ends) for name, ends in self._extremes.items()}
-        return RawLog(SOURCE, None, columns, carries_more=True)
+        return RawLog(self.source, None, columns, carries_more=True)
 
     def cannot_be_timed(self, since: float) -> bool:
         """Tell whether the lines since then came in bursts, and have no times of their own."""
@@ -108,7 +111,7 @@ class JointStream:
             sent = np.array(self._sent[-count - _RECENT_READINGS :])
             arrived = np.array(self._arrived[-count - _RECENT_READINGS :])
             unheard = {name: np.full(count, math.nan) for name in self._latest}
-            self._news = Readings(SOURCE)
+            self._news = Readings(self.source)
             self._news_start = len(self._sent)
         stamps = undelayed(sent, arrived)[len(sent) - count :]
         return replace(log, stamps=stamps, columns=unheard | log.columns, own_clock=False)
