@@ -1,30 +1,30 @@
-"""The client of a running server. It returns Armsight's own values, reconnects by itself, and imports no torch."""
+"""The client of a running server. It returns Armsight's own values, and reconnects by itself."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
 import grpc
+from typing_extensions import Self
 
+from armsight.agent.station_info import StationInfo
 from armsight.service.address import DEFAULT_ADDRESS
 from armsight.service.client.connection import Connection
 from armsight.service.client.joint_reporter import JointReporter
 from armsight.service.client.posture_stream import newest_readings
 from armsight.service.client.remote_agent import RemoteAgent
+from armsight.service.client.servo_client import ServoClient
 from armsight.service.client.subscription import Subscription
 from armsight.service.limits import MAX_PAGE_SIZE
 from armsight.service.messages import events
 from armsight.service.messages.clock import seconds, timestamp
 from armsight.service.messages.interpretation import decode_reading
+from armsight.service.messages.station import decode_scene
 from armsight.service.records import FaultEvent, PredicateEvent, Reading, Total
 from armsight.service.stubs import agent_pb2 as pb
 from armsight.service.stubs.agent_pb2_grpc import AgentStub
-
-if TYPE_CHECKING:
-    from armsight.agent.station_info import StationInfo
-    from armsight.service.client.servo_client import ServoClient
 
 Time = float | datetime | None
 
@@ -84,14 +84,12 @@ class Client:
         """Close the connection and end all of its iterators. Any thread may call this."""
         self._connection.close()
 
-    def scene(self) -> "StationInfo":
+    def scene(self) -> StationInfo:
         """Fetch what the server's station consists of.
 
         Returns:
             The arm with simplified meshes, the camera with its pose, the predicates and the ARSOM's map.
         """
-        from armsight.service.messages.station import decode_scene  # It brings in numba.
-
         return decode_scene(self._connection.call(self._agent.GetStation, pb.GetStationRequest()))
 
     def posture(self, contours: bool = False, jpeg: bool = False) -> Reading:
@@ -261,10 +259,8 @@ class Client:
         return JointReporter(self._connection, self._agent.ReportJoints)
 
     @cached_property
-    def servo(self) -> "ServoClient":
+    def servo(self) -> ServoClient:
         """The calls of the visual servo, `armsight.v1.ServoPredictor`, on the same connection."""
-        from armsight.service.client.servo_client import ServoClient  # It brings in OpenCV.
-
         return ServoClient(self._connection)
 
     def _pages(self, method: Any, request: Any) -> Iterator[Any]:

@@ -41,7 +41,7 @@ def _raw_image(image: Array) -> pb.RawImage:
     return pb.RawImage(width_px=width, height_px=height, format=pb.PIXEL_FORMAT_RGB8, pixels=image.tobytes())
 
 
-def _ros_image(message: Any) -> "pb.RosImage":
+def _ros_image(message: Any) -> pb.RosImage:
     if hasattr(message, "format"):
         return pb.RosImage(format=message.format, data=bytes(message.data))
     return pb.RosImage(

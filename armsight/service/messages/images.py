@@ -79,7 +79,7 @@ def encode_jpeg(image: Array) -> bytes:
     return data.tobytes()
 
 
-def _decode_ros(image: "pb.RosImage") -> Array:
+def _decode_ros(image: pb.RosImage) -> Array:
     """Decode a message of ROS just as it would be read from a bag, since the station may have been taught from one."""
     message = SimpleNamespace(data=np.frombuffer(image.data, np.uint8))
     if image.HasField("format"):
