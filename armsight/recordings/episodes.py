@@ -11,6 +11,7 @@ from armsight.recordings.camera_names import by_name, camera_name, choose_key, f
 from armsight.recordings.footage import open_footage
 from armsight.recordings.footage.base import Footage
 from armsight.recordings.lerobot.data_set import DataSet, episode_name
+from armsight.recordings.lerobot.hub import local_path
 from armsight.recordings.options import DEFAULTS, ReadOptions
 
 
@@ -129,9 +130,10 @@ def find_episodes(
     A LeRobot data set stands for its episodes, and a folder of recordings for each of them. A folder is one recording
     if its joint log lies beside it, or if a video in it is named after a station's `cameras` or by `options.image`.
     """
+    paths = [local_path(Path(path)) for path in paths]
     named = [*listed_cameras(options.image), *filter(None, cameras)]
     has_logs = len(options.joints or ()) == len(paths)
-    episodes = [episode for path in paths for episode in _episodes(Path(path), options, named, has_logs)]
+    episodes = [episode for path in paths for episode in _episodes(path, options, named, has_logs)]
     if not episodes:
         raise ArmsightError("No recording was given. Name a video, a folder of pictures, a bag or a data set.")
     if options.episodes is not None and all(episode.index is None for episode in episodes):
