@@ -3,12 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from armsight.errors import ArmsightError
+from armsight.guidance import State
 from armsight.servo.backlash import follow, take_up
 from armsight.servo.features import error_and_size
 from armsight.servo.guards.arrival import Arrival
@@ -21,8 +22,6 @@ from armsight.servo.guards.trend import Trend
 from armsight.servo.motion import least_squares, length, overspeed
 from armsight.servo.task import Task
 from armsight.values import Array
-
-State = Literal["running", "converged", "features lost", "diverging", "stalled", "unreachable"]
 
 FIRST_PERIOD_S = 0.01
 """The first step cannot know the loop's rate, and accelerates as if it were this fast."""

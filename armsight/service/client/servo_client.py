@@ -8,11 +8,14 @@ from numpy.typing import ArrayLike
 from typing_extensions import Self
 
 from armsight.geometry.camera import Camera
+from armsight.guidance import Guidance, GuideSettings
 from armsight.service.client.connection import Duplex
+from armsight.service.client.guide_stream import GuideStream
 from armsight.service.client.target_client import TargetClient
 from armsight.service.messages.camera import encode_camera
 from armsight.service.messages.clock import timestamp
 from armsight.service.messages.geometry import decode_vector, encode_pose, encode_vector, optional_pose
+from armsight.service.messages.guidance import decode_guidance, decode_state
 from armsight.service.stubs import servo_pb2 as pb
 from armsight.values import Array
 
@@ -117,7 +120,7 @@ class ServoStream:
         if reply.HasField("camera_velocity"):
             twist = np.r_[decode_vector(reply.camera_velocity.linear), decode_vector(reply.camera_velocity.angular)]
         return ServoReply(
-            state=pb.ServoState.Name(reply.state).removeprefix("SERVO_STATE_").lower().replace("_", " "),
+            state=decode_state(reply.state),
             reason=reply.reason,
             joint_velocities=dict(reply.joint_velocities),
             camera_velocity=twist,
@@ -136,6 +139,23 @@ class ServoStream:
 
 class ServoClient(TargetClient):
     """The calls of `armsight.v1.ServoPredictor`. A call that fails raises `Refusal`."""
+
+    def guide(self, settings: GuideSettings | None = None) -> GuideStream:
+        """Start a guide, which takes the tool to goals by the station's cameras alone.
+
+        Args:
+            settings: The limits of the motion. The defaults are slow and safe. The first `step` reports whatever the
+                server finds wrong with them.
+
+        Returns:
+            The guide. Use it in a `with` block, and keep it from goal to goal.
+        """
+        return GuideStream(self._connection.duplex(self._stub.Guide), settings)
+
+    def guidance(self) -> Guidance | None:
+        """Fetch the newest command of any open guide, with its goal and its path, or None if there is none."""
+        reply = self._connection.call(self._stub.GetGuidance, pb.GetGuidanceRequest())
+        return decode_guidance(reply.guidance) if reply.HasField("guidance") else None
 
     def cell(self) -> ServedCell:
         """Fetch the work cell that the server's answers hold for.

@@ -16,6 +16,7 @@ from armsight.service.messages.geometry import encode_pose, optional_pose
 from armsight.service.server import Service
 from armsight.service.server.interceptor import Context
 from armsight.service.server.quota import Quota
+from armsight.service.servo_service.guiding import GuideHandlers, ServedAgent
 from armsight.service.servo_service.session import ServoSession, pixels
 from armsight.service.servo_service.targets import TargetHandlers
 from armsight.service.servo_setup import ServoSetup
@@ -28,18 +29,22 @@ SeenPosture = Callable[[], tuple[Arm, Array] | None]
 T = TypeVar("T")
 
 
-class ServoService(TargetHandlers, Service):
-    """Tells a robot how to move: hand-off poses, servo velocities, targets and reaches.
+class ServoService(TargetHandlers, GuideHandlers, Service):
+    """Tells a robot how to move: hand-off poses, servo velocities, guided moves, targets and reaches.
 
     Args:
         setup: The cell and the models to answer from.
         seen_posture: Returns the arm and its joints as a live agent sees them now, or None. It stands in when a
             request for a hand-off gives no pose.
+        agent: The agent's service, which `Guide` steers by.
     """
 
     name = "armsight.v1.ServoPredictor"
 
-    def __init__(self, setup: ServoSetup, seen_posture: SeenPosture | None = None) -> None:
+    def __init__(
+        self, setup: ServoSetup, seen_posture: SeenPosture | None = None, agent: ServedAgent | None = None
+    ) -> None:
+        GuideHandlers.__init__(self, agent)
         TargetHandlers.__init__(self, setup.planner, setup.own_cell, setup.is_built_in)
         self._setup = setup
         self._seen_posture = seen_posture

@@ -11,6 +11,7 @@ from armsight.geometry.cell import Cell
 from armsight.service.messages.camera import decode_camera
 from armsight.service.messages.clock import seconds
 from armsight.service.messages.geometry import decode_vector, encode_vector
+from armsight.service.messages.guidance import encode_state
 from armsight.service.servo_setup import ServoSetup
 from armsight.service.stubs import servo_pb2 as pb
 from armsight.servo.catalogue import CALIBRATED, DEFAULT_PARTICLES, check_name, make_controller
@@ -51,7 +52,7 @@ class ServoSession:
         now = seconds(request.time) if stamped else time.monotonic()
         command = self._controller.step(pixels(request.features_px), now, joints, pixels(request.fixed_features_px))
         reply = pb.ServoResponse(
-            state="SERVO_STATE_" + command.state.upper().replace(" ", "_"),
+            state=encode_state(command.state),
             reason=command.reason,
             error_px=command.error_px,
             lyapunov_px2=command.lyapunov_px2,

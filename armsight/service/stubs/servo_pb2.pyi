@@ -1,16 +1,17 @@
 # mypy: ignore-errors
-import datetime
-
+from armsight.service.stubs import agent_pb2 as _agent_pb2
 from armsight.service.stubs import geometry_pb2 as _geometry_pb2
+from armsight.service.stubs import interpretation_pb2 as _interpretation_pb2
+from armsight.service.stubs import servo_guide_pb2 as _servo_guide_pb2
 from armsight.service.stubs import servo_targets_pb2 as _servo_targets_pb2
 from armsight.service.stubs import station_pb2 as _station_pb2
+from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Iterable as _Iterable, Mapping as _Mapping
-from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -141,7 +142,7 @@ class ServoRequest(_message.Message):
     features_px: _containers.RepeatedScalarFieldContainer[float]
     joints: _containers.ScalarMap[str, float]
     fixed_features_px: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, start: _Optional[_Union[ServoStart, _Mapping]] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., features_px: _Optional[_Iterable[float]] = ..., joints: _Optional[_Mapping[str, float]] = ..., fixed_features_px: _Optional[_Iterable[float]] = ...) -> None: ...
+    def __init__(self, start: _Optional[_Union[ServoStart, _Mapping]] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., features_px: _Optional[_Iterable[float]] = ..., joints: _Optional[_Mapping[str, float]] = ..., fixed_features_px: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Twist(_message.Message):
     __slots__ = ("linear", "angular")
@@ -177,3 +178,88 @@ class ServoResponse(_message.Message):
     mode: str
     cell: str
     def __init__(self, state: _Optional[_Union[ServoState, str]] = ..., reason: _Optional[str] = ..., joint_velocities: _Optional[_Mapping[str, float]] = ..., camera_velocity: _Optional[_Union[Twist, _Mapping]] = ..., error_px: _Optional[float] = ..., lyapunov_px2: _Optional[float] = ..., mode: _Optional[str] = ..., cell: _Optional[str] = ...) -> None: ...
+
+class GuideRequest(_message.Message):
+    __slots__ = ("tool_goal", "pose_goal", "pixel_goal", "posture_goal", "target_goal", "hold", "frame", "more_frames", "time", "encoders", "settings")
+    class EncodersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    TOOL_GOAL_FIELD_NUMBER: _ClassVar[int]
+    POSE_GOAL_FIELD_NUMBER: _ClassVar[int]
+    PIXEL_GOAL_FIELD_NUMBER: _ClassVar[int]
+    POSTURE_GOAL_FIELD_NUMBER: _ClassVar[int]
+    TARGET_GOAL_FIELD_NUMBER: _ClassVar[int]
+    HOLD_FIELD_NUMBER: _ClassVar[int]
+    FRAME_FIELD_NUMBER: _ClassVar[int]
+    MORE_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    ENCODERS_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    tool_goal: _geometry_pb2.Vector3
+    pose_goal: _geometry_pb2.Pose
+    pixel_goal: _servo_guide_pb2.PixelGoal
+    posture_goal: _servo_guide_pb2.PostureGoal
+    target_goal: _servo_guide_pb2.TargetGoal
+    hold: bool
+    frame: _agent_pb2.InterpretRequest
+    more_frames: _containers.RepeatedCompositeFieldContainer[_agent_pb2.InterpretRequest]
+    time: _timestamp_pb2.Timestamp
+    encoders: _containers.ScalarMap[str, float]
+    settings: _servo_guide_pb2.GuideSettings
+    def __init__(self, tool_goal: _Optional[_Union[_geometry_pb2.Vector3, _Mapping]] = ..., pose_goal: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ..., pixel_goal: _Optional[_Union[_servo_guide_pb2.PixelGoal, _Mapping]] = ..., posture_goal: _Optional[_Union[_servo_guide_pb2.PostureGoal, _Mapping]] = ..., target_goal: _Optional[_Union[_servo_guide_pb2.TargetGoal, _Mapping]] = ..., hold: bool = ..., frame: _Optional[_Union[_agent_pb2.InterpretRequest, _Mapping]] = ..., more_frames: _Optional[_Iterable[_Union[_agent_pb2.InterpretRequest, _Mapping]]] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., encoders: _Optional[_Mapping[str, float]] = ..., settings: _Optional[_Union[_servo_guide_pb2.GuideSettings, _Mapping]] = ...) -> None: ...
+
+class GuideResponse(_message.Message):
+    __slots__ = ("state", "reason", "joint_velocities", "set_points", "valid_for", "error", "angle_error", "deviation", "goal", "path", "seen", "base_from_tool")
+    class JointVelocitiesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class SetPointsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    JOINT_VELOCITIES_FIELD_NUMBER: _ClassVar[int]
+    SET_POINTS_FIELD_NUMBER: _ClassVar[int]
+    VALID_FOR_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    ANGLE_ERROR_FIELD_NUMBER: _ClassVar[int]
+    DEVIATION_FIELD_NUMBER: _ClassVar[int]
+    GOAL_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    SEEN_FIELD_NUMBER: _ClassVar[int]
+    BASE_FROM_TOOL_FIELD_NUMBER: _ClassVar[int]
+    state: ServoState
+    reason: str
+    joint_velocities: _containers.ScalarMap[str, float]
+    set_points: _containers.ScalarMap[str, float]
+    valid_for: _duration_pb2.Duration
+    error: float
+    angle_error: float
+    deviation: float
+    goal: _geometry_pb2.Vector3
+    path: _containers.RepeatedCompositeFieldContainer[_geometry_pb2.Vector3]
+    seen: _interpretation_pb2.Interpretation
+    base_from_tool: _geometry_pb2.Pose
+    def __init__(self, state: _Optional[_Union[ServoState, str]] = ..., reason: _Optional[str] = ..., joint_velocities: _Optional[_Mapping[str, float]] = ..., set_points: _Optional[_Mapping[str, float]] = ..., valid_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., error: _Optional[float] = ..., angle_error: _Optional[float] = ..., deviation: _Optional[float] = ..., goal: _Optional[_Union[_geometry_pb2.Vector3, _Mapping]] = ..., path: _Optional[_Iterable[_Union[_geometry_pb2.Vector3, _Mapping]]] = ..., seen: _Optional[_Union[_interpretation_pb2.Interpretation, _Mapping]] = ..., base_from_tool: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ...) -> None: ...
+
+class GetGuidanceRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class GetGuidanceResponse(_message.Message):
+    __slots__ = ("guidance",)
+    GUIDANCE_FIELD_NUMBER: _ClassVar[int]
+    guidance: GuideResponse
+    def __init__(self, guidance: _Optional[_Union[GuideResponse, _Mapping]] = ...) -> None: ...

@@ -4,8 +4,7 @@ from armsight.service.stubs import station_pb2 as _station_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Iterable as _Iterable, Mapping as _Mapping
-from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -61,7 +60,7 @@ class LocateTargetResponse(_message.Message):
     agreement: float
     camera_from_target: _geometry_pb2.Pose
     base_from_target: _geometry_pb2.Pose
-    def __init__(self, found: _Optional[bool] = ..., reason: _Optional[str] = ..., corners_px: _Optional[_Iterable[float]] = ..., centre_px: _Optional[_Iterable[float]] = ..., deviation_px: _Optional[float] = ..., matches: _Optional[int] = ..., agreement: _Optional[float] = ..., camera_from_target: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ..., base_from_target: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ...) -> None: ...
+    def __init__(self, found: bool = ..., reason: _Optional[str] = ..., corners_px: _Optional[_Iterable[float]] = ..., centre_px: _Optional[_Iterable[float]] = ..., deviation_px: _Optional[float] = ..., matches: _Optional[int] = ..., agreement: _Optional[float] = ..., camera_from_target: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ..., base_from_target: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ...) -> None: ...
 
 class PlanReachRequest(_message.Message):
     __slots__ = ("target", "standoff", "start")
@@ -102,4 +101,4 @@ class PlanReachResponse(_message.Message):
     error: float
     arm: str
     learning: bool
-    def __init__(self, planned: _Optional[bool] = ..., reason: _Optional[str] = ..., joint_names: _Optional[_Iterable[str]] = ..., waypoints: _Optional[_Iterable[_Union[Waypoint, _Mapping]]] = ..., error: _Optional[float] = ..., arm: _Optional[str] = ..., learning: _Optional[bool] = ...) -> None: ...
+    def __init__(self, planned: bool = ..., reason: _Optional[str] = ..., joint_names: _Optional[_Iterable[str]] = ..., waypoints: _Optional[_Iterable[_Union[Waypoint, _Mapping]]] = ..., error: _Optional[float] = ..., arm: _Optional[str] = ..., learning: bool = ...) -> None: ...
