@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from armsight.agent.faults.camera_check import Wobble
 from armsight.agent.faults.monitor import FaultMonitor
 from armsight.agent.station import Station
 from armsight.geometry.arm import Arm
@@ -34,7 +35,7 @@ class Track:
 
     def replay(self, log):
         """Each fault as it was closed, and for each joint the number of frames in which it was unchecked."""
-        monitor = FaultMonitor(self.arm, self.wobble_px, wobble_zoom=self.wobble_zoom)
+        monitor = FaultMonitor(self.arm, {"": Wobble(self.wobble_px, self.wobble_zoom)})
         faults = []
         unchecked = Counter()
         for frame in zip(self.times, self.postures, log, self.conditions, strict=True):
@@ -62,7 +63,7 @@ def watch(station, video, log):
     agent = station.agent()
     rows = []
     for frame in open_footage(video).frames():
-        rows.append((frame.time, agent.interpret(frame.image, frame.time).posture, agent.conditions))
+        rows.append((frame.time, agent.interpret(frame.image, frame.time).posture, {"": agent.conditions}))
     times, postures, conditions = zip(*rows, strict=True)
     truth = read_joint_log(log, station.arm).at(times)
     return Track(

@@ -1,16 +1,20 @@
 """The agent joins tracking, description and fault checks: one frame in, one interpretation out."""
 
+from collections.abc import Collection, Mapping, Sequence
+
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from armsight.agent.faults.camera_check import Wobble
 from armsight.agent.faults.monitor import FaultMonitor
+from armsight.agent.taught_camera import TaughtCamera, no_such_camera
 from armsight.description.arsom import Arsom
 from armsight.description.describer import Describer, Description
 from armsight.errors import ArmsightError
 from armsight.perception.conditions import Conditions
-from armsight.perception.model import PerceptionModel
-from armsight.perception.tracker import Tracker
-from armsight.values import UNKNOWN, Array, Ending, Interpretation
+from armsight.perception.fusion import Fusion
+from armsight.perception.tracker import Tracker, TrackResult
+from armsight.values import UNKNOWN, Array, Ending, Interpretation, Posture
 
 _USUAL_FRAME_S = 1 / 30
 _LONGEST_FRAME_S = 1.0
@@ -23,86 +27,138 @@ class Agent:
     An agent keeps its track from frame to frame, so it serves one stream and one thread at a time.
     """
 
-    def __init__(self, perception: PerceptionModel, arsom: Arsom | None, withheld: tuple[int, ...] = ()) -> None:
-        self._perception = perception
-        self._tracker = Tracker(perception, stills=arsom is None, withheld=withheld)
-        self._describer = None if arsom is None else Describer(arsom, perception.arm)
-        self._monitor = FaultMonitor(perception.arm, self.wobble_px, wobble_zoom=self.wobble_zoom, stills=arsom is None)
+    def __init__(
+        self,
+        cameras: Sequence[TaughtCamera],
+        arsom: Arsom | None,
+        *,
+        withheld: tuple[int, ...] = (),
+        expected: Collection[str] = (),
+        forecast_s: float | None = None,
+    ) -> None:
+        stills = arsom is None
+        self._first = cameras[0]
+        self._arm = self._first.perception.arm
+        self._tracker: Tracker | Fusion
+        if len(cameras) == 1:
+            self._cameras = {"": self._first}
+            self._tracker = Tracker(self._first.perception, stills=stills, withheld=withheld)
+        else:
+            self._cameras = {camera.name: camera for camera in cameras}
+            models = {camera.name: (camera.perception, camera.delay_s) for camera in cameras}
+            self._tracker = Fusion(models, expected, stills=stills, withheld=withheld)
+        self._describer = None if arsom is None else Describer(arsom, self._arm)
+        if self._describer and forecast_s is not None:
+            self._describer.check_forecast(forecast_s)
+        self._forecast_s = forecast_s
+        wobbles = {name: _wobble(camera) for name, camera in self._cameras.items()}
+        self._monitor = FaultMonitor(self._arm, wobbles, stills=stills)
+        self._stamps = dict.fromkeys(self._cameras, -np.inf)
         self._time = -np.inf
+        self._step_s = _USUAL_FRAME_S
         self._threads = ThreadpoolController()
 
     @property
     def conditions(self) -> Conditions:
-        """What the last frame showed of the camera, the arm's base and the stream."""
-        return self._tracker.conditions
+        """What the first camera's last frame showed of the camera, the arm's base and the stream."""
+        return next(iter(self._conditions().values()))
 
     @property
     def camera_shift_px(self) -> float:
-        """How far the background lies from where it was taught, in the camera's pixels."""
-        return self._tracker.conditions.camera_shift_px
+        """How far the first camera's background lies from where it was taught, in the camera's pixels."""
+        return self.conditions.camera_shift_px
 
     @property
     def wobble_px(self) -> float:
         """The largest `camera_shift_px` during teaching."""
-        return self._perception.camera_model.baseline.wobble_px / self._perception.camera_model.rectifier.scale
+        return _wobble(self._first).shift_px
 
     @property
     def wobble_zoom(self) -> float:
         """The growth of the picture that would move its corners by `wobble_px`."""
-        camera = self._perception.camera_model.rectifier.camera
-        return 2 * self.wobble_px / float(np.hypot(camera.width, camera.height))
+        return _wobble(self._first).zoom
 
     def interpret(
-        self, image: Array, time: float, encoders: Array | None = None, *, log_rows: Array | None = None
+        self,
+        image: Array | Mapping[str, Array],
+        time: float,
+        encoders: Array | None = None,
+        *,
+        camera: str = "",
+        log_rows: Array | None = None,
     ) -> Interpretation:
         """Interpret the next frame.
 
         Args:
-            image: RGB, uint8, shaped (height, width, 3), at the size that the station was taught with.
-            time: The frame's time in seconds. It must be later than the last frame's.
+            image: RGB, uint8, shaped (height, width, 3), at the size that its camera was taught with. Frames that
+                several cameras took at one time may be given together, by the cameras' names.
+            time: The frame's time in seconds. It must be later than that of the same camera's last frame.
             encoders: The joint values that the robot reports for that time, in radians or metres, shaped (joints,)
                 in the order of `Arm.joint_names`. NaN is a value that is not known. They are only compared with what
                 is seen, and never help the tracking.
+            camera: The name of the frame's camera, if the station has several.
             log_rows: The log's own rows since the last frame, shaped (rows, joints). They show the stray rows that
                 fall between two frames.
 
         Returns:
-            The posture, the predicate, and any movements and faults that are new. A lost arm is no error.
+            The posture, the predicate, and any movements and faults that are new. A lost arm is no error. If another
+            camera has given a later frame already, the interpretation is of that later time.
 
         Raises:
+            ChoiceError: The station has no such camera.
             ArmsightError: The image or the encoders have the wrong shape, or the time does not rise.
         """
-        self._check(image, time, encoders)
+        given = image if isinstance(image, Mapping) else {camera: image}
+        images = {self._known(name): each for name, each in given.items()}
+        self._check(images, time, encoders)
+        self._stamps.update(dict.fromkeys(images, time))
         # More threads gain nothing on matrices this small, and round differently, which the tracker amplifies.
         with self._threads.limit(limits=1, user_api="blas"):
-            return self._interpret(image, time, encoders, log_rows)
+            return self._interpret(images, time, encoders, log_rows)
+
+    def predict(self, time: float) -> Posture | None:
+        """Predict the posture at a time shortly after the last frame's.
+
+        Args:
+            time: In seconds, on the frames' clock.
+
+        Returns:
+            The posture, or None unless the arm was seen within the second before.
+        """
+        return self._describer.predict(time) if self._describer else None
 
     def finish(self) -> Ending:
         """End the stream, and report the movement and the faults that are still open."""
         movements = self._describer.finish() if self._describer else ()
         return Ending(movements, self._monitor.finish())
 
-    def _interpret(self, image: Array, time: float, encoders: Array | None, log_rows: Array | None) -> Interpretation:
-        step = time - self._time
-        self._time = time
-        expected = self._describer.predict(time) if self._describer else None
-        tracked = self._tracker.see(image, time, expected)
+    def _interpret(
+        self, images: Mapping[str, Array], stamp: float, encoders: Array | None, log_rows: Array | None
+    ) -> Interpretation:
+        step_s = stamp - self._time
+        if step_s > 0:
+            self._time = stamp
+            self._step_s = step_s if step_s < _LONGEST_FRAME_S else _USUAL_FRAME_S
+        time = self._time
+        tracked = self._track(images, stamp)
 
         description = Description(UNKNOWN, 0.0, None, (), time)
         prediction = None
+        forecast = None
         if self._describer:
             description = self._describer.observe(time, tracked.belief, tracked.grip_doubt)
-            next_time = time + (step if step < _LONGEST_FRAME_S else _USUAL_FRAME_S)
-            prediction = self._describer.predict(next_time) if tracked.belief else None
+            if tracked.belief:
+                prediction = self._describer.predict(time + self._step_s)
+                forecast = self._describer.forecast(self._forecast_s) if self._forecast_s else None
 
         posture = tracked.posture
-        faults, unchecked = self._monitor.observe(time, posture, encoders, self._tracker.conditions, log_rows)
+        faults, unchecked = self._monitor.observe(time, posture, encoders, self._conditions(), log_rows)
         return Interpretation(
             time=time,
             status="tracking" if posture else "lost",
             reason=tracked.trouble,
             posture=posture,
-            links=tracked.links,
+            links=tracked.links if posture else (),
             prediction=prediction.joints if prediction else None,
             predicate=description.predicate,
             confidence=description.confidence,
@@ -112,19 +168,48 @@ class Agent:
             encoders=encoders,
             unchecked=unchecked,
             faults=faults,
+            forecast=forecast,
+            cameras=tuple(filter(None, images)),
         )
 
-    def _check(self, image: Array, time: float, encoders: Array | None) -> None:
-        camera = self._perception.camera_model.rectifier.camera
-        names = self._perception.arm.joint_names
-        if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8:
-            raise ArmsightError(f"A frame is {image.dtype} {image.shape}. Give RGB as uint8 (height, width, 3).")
-        if image.shape[:2] != (camera.height, camera.width):
-            raise ArmsightError(
-                f"A frame is {image.shape[1]}x{image.shape[0]}, but the station was taught at "
-                f"{camera.width}x{camera.height}. Use the camera and the size that it was taught with."
-            )
-        if not (np.isfinite(time) and time > self._time):
-            raise ArmsightError(f"A frame's time is {time} s, and the last was {self._time} s. Times must rise.")
+    def _track(self, images: Mapping[str, Array], stamp: float) -> TrackResult:
+        expected = self.predict(self._time)
+        if isinstance(self._tracker, Fusion):
+            return self._tracker.see(images, stamp, self._time, expected)
+        return self._tracker.see(images[""], stamp, expected)
+
+    def _conditions(self) -> Mapping[str, Conditions]:
+        return self._tracker.conditions if isinstance(self._tracker, Fusion) else {"": self._tracker.conditions}
+
+    def _known(self, name: str) -> str:
+        """Return the name by which a camera goes here. A single camera goes by none."""
+        if name in self._cameras:
+            return name
+        if name != self._first.name:
+            raise no_such_camera(name, [camera.name for camera in self._cameras.values()])
+        return ""
+
+    def _check(self, images: Mapping[str, Array], time: float, encoders: Array | None) -> None:
+        if not images:
+            raise ArmsightError("No frame is given. Give at least one camera's.")
+        for name, image in images.items():
+            camera = self._cameras[name].camera
+            frame = f"A frame of {name}" if name else "A frame"
+            if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8:
+                raise ArmsightError(f"{frame} is {image.dtype} {image.shape}. Give RGB as uint8 (height, width, 3).")
+            if image.shape[:2] != (camera.height, camera.width):
+                raise ArmsightError(
+                    f"{frame} is {image.shape[1]}x{image.shape[0]}, but the station was taught at "
+                    f"{camera.width}x{camera.height}. Use the camera and the size that it was taught with."
+                )
+            last = self._stamps[name]
+            if not (np.isfinite(time) and time > last):
+                raise ArmsightError(f"{frame} has the time {time} s, and the last had {last} s. Times must rise.")
+        names = self._arm.joint_names
         if encoders is not None and np.shape(encoders) != (len(names),):
             raise ArmsightError(f"The encoders have shape {np.shape(encoders)}. Give a value for each of {names}.")
+
+
+def _wobble(taught: TaughtCamera) -> Wobble:
+    shift_px = taught.perception.camera_model.wobble_px
+    return Wobble(shift_px, 2 * shift_px / float(np.hypot(taught.camera.width, taught.camera.height)))

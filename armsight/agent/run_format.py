@@ -8,16 +8,17 @@ from typing import Self
 from armsight.errors import ArmsightError, option
 from armsight.storage import check_format_version, write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "run.json"
 SCENE = "scene.npz"
 POSTURES = "postures.csv"
+LINKS = "links.csv"
 PREDICATES = "predicates.jsonl"
 FAULTS = "faults.jsonl"
 FRAMES = "frames.bin"
 CONTOURS = "contours.bin"
 VIDEO = "annotated.mp4"
-FILES = (HEADER, SCENE, POSTURES, PREDICATES, FAULTS, FRAMES, CONTOURS, VIDEO)
+FILES = (HEADER, SCENE, POSTURES, LINKS, PREDICATES, FAULTS, FRAMES, CONTOURS, VIDEO)
 """All that a run may hold. A file that is not named here is taken for the user's."""
 
 
@@ -34,6 +35,10 @@ class RunHeader:
     episodes: str | None = None
     fps: float | None = None
     """These three are the `ReadOptions` that choose the source's frames."""
+    images: dict[str, str | None] | None = None
+    """With several cameras, the `image` that opens each one's frames, by the camera's name."""
+    forecast: float | None = None
+    """How many seconds ahead each frame forecasts."""
     complete: bool = False
     frames: int | None = None
 
@@ -42,7 +47,7 @@ class RunHeader:
         here = Path(self.source)
         there = Path(earlier.source)
         is_same_place = here == there or (here.name == there.name and not there.exists())
-        facts = ("source_bytes", "stills", "image", "episodes", "fps")
+        facts = ("source_bytes", "stills", "image", "images", "episodes", "fps")
         return is_same_place and all(getattr(self, name) == getattr(earlier, name) for name in facts)
 
     def save(self, folder: Path) -> None:
@@ -62,6 +67,8 @@ class RunHeader:
             stored = json.loads(path.read_bytes())
             if stored["kind"] == "run":
                 check_format_version(path, stored["version"], FORMAT_VERSION)
+            if stored["version"] == 1:
+                stored |= {"images": None, "forecast": None}
             header = cls(**{name: stored[name] for name in cls.__dataclass_fields__})
             Path(header.source)  # Refuses a source that is no text.
         except (ValueError, KeyError, TypeError, RecursionError) as error:

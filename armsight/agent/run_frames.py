@@ -1,14 +1,17 @@
 """How a run stores each frame: a record of fixed size, and the contours as bytes of varying length."""
 
+from itertools import product
+from typing import Any
+
 import numpy as np
 
 from armsight.agent.station_info import StationInfo
-from armsight.values import UNKNOWN, Array, Interpretation, LinkEstimate, Posture
+from armsight.values import UNKNOWN, Array, Forecast, Interpretation, LinkEstimate, Posture
 
 POINT_BYTES = 4
 """A contour point is two 16-bit integers."""
 _STEPS_ACROSS = 16384
-"""Along the picture's longer side. Half of the integers' range is left for points that lie outside the picture."""
+"""Along the largest picture's longer side. Half of the integers' range is left for points outside the picture."""
 _BREAK = np.iinfo(np.int16).min
 """Stands for NaN in a contour."""
 _NONE = -1
@@ -19,19 +22,34 @@ class FrameCodec:
     """Turns an `Interpretation` into a record and contour bytes, and back.
 
     In a record, a number that is not known is NaN and an index -1. Of the covariance, only the diagonal is kept.
-    The contour bytes hold each link's points, and then the reason for a lost track as UTF-8.
+    The contour bytes hold each link's points, and then the reason for a lost track as UTF-8. With several
+    cameras, the fields for links hold the first camera's links, then the second's, and so on.
+
+    Args:
+        scene: The station's arm, cameras and predicates.
+        forecast: How many seconds ahead the frames forecast, if they do.
 
     Attributes:
         dtype: The record's fields.
     """
 
-    def __init__(self, scene: StationInfo) -> None:
+    def __init__(self, scene: StationInfo, forecast: float | None = None) -> None:
         self._scene = scene
-        self._link_indices = {link.name: index for index, link in enumerate(scene.arm.links)}
+        self._forecast = forecast
+        slots = product(scene.cameras, (link.name for link in scene.arm.links))
+        self._link_indices = {slot: index for index, slot in enumerate(slots)}
         self._predicate_indices = {predicate: index for index, predicate in enumerate(scene.predicates)}
-        self._steps_per_px = _STEPS_ACROSS / max(scene.camera.width, scene.camera.height)
+        self._steps_per_px = _STEPS_ACROSS / max(max(one.width, one.height) for one in scene.cameras.values())
         joints = (len(scene.arm.joints),)
-        links = (len(scene.arm.links),)
+        links = (len(self._link_indices),)
+        optional: list[tuple[Any, ...]] = []
+        if scene.named_cameras:
+            optional.append(("cameras", "?", (len(scene.named_cameras),)))
+        if forecast is not None:
+            optional.append(("forecast_joints", "<f4", joints))
+            optional.append(("forecast_covariance", "<f4", joints * 2))
+            optional.append(("forecast_predicate", "<i4"))
+            optional.append(("forecast_confidence", "<f4"))
         self.dtype = np.dtype(
             [
                 ("time", "<f8"),
@@ -49,6 +67,7 @@ class FrameCodec:
                 ("link_points", "<u4", links),
                 ("contours_offset", "<u8"),
                 ("contours_bytes", "<u4"),
+                *optional,
             ]
         )
 
@@ -66,6 +85,10 @@ class FrameCodec:
         record["prediction"] = np.nan if seen.prediction is None else seen.prediction
         record["encoders"] = np.nan if seen.encoders is None else seen.encoders
         record["unchecked"] = [name in seen.unchecked for name in self._scene.arm.joint_names]
+        if self._scene.named_cameras:
+            record["cameras"] = [name in seen.cameras for name in self._scene.named_cameras]
+        if self._forecast is not None:
+            self._encode_forecast(seen.forecast, record)
         contours = self._encode_links(seen.links, record) + seen.reason.encode()
         record["contours_offset"] = offset
         record["contours_bytes"] = len(contours)
@@ -77,8 +100,6 @@ class FrameCodec:
         if record["tracking"]:
             variances = record["deviations"].astype(float) ** 2
             posture = Posture(record["joints"].astype(float), np.diag(variances))
-        predicates = self._scene.predicates
-        has_predicate = 0 <= record["predicate"] < len(predicates)
         return Interpretation(
             time=float(record["time"]),
             status="tracking" if record["tracking"] else "lost",
@@ -86,12 +107,22 @@ class FrameCodec:
             posture=posture,
             links=self._decode_links(record, contours),
             prediction=_unless_unknown(record["prediction"]),
-            predicate=predicates[record["predicate"]] if has_predicate else UNKNOWN,
+            predicate=self._predicate(record["predicate"]),
             confidence=float(record["confidence"]),
             unit=None if record["unit"] < 0 else int(record["unit"]),
             encoders=_unless_unknown(record["encoders"]),
             unchecked=self.unchecked(record),
+            forecast=self.forecast(record),
+            cameras=tuple(name for index, name in enumerate(self._scene.named_cameras) if record["cameras"][index]),
         )
+
+    def forecast(self, record: Array) -> Forecast | None:
+        """Read a frame's forecast, if it has one."""
+        if self._forecast is None or np.isnan(record["forecast_joints"]).all():
+            return None
+        posture = Posture(record["forecast_joints"].astype(float), record["forecast_covariance"].astype(float))
+        predicate = self._predicate(record["forecast_predicate"])
+        return Forecast(self._forecast, posture, predicate, float(record["forecast_confidence"]))
 
     def reason(self, record: Array, contours: bytes) -> str:
         """Read why the arm is lost in a frame, without decoding its contours."""
@@ -103,11 +134,22 @@ class FrameCodec:
         names = self._scene.arm.joint_names
         return tuple(names[index] for index in np.flatnonzero(record["unchecked"]))
 
+    def _predicate(self, index: Array) -> str:
+        predicates = self._scene.predicates
+        return predicates[int(index)] if 0 <= index < len(predicates) else UNKNOWN
+
+    def _encode_forecast(self, forecast: Forecast | None, record: Array) -> None:
+        record["forecast_joints"] = forecast.posture.joints if forecast else np.nan
+        if forecast:
+            record["forecast_covariance"] = forecast.posture.covariance
+            record["forecast_predicate"] = self._predicate_indices.get(forecast.predicate, _NONE)
+            record["forecast_confidence"] = forecast.confidence
+
     def _encode_links(self, links: tuple[LinkEstimate, ...], record: Array) -> bytes:
         """Fill the record's fields for links, and return their contours' points."""
         record["link_confidence"] = np.nan
         record["link_centre_px"] = np.nan
-        by_index = {self._link_indices[link.link]: link for link in links}
+        by_index = {self._link_indices[link.camera, link.link]: link for link in links}
         contours = [np.zeros((0, 2))]
         for index, link in sorted(by_index.items()):
             record["link_confidence"][index] = link.confidence
@@ -123,11 +165,11 @@ class FrameCodec:
         points = np.where(steps == _BREAK, np.nan, steps / self._steps_per_px)
         snakes = np.split(points, counts.cumsum()[:-1])
         estimates = []
-        for index, link in enumerate(self._scene.arm.links):
+        for (camera, link), index in self._link_indices.items():
             confidence = float(record["link_confidence"][index])
             if not np.isnan(confidence):
                 centre = tuple(record["link_centre_px"][index].tolist())
-                estimates.append(LinkEstimate(link.name, centre, confidence, snakes[index]))
+                estimates.append(LinkEstimate(link, centre, confidence, snakes[index], camera=camera))
         return tuple(estimates)
 
 

@@ -26,6 +26,7 @@ _ENOUGH_CHECKED = 0.5
 """A run passes only if more than this share of it was checked. One joint that cannot be seen takes far less."""
 _OFTEN_UNCHECKED = 0.2
 """The summary names a joint that went unchecked in more than this share of the frames. Each does in a few."""
+_HOLDING_NOTES = {("Grasping", "yes"): "  holds an object", ("Grasping", "no"): "  closes empty"}
 
 
 class Run:
@@ -38,7 +39,7 @@ class Run:
 
     Attributes:
         folder: That folder.
-        scene: The station's arm, camera and predicates.
+        scene: The station's arm, cameras and predicates.
         complete: Whether the watch ran to the recording's end.
         times: Each frame's time, shaped (frames,).
         movements: What the arm did, in order.
@@ -55,7 +56,7 @@ class Run:
         self.header = RunHeader.load(self.folder)
         scene_file = self._file(run_format.SCENE)
         self.scene = StationInfo.from_bytes(scene_file.read_bytes(), scene_file)
-        self._codec = FrameCodec(self.scene)
+        self._codec = FrameCodec(self.scene, self.header.forecast)
         self._contours = self._map(run_format.CONTOURS, np.dtype(np.uint8))
         self.frames = self._until_damage(self._map(run_format.FRAMES, self._codec.dtype))
         if not len(self.frames):
@@ -105,8 +106,8 @@ class Run:
         Returns:
             The columns of postures.csv: `time`, `status`, `predicate`, each joint under its URDF name, `tool_x`,
             `tool_y` and `tool_z` in the base frame, each joint's standard deviation as `JOINT_sd`, `unchecked` and
-            `reason`. If a log was compared, `JOINT_encoder` follows for each joint. Units are seconds, radians and
-            metres. The numbers of a lost frame are null.
+            `reason`, and any forecast's. If a log was compared, `JOINT_encoder` follows for each joint. Units are
+            seconds, radians and metres. The numbers of a lost frame are null.
         """
         import pyarrow
 
@@ -123,6 +124,10 @@ class Run:
             ("unchecked", [" ".join(self._codec.unchecked(record)) for record in self.frames]),
             ("reason", [self._codec.reason(record, self._contour_bytes(record)) for record in self.frames]),
         ]
+        if self.header.forecast is not None:
+            columns += zip(
+                run_text.FORECAST_COLUMNS, zip(*map(self._forecast_cells, self.frames), strict=True), strict=True
+            )
         if self.header.with_encoders:
             encoders = self.frames["encoders"].astype(float)
             columns += zip([f"{name}_encoder" for name in arm.joint_names], encoders.T, strict=True)
@@ -133,6 +138,7 @@ class Run:
         """Describe the movements, the faults and what went unchecked, as `armsight watch` prints them."""
         lines = [
             f"{movement.start:8.1f} s {movement.end:8.1f} s  {movement.predicate:<18} {movement.confidence:4.0%}"
+            + _HOLDING_NOTES.get((movement.predicate, movement.holding), "")
             for movement in self.movements
         ]
         lines += [f"Fault at {fault.start:.1f} s: {fault.message}" for fault in self.faults]
@@ -167,6 +173,12 @@ class Run:
             if is_same_file or may_be_same_folder:
                 return path
         return None
+
+    def _forecast_cells(self, record: Array) -> list[Any]:
+        forecast = self._codec.forecast(record)
+        if forecast is None:
+            return [None] * len(run_text.FORECAST_COLUMNS)
+        return [*run_text.forecast_numbers(self.scene.arm, forecast.posture), forecast.predicate]
 
     def _final_predicates(self) -> list[str]:
         movements = deque(self.movements)

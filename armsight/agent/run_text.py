@@ -8,12 +8,15 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any, BinaryIO, TextIO
 
+import numpy as np
+
 from armsight.geometry.arm import Arm
 from armsight.recordings.text.tables import as_text
-from armsight.values import PREDICATE_LAG_S, UNKNOWN, Fault, Interpretation, Movement
+from armsight.values import PREDICATE_LAG_S, UNKNOWN, Fault, Forecast, Interpretation, Movement, Posture
 
 DECIMALS = 6
 """Times are written to the microsecond, and lengths to the micrometre."""
+FORECAST_COLUMNS = ("forecast_x", "forecast_y", "forecast_z", "forecast_sd", "forecast_predicate")
 _LONGEST_WAIT_S = 2 * PREDICATE_LAG_S
 """A row is written by then even if its movement is not final, so that a killed watch loses little."""
 
@@ -44,7 +47,7 @@ class SpanLines:
 class PostureRows:
     """Writes a CSV row for each frame, once the movement that holds the frame is final."""
 
-    def __init__(self, file: TextIO, arm: Arm) -> None:
+    def __init__(self, file: TextIO, arm: Arm, forecasts: bool = False) -> None:
         self._file = file
         self._arm = arm
         self._csv = csv.writer(file)
@@ -52,7 +55,8 @@ class PostureRows:
         self._movements: deque[Movement] = deque()
         numbers = posture_columns(arm)
         self._blanks = [""] * len(numbers)
-        self._csv.writerow(map(as_text, ["time", "status", "predicate", *numbers, "unchecked", "reason"]))
+        self._ahead = FORECAST_COLUMNS if forecasts else ()
+        self._csv.writerow(map(as_text, ["time", "status", "predicate", *numbers, "unchecked", "reason", *self._ahead]))
 
     def add(self, seen: Interpretation) -> None:
         """Queue a frame's row, and write the earlier rows that it makes final."""
@@ -62,7 +66,7 @@ class PostureRows:
             numbers = seen.posture.joints.tolist() + tool.tolist() + seen.posture.deviations.tolist()
             cells = [f"{number:.{DECIMALS}f}" for number in numbers]
         notes = [as_text(" ".join(seen.unchecked)), as_text(seen.reason)]
-        self._waiting.append((seen.time, seen.status, cells + notes))
+        self._waiting.append((seen.time, seen.status, cells + notes + self._forecast_cells(seen.forecast)))
         self.settle(seen.movements, max(seen.settled_until, seen.time - _LONGEST_WAIT_S))
 
     def settle(self, movements: Iterable[Movement], until: float) -> None:
@@ -76,6 +80,20 @@ class PostureRows:
             predicate = pop_predicate_at(self._movements, time) if status == "tracking" else UNKNOWN
             self._csv.writerow([f"{time:.{DECIMALS}f}", status, as_text(predicate), *cells])
         self._file.flush()
+
+    def _forecast_cells(self, forecast: Forecast | None) -> list[str]:
+        if forecast is None or not self._ahead:
+            return [""] * len(self._ahead)
+        numbers = forecast_numbers(self._arm, forecast.posture)
+        return [*(f"{number:.{DECIMALS}f}" for number in numbers), as_text(forecast.predicate)]
+
+
+def forecast_numbers(arm: Arm, posture: Posture) -> list[float]:
+    """Return the tool's place in a forecast posture, and the root mean square of its error."""
+    poses = arm.link_poses(posture.joints)
+    tool = (poses[arm.tool_link] @ arm.link_from_tool)[:3, 3]
+    (jacobian,) = arm.point_jacobians(poses, np.array([arm.tool_link]), np.array([tool]))
+    return [*tool.tolist(), math.sqrt(np.trace(jacobian @ posture.covariance @ jacobian.T))]
 
 
 def posture_columns(arm: Arm) -> list[str]:
@@ -96,7 +114,15 @@ def pop_predicate_at(movements: deque[Movement], time: float) -> str:
 
 def parse_movement(line: dict[str, Any]) -> Movement:
     """Read a line of predicates.jsonl."""
-    return Movement(str(line["predicate"]), float(line["start"]), _end(line), float(line["confidence"] or 0))
+    novelty = line.get("novelty")
+    return Movement(
+        predicate=str(line["predicate"]),
+        start=float(line["start"]),
+        end=_end(line),
+        confidence=float(line["confidence"] or 0),
+        novelty=None if novelty is None else float(novelty),
+        holding=line.get("holding", "unknown"),
+    )
 
 
 def parse_fault(line: dict[str, Any]) -> Fault:
@@ -112,6 +138,7 @@ def parse_fault(line: dict[str, Any]) -> Fault:
         size=math.nan if line["size"] is None else float(line["size"]),
         unit=str(line["unit"]),
         message=str(line["message"]),
+        camera=str(line.get("camera", "")),
     )
 
 
@@ -121,7 +148,9 @@ def _end(line: dict[str, Any]) -> float | None:
 
 def _json_line(span: Movement | Fault) -> bytes:
     fields = asdict(span)
-    for name in fields.keys() & {"start", "raised", "end", "confidence", "size"}:
+    if not fields.get("camera"):
+        fields.pop("camera", None)
+    for name in fields.keys() & {"start", "raised", "end", "confidence", "novelty", "size"}:
         is_known = fields[name] is not None and math.isfinite(fields[name])
         fields[name] = round(float(fields[name]), DECIMALS) if is_known else None
     return json.dumps(fields, ensure_ascii=False, default=int).encode() + b"\n"

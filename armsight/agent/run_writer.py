@@ -1,16 +1,17 @@
 """Write a run folder as the frames come."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TextIO
 
 from armsight.agent import run_format
 from armsight.agent.run_claim import claim
 from armsight.agent.run_format import RunHeader
 from armsight.agent.run_frames import FrameCodec
+from armsight.agent.run_links import LinkRows
 from armsight.agent.run_text import PostureRows, SpanLines
 from armsight.agent.station_info import StationInfo
 from armsight.errors import ArmsightError
@@ -33,6 +34,8 @@ class RunWriter:
         with_encoders: Whether a joint log is compared.
         stills: Whether each frame is taken alone.
         options: How the recording is read, so that the viewer can read it in the same way.
+        images: With several cameras, the `image` that opens each one's frames, by the camera's name.
+        forecast: How many seconds ahead the interpretations forecast, if they do.
 
     Attributes:
         folder: Where the files go while the context lasts. Other files of the run belong here too.
@@ -54,6 +57,8 @@ class RunWriter:
         with_encoders: bool = False,
         stills: bool = False,
         options: ReadOptions = DEFAULTS,
+        images: Mapping[str, str | None] | None = None,
+        forecast: float | None = None,
     ) -> None:
         self._target = Path(folder)
         self._scene = scene
@@ -67,9 +72,11 @@ class RunWriter:
             image=options.image,
             episodes=options.episodes,
             fps=options.fps,
+            images=dict(images) if images else None,
+            forecast=forecast,
         )
         self._inputs = options.joints or ()
-        self._codec = FrameCodec(scene)
+        self._codec = FrameCodec(scene, forecast)
         self._count = 0
         self._time = 0.0
         self._finished = False
@@ -81,8 +88,9 @@ class RunWriter:
             self.folder = self._stack.enter_context(claim(self._target, self._header, self._replace, self._inputs))
             self._header.save(self.folder)
             write_atomically(self.folder / run_format.SCENE, self._scene.to_bytes())
-            table = (self.folder / run_format.POSTURES).open("w", newline="", encoding="utf-8")
-            self._postures = PostureRows(self._stack.enter_context(table), self._scene.arm)
+            forecasts = self._header.forecast is not None
+            self._postures = PostureRows(self._create_table(run_format.POSTURES), self._scene.arm, forecasts)
+            self._links = LinkRows(self._create_table(run_format.LINKS), self._scene)
             self._movements = SpanLines(self._create(run_format.PREDICATES))
             self._frames = self._create(run_format.FRAMES)
             self._contours = self._create(run_format.CONTOURS)
@@ -106,6 +114,7 @@ class RunWriter:
         self._count += 1
         self._time = seen.time
         self._postures.add(seen)
+        self._links.add(seen)
         self._write_spans(seen.movements, seen.faults)
 
     def finish(self, ending: Ending) -> None:
@@ -137,6 +146,9 @@ class RunWriter:
 
     def _create(self, name: str) -> Any:
         return self._stack.enter_context((self.folder / name).open("wb"))
+
+    def _create_table(self, name: str) -> TextIO:
+        return self._stack.enter_context((self.folder / name).open("w", newline="", encoding="utf-8"))
 
 
 class _Unfinished(Exception):

@@ -111,6 +111,11 @@ class Station:
         return tuple(camera.name for camera in self.cameras)
 
     @property
+    def camera_keys(self) -> tuple[str, ...]:
+        """The names by which a recording's cameras are known to be this station's."""
+        return tuple(name for name in (*self.camera_names, self.reading.image) if name)
+
+    @property
     def perception(self) -> PerceptionModel:
         """What was learned for the first camera."""
         return self.cameras[0].perception
@@ -139,16 +144,26 @@ class Station:
             return StationInfo(self.arm, self.camera, (), (0, 0), (), named)
         return StationInfo(self.arm, self.camera, arsom.predicates, arsom.shape, arsom.unit_predicates, named)
 
-    def agent(self, stills: bool = False, withheld: Collection[str] = ()) -> Agent:
+    def agent(
+        self,
+        stills: bool = False,
+        withheld: Collection[str] = (),
+        *,
+        cameras: Collection[str] | None = None,
+        forecast: float | None = None,
+    ) -> Agent:
         """Make an agent for one stream of frames.
 
         Args:
             stills: Whether to take each frame alone, which gives postures but no movements.
             withheld: The names of links that the agent must not look at.
+            cameras: The names of the cameras that will send frames. One of them that does not is a fault. By default
+                any of the station's may, and it is missed only once it has sent one.
+            forecast: How many seconds ahead each interpretation forecasts, at most 1.
 
         Raises:
-            ChoiceError: The arm has no such link.
-            ArmsightError: The station was taught from photographs, and `stills` is not set.
+            ChoiceError: The arm has no such link, or the station no such camera.
+            ArmsightError: The station was taught from photographs, and `stills` is not set. Or it cannot forecast so.
         """
         names = [link.name for link in self.arm.links]
         for name in withheld:
@@ -159,7 +174,15 @@ class Station:
                 "This station was taught from photographs, so it knows postures but no movements. "
                 f"Watch with {option('stills', True)}, or teach it from a video."
             )
-        return Agent(self.perception, None if stills else self.arsom, tuple(map(names.index, withheld)))
+        if stills and forecast is not None:
+            raise ArmsightError(f"Stills have no motion to forecast. Leave out {option('forecast')}.")
+        return Agent(
+            self.cameras if cameras is None else self.only(cameras).cameras,
+            None if stills else self.arsom,
+            withheld=tuple(map(names.index, withheld)),
+            expected=cameras or (),
+            forecast_s=forecast,
+        )
 
 
 def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:

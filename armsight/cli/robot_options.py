@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
-Robot = Annotated[Path, Option("--robot", metavar="URDF", help="The arm's URDF or xacro file.")]
+Robot = Annotated[Path, Option("--robot", metavar="URDF", help="A URDF or xacro file, or a name such as so101.")]
 RobotArgs = Annotated[
     list[str] | None,
     Option("--robot-arg", metavar="NAME:=VALUE", help="An argument of the xacro file. Once for each."),

@@ -20,11 +20,12 @@ def serve(
         Path | None, typer.Option(help="From `armsight teach`. Without it only the servo is served.")
     ] = None,
     source: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
-            metavar="VIDEO|CAMERA|URL",
-            envvar="ARMSIGHT_SOURCE",
+            metavar="[NAME=]VIDEO|CAMERA|URL",
+            show_default="each line of $ARMSIGHT_SOURCE",
             help="A video file, a camera's number or device, or an RTSP or HTTP stream. "
+            "Give one for each of the station's cameras, by name. "
             "Put a URL with a password in the variable, which no process list shows.",
         ),
     ] = None,
@@ -32,6 +33,9 @@ def serve(
     latency: Annotated[
         float, typer.Option(min=0, max=5, metavar="SECONDS", help="How long frames take to get here from the lens.")
     ] = 0.0,
+    forecast: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Forecast each live posture so far ahead, at most 1 s.")
+    ] = None,
     log: Annotated[
         Path | None, typer.Option(help="The log of predicates and faults.", show_default="STATION.events.sqlite")
     ] = None,
@@ -59,8 +63,9 @@ def serve(
     from armsight.service.server import Server
 
     listener = Listener(listen, tls_cert, tls_key, read_token(token_file))
-    if not station and (source or log):
-        raise ArmsightError("A source or a log needs --station. Make one with `armsight teach`.")
+    source = source or os.environ.get("ARMSIGHT_SOURCE", "").splitlines()
+    if not station and (source or log or forecast):
+        raise ArmsightError("A source, a log or a forecast needs --station. Make one with `armsight teach`.")
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("armsight").setLevel(logging.INFO)
 
@@ -71,7 +76,7 @@ def serve(
     agent = None
     if station:
         log = log or default_log(station)
-        agent = agent_service(station, source, log, loop, latency)
+        agent = agent_service(station, source, log, loop, latency, forecast)
     servo = ServoService(ServoSetup.load(cell, handoff, neural, reach), agent.seen_posture if agent else None)
     # At Python's usual 5 ms, each step of a call would wait that long for the tracker's thread.
     sys.setswitchinterval(0.001)

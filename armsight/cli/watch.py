@@ -23,6 +23,9 @@ def watch(
     out: Annotated[Path, Option(metavar="RUN", help="The folder to make. Many recordings get a run each, inside it.")],
     stills: Annotated[bool, Option("--stills", help="Take each picture alone: postures, but no movements.")] = False,
     video: Annotated[bool, Option("--video", help="Also write annotated.mp4, with the snakes drawn on it.")] = False,
+    forecast: Annotated[
+        float | None, Option(metavar="SECONDS", help="Also tell where the tool will be so much later, at most 1 s.")
+    ] = None,
     joints: read.Joints = None,
     check_joints: Annotated[bool, Option("--check-joints", help="Check each recording's own joint log.")] = False,
     fail_on_fault: Annotated[
@@ -44,11 +47,12 @@ def watch(
     replace: Annotated[bool, Option("--replace", help="Replace the run at --out, once the new one is made.")] = False,
 ) -> None:
     """Tell an arm's postures and movements from recordings, and check its encoders."""
+    from armsight.recordings.camera_names import listed_cameras
     from armsight.recordings.episodes import find_episodes
     from armsight.recordings.options import ReadOptions
 
     keywords: dict[str, Any] = {
-        "station": station,
+        "forecast": forecast,
         "out": out,
         "check_joints": check_joints,
         "stills": stills,
@@ -63,16 +67,18 @@ def watch(
         "time_offset": time_offset,
         "fps": fps,
     }
-    found = find_episodes(recordings, ReadOptions(episodes=episodes))
+    opened = armsight.Station.open(station)
+    cameras = [*opened.camera_keys, *listed_cameras(",".join(image or ()))]
+    found = find_episodes(recordings, ReadOptions(episodes=episodes, joints=joints), cameras)
     results: Mapping[str, armsight.Run | armsight.Outcome]
     if len(found) == 1:
         with progress_bars() as progress:
-            run = armsight.watch(found[0].path, progress=progress, **keywords)
+            run = armsight.watch(found[0].path, station=opened, progress=progress, **keywords)
         print(run.summary(), f"The run is {out}.", sep="\n")
         results = {found[0].name: run}
     else:
         with progress_bars() as progress:
-            batch = armsight.watch_many(recordings, workers=workers, progress=progress, **keywords)
+            batch = armsight.watch_many(recordings, station=station, workers=workers, progress=progress, **keywords)
         print(batch.summary())
         if batch.failures:
             raise typer.Exit(1)

@@ -13,6 +13,7 @@ from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.geometry.arm import Arm, Joint, Link
 from armsight.geometry.fingers import deduce_gripper
 from armsight.geometry.meshes import lighten, load_shape
+from armsight.geometry.named_arms import is_arm_name, named_description
 from armsight.geometry.proportions import check_proportions
 from armsight.geometry.transforms import transform
 from armsight.geometry.urdf_file import read_robot
@@ -62,7 +63,7 @@ def load_arm(
     """Load an arm from a URDF or xacro file.
 
     Args:
-        path: The file. Its meshes and packages are found with or without ROS.
+        path: The file, or a well-known arm's name. Its meshes and packages are found with or without ROS.
         tool: The link that is the tool's frame. By default it is deduced from the tree and the names.
         gripper: The joint that moves the fingers. By default it is deduced from the geometry.
         tool_offset: The tool point within the tool link's frame, in metres.
@@ -80,6 +81,9 @@ def load_arm(
             "all be zero."
         )
     path = Path(path)
+    if is_arm_name(path):
+        path, usual_arguments = named_description(path.name)
+        arguments = {**usual_arguments, **(arguments or {})}
     robot = read_robot(path, arguments or {})
     bodies = _rigid_bodies(robot, path)
     tool = tool or _deduce_tool(bodies, gripper)

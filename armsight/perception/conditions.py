@@ -23,3 +23,11 @@ class Conditions:
     """Whether the frame repeats the one before it while the arm moves, so that its posture is of an earlier moment."""
     misfit: float = 0.0
     """How badly the model fits the picture, from 0 (as well as in teaching) to 1. The covariance allows for it."""
+    is_covered: bool = False
+    """Whether the picture is dark, or does not show the taught scene."""
+    is_silent: bool = False
+    """Whether this camera's next frame is overdue, while other cameras' frames come."""
+    disagrees: bool = False
+    """Whether this camera keeps seeing another posture than the others."""
+    is_used: bool = True
+    """Whether this camera has a part in the posture of several."""

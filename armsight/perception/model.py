@@ -43,6 +43,11 @@ class CameraModel:
     detector: Detector
     baseline: SupportBaseline
 
+    @property
+    def wobble_px(self) -> float:
+        """The camera's largest shift in teaching, in its own pixels."""
+        return self.baseline.wobble_px / self.rectifier.scale
+
     def snakes(self, arm: Arm, withheld: tuple[int, ...] = ()) -> Snakes:
         """Make the snakes that measure the arm in this camera's frames, with none on the `withheld` links."""
         return Snakes(arm, self.rectifier.pinhole, self.appearance, self.background, self.line_scorer, withheld)

@@ -8,9 +8,11 @@ import numpy as np
 
 from armsight.geometry.arm import Arm, joint_units
 from armsight.perception.snakes.update import Prior
-from armsight.values import Array
+from armsight.values import Array, Posture
 
 MOST_EXAMPLES = 400
+COUNTS_EVERY_S = 0.5
+"""The prior counts once in so long, however many frames there are."""
 _LEAST_STD = 0.03
 """In radians. Even a joint that never moved in teaching may move this much."""
 _SINGLE_POSTURE_STD = 3
@@ -61,6 +63,11 @@ class PosturePrior:
     def gaussian(self, joints: Array, weight: float = 1.0) -> Prior:
         """Return the Gaussian that pulls as this prior does near these joints, times `weight`."""
         return Prior(self.mean, self.precision * weight / (1 + self._scaled_distance(joints)))
+
+    def with_prediction(self, predicted: Posture, interval_s: float) -> Prior:
+        """Return the product of a prediction and of this prior's share for the seconds since the last frame."""
+        share = self.gaussian(predicted.joints, min(1.0, interval_s / COUNTS_EVERY_S))
+        return Prior(predicted.joints, np.linalg.inv(predicted.covariance)).times(share)
 
     @property
     def _scale(self) -> float:

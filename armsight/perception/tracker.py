@@ -4,6 +4,7 @@ This is the arm's side: the track, its prior and its uncertainty. What belongs t
 """
 
 from collections import deque
+from dataclasses import replace
 from itertools import cycle
 from typing import NamedTuple
 
@@ -12,19 +13,20 @@ import numpy as np
 from armsight.geometry.arm import joint_units
 from armsight.perception.acquisition import Acquisition, Ambiguity
 from armsight.perception.camera_tracker import DOUBTFUL, REACH_PX, SUPPORTED, CameraTracker
+from armsight.perception.checks.frame_check import DARK, STRANGE
 from armsight.perception.checks.freeze import Pace
 from armsight.perception.conditions import Conditions
 from armsight.perception.detection.schedule import SearchSchedule
+from armsight.perception.evidence import Evidence, Likelihood
 from armsight.perception.frame.pyramid import FramePyramid
 from armsight.perception.model import PerceptionModel
 from armsight.perception.snakes.fit import SnakeFit
 from armsight.perception.snakes.update import Prior
+from armsight.perception.uncertainty import WIDEST_ERROR, position_std
 from armsight.values import Array, LinkEstimate, Posture
 
 BETTER = 0.03
 """The gain in support for which a track is given up for another."""
-WIDEST_ERROR = 0.02
-"""A posture is reported if its tool, or its links on average, are known to within this share of the arm's length."""
 MISFIT_LENIENCE = 2.0
 """What misfit adds is a bound on the error, since a hidden link may do no harm. It may be this many times wider."""
 LEAP_PX = 2 * REACH_PX[-1]
@@ -38,8 +40,8 @@ OPENINGS = (0.9, 0.1, 0.5)
 """Shares of the gripper's taught travel."""
 OPENING_STD = 0.05
 """In radians: how far the joints may give way to another opening."""
-POSTURE_PRIOR_S = 0.5
-"""The posture prior counts once in so long, however many frames there are."""
+MOVED_WOBBLES = 2.0
+"""A camera has moved if its shift is this many times the largest of teaching, and over a pixel."""
 FAST = 0.07
 """In arm lengths a second. No tool stops from this speed within a frame."""
 SLOWING = 0.75
@@ -62,16 +64,19 @@ class TrackResult(NamedTuple):
     """Why there is no posture."""
     grip_doubt: float = 0.0
     """How far the misfit may have moved the gripper's joint, beyond its usual error."""
+    evidence: Evidence | None = None
+    """What this frame alone says. It may be worth something beside other cameras' even if there is no posture."""
 
 
 class _Posterior(NamedTuple):
     fit: SnakeFit
+    prior: Prior
     covariance: Array
     ambiguity: Ambiguity = Ambiguity()
 
     @classmethod
     def of(cls, prior: Prior, fit: SnakeFit) -> "_Posterior":
-        return cls(fit, np.linalg.inv(fit.information + prior.precision))
+        return cls(fit, prior, np.linalg.inv(fit.information + prior.precision))
 
 
 class Tracker:
@@ -100,7 +105,15 @@ class Tracker:
     @property
     def conditions(self) -> Conditions:
         """The conditions under which the last frame was seen."""
-        return self._camera.conditions
+        conditions = self._camera.conditions
+        return replace(conditions, is_covered=True) if self._last.trouble in (DARK, STRANGE) else conditions
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether the camera, or the arm's base, is known to stand elsewhere than in teaching."""
+        conditions = self._camera.conditions
+        is_shifted = conditions.camera_shift_px > MOVED_WOBBLES * self._camera.model.wobble_px + 1
+        return is_shifted or conditions.zoom != 1 or conditions.base_shift_px > 0
 
     def see(self, image: Array, time: float, expected: Posture | None) -> TrackResult:
         """Take the camera's next frame, with the posture that is expected in it if there is a track."""
@@ -150,7 +163,7 @@ class Tracker:
         frame, trouble = camera.check(rectified, self._time, closely=self._stills)
         posterior = None
         if frame and expected:
-            prior = self._prior(expected, interval)
+            prior = self._posture_prior.with_prediction(expected, interval)
             posterior = _Posterior.of(prior, camera.follow(frame, expected.joints, prior))
             if camera.support(posterior.fit) < DOUBTFUL:
                 frame, trouble = camera.check(rectified, self._time, closely=True)
@@ -167,11 +180,6 @@ class Tracker:
             camera.learn_scene(frame, posterior.fit, self._time)
         camera.misfit.observe(posterior.fit, self._time)
         return self._report(posterior)
-
-    def _prior(self, expected: Posture, interval: float) -> Prior:
-        predicted = Prior(expected.joints, np.linalg.inv(expected.covariance))
-        weight = min(1.0, interval / POSTURE_PRIOR_S)
-        return predicted.times(self._posture_prior.gaussian(expected.joints, weight))
 
     def _retry(self, frame: FramePyramid, current: _Posterior, prior: Prior) -> _Posterior:
         """Settle again from the coarsest level under a wider prior, and keep the better fit."""
@@ -222,25 +230,24 @@ class Tracker:
 
     def _report(self, posterior: _Posterior) -> TrackResult:
         """Give the posture with its covariances, unless the frame leaves it too uncertain."""
-        fit, covariance, ambiguity = posterior
+        fit, prior, covariance, ambiguity = posterior
         uncertainty = self._uncertainty
         extra = self._camera.extra_covariance(fit)
-        unseen = uncertainty.widen(covariance) if self._stills else uncertainty.left_open(covariance)
-        judged = unseen + extra / MISFIT_LENIENCE**2
-        if self._position_std(fit.joints, judged, ambiguity) > WIDEST_ERROR * self._arm.length:
-            return TrackResult(trouble=UNSURE)
+        links = self._camera.locate_links(fit)
+        # At the posterior's peak, the frame pulls just as hard as the prior does.
+        likelihood = Likelihood(fit.joints, fit.information, prior.precision @ (fit.joints - prior.joints))
+        evidence = Evidence(
+            likelihood=likelihood, doubt=extra + ambiguity.covariance, support=self._camera.support(fit)
+        )
         belief = Posture(fit.joints, covariance + ambiguity.covariance / uncertainty.scale)
         usual = Posture(fit.joints, uncertainty.widen(belief.covariance))
         posture = Posture(fit.joints, usual.covariance + extra)
         gripper = self._arm.gripper
         grip_doubt = 0.0 if gripper is None else 2 * float(posture.deviations[gripper] - usual.deviations[gripper])
-        return TrackResult(belief=belief, posture=posture, links=self._camera.locate_links(fit), grip_doubt=grip_doubt)
+        result = TrackResult(links=links, grip_doubt=grip_doubt, evidence=evidence)
 
-    def _position_std(self, joints: Array, covariance: Array, ambiguity: Ambiguity) -> float:
-        """Return the standard deviation of the tool's position in metres, or the links' mean one if that is smaller."""
-        arm = self._arm
-        links = np.array([*arm.chain[1:], arm.tool_link])
-        jacobians = arm.point_jacobians(arm.link_poses(joints), links, np.ascontiguousarray(arm.skeleton(joints)))
-        variances = ((jacobians @ covariance) * jacobians).sum(axis=(1, 2))
-        std = np.sqrt(variances.clip(0)) + ambiguity.position_std
-        return float(min(std.mean(), std[-1]))
+        unseen = uncertainty.widen(covariance) if self._stills else uncertainty.left_open(covariance)
+        std = position_std(self._arm, fit.joints, unseen + extra / MISFIT_LENIENCE**2, ambiguity.position_std)
+        if std > WIDEST_ERROR * self._arm.length:
+            return result._replace(trouble=UNSURE)
+        return result._replace(belief=belief, posture=posture)

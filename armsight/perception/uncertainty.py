@@ -1,12 +1,16 @@
 """Turn the chain fit's own covariance into one that matches the errors found in validation."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from armsight.geometry.arm import Arm
 from armsight.values import Array
 
+WIDEST_ERROR = 0.02
+"""A posture is reported if its tool, or its links on average, are known to within this share of the arm's length."""
 MARGIN = 1.15
 """New footage is a little harder than any that was used in validation."""
 USUAL_SCALE = 4.0
@@ -64,6 +68,11 @@ class Uncertainty:
         reach = np.quantile(np.abs(errors) / np.sqrt(scale * variances + floor.diagonal()), COVERAGE, axis=0)
         return cls(scale, floor, MARGIN * (reach / 2).clip(_LEAST_FACTOR))
 
+    @cached_property
+    def mean_stretch(self) -> float:
+        """The geometric mean of the joints' stretches."""
+        return float(np.exp(np.log(self.stretch).mean()))
+
     def widen(self, covariance: Array) -> Array:
         """Return the covariance to report for a fit's own."""
         return (self.scale * covariance + self.floor) * self.stretch * self.stretch[:, None]
@@ -71,3 +80,15 @@ class Uncertainty:
     def left_open(self, covariance: Array) -> Array:
         """Return what the view leaves open, without the errors of a slack arm or a poor log, which no view mends."""
         return min(self.scale, USUAL_SCALE) * covariance
+
+
+def position_std(arm: Arm, joints: Array, covariance: Array, more_std: Array | float = 0.0) -> float:
+    """Return the standard deviation of the tool's position in metres, or the links' mean one if that is smaller.
+
+    `more_std` is added to that of each point of `Arm.skeleton`.
+    """
+    links = np.array([*arm.chain[1:], arm.tool_link])
+    jacobians = arm.point_jacobians(arm.link_poses(joints), links, np.ascontiguousarray(arm.skeleton(joints)))
+    variances = ((jacobians @ covariance) * jacobians).sum(axis=(1, 2))
+    std = np.sqrt(variances.clip(0)) + more_std
+    return float(min(std.mean(), std[-1]))

@@ -1,6 +1,6 @@
 """Watch one recording, and write its run."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from dataclasses import replace as changed
@@ -9,21 +9,23 @@ from typing import Self, Unpack
 
 import numpy as np
 
+from armsight.agent.agent import Agent
 from armsight.agent.run_format import VIDEO
 from armsight.agent.run_reader import Run
 from armsight.agent.run_writer import RunWriter
 from armsight.agent.station import Station
 from armsight.errors import ArmsightError, ChoiceError, option
+from armsight.geometry.camera import Camera
 from armsight.interrupts import deferred_signals
 from armsight.recordings.episodes import Episode, find_episodes
 from armsight.recordings.footage.base import Footage, Frame
+from armsight.recordings.footage.moments import moments
 from armsight.recordings.footage.video_writer import VideoWriter
 from armsight.recordings.joint_log.log import JointLog
 from armsight.recordings.options import ReadOptions
 from armsight.recordings.recording import load_log
-from armsight.values import PathLike, Progress, no_progress
-from armsight.visualization.palette import predicate_colours
-from armsight.visualization.render.overlay import draw_interpretation
+from armsight.values import Array, Interpretation, PathLike, Progress, no_progress
+from armsight.visualization.render.camera_strip import CameraStrip
 from armsight.workflows.arguments import FootageOptions, RecordingOptions, as_path, read_options
 
 _DAMAGED = "The video is damaged here."
@@ -39,6 +41,7 @@ def watch(
     check_joints: bool = False,
     stills: bool = False,
     video: bool = False,
+    forecast: float | None = None,
     replace: bool = False,
     progress: Progress = no_progress,
     **options: Unpack[RecordingOptions],
@@ -46,12 +49,14 @@ def watch(
     """Find the arm's postures and movements in one recording, and check its encoders if a joint log is given.
 
     Args:
-        recording: A video, a folder of pictures, a ROS bag, or one episode of a LeRobot data set.
-        station: The station that was taught for this arm and camera, or its folder.
+        recording: A video, a folder of pictures, a folder with a video for each camera, a ROS bag, or one episode of
+            a LeRobot data set. All of the station's cameras that it has are watched, unless `image` names some.
+        station: The station that was taught for this arm and these cameras, or its folder.
         out: The run folder to make.
         check_joints: Whether to check the recording's own joint log. A log that `joints` names is always checked.
         stills: Whether to take each picture alone, which gives postures but no movements.
         video: Whether to write annotated.mp4, with the arm's outline drawn on it.
+        forecast: How many seconds ahead each frame forecasts the posture, at most 1.
         replace: Whether a run at `out` may be replaced. It stays until the new one is complete.
         progress: Is told each stage's name, and the share of it that is done.
         **options: How the recording and its log are read: see `RecordingOptions`.
@@ -65,11 +70,13 @@ def watch(
         ArmsightError: A file cannot be read, or the recording does not suit the station.
     """
     reading = read_options(options, RecordingOptions)
-    episode = _only_episode(as_path(recording), reading)
     if not isinstance(station, Station):
         station = Station.open(as_path(station))
+    episode = _only_episode(as_path(recording), reading, station.camera_keys)
     opened = OpenedEpisode.of(episode, station, reading, check_joints)
-    return write_run(opened, station, as_path(out), stills=stills, video=video, replace=replace, progress=progress)
+    return write_run(
+        opened, station, as_path(out), stills=stills, video=video, forecast=forecast, replace=replace, progress=progress
+    )
 
 
 def read_frames(recording: PathLike, **options: Unpack[FootageOptions]) -> Generator[Frame, None, None]:
@@ -95,69 +102,107 @@ def read_frames(recording: PathLike, **options: Unpack[FootageOptions]) -> Gener
 class OpenedEpisode:
     """What a run is made from: the frames, the log to check if any, and the options that find those frames again."""
 
-    footage: Footage
+    path: Path
+    footages: Mapping[str, Footage]
+    """By the name of the station's camera."""
     log: JointLog | None
     options: ReadOptions
+    images: Mapping[str, str | None] | None = None
+    """With several cameras, the `image` that opens each."""
 
     @classmethod
     def of(cls, episode: Episode, station: Station, options: ReadOptions, check_joints: bool) -> Self:
         """Open an episode as the station's own recordings were read."""
-        options = episode.with_camera(options, station.reading.image)
         if episode.index is not None:
             options = changed(options, episodes=str(episode.index))
-        footage = episode.footage(options)
+        names = station.camera_names
+        footages = episode.footages(options, names, station.reading.image)
+        images = None
+        if any(names):
+            images = episode.chosen_cameras(options, names)
+            if len(images) == 1:
+                options = changed(options, image=next(iter(images.values())))
+                images = None
+        else:
+            options = episode.with_camera(options, station.reading.image)
         log = None
         if check_joints or episode.joints:
-            log = load_log(episode, footage, station.arm, options, strict=False, reading=station.reading)
-        return cls(footage, log, options)
+            log = load_log(episode, footages.values(), station.arm, options, strict=False, reading=station.reading)
+        path = episode.path if images else next(iter(footages.values())).path
+        return cls(path, footages, log, options, images)
+
+    @property
+    def footage(self) -> Footage:
+        """The first camera's frames."""
+        return next(iter(self.footages.values()))
 
 
 def write_run(
-    episode: OpenedEpisode, station: Station, out: Path, *, stills: bool, video: bool, replace: bool, progress: Progress
+    episode: OpenedEpisode,
+    station: Station,
+    out: Path,
+    *,
+    stills: bool,
+    video: bool,
+    forecast: float | None = None,
+    replace: bool,
+    progress: Progress,
 ) -> Run:
-    """Give each frame to a new agent, and write what it reports. Ctrl-C takes effect between two frames."""
-    footage = episode.footage
-    log = episode.log
-    _check_suits_station(footage, station, stills)
-    agent = station.agent(stills)
+    """Give each moment's frames to a new agent, and write what it reports. Ctrl-C takes effect between two."""
+    station = station.only(episode.footages)
+    scene = station.scene
+    footages = dict(zip(scene.cameras, (episode.footages[name] for name in station.camera_names), strict=True))
+    for name, camera in scene.cameras.items():
+        _check_suits_camera(footages[name], camera, stills)
+    agent = station.agent(stills, cameras=station.camera_names, forecast=forecast)
     writer = RunWriter(
         out,
-        station.scene,
-        footage.path,
+        scene,
+        episode.path,
         replace=replace,
-        with_encoders=log is not None,
+        with_encoders=episode.log is not None,
         stills=stills,
         options=episode.options,
+        images=episode.images,
+        forecast=forecast,
     )
-    black = np.zeros((footage.height, footage.width, 3), np.uint8)
-    colours = predicate_colours(station.scene.predicates)
+    black = {name: np.zeros((camera.height, camera.width, 3), np.uint8) for name, camera in scene.cameras.items()}
+    strip = CameraStrip(scene)
+    total = sum(footage.count or 0 for footage in footages.values())
     with deferred_signals() as signals, writer, ExitStack() as stack:
-        annotated = stack.enter_context(_video_writer(writer.folder / VIDEO, footage)) if video else None
-        frames = stack.enter_context(closing(footage.frames_and_gaps()))
+        annotated = stack.enter_context(_video_writer(writer.folder / VIDEO, strip, episode.footage)) if video else None
+        count = 0
         last_time = 0.0
-        for count, (time, picture) in enumerate(frames, 1):
+        for time, pictures in stack.enter_context(closing(moments(footages))):
             if signals:
                 writer.cut_off(agent.finish())
                 break
-            image = black if picture is None else picture  # To the agent, a gap is like a covered lens.
-            if log is None:
-                seen = agent.interpret(image, time)
-            else:
-                seen = agent.interpret(image, time, log.at(time), log_rows=log.rows_between(last_time, time))
+            # To the agent, a gap is like a covered lens.
+            images = {name: black[name] if picture is None else picture for name, picture in pictures.items()}
+            seen = _interpret(agent, images, time, episode.log, last_time)
             last_time = time
-            if picture is None:
+            if seen.status == "lost" and all(picture is None for picture in pictures.values()):
                 seen = changed(seen, reason=_DAMAGED)
             writer.add(seen)
             if annotated is not None:
-                annotated.write(draw_interpretation(image, seen, colours), time)
-            progress("Watching", min(count / footage.count, 1.0) if footage.count else 0.0)
+                annotated.write(strip.draw(images, seen), time)
+            count += len(images)
+            progress("Watching", min(count / total, 1.0) if total else 0.0)
         else:
             writer.finish(agent.finish())
     return Run(out)
 
 
-def _only_episode(recording: Path, options: ReadOptions) -> Episode:
-    episodes = find_episodes([recording], options)
+def _interpret(
+    agent: Agent, images: Mapping[str, Array], time: float, log: JointLog | None, last_time: float
+) -> Interpretation:
+    if log is None:
+        return agent.interpret(images, time)
+    return agent.interpret(images, time, log.at(time), log_rows=log.rows_between(last_time, time))
+
+
+def _only_episode(recording: Path, options: ReadOptions, cameras: tuple[str, ...] = ()) -> Episode:
+    episodes = find_episodes([recording], options, cameras)
     if len(episodes) == 1:
         return episodes[0]
     problem = f"{recording} holds {len(episodes)} recordings"
@@ -167,8 +212,7 @@ def _only_episode(recording: Path, options: ReadOptions) -> Episode:
     raise ArmsightError(f"{problem}. Name one, or watch them all with `watch_many`.")
 
 
-def _check_suits_station(footage: Footage, station: Station, stills: bool) -> None:
-    camera = station.camera
+def _check_suits_camera(footage: Footage, camera: Camera, stills: bool) -> None:
     if (footage.width, footage.height) != (camera.width, camera.height):
         raise ArmsightError(
             f"{footage.path} is {footage.width}x{footage.height}, but the station was taught at "
@@ -181,6 +225,7 @@ def _check_suits_station(footage: Footage, station: Station, stills: bool) -> No
         )
 
 
-def _video_writer(path: Path, footage: Footage) -> VideoWriter:
+def _video_writer(path: Path, strip: CameraStrip, footage: Footage) -> VideoWriter:
     fps = (footage.count - 1) / footage.duration if footage.count and footage.duration else _USUAL_FPS
-    return VideoWriter(path, footage.width, footage.height, fps, in_place=True)
+    height, width, _ = strip.picture.shape
+    return VideoWriter(path, width, height, fps, in_place=True)

@@ -28,7 +28,12 @@ class Station:
     def open(cls, path):
         return cls(StationInfo.from_bytes(Path(path).read_bytes(), path))
 
-    def agent(self):
+    camera_names = ("",)
+
+    def only(self, names):
+        return self
+
+    def agent(self, *, cameras=None, forecast=None):
         return Agent(self.scene.arm)
 
 
@@ -38,7 +43,7 @@ class Agent:
     def __init__(self, arm):
         self.arm, self.movement, self.fault, self.count, self.faults, self.time = arm, None, None, 0, 0, 0.0
 
-    def interpret(self, image, time, encoders=None, *, log_rows=None):
+    def interpret(self, image, time, encoders=None, *, camera="", log_rows=None):
         assert image.shape == (SIZE[1], SIZE[0], 3) and image.dtype == np.uint8
         self.time, red = time, image[..., 0].mean() / 255
         told = {"movements": self._movements(time), "settled_until": time, "encoders": encoders}

@@ -1,5 +1,7 @@
 """Find a view that is no longer the taught one: the camera has turned, its lens has zoomed, or the base has moved."""
 
+from typing import NamedTuple
+
 from armsight.agent.faults.check import Check, CheckInput
 from armsight.agent.faults.registry import FaultEntry, FaultRegistry, Finding
 from armsight.perception.conditions import Conditions
@@ -13,14 +15,23 @@ CLEAR_ZOOM = 0.01
 RECALIBRATE = "recalibrate with `armsight calibrate --station`"
 
 
+class Wobble(NamedTuple):
+    """How far a camera moved in teaching."""
+
+    shift_px: float
+    zoom: float = 0.0
+    """The growth of the picture that would move its corners as far."""
+
+
 class CameraCheck(Check):
     """Raises one fault at a time, for the gravest change of the view."""
 
-    def __init__(self, registry: FaultRegistry, wobble_px: float, wobble_zoom: float) -> None:
+    def __init__(self, registry: FaultRegistry, wobble: Wobble, camera: str) -> None:
+        self._camera = camera
         self._registry = registry
-        self._limit_px = max(2 * wobble_px, wobble_px + CLEAR_SHIFT_PX)
-        self._limit_zoom = max(CLEAR_ZOOM, wobble_zoom)
-        self._back_px = (wobble_px + self._limit_px) / 2
+        self._limit_px = max(2 * wobble.shift_px, wobble.shift_px + CLEAR_SHIFT_PX)
+        self._limit_zoom = max(CLEAR_ZOOM, wobble.zoom)
+        self._back_px = (wobble.shift_px + self._limit_px) / 2
         self._entry: FaultEntry | None = None
         self._nature = ""
         self._since = 0.0
@@ -37,12 +48,13 @@ class CameraCheck(Check):
             self._since = frame.time
         self._nature = nature
         if self._entry and self._entry.finding.nature == nature:
-            self._entry.finding = _finding(nature, max(self._entry.finding.size, size, key=abs))
+            self._entry.finding = _finding(self._camera, nature, max(self._entry.finding.size, size, key=abs))
         elif frame.time - self._since >= LASTING_S:
             self._registry.close(self._entry, self._since)
             self._entry = None
             if nature:
-                self._entry = self._registry.open(_finding(nature, size), self._since, frame.time, is_firm=True)
+                finding = _finding(self._camera, nature, size)
+                self._entry = self._registry.open(finding, self._since, frame.time, is_firm=True)
 
     def _change(self, conditions: Conditions) -> tuple[str, float]:
         """The nature and size of the change, if there is one. It takes less to keep a fault than to raise it."""
@@ -58,15 +70,25 @@ class CameraCheck(Check):
         return "shifted" if is_shifted else "", conditions.camera_shift_px
 
 
-def _finding(nature: str, size: float) -> Finding:
+def consequence(camera: str) -> str:
+    """Say what follows from a camera's being of no use. A station's only camera has no name."""
+    return "it is left out" if camera else "no posture is reported"
+
+
+def camera_finding(camera: str, nature: str, size: float, unit: str, message: str) -> Finding:
+    """Make a finding on a camera, whose message begins with its name if it has one."""
+    return Finding("camera", nature, (), size, unit, f"{camera}: {message}" if camera else message, camera)
+
+
+def _finding(camera: str, nature: str, size: float) -> Finding:
     message = {
         "shifted": f"The camera has moved by {size:.0f} px, which is being followed. Postures may be a little less "
         "exact until it is put back or calibrated again.",
-        "knocked": f"The camera has moved by {size:.0f} px, too far to follow, so no posture is reported. "
+        "knocked": f"The camera has moved by {size:.0f} px, too far to follow, so {consequence(camera)}. "
         f"Put it back, or {RECALIBRATE}.",
         "zoomed": f"The picture has {'grown' if size > 0 else 'shrunk'} by {abs(size):.1f}%: the lens was zoomed or "
         f"refocused, or the camera was moved along its axis. Put it back, or {RECALIBRATE}.",
         "base": f"The arm's base has moved by {size:.0f} px against the background: it has slipped, or the camera "
         f"was moved without turning. Put it back, or {RECALIBRATE}.",
     }[nature]
-    return Finding("camera", nature, (), size, "%" if nature == "zoomed" else "px", message)
+    return camera_finding(camera, nature, size, "%" if nature == "zoomed" else "px", message)

@@ -1,16 +1,17 @@
 """Run the checks frame by frame, and tell which faults begin or end and which encoders cannot be checked."""
 
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from armsight.agent.faults.alignment import LogAligner
-from armsight.agent.faults.camera_check import CameraCheck
+from armsight.agent.faults.camera_check import Wobble
+from armsight.agent.faults.camera_monitor import CameraMonitor
 from armsight.agent.faults.check import CheckInput
 from armsight.agent.faults.delay_check import DelayCheck
 from armsight.agent.faults.encoder_check import EncoderCheck
-from armsight.agent.faults.freeze_check import FreezeCheck
 from armsight.agent.faults.log_check import LogCheck
 from armsight.agent.faults.rate_check import RateCheck
 from armsight.agent.faults.registry import FaultRegistry
@@ -36,16 +37,15 @@ LARGEST_READING = 1e12
 
 
 class FaultMonitor:
-    """Runs every check on the frames of one camera.
+    """Runs every check on one stream of postures.
 
     Args:
         arm: The arm.
-        wobble_px: The camera's largest shift in teaching.
-        wobble_zoom: The growth of the picture that would move its corners as far.
+        wobbles: How far each camera moved in teaching, by name. A single camera's name is empty.
         stills: Whether each frame stands alone, so that nothing which needs motion is checked.
     """
 
-    def __init__(self, arm: Arm, wobble_px: float, *, wobble_zoom: float = 0.0, stills: bool = False) -> None:
+    def __init__(self, arm: Arm, wobbles: Mapping[str, Wobble], *, stills: bool = False) -> None:
         self._arm = arm
         self._stills = stills
         self._log = JointBuffer(arm)
@@ -55,8 +55,8 @@ class FaultMonitor:
         self._aligner = LogAligner(arm)
 
         self._registry = FaultRegistry()
-        self._camera_check = CameraCheck(self._registry, wobble_px, wobble_zoom)
-        self._freeze_check = FreezeCheck(self._registry)
+        self._cameras = {name: CameraMonitor(self._registry, name, wobble) for name, wobble in wobbles.items()}
+        self._used = list(self._cameras.values())
         self._stray_check = StrayCheck(arm, self._registry, self._seen)
         self._rate_check = RateCheck(arm, self._registry, self._aligner)
         self._delay_check = DelayCheck(self._registry, self._aligner)
@@ -75,7 +75,7 @@ class FaultMonitor:
         time: float,
         posture: Posture | None,
         encoders: Array | None,
-        conditions: Conditions,
+        conditions: Mapping[str, Conditions],
         log_rows: Array | None = None,
     ) -> tuple[tuple[Fault, ...], tuple[str, ...]]:
         """Check the next frame.
@@ -84,23 +84,28 @@ class FaultMonitor:
             time: The frame's time, in seconds.
             posture: What was seen, or None if the arm is lost.
             encoders: The log's reading at that time, if there is one.
-            conditions: What the tracker can tell of the camera and the stream.
+            conditions: What the tracker can tell of each camera and its stream, by name.
             log_rows: The log's own rows since the last frame. Without them, `encoders` count as its one row.
 
         Returns:
             The faults that this frame raised or ended, and the names of the joints that it leaves unchecked.
         """
+        is_new_moment = time > self._time
         self._time = float(time)
+        used = [name for name, each in conditions.items() if each.is_used] or list(conditions)
+        self._used = [self._cameras[name] for name in used]
         log = np.full(len(self._arm.joints), np.nan) if encoders is None else _readable(encoders)
         rows = log[None] if log_rows is None else _readable(log_rows)
         rows = _without(rows, self._log_check.ruled_out)
-        frame = CheckInput(time=self._time, posture=posture, conditions=conditions, log=log, log_rows=rows)
-        self._camera_check.observe(frame)
-        self._freeze_check.observe(frame)
+        clearest = min((conditions[name] for name in used), key=lambda each: each.misfit)
+        frame = CheckInput(time=self._time, posture=posture, conditions=clearest, log=log, log_rows=rows)
+        for name, camera in self._cameras.items():
+            camera.observe(frame, conditions[name])
         self._has_log = self._has_log or encoders is not None
         if not self._has_log:
             return self._registry.take_updates(), ()
-        self._check_log(frame)
+        if is_new_moment:
+            self._check_log(frame)
         unchecked = np.flatnonzero(self._unchecked | np.isnan(log) | (posture is None))
         return self._registry.take_updates(), tuple(self._arm.joint_names[joint] for joint in unchecked)
 
@@ -154,7 +159,7 @@ class FaultMonitor:
             self._stall_check.observe(replace(frame, log=trusted))
         if frame.posture is None:
             return
-        if self._stall_check.is_stalled or self._freeze_check.is_open:
+        if self._stall_check.is_stalled or all(camera.freeze.is_open for camera in self._used):
             self._aligner.forget()
             self._delay_check.forget()
             self._encoder_check.forget()
@@ -183,7 +188,7 @@ class FaultMonitor:
         self._log_check.observe(frame)
 
     def _widened(self, posture: Posture) -> Posture:
-        factor = MOVED_CAMERA_FACTOR if self._camera_check.has_moved else 1
+        factor = MOVED_CAMERA_FACTOR if any(camera.view.has_moved for camera in self._used) else 1
         return Posture(posture.joints, (posture.covariance + self._least_covariance) * factor**2)
 
 

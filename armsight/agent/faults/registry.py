@@ -17,6 +17,7 @@ class Finding(NamedTuple):
     size: float
     unit: str
     message: str
+    camera: str = ""
 
 
 @dataclass(eq=False)

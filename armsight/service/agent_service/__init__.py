@@ -3,28 +3,30 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import grpc
 
+from armsight.agent.taught_camera import no_such_camera
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.recordings.live.source import LiveSource
 from armsight.service.agent_service import queries
-from armsight.service.agent_service.clocked_agent import ClockedAgent, StationLike
+from armsight.service.agent_service.clocked_agent import Clock, ClockedAgent, StationLike
 from armsight.service.agent_service.encoders import Encoders, in_joint_order
 from armsight.service.agent_service.journal import EventStream, Journal
 from armsight.service.agent_service.live_loop import LiveLoop
 from armsight.service.agent_service.postures import Postures
+from armsight.service.agent_service.sources import Sources
 from armsight.service.errors import Refusal
 from armsight.service.limits import MAX_CLOCK_SKEW_S, MAX_INTERPRET_STREAMS, MAX_NAMES
 from armsight.service.messages import images
 from armsight.service.messages.clock import optional_seconds, seconds
 from armsight.service.messages.events import AFTER_HEADER, LOG_ID_HEADER
-from armsight.service.messages.interpretation import encode_contours, encode_ending, encode_interpretation
+from armsight.service.messages.interpretation import decode_links, encode_contours, encode_ending, encode_interpretation
 from armsight.service.messages.station import encode_scene
 from armsight.service.server import Server, Service
 from armsight.service.server.interceptor import Context
@@ -35,21 +37,31 @@ from armsight.values import Array
 
 
 class AgentService(Service):
-    """Watches a live source, logs its movements and faults, and answers calls about them.
+    """Watches live sources, logs its movements and faults, and answers calls about them.
 
     Args:
         station: The taught station.
         log: The SQLite file of the events. It is made if it is missing.
-        source: The camera or video to watch. Without one, the station, the log and `Interpret` are still served.
+        source: The camera or video to watch, or one for each of the station's cameras by name. Without any, the
+            station, the log, `Interpret` and `Describe` are still served.
         latency: How many seconds a frame takes from the lens to this machine.
+        forecast: How many seconds ahead each live interpretation forecasts.
     """
 
     name = "armsight.v1.Agent"
 
-    def __init__(self, station: StationLike, log: Path, source: LiveSource | None = None, latency: float = 0.0) -> None:
+    def __init__(
+        self,
+        station: StationLike,
+        log: Path,
+        source: LiveSource | Mapping[str, LiveSource] | None = None,
+        latency: float = 0.0,
+        forecast: float | None = None,
+    ) -> None:
         self._station = station
         self._log = log
-        self._source = source
+        self._source = Sources(source if isinstance(source, Mapping) else {"": source}) if source else None
+        self._forecast = forecast
         self._latency = latency
         self._scene = station.scene
         self._scene_message = encode_scene(self._scene).SerializeToString()
@@ -82,6 +94,7 @@ class AgentService(Service):
                 postures=self._postures,
                 encoders=self._encoders,
                 latency=self._latency,
+                forecast=self._forecast,
                 on_failure=server.stop,
             )
             self._live_loop.start()
@@ -103,7 +116,7 @@ class AgentService(Service):
         return None
 
     async def GetStation(self, request: pb.GetStationRequest, context: Context) -> bytes:
-        """Give the arm, the camera, the predicates and the map."""
+        """Give the arm, the cameras, the predicates and the map."""
         return self._scene_message
 
     async def GetPosture(self, request: pb.GetPostureRequest, context: Context) -> bytes:
@@ -138,12 +151,30 @@ class AgentService(Service):
     async def Interpret(self, requests: AsyncIterator[pb.InterpretRequest], context: Context) -> AsyncIterator[Any]:
         """Interpret a client's own frames, with an agent of its own."""
         with self._interpret_streams.place():
-            agent = await self._in_worker(ClockedAgent, self._station)
+            agent = None
             async for request in requests:
+                forecast = optional_seconds(request, "forecast")
+                agent = agent or await self._in_worker(ClockedAgent, self._station, None, forecast)
                 if request.finish:
                     yield encode_ending(await self._in_worker(agent.finish))
                     return
                 yield await self._in_worker(self._interpret, agent, request)
+
+    async def Describe(self, requests: AsyncIterator[pb.DescribeRequest], context: Context) -> AsyncIterator[Any]:
+        """Interpret a client's own 2D links, with the ARSOM alone."""
+        with self._interpret_streams.place():
+            agent = None
+            clock = Clock()
+            async for request in requests:
+                agent = agent or self._station.link_agent(forecast=optional_seconds(request, "forecast"))
+                if request.finish:
+                    yield encode_ending(clock.ended(agent.finish()))
+                    return
+                if not request.HasField("time") or len(request.links) > MAX_NAMES:
+                    raise ArmsightError(f"A frame needs a time, and at most {MAX_NAMES} links.")
+                elapsed = clock.elapsed(seconds(request.time))
+                seen = await self._in_worker(agent.interpret, decode_links(request.links), elapsed)
+                yield encode_interpretation(clock.told(seen), self._scene.arm)
 
     async def ReportJoints(self, requests: AsyncIterator[pb.ReportJointsRequest], context: Context) -> Any:
         """Take in a stream of encoder readings."""
@@ -175,13 +206,18 @@ class AgentService(Service):
         return asyncio.get_running_loop().run_in_executor(self._interpreter, work, *arguments)
 
     def _interpret(self, agent: ClockedAgent, request: pb.InterpretRequest) -> Any:
-        image = images.decode_frame(request)
+        cameras = self._scene.cameras
+        name = request.camera if len(cameras) > 1 else ""
+        if name not in cameras:
+            raise no_such_camera(name, list(cameras))
+        image = images.fit(images.decode_frame(request), cameras[name])
         encoders = None
         if request.encoders:
             encoders = in_joint_order(request.encoders, self._scene.arm, self._station.reading)
-        seen = agent.interpret(images.fit(image, self._scene.camera), seconds(request.time), encoders)
+        seen = agent.interpret(image, seconds(request.time), encoders, camera=name)
         reply = encode_interpretation(seen, self._scene.arm)
-        reply.frame_time.CopyFrom(request.time)
+        if seen.time == round(seconds(request.time), 6):  # Otherwise another camera has sent a later frame.
+            reply.frame_time.CopyFrom(request.time)
         if request.include_contours:
             reply.contours.extend(encode_contours(seen))
         return reply

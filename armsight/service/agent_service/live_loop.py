@@ -1,4 +1,4 @@
-"""The thread that interprets a live source's frames, publishes the postures and logs the events."""
+"""The thread that interprets the live sources' frames, publishes the postures and logs the events."""
 
 import logging
 import threading
@@ -7,11 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from armsight.errors import ArmsightError
-from armsight.recordings.live.source import STRIDE_S, LiveFrame, LiveSource
+from armsight.recordings.live.source import STRIDE_S
 from armsight.service.agent_service.clocked_agent import ClockedAgent, StationLike
 from armsight.service.agent_service.encoders import Encoders
 from armsight.service.agent_service.journal import Journal
 from armsight.service.agent_service.postures import Postures
+from armsight.service.agent_service.sources import SourcedFrame, Sources
 from armsight.service.messages.images import fit
 
 HEARTBEAT_S = 1.0
@@ -33,13 +34,13 @@ class _Stretch:
     logged: float = 0.0
     """When the log was last written."""
 
-    def continues(self, frame: LiveFrame, wall_offset: float) -> bool:
+    def continues(self, frame: SourcedFrame, wall_offset: float) -> bool:
         """Tell whether a frame belongs to this stretch."""
         return frame.stretch == self.number and abs(wall_offset - self.wall_offset) <= CLOCK_STEP_S
 
 
 class LiveLoop(threading.Thread):
-    """Interprets the source's newest frame, again and again.
+    """Interprets each source's newest frame, again and again.
 
     `latency` is how many seconds a frame takes from the lens to this machine. `on_failure` is called with the error
     if the very first frame cannot be interpreted.
@@ -49,11 +50,12 @@ class LiveLoop(threading.Thread):
         self,
         *,
         station: StationLike,
-        source: LiveSource,
+        source: Sources,
         journal: Journal,
         postures: Postures,
         encoders: Encoders,
         latency: float,
+        forecast: float | None,
         on_failure: Callable[[Exception], None],
     ) -> None:
         super().__init__(name="live loop", daemon=True)
@@ -63,6 +65,7 @@ class LiveLoop(threading.Thread):
         self._encoders = encoders
         self._postures = postures
         self._latency = latency
+        self._forecast = forecast
         self._on_failure = on_failure
         self._stretch: _Stretch | None = None
         self._stopping = threading.Event()
@@ -106,26 +109,29 @@ class LiveLoop(threading.Thread):
         missed = self._source.catch_up() if self._may_catch_up else None
         self._may_catch_up = False
         begun = time.monotonic()
-        frame = missed or self._source.next(timeout=0.1)
-        if frame is None:
+        sourced = missed or self._source.next(timeout=0.1)
+        if sourced is None:
             if self._source.problem:
                 self._finish()
             return
         offset = time.time() - time.monotonic()
-        if self._stretch and not self._stretch.continues(frame, offset):
+        if self._stretch and not self._stretch.continues(sourced, offset):
             self._finish()
-        image = fit(frame.image, self._station.scene.camera)
+        camera, frame, number = sourced
+        image = fit(frame.image, self._station.scene.cameras[camera])
         if self._stretch is None:
-            self._stretch = _Stretch(ClockedAgent(self._station), frame.stretch, offset)
+            named = [name for name in self._source.cameras if name]
+            self._stretch = _Stretch(ClockedAgent(self._station, named or None, self._forecast), number, offset)
         stretch = self._stretch
         taken = frame.time + stretch.wall_offset - self._latency
-        seen = stretch.agent.interpret(image, taken, self._encoders.at(taken), self._encoders.take_rows(taken))
+        now = max(taken, stretch.agent.last)
+        seen = stretch.agent.interpret(image, taken, self._encoders.at(now), self._encoders.take_rows(now), camera)
         self._has_worked = True
         self._may_catch_up = seen.status == "tracking" and (not missed or time.monotonic() - begun < STRIDE_S)
         if seen.movements or seen.faults or taken - stretch.logged > HEARTBEAT_S:
             self._journal.append(seen.settled_until, seen.movements, seen.faults)
             stretch.logged = taken
-        self._postures.publish(replace(seen, movements=(), faults=()), image, frame)
+        self._postures.publish(replace(seen, movements=(), faults=()), image, sourced)
 
     def _finish(self) -> None:
         """End the stretch. The last movement and the open faults were not seen to end, so log them as interrupted."""

@@ -2,18 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 
 from armsight.geometry.arm import Arm
 from armsight.recordings.live.connections import STALE_AFTER_S
-from armsight.recordings.live.source import LiveFrame, LiveSource
+from armsight.service.agent_service.sources import SourcedFrame, Sources
 from armsight.service.messages.clock import duration, timestamp
 from armsight.service.messages.images import encode_jpeg
 from armsight.service.messages.interpretation import encode_contours, encode_interpretation
 from armsight.service.server.notifier import Notifier
 from armsight.service.stubs import interpretation_pb2 as pb
-from armsight.values import UNKNOWN, Array, Interpretation
+from armsight.values import UNKNOWN, Array, Interpretation, LinkEstimate
 
 TICK_S = 0.1
 """How often the newest interpretation's age is checked."""
@@ -21,25 +22,37 @@ STALE_REPEAT_S = 0.5
 """How often streams are told again that it is stale, so that they can tell a stale server from a dead one."""
 
 
+class _Picture:
+    """One camera's latest frame, with its links."""
+
+    def __init__(self, image: Array, links: tuple[LinkEstimate, ...], frame: SourcedFrame) -> None:
+        self._image = image
+        self._camera = frame.camera
+        self.links = links
+        self.arrived = frame.frame.time
+
+    @cached_property
+    def jpeg(self) -> asyncio.Task[bytes]:
+        def encode() -> bytes:
+            jpeg = encode_jpeg(self._image)
+            message = pb.Interpretation(pictures={self._camera: jpeg}) if self._camera else pb.Interpretation(jpeg=jpeg)
+            return message.SerializeToString()
+
+        return asyncio.create_task(asyncio.to_thread(encode))
+
+
 class _Snapshot:
     """One frame's message in parts. Serialised messages merge when they are joined, so a reply is a concatenation."""
 
-    def __init__(self, seen: Interpretation, image: Array, arrived: float, body: bytes) -> None:
+    def __init__(self, seen: Interpretation, pictures: Iterable[_Picture], arrived: float, body: bytes) -> None:
         self.seen = seen
-        self._image = image
+        self.pictures = tuple(pictures)
         self.arrived = arrived
         self.body = body
 
     @cached_property
     def contours(self) -> bytes:
         return pb.Interpretation(contours=encode_contours(self.seen)).SerializeToString()
-
-    @cached_property
-    def jpeg(self) -> asyncio.Task[bytes]:
-        def encode() -> bytes:
-            return pb.Interpretation(jpeg=encode_jpeg(self._image)).SerializeToString()
-
-        return asyncio.create_task(asyncio.to_thread(encode))
 
 
 class Postures:
@@ -48,22 +61,32 @@ class Postures:
     Staleness is judged by the clock, so the posture also goes stale when the tracker hangs.
     """
 
-    def __init__(self, arm: Arm, source: LiveSource | None, latency: float) -> None:
+    def __init__(self, arm: Arm, source: Sources | None, latency: float) -> None:
         self._arm = arm
         self._source = source
         self._latency = latency
         self._loop = asyncio.get_running_loop()
         self._newest: _Snapshot | None = None
+        self._pictures: dict[str, _Picture] = {}
         self._frames = 0
         self._withdrawn = ""
         self.changes = Notifier()
 
-    def publish(self, seen: Interpretation, image: Array, frame: LiveFrame) -> None:
-        """Make a frame's interpretation the newest. The live loop calls this from its own thread."""
+    def publish(self, seen: Interpretation, image: Array, sourced: SourcedFrame) -> None:
+        """Make a frame's interpretation the newest. The live loop calls this from its own thread.
+
+        Readers miss frames, so with several cameras it holds the latest links and picture of each.
+        """
+        frame = sourced.frame
         self._frames += 1
+        self._pictures[sourced.camera] = _Picture(image, seen.links, sourced)
+        fresh = {name: one for name, one in self._pictures.items() if frame.time - one.arrived <= STALE_AFTER_S}
+        if seen.cameras:
+            links = [link for picture in fresh.values() for link in picture.links]
+            seen = replace(seen, links=tuple(links) if seen.posture else (), cameras=tuple(fresh))
         message = encode_interpretation(seen, self._arm)
         message.source.CopyFrom(self._counters(frame.position))
-        self._newest = _Snapshot(seen, image, frame.time, message.SerializeToString())
+        self._newest = _Snapshot(seen, fresh.values(), frame.time, message.SerializeToString())
         self._withdrawn = ""
         self._loop.call_soon_threadsafe(self.changes.announce)
 
@@ -86,7 +109,7 @@ class Postures:
         newest = self._newest
         picture = b""
         if jpeg and newest and not self.problem:
-            picture = await asyncio.shield(newest.jpeg)
+            picture = b"".join([await asyncio.shield(one.jpeg) for one in newest.pictures])
         age = time.monotonic() - newest.arrived + self._latency if newest else None
         problem = self._problem(newest)
         if problem or not newest:

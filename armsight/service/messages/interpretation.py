@@ -31,7 +31,7 @@ def encode_interpretation(seen: Interpretation, arm: "Arm") -> pb.Interpretation
         encoders=_encode_positions(seen.encoders, arm),
         unchecked_joints=_unchecked_joints(seen, arm),
         settled_time=timestamp(seen.settled_until),
-        forecast=seen.forecast and _encode_forecast(seen.forecast, arm),
+        forecast=_encode_forecast(seen.forecast, arm) if seen.forecast else None,
         cameras=seen.cameras,
     )
     message.MergeFrom(encode_ending(seen))
@@ -83,7 +83,7 @@ def decode_interpretation(message: pb.Interpretation) -> Interpretation:
         status="tracking" if tracking else "lost",
         reason=message.reason,
         posture=_decode_posture(message) if tracking else None,
-        links=_decode_links(message),
+        links=decode_links(message.link_estimates, message.contours),
         prediction=_decode_positions(message.prediction),
         predicate=message.predicate,
         confidence=message.confidence,
@@ -122,8 +122,9 @@ def _unchecked_joints(seen: Interpretation, arm: "Arm") -> list[str]:
     return [name for name, value in readings if not np.isfinite(value) or name in seen.unchecked]
 
 
-def _decode_links(message: pb.Interpretation) -> tuple[LinkEstimate, ...]:
-    contours = {(contour.camera, contour.link): contour.points_px for contour in message.contours}
+def decode_links(estimates: Sequence[pb.LinkEstimate], snakes: Sequence[pb.Contour] = ()) -> tuple[LinkEstimate, ...]:
+    """Read link estimates from their messages."""
+    contours = {(contour.camera, contour.link): contour.points_px for contour in snakes}
     return tuple(
         LinkEstimate(
             link=estimate.link,
@@ -131,10 +132,10 @@ def _decode_links(message: pb.Interpretation) -> tuple[LinkEstimate, ...]:
             confidence=estimate.confidence,
             contour_px=np.array(contours.get((estimate.camera, estimate.link), ())).reshape(-1, 2),
             direction_rad=estimate.direction_rad if estimate.HasField("direction_rad") else math.nan,
-            covariance_px=np.reshape(estimate.covariance_px, (2, 2)) if estimate.covariance_px else None,
+            covariance_px=np.reshape(estimate.covariance_px, (2, 2)) if len(estimate.covariance_px) == 4 else None,
             camera=estimate.camera,
         )
-        for estimate in message.link_estimates
+        for estimate in estimates
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from armsight.agent.agent import Agent
 from armsight.agent.station import Station
+from armsight.agent.taught_camera import TaughtCamera
 from armsight.calibration.checks.objections import Objection
 from armsight.calibration.observations.survey import names
 from armsight.description.arsom import Arsom
@@ -56,7 +57,7 @@ def cross_validate(
     """Watch the start of each block from nothing, with an appearance and a background that were learned without it."""
 
     def agent(video: LoggedVideo, block: int) -> Agent:
-        return Agent(fold_models[block % FOLDS], arsom if video.is_video else None)
+        return Agent([TaughtCamera("", fold_models[block % FOLDS])], arsom if video.is_video else None)
 
     stretches = [(video, block, indices[:most]) for video, block, indices, most in _blocks(dataset, effort)]
     return _watch(dataset, stretches, agent, partial(progress, "Rehearsing"))

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.signal import lfilter
 
+from armsight.agent.faults.camera_check import Wobble
 from armsight.agent.faults.monitor import FaultMonitor
 from armsight.perception.conditions import Conditions
 from armsight.simulation.programme import pick_and_place
@@ -42,7 +43,7 @@ class Episode:
 
         `conditions` are fields of `Conditions`, for all frames or for each. `rows` are the log's own, frame by frame.
         """
-        monitor = FaultMonitor(ARM, wobble_px, wobble_zoom=wobble_zoom, stills=stills)
+        monitor = FaultMonitor(ARM, {"": Wobble(wobble_px, wobble_zoom)}, stills=stills)
         self.news = []
         self.unchecked = []
         columns = {name: np.broadcast_to(values, self.times.shape) for name, values in conditions.items()}
@@ -51,7 +52,7 @@ class Episode:
                 time,
                 None if np.isnan(seen).any() else Posture(seen, self.covariance),
                 None if log is None else log[frame],
-                Conditions(**{name: column[frame] for name, column in columns.items()}),
+                {"": Conditions(**{name: column[frame] for name, column in columns.items()})},
                 None if rows is None else rows[frame],
             )
             self.news += faults

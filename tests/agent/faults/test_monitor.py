@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from armsight.agent.faults.camera_check import Wobble
 from armsight.agent.faults.comparison import Comparison
 from armsight.agent.faults.monitor import FaultMonitor
 from armsight.perception.conditions import Conditions
@@ -72,11 +73,11 @@ def _footprint(root):
 
 def test_memory_stays_flat_while_a_fault_lasts():
     run = episode(fps=10)
-    monitor = FaultMonitor(ARM, 0.5)
+    monitor = FaultMonitor(ARM, {"": Wobble(0.5)})
     sizes = []
     log = run.log(1, offset(5), onset=0)
     for lap in range(10):
         for time, seen, encoders in zip(run.times + 24 * lap, run.seen, log, strict=True):
-            monitor.observe(time, Posture(seen, run.covariance), encoders, Conditions())
+            monitor.observe(time, Posture(seen, run.covariance), encoders, {"": Conditions()})
         sizes.append(_footprint(monitor))
     assert max(sizes[6:]) < 1.05 * max(sizes[:6]) and len(monitor.finish()) == 1

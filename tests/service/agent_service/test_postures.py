@@ -83,7 +83,7 @@ def test_a_lost_arm_has_a_reason_and_no_posture(serve, resources):
 
 def test_a_tracker_that_hangs_makes_the_posture_stale_and_frames_are_dropped(serve, red_video, scene, monkeypatch):
     free, interpret = threading.Event(), scripted.Agent.interpret
-    monkeypatch.setattr(scripted.Agent, "interpret", lambda *frame, log_rows: free.wait(30) and interpret(*frame))
+    monkeypatch.setattr(scripted.Agent, "interpret", lambda *frame, **_: free.wait(30) and interpret(*frame))
     free.set()
     client = serve(red_video)
     eventually(client.service.seen_posture)
@@ -96,7 +96,7 @@ def test_a_tracker_that_hangs_makes_the_posture_stale_and_frames_are_dropped(ser
 
 
 def test_a_tracker_that_finds_the_arm_slowly_is_led_back_to_the_present(serve, red_video, monkeypatch):
-    def slow_after_a_jump(agent, image, moment, encoders, log_rows):
+    def slow_after_a_jump(agent, image, moment, encoders, **_):
         if not agent.count or moment - agent.time > 0.6:
             time.sleep(0.8)
         return interpret(agent, image, moment, encoders)
@@ -110,7 +110,7 @@ def test_a_tracker_that_finds_the_arm_slowly_is_led_back_to_the_present(serve, r
 def test_a_tracker_that_crashes_is_replaced_and_its_movement_interrupted(live, monkeypatch, caplog):
     events = live.subscribe_predicates(after=0)
     with monkeypatch.context() as patch:
-        patch.setattr(scripted.Agent, "interpret", lambda *frame, log_rows: 1 / 0)
+        patch.setattr(scripted.Agent, "interpret", lambda *frame, **_: 1 / 0)
         eventually(lambda: "tracker failed" in live.posture().interpretation.reason)
     assert next(event for event in events if event.interrupted)
     assert next(events).phase == "begun"
