@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.joint_log.sources import Source
-from armsight.service.agent_service.encoders import KEPT, Encoders
+from armsight.service.agent_service.encoders import Encoders
+from armsight.service.joint_readings import KEPT
 
 
 def first_joint(scene, readings, time):
