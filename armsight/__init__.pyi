@@ -10,6 +10,14 @@ from .errors import ChoiceError as ChoiceError
 from .errors import OutputExistsError as OutputExistsError
 from .geometry.arm import Arm as Arm
 from .geometry.camera import Camera as Camera
+from .guidance import Guidance as Guidance
+from .guidance import GuideSettings as GuideSettings
+from .guidance import PixelGoal as PixelGoal
+from .guidance import Plane as Plane
+from .guidance import PointGoal as PointGoal
+from .guidance import PoseGoal as PoseGoal
+from .guidance import PostureGoal as PostureGoal
+from .guidance import TargetGoal as TargetGoal
 from .recordings.joint_log import JointLog as JointLog
 from .recordings.joint_log import read_joint_log as read_joint_log
 from .service.client import Client as Client
@@ -21,6 +29,7 @@ from .service.records import FaultEvent as FaultEvent
 from .service.records import PredicateEvent as PredicateEvent
 from .service.records import Reading as Reading
 from .service.records import Total as Total
+from .servo.guide.guide import Guide as Guide
 from .values import Ending as Ending
 from .values import Fault as Fault
 from .values import Forecast as Forecast

@@ -17,7 +17,7 @@ from armsight.interrupts import quiet_exit_on_ctrl_c
 from armsight.recordings.addresses import refuse_address
 
 app = typer.Typer(
-    help="An independent witness for a robot arm: posture, predicates and encoder checks from one fixed camera.",
+    help="An independent witness for a robot arm: posture, predicates and encoder checks from fixed cameras.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -77,7 +77,7 @@ def serve(
     if station:
         log = log or default_log(station)
         agent = agent_service(station, source, log, loop, latency, forecast)
-    servo = ServoService(ServoSetup.load(cell, handoff, neural, reach), agent.seen_posture if agent else None)
+    servo = ServoService(ServoSetup.load(cell, handoff, neural, reach), agent.seen_posture if agent else None, agent)
     # At Python's usual 5 ms, each step of a call would wait that long for the tracker's thread.
     sys.setswitchinterval(0.001)
     server = Server([agent, servo] if agent else [servo], listener)

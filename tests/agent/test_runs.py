@@ -236,6 +236,7 @@ def test_an_interrupted_run_of_another_recording_is_replaced_only_when_asked(tru
 def test_a_new_run_leaves_the_users_files_and_none_of_the_earlier_runs(truth, frames, run, has_manifest):
     if not has_manifest:
         (run / MANIFEST).unlink()
+        (run / "links.csv").unlink()  # Such a run is of version 1.
     (run / "only-copy.mp4").write_text("mine")
     assert (run / "faults.jsonl").exists()
     write(run, truth.scene, frames[:5], replace=True, source=run / "only-copy.mp4")

@@ -3,37 +3,38 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import grpc
 
-from armsight.agent.taught_camera import no_such_camera
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.recordings.live.source import LiveSource
 from armsight.service.agent_service import queries
-from armsight.service.agent_service.clocked_agent import Clock, ClockedAgent, StationLike
-from armsight.service.agent_service.encoders import Encoders, in_joint_order
+from armsight.service.agent_service.clocked_agent import Clock, StationLike
+from armsight.service.agent_service.encoders import Encoders
 from armsight.service.agent_service.journal import EventStream, Journal
 from armsight.service.agent_service.live_loop import LiveLoop
 from armsight.service.agent_service.postures import Postures
+from armsight.service.agent_service.request_agent import RequestAgent
 from armsight.service.agent_service.sources import Sources
 from armsight.service.errors import Refusal
 from armsight.service.limits import MAX_CLOCK_SKEW_S, MAX_INTERPRET_STREAMS, MAX_NAMES
-from armsight.service.messages import images
 from armsight.service.messages.clock import optional_seconds, seconds
 from armsight.service.messages.events import AFTER_HEADER, LOG_ID_HEADER
-from armsight.service.messages.interpretation import decode_links, encode_contours, encode_ending, encode_interpretation
+from armsight.service.messages.interpretation import decode_links, encode_ending, encode_interpretation
 from armsight.service.messages.station import encode_scene
 from armsight.service.server import Server, Service
 from armsight.service.server.interceptor import Context
 from armsight.service.server.quota import Quota
 from armsight.service.stubs import agent_pb2 as pb
 from armsight.service.stubs.agent_pb2_grpc import add_AgentServicer_to_server
-from armsight.values import Array
+from armsight.values import Array, Interpretation
 
 
 class AgentService(Service):
@@ -58,7 +59,7 @@ class AgentService(Service):
         latency: float = 0.0,
         forecast: float | None = None,
     ) -> None:
-        self._station = station
+        self.station = station
         self._log = log
         self._source = Sources(source if isinstance(source, Mapping) else {"": source}) if source else None
         self._forecast = forecast
@@ -88,7 +89,7 @@ class AgentService(Service):
         self._staleness_task = asyncio.create_task(self._postures.watch_staleness(on_change))
         if self._source:
             self._live_loop = LiveLoop(
-                station=self._station,
+                station=self.station,
                 source=self._source,
                 journal=self._journal,
                 postures=self._postures,
@@ -114,6 +115,18 @@ class AgentService(Service):
         if seen and seen.status == "tracking" and seen.posture:
             return self._scene.arm, seen.posture.joints
         return None
+
+    def newest(self) -> Interpretation | str:
+        """Give the newest interpretation of the server's own cameras, or why there is none."""
+        if not self._source:
+            raise Refusal(grpc.StatusCode.FAILED_PRECONDITION, self._postures.problem)
+        return self._postures.current or self._postures.problem
+
+    @asynccontextmanager
+    async def interpreter(self) -> AsyncIterator[Callable[[pb.InterpretRequest], Awaitable[Interpretation]]]:
+        """Lend an agent for a client's own frames. It counts as one of the Interpret streams."""
+        with self._interpret_streams.place():
+            yield partial(self._in_worker, RequestAgent(self.station).interpret)
 
     async def GetStation(self, request: pb.GetStationRequest, context: Context) -> bytes:
         """Give the arm, the cameras, the predicates and the map."""
@@ -151,14 +164,12 @@ class AgentService(Service):
     async def Interpret(self, requests: AsyncIterator[pb.InterpretRequest], context: Context) -> AsyncIterator[Any]:
         """Interpret a client's own frames, with an agent of its own."""
         with self._interpret_streams.place():
-            agent = None
+            agent = RequestAgent(self.station)
             async for request in requests:
-                forecast = optional_seconds(request, "forecast")
-                agent = agent or await self._in_worker(ClockedAgent, self._station, None, forecast)
                 if request.finish:
                     yield encode_ending(await self._in_worker(agent.finish))
                     return
-                yield await self._in_worker(self._interpret, agent, request)
+                yield await self._in_worker(agent.reply, request)
 
     async def Describe(self, requests: AsyncIterator[pb.DescribeRequest], context: Context) -> AsyncIterator[Any]:
         """Interpret a client's own 2D links, with the ARSOM alone."""
@@ -166,7 +177,7 @@ class AgentService(Service):
             agent = None
             clock = Clock()
             async for request in requests:
-                agent = agent or self._station.link_agent(forecast=optional_seconds(request, "forecast"))
+                agent = agent or self.station.link_agent(forecast=optional_seconds(request, "forecast"))
                 if request.finish:
                     yield encode_ending(clock.ended(agent.finish()))
                     return
@@ -204,23 +215,6 @@ class AgentService(Service):
 
     def _in_worker(self, work: Callable[..., Any], *arguments: Any) -> asyncio.Future[Any]:
         return asyncio.get_running_loop().run_in_executor(self._interpreter, work, *arguments)
-
-    def _interpret(self, agent: ClockedAgent, request: pb.InterpretRequest) -> Any:
-        cameras = self._scene.cameras
-        name = request.camera if len(cameras) > 1 else ""
-        if name not in cameras:
-            raise no_such_camera(name, list(cameras))
-        image = images.fit(images.decode_frame(request), cameras[name])
-        encoders = None
-        if request.encoders:
-            encoders = in_joint_order(request.encoders, self._scene.arm, self._station.reading)
-        seen = agent.interpret(image, seconds(request.time), encoders, camera=name)
-        reply = encode_interpretation(seen, self._scene.arm)
-        if seen.time == round(seconds(request.time), 6):  # Otherwise another camera has sent a later frame.
-            reply.frame_time.CopyFrom(request.time)
-        if request.include_contours:
-            reply.contours.extend(encode_contours(seen))
-        return reply
 
 
 def _reading_time(request: pb.ReportJointsRequest, is_first: bool) -> float:
