@@ -6,13 +6,17 @@ then a and b. An *input* is a window's features and then the moments of its last
 error follows. The unit with the least *mismatch* wins: the distance from its prototype plus the error of its filter.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from armsight.description.competition import responses
+from armsight.description.decoder import sticky_transitions
 from armsight.description.features import SAMPLES_A_TICK, FeatureExtractor
+from armsight.description.forecaster import Forecaster
+from armsight.description.link_arsom import PathUnits
 from armsight.description.signals import JOINTS, SignalScaler
 from armsight.values import UNKNOWN, Array
 
@@ -25,8 +29,8 @@ AR_WEIGHT = 0.05
 """What the filter's error counts for beside the prototype. Alone, it tells movements apart poorly."""
 TEMPERATURE = 0.02
 """A unit whose mismatch exceeds the winner's by this much responds 1/e times as strongly."""
-_LEAST_LOG_RESPONSE = -30
-"""It keeps responses clear of denormal numbers, which are slow."""
+ROUTINE_SHARE = 0.5
+"""This share of the switches between labels follows the taught order. The rest may lead anywhere."""
 _RESTING_POWER = 1e-3
 """Steps whose squares sum to less than this are mostly noise, and are not magnified."""
 _NOVELTY_POWER = 4
@@ -63,13 +67,6 @@ def mismatches(inputs: Array, weights: Array) -> Array:
     return total
 
 
-def responses(mismatch: Array) -> Array:
-    """Share each input among the units by a softmax: most goes to the winner, and the rest to those that nearly won."""
-    logits = (mismatch.min(axis=-1, keepdims=True) - mismatch) / TEMPERATURE
-    weights = np.exp(np.maximum(logits, _LEAST_LOG_RESPONSE))
-    return weights / weights.sum(axis=-1, keepdims=True)
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Arsom:
     """A trained map, which `train_arsom` makes and a `Describer` runs. Units are counted row by row."""
@@ -91,6 +88,20 @@ class Arsom:
     """The root of the winners' mean mismatch, after each epoch."""
     roughness: float = 0.0
     """The share of a prediction's variance that comes from jerks which do not carry on."""
+    successors: Array | None = None
+    """The probability that each of `labels` comes next, shaped (units, labels). Older stations lack it and the rest."""
+    forecaster: Forecaster | None = None
+    path_units: PathUnits | None = None
+
+    @property
+    def can_forecast(self) -> bool:
+        """Whether it forecasts, and scores novelty. One that an older Armsight taught does not."""
+        return self.forecaster is not None
+
+    @property
+    def can_read_links(self) -> bool:
+        """Whether it lifts 2D links to postures. One that an older Armsight taught does not."""
+        return self.path_units is not None
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -98,18 +109,26 @@ class Arsom:
         return (*self.predicates, UNKNOWN)
 
     @cached_property
+    def transitions(self) -> Array:
+        """The probability of each label (a column) in the tick after each (a row)."""
+        switches = np.full((len(self.labels),) * 2, 1 / len(self.labels))
+        if self.successors is not None:
+            counts = self.unit_label_probabilities.T @ self.successors + 1e-9
+            switches += ROUTINE_SHARE * (counts / counts.sum(axis=1, keepdims=True) - switches)
+        return sticky_transitions(switches)
+
+    @cached_property
     def unit_predicates(self) -> tuple[str, ...]:
         """The most probable label of each unit."""
         return tuple(self.labels[index] for index in self.unit_label_probabilities.argmax(axis=1))
 
-    def classify(self, window: Array) -> tuple[int, Array]:
-        """Find the winning unit for a window, shaped (samples, signals), and the probability of each of `labels`."""
-        mismatch = mismatches(map_inputs(self.features, window[None]), self.weights)[0]
-        winner = int(mismatch.argmin())
-        known = 1 / (1 + (mismatch[winner] / self.novelty_threshold) ** _NOVELTY_POWER)
-        probabilities = known * responses(mismatch) @ self.unit_label_probabilities
-        probabilities[-1] += 1 - known
-        return winner, probabilities
+    def classify(self, windows: Array) -> tuple[Array, Array]:
+        """Find the winner for each window (windows, samples, signals), and the probability of each of `labels`."""
+        mismatch = mismatches(map_inputs(self.features, windows), self.weights)
+        known = 1 / (1 + (mismatch.min(axis=1) / self.novelty_threshold) ** _NOVELTY_POWER)
+        probabilities = known[:, None] * responses(mismatch, TEMPERATURE) @ self.unit_label_probabilities
+        probabilities[:, -1] += 1 - known
+        return mismatch.argmin(axis=1), probabilities
 
     def to_dict(self) -> dict[str, Any]:
         """Convert to plain values and arrays. The keys are part of a station's file format."""
@@ -130,6 +149,9 @@ class Arsom:
             "familiar": self.novelty_threshold,
             "training_errors": self.training_errors,
             "roughness": self.roughness,
+            "successors": self.successors,
+            "forecaster": self.forecaster and asdict(self.forecaster),
+            "path_units": self.path_units and asdict(self.path_units),
         }
 
     @classmethod
@@ -154,4 +176,7 @@ class Arsom:
             novelty_threshold=stored["familiar"],
             training_errors=tuple(stored["training_errors"]),
             roughness=stored["roughness"],
+            successors=stored.get("successors"),
+            forecaster=Forecaster(**stored["forecaster"]) if stored.get("forecaster") else None,
+            path_units=PathUnits(**stored["path_units"]) if stored.get("path_units") else None,
         )

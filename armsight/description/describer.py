@@ -1,24 +1,17 @@
 """Run an ARSOM on a stream of postures, which gives predicates, movements and the next posture."""
 
-from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 
 from armsight.description.arsom import Arsom
-from armsight.description.decoder import StickyDecoder
-from armsight.description.features import OFFSETS_S, TICK_S
-from armsight.description.predictor import Predictor
+from armsight.description.features import TICK_S
+from armsight.description.forecaster import HORIZONS_S
 from armsight.description.timeline import MovementTimeline
-from armsight.errors import ArmsightError
+from armsight.description.track import LONGEST_GAP_S, PostureTrack
+from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
-from armsight.geometry.joint_series import resample
-from armsight.values import UNKNOWN, Array, Movement, Posture
-
-LONGEST_GAP_S = 1.05
-"""A track goes on after a gap up to this long, which allows one frame a second. After a longer one, it starts anew."""
-_ROUNDING_S = 1e-4
-"""A window that ends this little after a frame is complete with that frame."""
+from armsight.values import UNKNOWN, Forecast, Movement, Posture
 
 
 class Description(NamedTuple):
@@ -37,13 +30,15 @@ class Describer:
     Args:
         arsom: The map, from `train_arsom` or from a station.
         arm: The arm that the map was trained for.
+        hindsight: Whether to name movements only when a track has ended, from the whole of it.
     """
 
-    def __init__(self, arsom: Arsom, arm: Arm) -> None:
+    def __init__(self, arsom: Arsom, arm: Arm, *, hindsight: bool = False) -> None:
+        self._hindsight = hindsight
         self.arsom = arsom
         self.arm = arm
         self._timeline = MovementTimeline(0.0)
-        self._track: _Track | None = None
+        self._track: PostureTrack | None = None
         self._time: float | None = None
         self._frame_s = TICK_S
 
@@ -54,7 +49,37 @@ class Describer:
         """
         if self._track is None or not self._track.lasts_until(time):
             return None
-        return self._track.predictor.predict(time, self._track.unit)
+        return self._track.predict(time)
+
+    def check_forecast(self, seconds: float) -> None:
+        """Refuse a forecast that cannot be made.
+
+        Raises:
+            ArmsightError: It is too far ahead, or an older Armsight trained the map.
+        """
+        if not 0 < seconds <= HORIZONS_S[-1]:
+            raise ArmsightError(
+                f"A forecast cannot look {seconds:g} s ahead. Give {option('forecast')} above 0 and up to "
+                f"{HORIZONS_S[-1]:g} s."
+            )
+        if not self.arsom.can_forecast:
+            raise ArmsightError(
+                "An older Armsight taught this station, so it cannot forecast. "
+                f"Teach it again, or leave out {option('forecast')}."
+            )
+
+    def forecast(self, seconds: float) -> Forecast | None:
+        """Forecast the posture so many seconds after the last frame, and the next movement.
+
+        It is None if that frame had no posture, or if the arm has only just been found.
+
+        Raises:
+            ArmsightError: See `check_forecast`.
+        """
+        self.check_forecast(seconds)
+        if self._track is None or self._track.predictor.time != self._time:
+            return None
+        return self._track.forecast(seconds)
 
     def observe(self, time: float, posture: Posture | None, grip_doubt: float = 0.0) -> Description:
         """Take the next frame's posture.
@@ -64,7 +89,8 @@ class Describer:
         Args:
             time: The frame's time, in seconds.
             posture: The posture, or None if the arm is lost.
-            grip_doubt: The gripper's joint counts as moving only when it moves by more than this.
+            grip_doubt: The gripper's joint counts as moving only when it moves by more than this. It is infinite if
+                the opening is not seen. What the hand turns out to have done meanwhile is no movement.
 
         Raises:
             ArmsightError: The time is earlier than the last.
@@ -79,7 +105,8 @@ class Describer:
         timeline.note_frame(time, is_lost=not is_seen)
         if self._track is None:
             timeline.settle(time, UNKNOWN, 0.0)
-            self._track = _Track(self.arsom, self.arm, timeline, time, posture) if posture else None
+            if posture:
+                self._track = PostureTrack(self.arsom, self.arm, timeline, time, posture, grip_doubt, self._hindsight)
         else:
             self._track.advance(time, posture, grip_doubt)
         predicate, confidence, unit = self._track.guess() if self._track and is_seen else (UNKNOWN, 0.0, None)
@@ -105,85 +132,3 @@ class Describer:
         elif time > self._time:
             self._frame_s = min(time - self._time, LONGEST_GAP_S)
         self._time = time
-
-
-class _Track:
-    """The postures since the arm was found. Tick k lasts from `start + k * TICK_S` until the next."""
-
-    def __init__(self, arsom: Arsom, arm: Arm, timeline: MovementTimeline, time: float, posture: Posture) -> None:
-        self._arsom = arsom
-        self._arm = arm
-        self._timeline = timeline
-        self._start = time
-        self.predictor = Predictor(arsom, arm, time, posture)
-        self._decoder = StickyDecoder(len(arsom.labels))
-        self._joints = posture.joints
-        self._times = deque([time])
-        self._signals = deque([arsom.scaler.signals(arm, posture.joints)])
-        self._classified_ticks = 0
-        self._decided_ticks = 0
-        self.frame_s = TICK_S
-        self.unit, self._probabilities = self._classify(time)
-
-    def lasts_until(self, time: float) -> bool:
-        """Whether a posture at this time would still belong to the track."""
-        return time - self.predictor.time <= LONGEST_GAP_S
-
-    def guess(self) -> tuple[str, float, int]:
-        """Return the most probable label so far, its probability, and the winning unit."""
-        probabilities = self._decoder.belief if self._classified_ticks else self._probabilities
-        return self._arsom.labels[probabilities.argmax()], float(probabilities.max()), self.unit
-
-    def advance(self, time: float, posture: Posture | None, grip_doubt: float) -> None:
-        """Take a frame, and classify each window that it completes."""
-        if posture is not None:
-            self._add(time, posture, grip_doubt)
-        while self._next_middle + OFFSETS_S[-1] <= time + _ROUNDING_S:
-            self._tick(np.inf)
-        while len(self._times) > 1 and self._times[1] < self._next_middle + OFFSETS_S[0]:
-            self._times.popleft()
-            self._signals.popleft()
-
-    def flush(self, end: float) -> None:
-        """Decide all ticks up to the track's end."""
-        while self._decided_until < end:
-            self._tick(end)
-
-    @property
-    def _next_middle(self) -> float:
-        return self._start + (self._classified_ticks + 0.5) * TICK_S
-
-    @property
-    def _decided_until(self) -> float:
-        return self._start + self._decided_ticks * TICK_S
-
-    def _add(self, time: float, posture: Posture, grip_doubt: float) -> None:
-        if time > self.predictor.time:
-            self.frame_s = time - self.predictor.time
-        else:
-            self._times.pop()
-            self._signals.pop()
-        joints = self.predictor.correct(time, self.unit, posture)
-        if grip_doubt:
-            gripper = self._arm.gripper
-            seen = joints[gripper]
-            joints[gripper] = np.clip(self._joints[gripper], seen - grip_doubt, seen + grip_doubt)
-        self._joints = joints
-        self._times.append(time)
-        self._signals.append(self._arsom.scaler.signals(self._arm, joints))
-
-    def _classify(self, middle: float) -> tuple[int, Array]:
-        window = resample(np.array(self._times), np.array(self._signals), middle + OFFSETS_S)
-        return self._arsom.classify(window)
-
-    def _tick(self, end: float) -> None:
-        """Classify the next window. Beyond the last posture there is no evidence for any label."""
-        is_seen = self._next_middle <= self.predictor.time
-        if is_seen:
-            self.unit, self._probabilities = self._classify(self._next_middle)
-        decision = self._decoder.push(self._probabilities if is_seen else None)
-        self._classified_ticks += 1
-        if decision is not None:
-            label, confidence = decision
-            self._decided_ticks += 1
-            self._timeline.settle(min(self._decided_until, end), self._arsom.labels[label], confidence)

@@ -42,7 +42,7 @@ _LEAST_SLOW_SPEED = 0.01
 """The tracker's noise on a resting arm stays below this."""
 _BRIEF_SLOW_FACTOR = 1.5
 """The brief rate is noisier, so more of it counts as rest."""
-_SLOW_GRIP = 0.5
+SLOW_GRIP = 0.5
 """The slow speed of the hand, in closures a second."""
 _SLOW_TURN = 0.3
 """The slow speed of a joint, in radians a second."""
@@ -120,16 +120,16 @@ class FeatureExtractor:
     def extract(self, windows: Array) -> Array:
         """Compute the features, shaped (windows, features)."""
         mean, rate, brief_rate = (_FILTERS @ windows).swapaxes(0, 1)
-        direction = _soft_direction(rate[:, TOOL], self.slow_speed)
-        brief_direction = _soft_direction(brief_rate[:, TOOL], _BRIEF_SLOW_FACTOR * self.slow_speed)
+        direction = soft_direction(rate[:, TOOL], self.slow_speed)
+        brief_direction = soft_direction(brief_rate[:, TOOL], _BRIEF_SLOW_FACTOR * self.slow_speed)
         closure = np.tanh(mean[:, CLOSURE, None] / _HALF_CLOSED - 1)
-        grip = _soft_direction(rate[:, CLOSURE, None], _SLOW_GRIP)
+        grip = soft_direction(rate[:, CLOSURE, None], SLOW_GRIP)
         idle_hand = 1 - grip**2 / 2  # While the fingers move, the rest counts for less.
         exertions = self._exertions(windows, _length(rate[:, TOOL]))
         excess = (exertions / self.limits).max(axis=1, keepdims=True) ** _EXCESS_POWER
         columns = [
-            idle_hand * _vertical_and_horizontal(direction),
-            idle_hand * _BRIEF_WEIGHT * _vertical_and_horizontal(brief_direction),
+            idle_hand * vertical_and_horizontal(direction),
+            idle_hand * _BRIEF_WEIGHT * vertical_and_horizontal(brief_direction),
             idle_hand * _CLOSURE_WEIGHT * closure,
             _GRIP_WEIGHT * grip,
             _EXCESS_WEIGHT * excess / (1 + excess),
@@ -148,7 +148,7 @@ class FeatureExtractor:
             case "heading":
                 return heading
             case "reach":
-                out_x, out_y = _soft_direction(mean[:, :HEIGHT], _NEAR_AXIS).T
+                out_x, out_y = soft_direction(mean[:, :HEIGHT], _NEAR_AXIS).T
                 along_x, along_y = heading.T
                 outward = out_x * along_x + out_y * along_y
                 around = out_x * along_y - out_y * along_x
@@ -158,7 +158,7 @@ class FeatureExtractor:
             case "pace":
                 return np.log1p(_length(rate[:, TOOL]) / self.slow_speed)
             case _:
-                return _soft_direction(rate[:, JOINTS][:, self.chain], _SLOW_TURN)
+                return soft_direction(rate[:, JOINTS][:, self.chain], _SLOW_TURN)
 
     def _exertions(self, windows: Array, speed: Array) -> Array:
         """Shaped (windows, 3 + chain). A joint twists by as much as it turns while the tool stays in place."""
@@ -176,10 +176,11 @@ def _length(vectors: Array) -> Array:
     return np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
 
 
-def _soft_direction(vectors: Array, small: float) -> Array:
+def soft_direction(vectors: Array, small: float) -> Array:
     """Unit vectors, which shrink to zero where the vectors are shorter than `small`."""
     return vectors / np.hypot(_length(vectors), small)
 
 
-def _vertical_and_horizontal(direction: Array) -> Array:
-    return np.concatenate([direction[:, HEIGHT:], _length(direction[:, :HEIGHT])], axis=1)
+def vertical_and_horizontal(direction: Array) -> Array:
+    """Split directions into their upward part and the length of the rest."""
+    return np.concatenate([direction[..., HEIGHT:], _length(direction[..., :HEIGHT])], axis=-1)

@@ -16,6 +16,9 @@ class MovementTimeline:
         self.settled_until = start
         self._open: Movement | None = None
         self._confidence_integral = 0.0
+        self._novelty_integral = 0.0
+        self._scored_s = 0.0
+        """For how much of the open movement the novelty is known."""
         self._updates: list[Movement] = []
         self._is_lost = False
         """Whether the arm is lost at `settled_until`."""
@@ -27,21 +30,25 @@ class MovementTimeline:
         if is_lost != was_lost:
             self._later_changes.append((time, is_lost))
 
-    def settle(self, until: float, predicate: str, confidence: float) -> None:
+    def settle(self, until: float, predicate: str, confidence: float, novelty: float | None = None) -> None:
         """Give this predicate to the time from `settled_until` up to `until`, except where the arm was lost."""
         while self._later_changes and self._later_changes[0][0] < until:
             time, is_lost = self._later_changes.popleft()
-            self._extend(time, predicate, confidence)
+            self._extend(time, predicate, confidence, novelty)
             self._is_lost = is_lost
-        self._extend(until, predicate, confidence)
+        self._extend(until, predicate, confidence, novelty)
 
     def close(self) -> None:
-        """End the open movement, with its mean confidence."""
+        """End the open movement, with its mean confidence and novelty."""
         if self._open is not None:
-            confidence = min(1.0, self._confidence_integral / (self.settled_until - self._open.start))
-            self._updates.append(replace(self._open, end=self.settled_until, confidence=confidence))
+            seconds = self.settled_until - self._open.start
+            confidence = min(1.0, self._confidence_integral / seconds)
+            novelty = self._novelty_integral / self._scored_s if self._scored_s else None
+            self._updates.append(replace(self._open, end=self.settled_until, confidence=confidence, novelty=novelty))
         self._open = None
         self._confidence_integral = 0.0
+        self._novelty_integral = 0.0
+        self._scored_s = 0.0
 
     def take_updates(self) -> tuple[Movement, ...]:
         """Return the movements that have begun or ended since the last call."""
@@ -49,15 +56,19 @@ class MovementTimeline:
         self._updates.clear()
         return updates
 
-    def _extend(self, until: float, predicate: str, confidence: float) -> None:
+    def _extend(self, until: float, predicate: str, confidence: float, novelty: float | None) -> None:
         if until <= self.settled_until + _SHORTEST_SPAN_S:
             return
         if self._is_lost:
             predicate = UNKNOWN
             confidence = 0.0
+            novelty = None
         if self._open is None or self._open.predicate != predicate:
             self.close()
-            self._open = Movement(predicate, self.settled_until, None, confidence)
+            self._open = Movement(predicate, self.settled_until, None, confidence, novelty)
             self._updates.append(self._open)
         self._confidence_integral += confidence * (until - self.settled_until)
+        if novelty is not None:
+            self._novelty_integral += novelty * (until - self.settled_until)
+            self._scored_s += until - self.settled_until
         self.settled_until = until

@@ -4,13 +4,15 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from armsight.description.decoder import LAG_TICKS, StickyDecoder
+from armsight.description.decoder import LAG_TICKS, StickyDecoder, sticky_transitions
+
+TRANSITIONS = sticky_transitions(np.full((3, 3), 1 / 3))
 
 
 def decode(words):
-    decoder = StickyDecoder(3)
-    decisions = map(decoder.push, [*np.eye(3)[words], *[None] * LAG_TICKS])
-    return [decision[0] for decision in decisions if decision]
+    decoder = StickyDecoder(TRANSITIONS)
+    decisions = [decision for probabilities in np.eye(3)[words] for decision in decoder.push(probabilities)]
+    return [label for label, _ in decisions + decoder.finish()]
 
 
 def test_a_blip_is_dropped_and_a_true_change_keeps_its_place():

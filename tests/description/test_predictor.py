@@ -142,7 +142,7 @@ def test_the_winners_filters_predict_unseen_steps_better_than_constant_velocity(
     times = np.arange(0, 24, SAMPLE_S)
     signals = arsom.scaler.signals(spider(), programme(7, 24).joints(times))
     ends = np.arange(WINDOW_SAMPLES, len(times) - SAMPLES_A_TICK)
-    winners = [arsom.classify(signals[end + 1 - WINDOW_SAMPLES : end + 1])[0] for end in ends]
+    winners = arsom.classify(signals[ends[:, None] + np.arange(1 - WINDOW_SAMPLES, 1)])[0]
     ticks = ends[:, None] + SAMPLES_A_TICK * np.arange(-2, 2)
     steps = np.diff(signals[ticks, JOINTS], axis=1).swapaxes(1, 2)
     past = steps[..., :2]

@@ -5,18 +5,21 @@ The map organises itself on those without labels (`som`). The labels then vote f
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from armsight.description.arsom import MOMENTS, Arsom, map_inputs, mismatches, responses, step_moments
-from armsight.description.features import FeatureExtractor
+from armsight.description.arsom import MOMENTS, TEMPERATURE, Arsom, map_inputs, mismatches, step_moments
+from armsight.description.competition import responses
+from armsight.description.features import SAMPLE_S, FeatureExtractor
 from armsight.description.signals import JOINTS, SignalScaler
 from armsight.description.training.aspects import with_needed_aspects
 from armsight.description.training.augmentation import augment
+from armsight.description.training.forecaster import train_forecaster
+from armsight.description.training.path_units import train_path_units
 from armsight.description.training.roughness import with_fitted_roughness
 from armsight.description.training.sequences import UNLABELLED, resample_logs, split_log, tracking_errors
-from armsight.description.training.som import AutoregressiveMap
+from armsight.description.training.som import EPOCHS, AutoregressiveMap
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.values import DEFAULT_PREDICATES, UNKNOWN, Array, Movement, Progress, no_progress
@@ -24,7 +27,6 @@ from armsight.values import DEFAULT_PREDICATES, UNKNOWN, Array, Movement, Progre
 SHAPE = (20, 20)
 WINDOWS = 16_000
 """Forty for each unit."""
-EPOCHS = 20
 MAX_PREDICATES = 64
 """With more, a predicate would have too few units for the ways in which it can look."""
 
@@ -35,6 +37,10 @@ _LEAST_NOVELTY_THRESHOLD = 0.3
 """It keeps a map that was taught very little from calling each small variation novel."""
 _UNKNOWN_VOTES = 0.05
 """A unit is named Unknown if its windows are labelled less than this share as often as windows are on the whole."""
+_LASTING_S = 0.4
+"""A briefer movement is never reported, so it is no successor."""
+_SURPRISE_SHARE = 0.2
+"""Any movement may come next. So much of the vote goes by how common each is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +79,8 @@ def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Pro
     scaler = SignalScaler.from_log(arm, np.concatenate([log.joints for log in logs]))
     has_labels = any(shown.labels is not None for shown in demonstrations)
     sequence = resample_logs(arm, scaler, logs, has_labels)
-    examples = augment(sequence, _all_tracking_errors(arm, scaler, demonstrations), WINDOWS, np.random.default_rng(0))
+    errors = _all_tracking_errors(arm, scaler, demonstrations)
+    examples = augment(sequence, errors, WINDOWS, np.random.default_rng(0))
     predicates = _vocabulary(examples.labels)
 
     features = FeatureExtractor.fit(examples.windows, np.array(arm.chain_joints))
@@ -85,7 +92,8 @@ def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Pro
     som, training_errors = _organise(inputs, steps, progress)
     winners, winning_mismatches = som.winner(inputs)
     usual_mismatch = float(np.percentile(winning_mismatches, _NOVELTY_PERCENTILE))
-    unit_responses = responses(mismatches(inputs, som.weights))
+    unit_responses = responses(mismatches(inputs, som.weights), TEMPERATURE)
+    next_labels = np.where(examples.is_strong, UNLABELLED, _next_labels(sequence.labels)[examples.rows])
     arsom = Arsom(
         shape=SHAPE,
         scaler=scaler,
@@ -96,8 +104,13 @@ def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Pro
         unit_label_probabilities=_vote(unit_responses, examples.labels[is_usual], predicates),
         novelty_threshold=max(_LEAST_NOVELTY_THRESHOLD, _NOVELTY_MARGIN * usual_mismatch),
         training_errors=training_errors,
+        successors=_successors(som, winners, next_labels[is_usual], predicates),
     )
-    return with_fitted_roughness(arsom, arm, logs)
+    return replace(
+        with_fitted_roughness(arsom, arm, logs),
+        forecaster=train_forecaster(sequence, errors, features),
+        path_units=train_path_units(arm, scaler, sequence),
+    )
 
 
 def _all_tracking_errors(arm: Arm, scaler: SignalScaler, demonstrations: Sequence[Demonstration]) -> Array:
@@ -142,8 +155,28 @@ def _vocabulary(labels: Array) -> tuple[str, ...]:
 
 def _vote(unit_responses: Array, labels: Array, predicates: tuple[str, ...]) -> Array:
     """Each unit's label probabilities, from the windows that excite it. Rare labels count for more."""
-    one_hot = (labels[:, None] == np.array([*predicates, UNKNOWN], object)).astype(float)
+    one_hot = _one_hot(labels, predicates)
     counts = one_hot.sum(axis=0).clip(1)
     votes = unit_responses.T @ one_hot * (counts.max() / counts) ** 0.5
     votes[:, -1] += 1e-9 + _UNKNOWN_VOTES * unit_responses.sum(axis=0) * one_hot.sum() / len(one_hot)
     return votes / votes.sum(axis=1, keepdims=True)
+
+
+def _next_labels(labels: Array) -> Array:
+    """For each row, the next label that differs from its own. Labels that last only a moment are passed over."""
+    starts = np.flatnonzero(np.append(True, labels[1:] != labels[:-1]))
+    is_lasting = np.diff(starts, append=len(labels)) * SAMPLE_S >= _LASTING_S
+    starts = starts[is_lasting & (labels[starts] != UNLABELLED)]
+    starts = starts[labels[starts] != np.append(UNLABELLED, labels[starts])[:-1]]
+    return np.append(labels[starts], UNLABELLED)[np.searchsorted(starts, np.arange(len(labels)), side="right")]
+
+
+def _successors(som: AutoregressiveMap, winners: Array, next_labels: Array, predicates: tuple[str, ...]) -> Array:
+    """Each unit's probabilities of the next label, from the windows that it and its neighbours won."""
+    one_hot = _one_hot(next_labels, predicates)
+    votes = som.pool(one_hot, winners) + _SURPRISE_SHARE * (one_hot.mean(axis=0) + 1e-9)
+    return votes / votes.sum(axis=1, keepdims=True)
+
+
+def _one_hot(labels: Array, predicates: tuple[str, ...]) -> Array:
+    return (labels[:, None] == np.array([*predicates, UNKNOWN], object)).astype(float)

@@ -61,13 +61,15 @@ class TrainingWindows(NamedTuple):
     labels: Array
     steps: Array
     """The joints' last two steps in each window and the one that follows it, without noise: (windows, 3, joints)."""
+    is_strong: Array
+    """Marks the windows that were varied strongly."""
     follows_rule: bool
     """Whether the labels are the default predicates, in their usual sense."""
 
 
 def augment(sequence: SignalSequence, errors: Array, count: int, random: np.random.Generator) -> TrainingWindows:
     """Draw `count` varied windows. `errors` are the tracker's own, shaped (rows, signals), and may have no rows."""
-    rows = _draw_rows(sequence, count, random)
+    rows = draw_rows(sequence, count, random)
     labels = sequence.labels[rows]
     follows_rule = _follows_default_rule(sequence, rows[labels != UNLABELLED])
     is_strong = random.random(count) < STRONG_SHARE * follows_rule
@@ -84,11 +86,12 @@ def augment(sequence: SignalSequence, errors: Array, count: int, random: np.rand
     labels[is_strong] = new_labels
 
     steps = np.diff(windows(sequence.signals[:, JOINTS], rows, speeds, _STEP_BOUNDS_S), axis=1)
-    return TrainingWindows(rows, varied + _noise(errors, varied.shape, random), labels, steps, follows_rule)
+    varied += tracker_noise(errors, varied.shape, random)
+    return TrainingWindows(rows, varied, labels, steps, is_strong, follows_rule)
 
 
-def _draw_rows(sequence: SignalSequence, count: int, random: np.random.Generator) -> Array:
-    """The rarer of waiting, moving and gripping are drawn more often, so that long waits crowd nothing out."""
+def draw_rows(sequence: SignalSequence, count: int, random: np.random.Generator) -> Array:
+    """Draw logged rows. The rarer of waiting, moving and gripping come more often, lest long waits crowd them out."""
     rows = sequence.logged_rows
     change = np.abs(sequence.signals[rows + _ACTIVITY_ROWS] - sequence.signals[rows - _ACTIVITY_ROWS])
     is_gripping = change[:, CLOSURE] > _GRIPPING_CHANGE
@@ -118,14 +121,14 @@ def _tilt_and_idle(varied: Array, random: np.random.Generator) -> Array:
     return varied
 
 
-def _noise(errors: Array, shape: tuple[int, ...], random: np.random.Generator) -> Array:
-    """A little jitter and drift, and stretches of the tracker's own errors."""
+def tracker_noise(errors: Array, shape: tuple[int, ...], random: np.random.Generator, jitter_share: float = 1) -> Array:
+    """Draw noise for windows: a little jitter and drift, and stretches of the tracker's own errors."""
     count, _, columns = shape
     stds = np.full(columns, _JOINT_NOISE, np.float32)
     stds[TOOL] = _TOOL_NOISE
     stds[CLOSURE] = _CLOSURE_NOISE
     jitter, drift = random.standard_normal((2, *shape), np.float32)
-    noise = stds * (jitter + _DRIFT_SHARE * drift.cumsum(axis=1))
+    noise = jitter_share * stds * (jitter + _DRIFT_SHARE * drift.cumsum(axis=1))
     if len(errors):
         noise += windows(errors, random.integers(len(errors), size=count))
     factors = random.choice((-1, 1), count) * random.uniform(*NOISE_FACTORS, count)

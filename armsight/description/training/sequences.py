@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from armsight.description.describer import LONGEST_GAP_S
 from armsight.description.features import OFFSETS_S, SAMPLE_S
 from armsight.description.signals import JOINTS, SignalScaler
+from armsight.description.track import LONGEST_GAP_S
 from armsight.description.training.default_labels import default_predicates
 from armsight.geometry.arm import Arm
 from armsight.geometry.joint_series import resample, unwrap_joints

@@ -1,0 +1,188 @@
+"""One unbroken track of postures: its recent signals, its ticks and their labels, and its prediction."""
+
+from collections import deque
+
+import numpy as np
+
+from armsight.description.arsom import Arsom
+from armsight.description.decoder import HindsightDecoder, StickyDecoder
+from armsight.description.features import OFFSETS_S, SAMPLES_A_TICK, TICK_S
+from armsight.description.forecaster import HISTORY_S
+from armsight.description.predictor import Predictor
+from armsight.description.signals import CLOSURE, JOINTS
+from armsight.description.timeline import MovementTimeline
+from armsight.geometry.arm import Arm
+from armsight.geometry.joint_series import resample
+from armsight.values import Array, Forecast, Posture
+
+LONGEST_GAP_S = 1.05
+"""A track goes on after a gap up to this long, which allows one frame a second. After a longer one, it starts anew."""
+UNSEEN_S = 0.3
+"""What the hand did while it was out of sight for longer than this is no movement."""
+FORGOTTEN_S = 1.0
+"""A hand that has been out of sight for this long may be open or closed."""
+_CLOSURES = np.array([0.0, 0.7])
+"""Those of an open hand and of one that holds something."""
+_FIRST_FORECAST_S = 0.2
+"""A younger track has not shown how the arm moves."""
+_ROUNDING_S = 1e-4
+"""A window that ends this little after a frame is complete with that frame."""
+
+
+class PostureTrack:
+    """The postures since the arm was found. Tick k lasts from `start + k * TICK_S` until the next."""
+
+    def __init__(
+        self,
+        arsom: Arsom,
+        arm: Arm,
+        timeline: MovementTimeline,
+        time: float,
+        posture: Posture,
+        grip_doubt: float,
+        hindsight: bool,
+    ) -> None:
+        self._arsom = arsom
+        self._arm = arm
+        self._timeline = timeline
+        self._start = time
+        self.predictor = Predictor(arsom, arm, time, posture)
+        self._decoder = (HindsightDecoder if hindsight else StickyDecoder)(arsom.transitions)
+        self._posture = posture
+        self._joints = posture.joints
+        self._times = deque([time])
+        self._signals = deque([arsom.scaler.signals(arm, posture.joints)])
+        self._hand_seen = time if np.isfinite(grip_doubt) else -np.inf
+        self._was_lost = False
+        self._novelties: deque[float | None] = deque()
+        """Those of the ticks that are not decided yet."""
+        self._classified_ticks = 0
+        self._decided_ticks = 0
+        self.frame_s = TICK_S
+        self.unit, self._probabilities, self._novelty = self._classify(time)
+
+    def lasts_until(self, time: float) -> bool:
+        """Whether a posture at this time would still belong to the track."""
+        return time - self.predictor.time <= LONGEST_GAP_S
+
+    def guess(self) -> tuple[str, float, int]:
+        """Return the most probable label so far, its probability, and the winning unit."""
+        probabilities = self._decoder.belief if self._classified_ticks else self._probabilities
+        return self._arsom.labels[probabilities.argmax()], float(probabilities.max()), self.unit
+
+    def predict(self, time: float) -> Posture:
+        """Predict the posture at a coming time. The forecast carries a lost arm, but not its hand."""
+        predicted = self.predictor.predict(time, self.unit)
+        carried = self._ahead(time - self.predictor.time) if self._was_lost else None
+        if carried is None:
+            return predicted
+        chain = self._arsom.features.chain
+        joints = predicted.joints.copy()
+        joints[chain] = carried.joints[chain]
+        return Posture(joints, predicted.covariance)
+
+    def forecast(self, seconds: float) -> Forecast | None:
+        """Forecast the posture so long after the last one, and the movement that follows the one that is guessed."""
+        posture = self._ahead(seconds)
+        if posture is None or self._arsom.successors is None:
+            return None
+        labels = self._arsom.labels
+        probabilities = self._arsom.successors[self.unit].copy()
+        probabilities[labels.index(self.guess()[0])] = 0
+        best = probabilities.argmax()
+        return Forecast(seconds, posture, labels[best], float(probabilities[best] / probabilities.sum()))
+
+    def advance(self, time: float, posture: Posture | None, grip_doubt: float) -> None:
+        """Take a frame, and classify each window that it completes."""
+        if posture is not None:
+            self._add(time, posture, grip_doubt)
+        self._was_lost = time > self.predictor.time
+        while self._next_middle + OFFSETS_S[-1] <= time + _ROUNDING_S:
+            self._tick(np.inf)
+        while len(self._times) > 1 and self._times[1] < self.predictor.time + HISTORY_S[0]:
+            self._times.popleft()
+            self._signals.popleft()
+
+    def flush(self, end: float) -> None:
+        """Decide all ticks up to the track's end."""
+        while self._start + self._classified_ticks * TICK_S < end:
+            self._tick(end)
+        self._settle(self._decoder.finish(), end)
+
+    @property
+    def _next_middle(self) -> float:
+        return self._start + (self._classified_ticks + 0.5) * TICK_S
+
+    def _add(self, time: float, posture: Posture, grip_doubt: float) -> None:
+        is_same_moment = time == self.predictor.time
+        if not is_same_moment:
+            self.frame_s = time - self.predictor.time
+        joints = self.predictor.correct(time, self.unit, posture)
+        self._posture = Posture(joints.copy(), posture.covariance)
+        if self._arm.gripper is not None:
+            joints[self._arm.gripper] = self._opening(time, joints[self._arm.gripper], grip_doubt)
+        if is_same_moment:
+            self._times.pop()
+            self._signals.pop()
+        self._joints = joints
+        self._times.append(time)
+        self._signals.append(self._arsom.scaler.signals(self._arm, joints))
+
+    def _opening(self, time: float, seen: float, doubt: float) -> float:
+        """Follow the gripper's joint as far as it surely moved. If it moved unseen, the recent signals move with it."""
+        gripper = self._arm.gripper
+        assert gripper is not None
+        last = self._joints[gripper]
+        if not np.isfinite(doubt):
+            return float(last)
+        opening = min(max(last, seen - doubt), seen + doubt)
+        was_unseen = self._was_lost or self._hand_seen < self._times[-1]
+        if was_unseen and time - self._hand_seen > UNSEEN_S:
+            for signals in self._signals:
+                signals[CLOSURE] += (opening - last) / self._arsom.scaler.closing
+                signals[JOINTS.start + gripper] += (opening - last) / self._arsom.scaler.scales[gripper]
+        self._hand_seen = time
+        return float(opening)
+
+    def _ahead(self, seconds: float) -> Posture | None:
+        forecaster = self._arsom.forecaster
+        if forecaster is None or self.predictor.time - self._start < _FIRST_FORECAST_S - _ROUNDING_S:
+            return None
+        history = self._signals_at(self.predictor.time + HISTORY_S)
+        change, covariance = forecaster.forecast(self._arsom.features, history, seconds)
+        scales = self._arsom.scaler.scales
+        now = self._posture
+        lower = np.minimum(self._arm.lower, now.joints)
+        upper = np.maximum(self._arm.upper, now.joints)
+        joints = (now.joints + change * scales).clip(lower, upper)
+        return Posture(joints, now.covariance + covariance * np.outer(scales, scales))
+
+    def _signals_at(self, times: Array) -> Array:
+        return resample(np.array(self._times), np.array(self._signals), times)
+
+    def _classify(self, middle: float) -> tuple[int, Array, float | None]:
+        """Find a window's winner, its labels' probabilities and its novelty."""
+        windows = self._signals_at(middle + OFFSETS_S)[None]
+        forecaster = self._arsom.forecaster
+        novelty = float(forecaster.novelty(windows[:, ::SAMPLES_A_TICK])[0]) if forecaster else None
+        if self._arm.gripper is not None and self.predictor.time - self._hand_seen > FORGOTTEN_S:
+            windows = windows.repeat(len(_CLOSURES), axis=0)
+            windows[..., CLOSURE] = _CLOSURES[:, None]
+        units, probabilities = self._arsom.classify(windows)
+        either = probabilities.max(axis=0)
+        return int(units[0]), either / either.sum(), novelty
+
+    def _tick(self, end: float) -> None:
+        """Classify the next window. Beyond the last posture there is no evidence for any label."""
+        is_seen = self._next_middle <= self.predictor.time
+        if is_seen:
+            self.unit, self._probabilities, self._novelty = self._classify(self._next_middle)
+        self._novelties.append(self._novelty)
+        self._classified_ticks += 1
+        self._settle(self._decoder.push(self._probabilities if is_seen else None), end)
+
+    def _settle(self, decisions: list[tuple[int, float]], end: float) -> None:
+        for label, confidence in decisions:
+            self._decided_ticks += 1
+            until = min(self._start + self._decided_ticks * TICK_S, end)
+            self._timeline.settle(until, self._arsom.labels[label], confidence, self._novelties.popleft())
