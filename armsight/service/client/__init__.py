@@ -14,7 +14,7 @@ from armsight.service.address import DEFAULT_ADDRESS
 from armsight.service.client.connection import Connection
 from armsight.service.client.joint_reporter import JointReporter
 from armsight.service.client.posture_stream import newest_readings
-from armsight.service.client.remote_agent import RemoteAgent
+from armsight.service.client.remote_agent import RemoteAgent, RemoteLinkAgent
 from armsight.service.client.servo_client import ServoClient
 from armsight.service.client.subscription import Subscription
 from armsight.service.limits import MAX_PAGE_SIZE
@@ -234,18 +234,30 @@ class Client:
         for page in self._pages(self._agent.ListFaults, request):
             yield from map(events.decode_fault_event, page.faults)
 
-    def agent(self, contours: bool = False) -> RemoteAgent:
+    def agent(self, contours: bool = False, *, forecast: float | None = None) -> RemoteAgent:
         """Start an agent of your own on the server, to interpret frames that you send it.
 
         It uses the server's station, is independent of the server's own camera, and logs nothing.
 
         Args:
             contours: Let each interpretation hold the links' outlines, in pixels.
+            forecast: How many seconds ahead each interpretation forecasts, at most 1.
 
         Returns:
             The agent. Use it in a `with` block, since a server has only eight at once.
         """
-        return RemoteAgent(self._connection.duplex(self._agent.Interpret), contours)
+        return RemoteAgent(self._connection.duplex(self._agent.Interpret), contours, forecast)
+
+    def link_agent(self, *, forecast: float | None = None) -> RemoteLinkAgent:
+        """Start an agent of your own on the server, to describe 2D links that your own tracker has found.
+
+        Args:
+            forecast: How many seconds ahead each interpretation forecasts, at most 1.
+
+        Returns:
+            The agent. Use it in a `with` block. It counts among the server's eight agents.
+        """
+        return RemoteLinkAgent(self._connection.duplex(self._agent.Describe), forecast)
 
     def joint_reporter(self) -> JointReporter:
         """Open a stream for the encoders' readings, which the server then compares with what its camera sees.
