@@ -55,11 +55,20 @@ class LandmarkNetwork(nn.Module):
 
     def forward(self, planes: Tensor) -> Tensor:
         """Return log odds at a quarter of the input's size: a plane for each landmark, and last the arm's mask."""
+        return self.head(*self.frozen(planes))
+
+    def frozen(self, planes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the head's inputs, which training leaves as they are: fine and coarse features, and the change."""
         fine = self.fine(planes[:, :3])
-        near = self.near(torch.cat([fine, self.change(planes[:, 3:])], 1))
-        middle = self.middle(torch.cat([self.coarse(fine), nn.functional.avg_pool2d(near, 2)], 1))
-        middle = self.merge(middle + _doubled(self.far(middle)))
-        return self.detail(near + _doubled(self.narrow(middle))) + _doubled(self.rough(middle))
+        return fine, self.coarse(fine), planes[:, 3:]
+
+    def head(self, fine: Tensor, coarse: Tensor, change: Tensor) -> Tensor:
+        """Turn what `frozen` gave into the log odds."""
+        near = self.near(torch.cat([fine, self.change(change)], 1))
+        middle = self.middle(torch.cat([coarse, nn.functional.avg_pool2d(near, 2)], 1))
+        middle = self.merge(middle + _doubled(self.far(middle), "nearest"))
+        detail = self.detail(near + _doubled(self.narrow(middle), "nearest"))
+        return detail + _doubled(self.rough(middle), "bilinear")
 
 
 def load_resnet(source: str) -> dict[str, Tensor]:
@@ -102,5 +111,5 @@ def _layer(inputs: int, outputs: int, size: int, stride: int = 1, dilation: int 
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
-def _doubled(planes: Tensor) -> Tensor:
-    return nn.functional.interpolate(planes, scale_factor=2, mode="bilinear")
+def _doubled(planes: Tensor, mode: str) -> Tensor:
+    return nn.functional.interpolate(planes, scale_factor=2, mode=mode)

@@ -17,6 +17,7 @@ from armsight.perception.training.scene_model import SceneModel
 from armsight.values import Array
 
 CROP = 112
+"""A crop's side, unless the whole picture is smaller."""
 _DRAWN_AT = 1.5
 """The arm is rendered this much larger and then shrunk, to smooth its edges."""
 _REAL_SHARES = (0.12, 0.4)
@@ -37,6 +38,7 @@ class Crops:
         self.arm = scene.arm
         self.camera = scene.rectifier.pinhole.resized(*detector.size)
         self.detector = detector
+        self.size = np.minimum(CROP, detector.size)
         self.samples = scene.training_samples
         self.posture_prior = PosturePrior.of(scene.arm, np.array([sample.joints for sample in self.samples]))
         self.appearances = [appearance for appearance, _ in scene.fold_models]
@@ -61,12 +63,13 @@ class Crops:
         else:
             centre = rng.choice(shown) + rng.normal(0, CROP / 8, 2)
         zoom = np.exp(rng.normal(0, _ZOOM_STD))
-        half = np.minimum(CROP / zoom, self.detector.size) / 2
+        half = np.minimum(self.size / zoom, self.detector.size) / 2
         corner = centre.clip(half, self.detector.size - half) - half
         warp = np.array([[zoom, 0, -zoom * corner[0]], [0, zoom, -zoom * corner[1]]])
         whole = self.camera
         cx, cy = warp @ (whole.cx, whole.cy, 1)
-        return warp, replace(whole, width=CROP, height=CROP, fx=zoom * whole.fx, fy=zoom * whole.fy, cx=cx, cy=cy)
+        width, height = self.size.tolist()
+        return warp, replace(whole, width=width, height=height, fx=zoom * whole.fx, fy=zoom * whole.fy, cx=cx, cy=cy)
 
     def _example(self) -> tuple[Array, Array, Array]:
         rng = self.rng
@@ -80,7 +83,7 @@ class Crops:
         warp, camera = self._choose_crop(points)
 
         def cut(image: Array) -> Array:
-            return cv2.warpAffine(image, warp, (CROP, CROP), borderMode=cv2.BORDER_REPLICATE)
+            return cv2.warpAffine(image, warp, self.size, borderMode=cv2.BORDER_REPLICATE)
 
         background = cut(self.backgrounds[self.samples[index].fold])
         if is_real:
@@ -93,7 +96,7 @@ class Crops:
         clutter(image, rng, rng.choice([0, 0, 1, 2]), CROP / 4)
         clutter(background, rng, rng.choice([0, 2, 6]), CROP / 4)
         inputs = network_input(degrade(relight(image, rng), rng), background)
-        cover = cv2.resize(cover, (CROP // STRIDE,) * 2, interpolation=cv2.INTER_AREA) / 255
+        cover = cv2.resize(cover, self.size // STRIDE, interpolation=cv2.INTER_AREA) / 255
         return inputs, (camera.project(points) + 0.5) / STRIDE - 0.5, cover
 
     def _new_posture(self, taught: Array) -> Array:
@@ -106,14 +109,14 @@ class Crops:
     def _draw(self, camera: Camera, joints: Array, scene: Array) -> tuple[Array, Array]:
         """Render the arm with a shadow over a cluttered scene. Return the picture and the arm's mask."""
         rng = self.rng
-        side = int(CROP * _DRAWN_AT)
+        width, height = (self.size * _DRAWN_AT).astype(int).tolist()
         appearance = self.appearances[rng.integers(len(self.appearances))]
         appearance = replace(
             appearance, light=appearance.light * rng.uniform(0.85, 1.15) + rng.normal(0, 0.04, LIGHT_TERMS)
         )
-        rendering = appearance.render(self.arm, camera.resized(side, side), joints)
+        rendering = appearance.render(self.arm, camera.resized(width, height), joints)
         arm = cv2.resize(
-            framed(rendering.image, rendering.surface.corner, side, side), (CROP, CROP), interpolation=cv2.INTER_AREA
+            framed(rendering.image, rendering.surface.corner, height, width), self.size, interpolation=cv2.INTER_AREA
         )
         clutter(scene, rng, rng.choice([0, 3, 8]), CROP / 4)
         cover = np.ascontiguousarray(arm[..., 3])
@@ -123,7 +126,7 @@ class Crops:
 
     def _cover(self, camera: Camera, joints: Array) -> Array:
         surface = visible_surface(self.arm, camera, joints)
-        return framed(255 * (surface.faces >= 0).view(np.uint8), surface.corner, CROP, CROP)
+        return framed(255 * (surface.faces >= 0).view(np.uint8), surface.corner, camera.height, camera.width)
 
 
 def framed(window: Array, corner: Array, height: int, width: int) -> Array:

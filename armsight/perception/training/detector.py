@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
@@ -14,15 +16,18 @@ from armsight.geometry.arm import Arm
 from armsight.perception.detection.detector import Detector
 from armsight.perception.training.backbone import LandmarkNetwork
 from armsight.perception.training.crops import Crops
-from armsight.perception.training.optimiser import minimise
+from armsight.perception.training.optimiser import alone_and_seeded, minimise, one_thread
 from armsight.perception.training.scene_model import SceneModel
 from armsight.values import Array, Progress
 
 ARM_PX = 190
 """The arm's length in the network's input, at most. The snakes supply the precision."""
 LONGEST_SIDE_PX = 512
-STEPS = 700
-BATCH = 16
+STEPS = 330
+NEW_IN_BATCH = 8
+KEPT_IN_BATCH = 8
+"""Making a crop and running the ResNet on it cost more than learning from it, so recent ones are used again."""
+MOST_KEPT = 800
 WEIGHT_DECAY = 0.05
 _COARSEST_STRIDE = 16
 """The input's sides must be multiples of it."""
@@ -30,6 +35,8 @@ _HAND_LANDMARKS = 6
 _LINK_LANDMARKS = 4
 _SURFACE_POINTS = 2000
 _TARGET_WIDTH_CELLS = 0.8
+_FAR_SQUARED = 30
+"""It keeps the targets from denormal numbers, which are slow."""
 _MASK_WEIGHT = 3
 """The weight of a side task, telling arm from background, which gives every cell something to learn from."""
 _MASK_BIAS = 4
@@ -42,18 +49,35 @@ def train_detector(scene: SceneModel, resnet: dict[str, Tensor], effort: float, 
     detector = Detector(np.zeros(0, np.uint8), size, *choose_landmarks(scene.arm))
     crops = Crops(scene, detector)
 
-    torch.manual_seed(0)
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    network = LandmarkNetwork(resnet, len(detector.links))
+    with alone_and_seeded():
+        network = LandmarkNetwork(resnet, len(detector.links))
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    quickest_precision = partial(torch.autocast, device, torch.bfloat16, enabled=_has_bfloat16(device))
+
+    def new_examples() -> list[tuple[Tensor, ...]]:
+        inputs, cells, cover = (torch.from_numpy(part).to(device) for part in crops.batch(NEW_IN_BATCH))
+        with one_thread(), quickest_precision():
+            features = network.frozen(inputs.contiguous(memory_format=torch.channels_last))
+        compact = [part.movedim(1, -1).to(torch.bfloat16).contiguous() for part in features]
+        return list(zip(*compact, cells, cover, strict=True))
 
     def batch_loss() -> Tensor:
-        inputs, cells, cover = (torch.from_numpy(part).to(device) for part in crops.batch(BATCH))
-        with torch.autocast(device, torch.bfloat16, enabled=_has_bfloat16(device)):
-            odds = network(inputs.contiguous(memory_format=torch.channels_last))
+        coming.append(maker.submit(new_examples))
+        new = coming.popleft().result()
+        kept.extend(new)
+        batch = new + [kept[index] for index in rng.integers(len(kept), size=KEPT_IN_BATCH)]
+        *features, cells, cover = map(torch.stack, zip(*batch, strict=True))
+        with quickest_precision():
+            odds = network.head(*(part.movedim(-1, 1).to(dtype) for part in features))
         return _loss(odds.float().contiguous(), cells, cover)
 
-    minimise(network, batch_loss, int(STEPS * effort), WEIGHT_DECAY, partial(progress, "Learning to find the arm"))
+    dtype = torch.bfloat16 if _has_bfloat16(device) else torch.float32
+    rng = np.random.default_rng(0)
+    kept: deque[tuple[Tensor, ...]] = deque(maxlen=MOST_KEPT)
+    with ThreadPoolExecutor(1, "crops") as maker:
+        coming = deque([maker.submit(new_examples)])
+        minimise(network, batch_loss, int(STEPS * effort), WEIGHT_DECAY, partial(progress, "Learning to find the arm"))
     return replace(detector, onnx=_export(network.cpu().eval(), *size))
 
 
@@ -91,14 +115,20 @@ def choose_landmarks(arm: Arm) -> tuple[Array, Array]:
 
 def _loss(odds: Tensor, cells: Tensor, cover: Tensor) -> Tensor:
     """Return the cross entropy of the landmarks' places, plus that of the arm's mask."""
-    side = odds.shape[-1]
-    distances = (torch.arange(side, device=odds.device) - cells[..., None]) / _TARGET_WIDTH_CELLS
-    across, down = (-distances.square()).softmax(-1).unbind(2)
-    inside = ((cells > -0.5) & (cells < side - 0.5)).all(-1)
-    at_truth = torch.einsum("bkyx,bky,bkx->bk", odds[:, :-1], down, across) * inside
+    rows, columns = odds.shape[2:]
+    across = _target(cells[..., 0], columns)
+    down = _target(cells[..., 1], rows)
+    at_truth = torch.einsum("bkyx,bky,bkx->bk", odds[:, :-1], down, across)
     total = nn.functional.softplus(odds[:, :-1].flatten(2).logsumexp(2))
     mask_loss = nn.functional.binary_cross_entropy_with_logits(odds[:, -1] + _MASK_BIAS, cover)
     return (total - at_truth).mean() + _MASK_WEIGHT * mask_loss
+
+
+def _target(places: Tensor, count: int) -> Tensor:
+    """Spread each place along one axis over the cells near it. One outside the crop gets none."""
+    distances = (torch.arange(count, device=places.device) - places[..., None]) / _TARGET_WIDTH_CELLS
+    is_inside = (places > -0.5) & (places < count - 0.5)
+    return (-distances.square().clamp(max=_FAR_SQUARED)).softmax(-1) * is_inside[..., None]
 
 
 def _has_bfloat16(device: str) -> bool:
@@ -108,6 +138,6 @@ def _has_bfloat16(device: str) -> bool:
 
 def _export(network: nn.Module, width: int, height: int) -> Array:
     buffer = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
+    with alone_and_seeded(), one_thread(), warnings.catch_warnings(action="ignore"):
         torch.onnx.export(network, (torch.zeros(1, 5, height, width),), buffer, opset_version=17, dynamo=False)  # type: ignore[arg-type]
     return np.frombuffer(buffer.getvalue(), np.uint8)

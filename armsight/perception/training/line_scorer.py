@@ -15,13 +15,13 @@ from armsight.perception.snakes.outline import RenderedOutline, project, trace
 from armsight.perception.snakes.profiles import FEATURES, OFFSETS, REACH, compare, read_profiles
 from armsight.perception.training.augmentation import blur_motion, clutter, degrade, obstruct, relight
 from armsight.perception.training.crops import framed
-from armsight.perception.training.optimiser import minimise
+from armsight.perception.training.optimiser import alone_and_seeded, minimise
 from armsight.perception.training.samples import Sample
 from armsight.perception.training.scene_model import SceneModel
 from armsight.values import Array, Progress
 
-PICTURES = 700
-STEPS = 3000
+PICTURES = 600
+STEPS = 800
 BATCH = 512
 WEIGHT_DECAY = 0.02
 WIDTHS = (FEATURES, 48, 24, 3)
@@ -38,7 +38,7 @@ _ASTRAY_SIDEWAYS_STD = 8
 _FINGER_EMPHASIS = 3
 """Fingers have few points and matter much, so the finest level draws theirs this many times as often."""
 _STAGE = "Learning the outline"
-_READING_SHARE = 0.3
+_READING_SHARE = 0.45
 """The part of the stage's time that goes on making the examples."""
 
 
@@ -53,8 +53,8 @@ def train_line_scorer(scene: SceneModel, effort: float, progress: Progress) -> L
         progress(_STAGE, _READING_SHARE * n / pictures)
     *profiles, links, offsets = (np.concatenate(column) for column in zip(*examples, strict=True))
 
-    torch.manual_seed(0)
-    network = LineNetwork(len(scene.arm.links))
+    with alone_and_seeded():
+        network = LineNetwork(len(scene.arm.links))
 
     def batch_loss() -> Tensor:
         batch = rng.integers(len(offsets), size=BATCH)
@@ -80,15 +80,17 @@ class LineNetwork(nn.Module):
     def forward(self, features: Tensor, links: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the log shares with "not here" last, the offsets, and their standard deviations."""
         first, *others = self.layers
-        values = first(features) + nn.functional.embedding(links, self.link_biases)[:, None]
+        planes = features.permute(2, 1, 0)  # As `compare` lays them out.
+        biases = nn.functional.embedding(links, self.link_biases + first.bias).T
+        values = ((first.weight @ planes.flatten(1)).unflatten(1, (OFFSETS, -1)) + biases[:, None]).flatten(1)
         for layer in others:
-            values = layer(values.relu())
-        region, nudge, spread = values.permute(2, 0, 1).contiguous()
-        odds = nn.functional.pad(region + self.log_edge_weight.exp() * features[..., 0], (0, 1))
+            values = torch.addmm(layer.bias[:, None], layer.weight, values.relu())
+        region, nudge, spread = values.unflatten(1, (OFFSETS, -1))
+        odds = nn.functional.pad(region + self.log_edge_weight.exp() * planes[0], (0, 0, 0, 1))
         return (
-            odds.log_softmax(1),
-            torch.arange(-REACH, REACH + 1) + nudge.tanh(),
-            LEAST_STD + 0.5 + 0.5 * spread.tanh(),
+            odds.log_softmax(0).T,
+            torch.arange(-REACH, REACH + 1) + nudge.tanh().T,
+            LEAST_STD + 0.5 + 0.5 * spread.tanh().T,
         )
 
     def nll(self, features: Tensor, links: Tensor, truth: Tensor) -> Tensor:

@@ -1,9 +1,14 @@
 """Train a perception model on teaching frames."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 from torch import Tensor
 
 from armsight.geometry.arm import joint_units
+from armsight.parallel import side_by_side
 from armsight.perception.model import CameraModel, PerceptionModel
 from armsight.perception.posture_prior import PosturePrior
 from armsight.perception.snakes.line_scorer import LineScorer
@@ -41,19 +46,17 @@ def train_perception(
         The model, whose uncertainty is yet to be measured, and for each fold a copy with the appearance and the
         background that were learned without it.
     """
-    line_scorer = train_line_scorer(scene, effort, progress)
-    baseline = SupportBaseline(
-        link_support=_link_support(scene, line_scorer),
-        similarity=_similarity(scene),
-        wobble_px=scene.wobble_px,
-        least_noise=least_noise,
-    )
+    jobs: list[Callable[[Progress], Any]] = [
+        partial(train_detector, scene, resnet, effort),
+        partial(_train_snakes, scene, least_noise, effort),
+    ]
+    detector, (line_scorer, baseline) = side_by_side(jobs, progress, "Learning to see the arm")
     camera_model = CameraModel(
         rectifier=scene.rectifier,
         background=scene.background,
         appearance=scene.appearance,
         line_scorer=line_scorer,
-        detector=train_detector(scene, resnet, effort, progress),
+        detector=detector,
         baseline=baseline,
     )
     model = PerceptionModel(
@@ -67,6 +70,19 @@ def train_perception(
         for appearance, background in scene.fold_models
     ]
     return model, fold_models
+
+
+def _train_snakes(
+    scene: SceneModel, least_noise: float, effort: float, progress: Progress
+) -> tuple[LineScorer, SupportBaseline]:
+    line_scorer = train_line_scorer(scene, effort, progress)
+    baseline = SupportBaseline(
+        link_support=_link_support(scene, line_scorer),
+        similarity=_similarity(scene),
+        wobble_px=scene.wobble_px,
+        least_noise=least_noise,
+    )
+    return line_scorer, baseline
 
 
 def _similarity(scene: SceneModel) -> float:

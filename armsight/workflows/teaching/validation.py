@@ -15,6 +15,7 @@ from armsight.calibration.checks.objections import Objection
 from armsight.calibration.observations.survey import names
 from armsight.description.arsom import Arsom
 from armsight.geometry.arm import Arm
+from armsight.parallel import side_by_side
 from armsight.perception.model import PerceptionModel
 from armsight.perception.training.samples import FOLDS
 from armsight.perception.uncertainty import Uncertainty
@@ -60,7 +61,7 @@ def cross_validate(
         return Agent([TaughtCamera("", fold_models[block % FOLDS])], arsom if video.is_video else None)
 
     stretches = [(video, block, indices[:most]) for video, block, indices, most in _blocks(dataset, effort)]
-    return _watch(dataset, stretches, agent, partial(progress, "Rehearsing"))
+    return _watch(dataset, stretches, agent, progress, "Rehearsing")
 
 
 def try_out(dataset: TeachingSet, station: Station, effort: float, progress: Progress) -> list[ValidatedFrame]:
@@ -73,8 +74,11 @@ def try_out(dataset: TeachingSet, station: Station, effort: float, progress: Pro
         count = max(int(TRIED_SHARE * most), 1)
         start = max(len(indices) - count, 0) * (_STRIDE * block % BLOCKS) // (BLOCKS - 1)
         stretches.append((video, block, indices[start : start + count]))
-    tell = partial(progress, "Trying the station")
-    return _watch(dataset, stretches, lambda video, _: station.agent(stills=not video.is_video), tell)
+
+    def agent(video: LoggedVideo, _: int) -> Agent:
+        return station.agent(stills=not video.is_video)
+
+    return _watch(dataset, stretches, agent, progress, "Trying the station")
 
 
 def disagreement(arm: Arm, frames: Sequence[ValidatedFrame]) -> Objection | None:
@@ -127,16 +131,20 @@ def _watch(
     dataset: TeachingSet,
     stretches: Sequence[tuple[LoggedVideo, int, Array]],
     new_agent: Callable[[LoggedVideo, int], Agent],
-    tell: Callable[[float], None],
+    progress: Progress,
+    stage: str,
 ) -> list[ValidatedFrame]:
-    frames = []
-    for done, (video, block, indices) in enumerate(stretches):
+    def watch(video: LoggedVideo, block: int, indices: Array, tell: Progress) -> list[ValidatedFrame]:
         agent = new_agent(video, block)
+        frames = []
         with closing(video.recording.footage.frames(start=video.times[indices[0]])) as footage:
             for index, frame in zip(indices, islice(footage, len(indices)), strict=False):
                 seen = agent.interpret(frame.image, frame.time)
                 image = frame.image if index == indices[len(indices) // 2] else None
                 if np.isfinite(video.joints[index]).all():
                     frames.append(ValidatedFrame(video, index, seen, dataset.is_held_back(block), image))
-        tell((done + 1) / len(stretches))
-    return frames
+                tell(stage, len(frames) / len(indices))
+        return frames
+
+    jobs = [partial(watch, *stretch) for stretch in stretches]
+    return [frame for frames in side_by_side(jobs, progress, stage) for frame in frames]

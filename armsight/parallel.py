@@ -1,0 +1,79 @@
+"""Do jobs side by side, each on one thread.
+
+The libraries' own thread pools gain little on pictures and matrices of our size, spin while they wait for a busy core,
+and round differently for each number of cores. Whole jobs side by side do none of that.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import TypeVar
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from armsight.values import Progress
+
+_MOST_THREADS = 4
+"""More would only wait for Python's lock."""
+_PROGRESS_EVERY_S = 0.1
+
+Result = TypeVar("Result")
+
+
+def usable_cores() -> int:
+    """Count the cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def side_by_side(jobs: Sequence[Callable[[Progress], Result]], progress: Progress, stage: str) -> list[Result]:
+    """Run jobs on threads, in their order, and return their results. A job may itself call this.
+
+    An error in one job, or Ctrl-C, stops the others when they next report their progress.
+
+    Args:
+        jobs: Each is given a `Progress`, and should call it a few times a second.
+        progress: Is told the mean of the jobs' shares, on the caller's thread.
+        stage: The name under which it is told.
+    """
+    shares = [0.0] * len(jobs)
+    is_stopped = threading.Event()
+
+    def run(index: int) -> Result:
+        def tell(_: str, share: float) -> None:
+            if is_stopped.is_set():
+                raise CancelledError
+            shares[index] = max(shares[index], share)
+
+        result = jobs[index](tell)
+        shares[index] = 1.0
+        return result
+
+    with _without_library_threads(), ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS), "job") as pool:
+        try:
+            futures = [pool.submit(run, index) for index in range(len(jobs))]
+            waiting = set(futures)
+            while waiting:
+                done, waiting = wait(waiting, _PROGRESS_EVERY_S, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+                progress(stage, sum(shares) / len(jobs))
+        finally:
+            is_stopped.set()
+            pool.shutdown(cancel_futures=True)
+    return [future.result() for future in futures]
+
+
+@contextmanager
+def _without_library_threads() -> Iterator[None]:
+    threads = cv2.getNumThreads()
+    if threads > 1:  # A nested call must not resize the pool while other jobs use it.
+        cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        if threads > 1:
+            cv2.setNumThreads(threads)
