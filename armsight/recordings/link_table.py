@@ -18,7 +18,9 @@ from armsight.recordings.text.tables import Table, from_text, number, read_table
 from armsight.recordings.text.units import plain, split_unit
 from armsight.values import LinkEstimate
 
-_LINK_COLUMN = re.compile(r"(.+?)[._ ](x|y|xx|xy|yy|confidence)\s*(?:[\[(_]?(?:px|pixels?)[\])]?)?", re.IGNORECASE)
+_LINK_COLUMN = re.compile(
+    r"(.+?)[._ ](var_x|cov_xy|var_y|x|y|confidence)\s*(?:[\[(_]?(?:px|pixels?)[\])]?)?", re.IGNORECASE
+)
 _NO_CONTOUR = np.zeros((0, 2))
 
 
@@ -82,7 +84,7 @@ def _estimate(link: str, parts: dict[str, int], cells: list[str], camera: str) -
     values = defaultdict(lambda: math.nan, {part: number(cells[at]) for part, at in parts.items() if at < len(cells)})
     if not math.isfinite(values["x"] + values["y"]):
         return None
-    covariance = np.array([[values["xx"], values["xy"]], [values["xy"], values["yy"]]])
+    covariance = np.array([[values["var_x"], values["cov_xy"]], [values["cov_xy"], values["var_y"]]])
     return LinkEstimate(
         link,
         (values["x"], values["y"]),
