@@ -41,14 +41,14 @@ def open_station(folder: Path, digest: str) -> Station:
     return Station.open(folder)
 
 
-def input_digest(episode: OpenedEpisode, station_digest: str, stills: bool, video: bool) -> str:
+def input_digest(episode: OpenedEpisode, station: str, stills: bool, video: bool, forecast: float | None) -> str:
     """Hash what a run is made from. Paths and dates are left out, so that a data set may move or grow."""
-    footage = episode.footage
-    facts = station_digest, stills, video, footage.count, footage.duration, footage.is_stills
-    digest = hashlib.sha256(repr(facts).encode())
-    for start in (0.0, (footage.duration or 0.0) / 2):
-        with closing(footage.frames(start)) as frames:
-            digest.update(next((frame.image.tobytes() for frame in frames), b""))
+    digest = hashlib.sha256(b"" if forecast is None else repr(forecast).encode())
+    for footage in episode.footages.values():
+        digest.update(repr((station, stills, video, footage.count, footage.duration, footage.is_stills)).encode())
+        for start in (0.0, (footage.duration or 0.0) / 2):
+            with closing(footage.frames(start)) as frames:
+                digest.update(next((frame.image.tobytes() for frame in frames), b""))
     if episode.log is not None:
         digest.update(np.column_stack([np.asarray(episode.log.times), episode.log.joints]).tobytes())
     return digest.hexdigest()

@@ -26,6 +26,7 @@ def watch_many(
     check_joints: bool = False,
     stills: bool = False,
     video: bool = False,
+    forecast: float | None = None,
     replace: bool = False,
     workers: int | None = None,
     progress: Progress = no_progress,
@@ -34,12 +35,13 @@ def watch_many(
     """Watch many recordings in parallel, each as `watch` does. A second call goes on where the first stopped.
 
     Args:
-        recordings: Videos, folders of pictures, ROS bags, LeRobot data sets, or folders of any of these.
-        station: The folder of the station that was taught for this arm and camera.
+        recordings: Whatever `watch` takes, whole LeRobot data sets, or folders of any of these.
+        station: The folder of the station that was taught for this arm and these cameras.
         out: The folder to make. It gets a run folder for each recording, and summary.csv.
         check_joints: Whether to check each recording's own joint log. Logs that `joints` names are always checked.
         stills: Whether to take each picture alone, which gives postures but no movements.
         video: Whether to write annotated.mp4 into each run.
+        forecast: How many seconds ahead each frame forecasts the posture, at most 1.
         replace: Whether to watch again the recordings that have a run in `out`.
         workers: How many recordings are watched at once, each in its own process. The default is one for each core.
         progress: Is told the stage's name, and the share of it that is done.
@@ -55,8 +57,9 @@ def watch_many(
     station = as_path(station)
     out = as_path(out)
     reading = read_options(options, RecordingOptions)
-    episodes = find_episodes(as_paths(recordings), reading)
-    Station.open(station)  # What would fail every episode is said once, and at once.
+    opened = Station.open(station)
+    episodes = find_episodes(as_paths(recordings), reading, opened.camera_keys)
+    opened.agent(stills, forecast=forecast)  # What would fail every episode is said once, and at once.
     read_mapping(reading.mapping)
     resume.claim_batch_folder(out)
     job = _WatchJob(
@@ -67,6 +70,7 @@ def watch_many(
         check_joints=check_joints,
         stills=stills,
         video=video,
+        forecast=forecast,
         replace=replace,
     )
     stage = f"Watching {len(episodes)} recordings"
@@ -89,13 +93,14 @@ class _WatchJob:
     check_joints: bool
     stills: bool
     video: bool
+    forecast: float | None
     replace: bool
 
     def __call__(self, episode: Episode, progress: Progress) -> Outcome:
         station = resume.open_station(self.station_folder, self.station_digest)
         folder = self.out / episode.name
         opened = OpenedEpisode.of(episode, station, self.options, self.check_joints)
-        digest = resume.input_digest(opened, self.station_digest, self.stills, self.video)
+        digest = resume.input_digest(opened, self.station_digest, self.stills, self.video, self.forecast)
         if not self.replace and is_complete_run(folder):
             resume.check_receipt(folder, digest)
             return outcome_of(Run(folder), "kept")
@@ -105,6 +110,7 @@ class _WatchJob:
             folder,
             stills=self.stills,
             video=self.video,
+            forecast=self.forecast,
             replace=self.replace,
             progress=progress,
         )
