@@ -5,6 +5,7 @@ from .agent.station import Station as Station
 from .agent.station_info import StationInfo as StationInfo
 from .agent.taught_camera import TaughtCamera as TaughtCamera
 from .calibration.checks.objections import CalibrationRefused as CalibrationRefused
+from .description.link_describer import LinkDescriber as LinkDescriber
 from .errors import ArmsightError as ArmsightError
 from .errors import ChoiceError as ChoiceError
 from .errors import OutputExistsError as OutputExistsError
@@ -45,6 +46,7 @@ from .workflows.batch.summary import Outcome as Outcome
 from .workflows.batch.watch_many import watch_many as watch_many
 from .workflows.calibrate import CalibrateResult as CalibrateResult
 from .workflows.calibrate import calibrate as calibrate
+from .workflows.describe import describe as describe
 from .workflows.renew import Renewal as Renewal
 from .workflows.renew import recalibrate as recalibrate
 from .workflows.teach import TeachResult as TeachResult

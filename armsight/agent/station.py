@@ -11,6 +11,7 @@ from armsight.agent.agent import Agent
 from armsight.agent.station_info import StationInfo
 from armsight.agent.taught_camera import TaughtCamera, no_such_camera
 from armsight.description.arsom import Arsom
+from armsight.description.link_describer import LinkDescriber
 from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
@@ -183,6 +184,19 @@ class Station:
             expected=cameras or (),
             forecast_s=forecast,
         )
+
+    def link_agent(self, *, forecast: float | None = None) -> LinkDescriber:
+        """Make an agent for one stream of 2D links, from any keypoint tracker. It needs no pictures.
+
+        Args:
+            forecast: How many seconds ahead each interpretation forecasts, at most 1.
+
+        Raises:
+            ArmsightError: The station was taught from photographs or by an older Armsight, or cannot forecast so far.
+        """
+        if self.arsom is None:
+            raise ArmsightError("This station was taught from photographs, so it has no ARSOM. Teach it from a video.")
+        return LinkDescriber(self.arsom, self.arm, self.scene.cameras, forecast)
 
 
 def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:

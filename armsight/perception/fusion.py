@@ -28,6 +28,8 @@ MOVED_PENALTY = 0.2
 """A camera whose view has changed counts as having this much less support."""
 DISSENT_PENALTY = 0.05
 """So does one that was left out last time, lest the posture leap from one camera's to the other's and back."""
+STANDSTILL_SHARE = 0.2
+"""A camera that sees under this share of another's speed may be frozen, and has `MOVED_PENALTY` too."""
 NO_FRAMES = "No frames come from it."
 
 
@@ -81,7 +83,7 @@ class Fusion:
             self._witnesses[name].see(images[name], stamp, now, self._expected_by(name))
             self._used, left_out = self._agreeing()
         for name, witness in self._witnesses.items():
-            if name in left_out or (name in self._used and len(self._used) > 1):
+            if name in left_out or name in self._used:
                 witness.judge(name in left_out)
         links = [replace(link, camera=name) for name in images for link in self._witnesses[name].result.links]
         return self._report(left_out)._replace(links=tuple(links))
@@ -139,7 +141,8 @@ class Fusion:
     def _merit(self, name: str) -> float:
         witness = self._witnesses[name]
         support = witness.result.evidence.support if witness.result.evidence else 0.0
-        return support - MOVED_PENALTY * witness.has_moved - DISSENT_PENALTY * witness.has_dissented
+        stands = witness.speed < STANDSTILL_SHARE * max(other.speed for other in self._witnesses.values())
+        return support - MOVED_PENALTY * (witness.has_moved or stands) - DISSENT_PENALTY * witness.has_dissented
 
     def _report(self, left_out: Mapping[str, Likelihood]) -> TrackResult:
         if not self._used:

@@ -9,7 +9,7 @@ from armsight.geometry.arm import joint_units
 from armsight.perception.conditions import Conditions
 from armsight.perception.evidence import Evidence, Likelihood
 from armsight.perception.model import PerceptionModel
-from armsight.perception.tracker import Tracker, TrackResult
+from armsight.perception.tracker import NOT_FOUND, UNSURE, Tracker, TrackResult
 from armsight.values import Array, Posture
 
 MISSED_FRAMES = 2.5
@@ -21,6 +21,8 @@ VELOCITY_SPAN_S = 0.06
 """A velocity is taken over at least this long, since one step at a high rate is mostly noise."""
 FIRST_SPEED_STD = 0.5
 """In radians a second: how fast the joints may move before their velocity is known."""
+USUAL_ACCELERATION = 2.0
+"""In radians a second squared: how fast any joint may start or stop with no warning."""
 VELOCITY_MEMORY_S = 0.3
 """For how long the errors of the velocity are remembered."""
 STEADY_DISSENT = 3
@@ -51,7 +53,7 @@ class Witness:
         self._stills = stills
         self._interval_s = FIRST_INTERVAL_S
         self._path: deque[tuple[float, Array]] = deque()
-        self._first_velocity_covariance = np.diag((FIRST_SPEED_STD * joint_units(model.arm)) ** 2)
+        self._units = joint_units(model.arm)
         self._forget_motion()
         self._dissents = 0
         self._is_judged = True
@@ -60,13 +62,16 @@ class Witness:
         """Track in the next frame, starting from the posture that is expected at the station's time `now`."""
         shown = stamp - self._delay_s
         if expected and self._path:
-            expected = Posture(expected.joints - self._velocity * (now - shown), expected.covariance)
+            lag = now - shown
+            expected = Posture(expected.joints - lag * self._velocity, expected.covariance + self._drift(lag))
         if self.stamp is not None and stamp > self.stamp:
             self._interval_s = max(stamp - self.stamp, (self._interval_s + stamp - self.stamp) / 2)
         self.stamp = stamp
         earlier = self.result.evidence
         self.result = self._tracker.see(image, stamp, expected)
         self._conditions = self._tracker.conditions
+        if self._conditions.is_still or self.result.trouble not in ("", NOT_FOUND, UNSURE):
+            self._dissents = 0  # Its trouble has a better name.
         evidence = self.result.evidence
         if evidence is None or self._stills:
             self._forget_motion()
@@ -81,7 +86,7 @@ class Witness:
     def likelihood(self, evidence: Evidence, now: float) -> Likelihood:
         """Weigh the evidence, and carry it to the station's time `now`."""
         age = 0.0 if self._stills else now - self._path[-1][0]
-        weighed = evidence.weighed(self.uncertainty, age**2 * self._velocity_covariance)
+        weighed = evidence.weighed(self.uncertainty, self._drift(age))
         return weighed._replace(joints=weighed.joints + age * self._velocity)
 
     def judge(self, is_left_out: bool) -> None:
@@ -101,6 +106,11 @@ class Witness:
         return self._conditions.is_still
 
     @property
+    def speed(self) -> float:
+        """How fast it sees the joints move, as the norm of their velocities in radians a second."""
+        return float(np.linalg.norm(self._velocity / self._units))
+
+    @property
     def has_moved(self) -> bool:
         """Whether its view is known to differ from the taught one."""
         return self._tracker.has_moved
@@ -111,6 +121,11 @@ class Witness:
             return Conditions(is_silent=True, is_used=False)
         return replace(self._conditions, disagrees=self._dissents >= STEADY_DISSENT, is_used=is_used)
 
+    def _drift(self, seconds: float) -> Array:
+        """Return the covariance of the error that comes of following the velocity for so long."""
+        unwarned = USUAL_ACCELERATION * self._units * seconds**2 / 2
+        return seconds**2 * self._velocity_covariance + np.diag(unwarned**2)
+
     def _is_overdue(self, now: float) -> bool:
         if self.stamp is None:
             return False
@@ -120,7 +135,7 @@ class Witness:
     def _forget_motion(self) -> None:
         self._path.clear()
         self._velocity = np.zeros(len(self._arm.joints))
-        self._velocity_covariance = self._first_velocity_covariance
+        self._velocity_covariance = np.diag((FIRST_SPEED_STD * self._units) ** 2)
 
     def _follow(self, time: float, joints: Array) -> None:
         """Update the velocity, and the covariance of its errors."""

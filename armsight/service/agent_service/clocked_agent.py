@@ -29,7 +29,7 @@ class AgentLike(Protocol):
 
 
 class LinkAgentLike(Protocol):
-    """What the service needs of a `LinkAgent`."""
+    """What the service needs of a `LinkDescriber`."""
 
     def interpret(self, links: Sequence[LinkEstimate], time: float) -> Interpretation:
         """Interpret the links of the next frame, taken `time` seconds after the first."""
