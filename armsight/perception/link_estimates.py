@@ -1,13 +1,13 @@
 """What each link's own snake says of it, in the camera's own picture."""
 
 import numpy as np
+from numba import njit
 
 from armsight.geometry.arm import Arm
 from armsight.perception.frame.camera_shift import CameraShift
 from armsight.perception.model import CameraModel
 from armsight.perception.snakes.chain_fit import SLACK_PX
 from armsight.perception.snakes.free_fit import FreeFit
-from armsight.perception.snakes.outline import Outline
 from armsight.perception.uncertainty import USUAL_SCALE
 from armsight.values import Array, LinkEstimate
 
@@ -26,50 +26,61 @@ def link_estimates(arm: Arm, model: CameraModel, free: FreeFit, shift: CameraShi
     count = len(arm.links)
     corners = (free.centres + free.moves[:, :2] + _CORNERS).reshape(-1, 2)
     pixels = model.rectifier.to_camera(shift.to_frame(np.concatenate([corners, free.pixels])))
-    centres = pixels[:count]
-    stretches = (pixels[count : 3 * count].reshape(2, count, 2) - centres).transpose(1, 2, 0)
-    covariances = stretches @ _covariances(free, model.baseline.link_support) @ stretches.transpose(0, 2, 1)
-    directions = _directions(free, stretches).tolist()
-    contours = _contours(free.outline, pixels[3 * count :], count)
-    places = centres.tolist()
-    support = free.support.tolist()
-    seen = np.flatnonzero((free.support >= SEEN_SUPPORT) & (free.counts >= FEWEST_POINTS)).tolist()
+    is_seen = (free.support >= SEEN_SUPPORT) & (free.counts >= FEWEST_POINTS)
+    angles = free.directions + free.moves[:, 2]
+    shares = free.support / model.baseline.link_support
+    directions, covariances = _stretched(pixels, angles, free.covariances, shares)
+    outline = free.outline
+    table, starts = _contours(outline.links, outline.joined, outline.marking, pixels[3 * count :], count)
+    places = pixels[:count].tolist()
     return tuple(
         LinkEstimate(
             link=arm.links[link].name,
             centre_px=tuple(places[link]),
-            confidence=support[link],
-            contour_px=contours[link],
-            direction_rad=directions[link],
+            confidence=float(free.support[link]),
+            contour_px=table[starts[link] : starts[link + 1]],
+            direction_rad=float(directions[link]),
             covariance_px=covariances[link],
         )
-        for link in seen
+        for link in is_seen.nonzero()[0].tolist()
     )
 
 
-def _covariances(free: FreeFit, usual_support: Array) -> Array:
-    """Return each centre's covariance in the working view.
+@njit(cache=True, nogil=True)
+def _stretched(corners: Array, angles: Array, move_covariances: Array, support_shares: Array) -> tuple[Array, Array]:
+    """Carry each link's direction and its centre's covariance to the camera's picture, where `corners` lie.
 
     A whole snake may be off by its slack, however long it is, and by more if only a part of it has found the link.
     """
-    doubt_px = DOUBT_PX * np.maximum(UNDOUBTED_SHARE - free.support / usual_support, 0)
-    floor = SLACK_PX**2 + doubt_px**2
-    return USUAL_SCALE * np.linalg.inv(free.precisions)[:, :2, :2] + floor[:, None, None] * np.eye(2)
+    count = len(angles)
+    directions = np.empty(count)
+    covariances = np.zeros((count, 2, 2))
+    for link in range(count):
+        right = corners[count + link] - corners[link]
+        down = corners[2 * count + link] - corners[link]
+        run = np.cos(angles[link]) * right + np.sin(angles[link]) * down
+        directions[link] = np.arctan2(run[1], run[0])
+        floor = SLACK_PX**2 + (DOUBT_PX * max(UNDOUBTED_SHARE - support_shares[link], 0)) ** 2
+        across = USUAL_SCALE * move_covariances[link, 0, 0] + floor
+        upright = USUAL_SCALE * move_covariances[link, 1, 1] + floor
+        mixed = USUAL_SCALE * move_covariances[link, 0, 1]
+        for i in range(2):
+            for j in range(2):
+                covariances[link, i, j] = across * right[i] * right[j] + upright * down[i] * down[j]
+                covariances[link, i, j] += mixed * (right[i] * down[j] + down[i] * right[j])
+    return directions, covariances
 
 
-def _directions(free: FreeFit, stretches: Array) -> Array:
-    """Return the angle at which each link runs in the camera's picture."""
-    angles = np.arctan2(free.directions[:, 1], free.directions[:, 0]) + free.moves[:, 2]
-    runs = stretches[..., 0] * np.cos(angles)[:, None] + stretches[..., 1] * np.sin(angles)[:, None]
-    return np.arctan2(runs[:, 1], runs[:, 0])
-
-
-def _contours(outline: Outline, pixels: Array, link_count: int) -> list[Array]:
-    """Return each link's snakes as one array of pixels, with a row of NaN before each snake."""
-    on_snake = ~outline.marking
-    rows_taken = 2 - outline.joined[on_snake]
-    rows = np.append(0, np.cumsum(rows_taken))
-    table = np.full((rows[-1], 2), np.nan, np.float32)
-    table[rows[1:] - 1] = pixels[on_snake]
-    starts = rows[np.searchsorted(outline.links[on_snake], np.arange(link_count + 1))].tolist()
-    return [table[starts[link] : starts[link + 1]] for link in range(link_count)]
+@njit(cache=True, nogil=True)
+def _contours(links: Array, joined: Array, marking: Array, pixels: Array, link_count: int) -> tuple[Array, Array]:
+    """Return all snakes as one array of pixels with a row of NaN before each, and the row at which each link starts."""
+    table = np.full((2 * len(links), 2), np.nan, np.float32)
+    starts = np.zeros(link_count + 1, np.int64)
+    row = 0
+    for n in range(len(links)):
+        if not marking[n]:
+            row += 1 if joined[n] else 2
+            table[row - 1, 0] = pixels[n, 0]
+            table[row - 1, 1] = pixels[n, 1]
+            starts[links[n] + 1 :] = row
+    return table[:row].copy(), starts

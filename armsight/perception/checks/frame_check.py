@@ -85,7 +85,8 @@ class FrameCheck:
 
     def check(self, image: Array, time: float, *, closely: bool = False) -> CheckedFrame:
         """Bring a rectified frame to the taught view and tones, measured now and then, or now if `closely`."""
-        gain = self._reference.gain(image)
+        reference = self._reference
+        gain = reference.gain(image)
         if gain.min() > MOST_GAIN:
             self._next_check = -np.inf
             return CheckedFrame(None, DARK)
@@ -100,7 +101,9 @@ class FrameCheck:
         if self._trouble == KNOCKED or (self._trouble and not is_base_due):
             return CheckedFrame(None, self._trouble)
         corrected = self._toned(self.shift.stabilise(image))
-        frame = FramePyramid(Pyramid(corrected), self._reference.gain(corrected) * self._reference_gain)
+        if corrected is not image or self._reference is not reference:
+            gain = self._reference.gain(corrected)
+        frame = FramePyramid(Pyramid(corrected), gain * self._reference_gain)
         if is_base_due:
             if self._trouble:
                 frame = self._base_finder.relit(frame)

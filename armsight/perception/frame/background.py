@@ -28,6 +28,7 @@ _SMOOTH_RANGE = 16
 """In grey levels. Where neighbours differ by more, a small shift would pass for a change of tone."""
 _MOST_CORNERS = 80
 _CORNER_QUALITY = 0.01
+_CORNER_REACH_PX = 5
 _CORNERS_ACROSS = 30
 """Corners keep so far apart that at most this many fit across the picture."""
 
@@ -60,6 +61,12 @@ class Background:
         places, taught = self._detail
         return abs(gain * _slopes(image).take(places) - taught)
 
+    def still_share(self, image: Array, within_px: float) -> float:
+        """Return the share of corners that a frame shows within a fraction of a pixel of their places, in any light."""
+        places, solvers = self._corner_windows
+        contrast, across, down = (solvers @ image.take(places).astype(np.float32))[..., 0].T
+        return np.count_nonzero(np.hypot(across, down) < within_px * contrast) / max(len(places), 1)
+
     @cached_property
     def levels(self) -> Pyramid:
         """The image's pyramid."""
@@ -84,6 +91,20 @@ class Background:
         is_smooth = cv2.morphologyEx(self.grey, cv2.MORPH_GRADIENT, np.ones((5, 5))) < _SMOOTH_RANGE
         probes = _choose_probes(self.clear & is_smooth, _TONE_PROBES)
         return np.take_along_axis(probes, self.image.take(probes).argsort(axis=1, kind="stable"), axis=1)
+
+    @cached_property
+    def _corner_windows(self) -> tuple[Array, Array]:
+        """Flat indices of the green about each corner, and matrices that fit a contrast and a slight shift to it."""
+        height, width = self.grey.shape
+        steps = np.arange(-_CORNER_REACH_PX - 1, _CORNER_REACH_PX + 2)
+        columns, rows = self.corners[:, 0].T.astype(np.intp)[..., None, None]
+        places = 3 * (width * (rows + steps[:, None]).clip(0, height - 1) + (columns + steps).clip(0, width - 1)) + 1
+        taught = self.image.take(places).astype(float)
+        terms = np.stack([taught, *np.gradient(taught, axis=(2, 1)), np.ones_like(taught)], axis=1)[..., 1:-1, 1:-1]
+        size = (2 * _CORNER_REACH_PX + 1) ** 2
+        terms = terms.reshape(-1, 4, size)
+        solvers = np.linalg.solve(terms @ terms.transpose(0, 2, 1) + 1e-6 * np.eye(4), terms)
+        return places[:, 1:-1, 1:-1].reshape(-1, size, 1), solvers[:, :3].astype(np.float32)
 
     @cached_property
     def _gain_probes(self) -> Array:

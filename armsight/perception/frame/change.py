@@ -16,6 +16,8 @@ CLEAR_CHANGE = 25
 NOISELESS_S = 1.0
 """Single frames may have no noise, as when they are repeated. So noise is judged by the noisiest frame of so long."""
 _ROWS_READ = 120
+_ROW_STRIDE = 4
+"""One in so many of those rows tells which earlier frame is the more alike."""
 _FLICKERING_TILES = 24
 """So many of the noisiest tiles are left out too: an encoder keeps touching up the letters of a caption."""
 
@@ -43,10 +45,11 @@ class Changes:
 
     def measure(self, image: Array) -> Change | None:
         """Take the next frame. The first has no change."""
-        rows = image[:: max(2, len(image) // _ROWS_READ)].copy()
-        nearest = min(self._recent, key=lambda earlier: cv2.norm(rows, earlier, cv2.NORM_L1), default=None)
+        rows = image[:: max(2, len(image) // _ROWS_READ)].copy().reshape(-1, image[0].size)
+        some = rows[::_ROW_STRIDE]
+        nearest = min(self._recent, key=lambda old: cv2.norm(some, old[::_ROW_STRIDE], cv2.NORM_L1), default=None)
         self._recent.append(rows)
-        return None if nearest is None else Change(*_tiles(cv2.absdiff(rows, nearest).reshape(len(rows), -1)))
+        return None if nearest is None else Change(*_tiles(rows, nearest))
 
 
 class NoiseMeter:
@@ -74,22 +77,33 @@ class NoiseMeter:
 
 
 @njit(cache=True, nogil=True)
-def _tiles(difference: Array) -> tuple[Array, Array]:
-    """Return each tile's mean difference, and whether its largest is a clear change."""
-    height, width = difference.shape
+def _tiles(rows: Array, earlier: Array) -> tuple[Array, Array]:
+    """Return each tile's mean difference between two pictures, and whether its largest is a clear change."""
+    height, width = rows.shape
     levels = np.zeros(TILES)
     is_clear = np.zeros(TILES, np.bool_)
+    sums = np.empty(width, np.uint16)
+    peaks = np.empty(width, np.uint8)
     for row in range(TILES[0]):
-        band = difference[row * height // TILES[0] : (row + 1) * height // TILES[0]]
-        sums = np.zeros(width, np.uint16)
-        peaks = np.zeros(width, np.uint8)
-        for y in range(len(band)):
+        top = row * height // TILES[0]
+        bottom = (row + 1) * height // TILES[0]
+        sums[:] = 0
+        peaks[:] = 0
+        for y in range(top, bottom):
+            now = rows[y]
+            before = earlier[y]
             for x in range(width):
-                sums[x] += band[y, x]
-                peaks[x] = max(peaks[x], band[y, x])
+                difference = np.uint8(max(now[x], before[x]) - min(now[x], before[x]))
+                sums[x] += difference
+                peaks[x] = max(peaks[x], difference)
         for column in range(TILES[1]):
             left = column * width // TILES[1]
             right = (column + 1) * width // TILES[1]
-            levels[row, column] = sums[left:right].sum() / max(len(band) * (right - left), 1)
-            is_clear[row, column] = peaks[left:right].max() > CLEAR_CHANGE
+            total = np.uint32(0)
+            peak = np.uint8(0)
+            for x in range(right - left):
+                total = np.uint32(total + sums[np.uint32(left + x)])
+                peak = max(peak, peaks[np.uint32(left + x)])
+            levels[row, column] = total / max((bottom - top) * (right - left), 1)
+            is_clear[row, column] = peak > CLEAR_CHANGE
     return levels, is_clear

@@ -12,6 +12,9 @@ from armsight.values import Array
 _FEWEST_CORNERS = 8
 _LEAST_INLIER_SHARE = 0.25
 """A shift that fewer of the background's corners agree on may be a thing that moved."""
+_STILL_CORNER_PX = 0.2
+_STILL_CORNERS = 0.6
+"""If this share of the corners lie so near their places, the camera stands, and they need not be followed."""
 _FLOW_WINDOW_PX = (15, 15)
 _FLOW_RANSAC_PX = 2.0
 _REFITS = 3
@@ -32,6 +35,8 @@ def follow_corners(background: Background, image: Array) -> CameraShift | None:
     corners = background.corners
     if len(corners) < _FEWEST_CORNERS:
         return None
+    if background.still_share(image, _STILL_CORNER_PX) >= _STILL_CORNERS:
+        return UNMOVED
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     grey = cv2.convertScaleAbs(grey, alpha=float(background.gain(image).mean()))
     found, status, _ = cv2.calcOpticalFlowPyrLK(background.grey, grey, corners, None, winSize=_FLOW_WINDOW_PX)

@@ -100,7 +100,7 @@ def look_up(arm: Arm, voxels: Voxels, surface: Surface) -> tuple[Array, Array, A
 @njit(cache=True, inline="always")
 def light_terms(x: Array, y: Array, z: Array) -> tuple[Array, ...]:
     """Return the spherical harmonics of a normal, to the second order."""
-    return x * 0 + 1, x, y, z, x * y, x * z, y * z, x * x - y * y, z * z
+    return x - x + np.float32(1), x, y, z, x * y, x * z, y * z, x * x - y * y, z * z
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -173,19 +173,24 @@ def _look_up(
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _shade(links: Array, cells: Array, normals: Array, colours: Array, light: Array) -> Array:
+    own = np.empty((len(cells), 3), np.uint8)
+    for n in range(len(cells)):  # In a loop of their own, these scattered reads do not wait for each other.
+        for channel in range(3):
+            own[n, channel] = colours[np.uint32(cells[n]), channel]
+    weights = light.astype(np.float32)
+    brightness = np.empty(len(cells), np.float32)
+    for n in range(len(cells)):
+        total = np.float32(0)
+        for term, value in enumerate(light_terms(normals[n, 0], normals[n, 1], normals[n, 2])):
+            total += weights[term] * value
+        brightness[n] = max(total, np.float32(LEAST_BRIGHTNESS))
     image = np.zeros((links.shape[0], links.shape[1], 4), np.uint8)
-    count = 0
+    count = np.uint64(0)
     for row in range(links.shape[0]):
         for column in range(links.shape[1]):
-            if links[row, column] == NO_LINK:
-                continue
-            terms = light_terms(normals[count, 0] + 0.0, normals[count, 1] + 0.0, normals[count, 2] + 0.0)
-            brightness = 0.0
-            for term in range(LIGHT_TERMS):
-                brightness += light[term] * terms[term]
-            brightness = max(brightness, LEAST_BRIGHTNESS)
-            for channel in range(3):
-                image[row, column, channel] = min(255.0, brightness * colours[cells[count], channel])
-            image[row, column, 3] = 255
-            count += 1
+            if links[row, column] != NO_LINK:
+                for channel in range(3):
+                    image[row, column, channel] = min(np.float32(255), brightness[count] * own[count, channel])
+                image[row, column, 3] = 255
+                count += np.uint64(1)
     return image

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from armsight.perception.snakes.chain_fit import SearchLines
 from armsight.perception.snakes.outline import Outline, RenderedOutline
@@ -43,14 +44,21 @@ class SnakeFit:
     @property
     def mean_support(self) -> float:
         """The mean support of all points, or 0 if there is none."""
-        return float(self.support.mean()) if len(self.support) else 0.0
+        return float(self.support.sum()) / max(len(self.support), 1)
 
     def link_support(self, link_count: int) -> tuple[Array, Array]:
         """Return, for each link, the mean support of its points and their number."""
         return link_means(self.outline.links, self.support, link_count)
 
 
+@njit(cache=True, nogil=True)
 def link_means(links: Array, values: Array, link_count: int) -> tuple[Array, Array]:
     """Return, for each link, the mean of its points' values and their number."""
-    counts = np.bincount(links, minlength=link_count)
-    return np.bincount(links, values, link_count) / np.maximum(counts, 1), counts
+    means = np.zeros(link_count)
+    counts = np.zeros(link_count, np.int64)
+    for n in range(len(links)):
+        means[links[n]] += values[n]
+        counts[links[n]] += 1
+    for link in range(link_count):
+        means[link] /= max(counts[link], 1)
+    return means, counts

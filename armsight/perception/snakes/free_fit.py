@@ -17,9 +17,8 @@ from armsight.perception.snakes.outline import Outline, link_landmarks, project
 from armsight.perception.snakes.snakes import Snakes
 from armsight.values import Array
 
-SHIFT_STD_PX = 8.0
-TURN_STD = 0.05
-"""In radians. These two are a weak prior on a move, which decides only what the link's own picture leaves open."""
+MOVE_STD = (8.0, 8.0, 0.05)
+"""In pixels and radians: a weak prior on a move, which decides only what the link's own picture leaves open."""
 TOLERANCES = (2.0, 0.8, 0.4)
 """How far from the snake, in steps, evidence is heeded in each round."""
 SURE_SHARE = 0.8
@@ -33,7 +32,6 @@ HOPELESS_SHARE = 0.5
 """It is given up for a link that has less of its usual support on any level. Such a link is hidden."""
 FEWEST_POINTS = 10
 """A snake with fewer points would match somewhere by chance, and is not sought further away."""
-_PRIOR_PRECISION = np.diag(np.array([SHIFT_STD_PX, SHIFT_STD_PX, TURN_STD]) ** -2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,11 +42,11 @@ class FreeFit:
     centres: Array
     """The pixel of each link's centre, as the chain has it."""
     directions: Array
-    """The unit vector along which each link runs, as the chain has it."""
+    """The angle at which each link runs, as the chain has it."""
     moves: Array
     """Each link's shift in pixels and its turn in radians, shaped (links, 3)."""
-    precisions: Array
-    """The inverse of each move's covariance, shaped (links, 3, 3)."""
+    covariances: Array
+    """Each move's covariance, shaped (links, 3, 3)."""
     pixels: Array
     """Where the snakes' points came to rest."""
     support: Array
@@ -59,7 +57,7 @@ class FreeFit:
 
 class _Rest(NamedTuple):
     moves: Array
-    precisions: Array
+    covariances: Array
     pixels: Array
     support: Array
 
@@ -75,9 +73,8 @@ def settle_freely(snakes: Snakes, frame: FramePyramid, fit: SnakeFit, usual_supp
     """
     outline = fit.outline
     centres, directions = link_landmarks(snakes.arm, snakes.camera, fit.joints)
-    levers = fit.lines.pixels - centres[outline.links]
-    lines = replace(fit.lines, jacobian=_move_jacobian(outline.normals, levers))
-    rest = _settle(lines, fit.jacobian @ fit.last_step, np.zeros((len(centres), 3)))
+    jacobian = _move_jacobian(outline.links, outline.normals, fit.lines.pixels, centres)
+    rest = _settle(fit.lines, jacobian, fit.jacobian @ fit.last_step, np.zeros((len(centres), 3)))
     counts = np.bincount(outline.links, minlength=len(centres))
     free = FreeFit(outline=outline, centres=centres, directions=directions, counts=counts, **rest._asdict())
     is_astray = (rest.support < SURE_SHARE * usual_support) & (counts >= FEWEST_POINTS)
@@ -96,9 +93,9 @@ def _sought_far(
         levers = starts[chosen] - near.centres[outline.links]
         own = moves[outline.links]
         pixels = starts[chosen] + own[:, :2] + own[:, 2:] * levers[:, ::-1] * (-1, 1)
-        jacobian = _move_jacobian(outline.normals, levers)
+        jacobian = _move_jacobian(outline.links, outline.normals, starts[chosen], near.centres)
         lines = snakes.scan(frame, fit.rendered._replace(outline=outline), pixels, jacobian, level)
-        rest = _settle(lines, -(jacobian * own).sum(axis=1), moves)
+        rest = _settle(lines, jacobian, -(jacobian * own).sum(axis=1), moves)
         moves = rest.moves
         is_sought = is_sought & (rest.support >= HOPELESS_SHARE * usual_support)
         if not is_sought.any():
@@ -110,54 +107,106 @@ def _sought_far(
     return replace(
         near,
         moves=np.where(is_found[:, None], rest.moves, near.moves),
-        precisions=np.where(is_found[:, None, None], rest.precisions, near.precisions),
+        covariances=np.where(is_found[:, None, None], rest.covariances, near.covariances),
         pixels=pixels,
         support=np.where(is_found, rest.support, near.support),
     )
 
 
-def _settle(lines: SearchLines, unmoved_px: Array, start: Array) -> _Rest:
-    """Fit each link's move to lines whose Jacobian is by that move, beginning at `start`.
+def _settle(lines: SearchLines, jacobian: Array, unmoved_px: Array, start: Array) -> _Rest:
+    """Fit each link's move to its lines.
 
-    `unmoved_px` says where on its line each point lies if its link does not move.
+    Args:
+        lines: The scored lines.
+        jacobian: How far each point moves along its line for a unit of its link's move, in pixels.
+        unmoved_px: Where on its line each point lies if its link does not move.
+        start: The moves to begin at.
     """
     outline = lines.rendered.outline
-    links = outline.links
-    jacobian = lines.jacobian_in_steps
     step_px = 2**lines.level
-    unmoved = unmoved_px / step_px
-    shares, offsets, std = lines.mixture
-    offsets = offsets - unmoved[:, None].astype(np.float32)
+    moves, covariances, offsets, support = _relax(
+        *lines.mixture, outline.links, lines.stiffness, jacobian / step_px, unmoved_px / step_px, start
+    )
+    return _Rest(moves, covariances, lines.pixels + outline.normals * (step_px * offsets)[:, None], support)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _relax(
+    shares: Array,
+    offsets: Array,
+    std: Array,
+    links: Array,
+    stiffness: Array,
+    jacobian: Array,
+    unmoved: Array,
+    start: Array,
+) -> tuple[Array, ...]:
+    """Return each link's move and its covariance, each point's offset, and each link's support. All is in steps."""
+    from_unmoved = np.empty_like(offsets)
+    for k in range(offsets.shape[1]):
+        for n in range(len(links)):
+            from_unmoved[n, k] = offsets[n, k] - unmoved[n]
     moves = start
-    around = np.einsum("ni,ni->n", jacobian, moves[links])
+    around = _moved(np.zeros(len(links)), jacobian, links, moves)
     for tolerance in TOLERANCES:
         weighted, misses, resting, offset_jacobian, support = eliminate(
-            shares, offsets, std, around, tolerance, links, lines.stiffness, jacobian
+            shares, from_unmoved, std, around, tolerance, links, stiffness, jacobian
         )
-        information, gradients = _by_link(weighted, misses, offset_jacobian, links, len(start))
-        precisions = information + _PRIOR_PRECISION
-        moves = np.linalg.solve(precisions, gradients)[..., 0]
-        around = resting + np.einsum("ni,ni->n", offset_jacobian, moves[links])
-    pixels = lines.pixels + outline.normals * (step_px * (unmoved + around))[:, None]
-    return _Rest(moves, precisions, pixels, link_means(links, support, len(start))[0])
+        moves, covariances = _solve_each(weighted, misses, offset_jacobian, links, len(start))
+        around = _moved(resting, offset_jacobian, links, moves)
+    return moves, covariances, unmoved + around, link_means(links, support, len(start))[0]
 
 
-def _move_jacobian(normals: Array, levers: Array) -> Array:
-    """Return how far points move along their normals for a unit of their link's move. `levers` start at its centre."""
-    jacobian = np.empty((len(normals), 3))
-    jacobian[:, :2] = normals
-    jacobian[:, 2] = normals[:, 1] * levers[:, 0] - normals[:, 0] * levers[:, 1]
+@njit(cache=True, nogil=True)
+def _move_jacobian(links: Array, normals: Array, pixels: Array, centres: Array) -> Array:
+    """Return how far points move along their normals for a unit of their link's move."""
+    jacobian = np.empty((len(links), 3))
+    for n in range(len(links)):
+        jacobian[n, 0] = normals[n, 0]
+        jacobian[n, 1] = normals[n, 1]
+        jacobian[n, 2] = normals[n, 1] * (pixels[n, 0] - centres[links[n], 0])
+        jacobian[n, 2] -= normals[n, 0] * (pixels[n, 1] - centres[links[n], 1])
     return jacobian
 
 
 @njit(cache=True, nogil=True)
-def _by_link(weighted: Array, misses: Array, offset_jacobian: Array, links: Array, count: int) -> tuple[Array, Array]:
-    """Sum what `eliminate` returns to each link's information (links, 3, 3) and gradient (links, 3, 1)."""
-    information = np.zeros((count, 3, 3))
-    gradients = np.zeros((count, 3, 1))
+def _moved(offsets: Array, jacobian: Array, links: Array, moves: Array) -> Array:
+    """Add what its link's move does to each point's offset, in place."""
+    for n in range(len(links)):
+        for axis in range(3):
+            offsets[n] += jacobian[n, axis] * moves[links[n], axis]
+    return offsets
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _solve_each(
+    weighted: Array, misses: Array, offset_jacobian: Array, links: Array, link_count: int
+) -> tuple[Array, Array]:
+    """Sum what `eliminate` returns link by link, and return each link's most probable move and its covariance."""
+    precisions = np.zeros((link_count, 3, 3))
+    gradients = np.zeros((link_count, 3))
     for n in range(len(links)):
         for row in range(3):
-            gradients[links[n], row, 0] += weighted[n, row] * misses[n]
+            gradients[links[n], row] += weighted[n, row] * misses[n]
             for column in range(3):
-                information[links[n], row, column] += weighted[n, row] * offset_jacobian[n, column]
-    return information, gradients
+                precisions[links[n], row, column] += weighted[n, row] * offset_jacobian[n, column]
+    moves = np.zeros((link_count, 3))
+    covariances = np.empty((link_count, 3, 3))
+    for link in range(link_count):
+        for row in range(3):
+            precisions[link, row, row] += MOVE_STD[row] ** -2
+        _invert(precisions[link], covariances[link])
+        for row in range(3):
+            for column in range(3):
+                moves[link, row] += covariances[link, row, column] * gradients[link, column]
+    return moves, covariances
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _invert(matrix: Array, out: Array) -> None:
+    """Invert a 3x3 matrix by its cofactors. Numba's own inverse would import SciPy."""
+    for row in range(3):
+        for column in range(3):
+            out[column, row] = matrix[row - 2, column - 2] * matrix[row - 1, column - 1]
+            out[column, row] -= matrix[row - 2, column - 1] * matrix[row - 1, column - 2]
+    out /= matrix[0, 0] * out[0, 0] + matrix[0, 1] * out[1, 0] + matrix[0, 2] * out[2, 0]

@@ -7,16 +7,18 @@ the point between offsets and says how surely, so a line yields a mixture of Gau
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
-from armsight.perception.snakes.profiles import FEATURES, OFFSETS, REACH, Profiles, compare
+from armsight.perception.snakes.profiles import FEATURES, OFFSETS, REACH, Profiles, compare_within
 from armsight.values import Array
 
 LEAST_STD = 0.12
 """In steps. The network may widen this by up to one step."""
+SURE_SHARE = 0.9
+"""A line has found its point if its shares add up to this."""
 _MOST_LOG_ODDS = 30
 """It keeps the odds finite in single precision."""
 
@@ -42,17 +44,27 @@ class LineScorer:
     """Added to the first layer, so that a thin finger can be judged otherwise than a broad forearm."""
     edge_weight: float
 
-    def score(self, profiles: Profiles, links: Array) -> Mixture:
-        """Say where on each line its point lies. `links` holds each line's link."""
-        features = compare(*profiles)
-        values = features.reshape(FEATURES, -1)
-        for weights, biases in zip(self.weights[:-1], self._hidden_biases, strict=True):
-            values = _activate(weights.T @ values, biases, links)
-        region, nudge, spread = (self.weights[-1].T @ values + self.biases[-1][:, None]).reshape(3, OFFSETS, -1)
-        odds = np.exp(np.minimum(region + self.edge_weight * features[0], _MOST_LOG_ODDS))
-        offsets = np.arange(-REACH, REACH + 1, dtype=np.float32) + np.tanh(nudge).T
-        std = LEAST_STD + 0.5 + 0.5 * np.tanh(spread)
-        return Mixture((odds / (1 + odds.sum(axis=0))).T, offsets, std.T)
+    def score(self, profiles: Profiles, links: Array, reaches: tuple[int, ...] = (REACH,)) -> Mixture:
+        """Say where on each line its point lies.
+
+        Args:
+            profiles: The colours along the lines.
+            links: Each line's link.
+            reaches: How many steps from its middle a line is scored. The next is tried if its point is not found.
+        """
+        fields = np.zeros((3, OFFSETS, len(links)), np.float32)
+        unsure = np.arange(len(links))
+        for reach in reaches:
+            features = compare_within(*profiles, unsure, reach)
+            values = features.reshape(FEATURES, -1)
+            own_links = links[unsure]
+            for weights, biases in zip(self.weights[:-1], self._hidden_biases, strict=True):
+                values = _activate(weights.T @ values, biases, own_links)
+            outputs = self.weights[-1].T @ values
+            unsure = _mix(outputs, self.biases[-1], features[0], self.edge_weight, unsure, fields)
+            if not len(unsure):
+                break
+        return Mixture(*fields.transpose(0, 2, 1))
 
     @cached_property
     def _hidden_biases(self) -> list[Array]:
@@ -63,13 +75,47 @@ class LineScorer:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _activate(values: Array, biases: Array, links: Array) -> Array:
-    """Add each line's biases to (units, OFFSETS * lines) and rectify, in place and in one pass."""
-    layers = values.reshape(len(values), OFFSETS, len(links))
+    """Add each line's biases to (units, offsets * lines) and rectify, in place and in one pass."""
+    offsets = values.shape[1] // max(len(links), 1)
+    layers = values.reshape(len(values), offsets, len(links))
     own = np.empty(len(links), np.float32)
     for unit in range(len(values)):
         for n in range(len(links)):
-            own[n] = biases[links[n], unit]
-        for k in range(OFFSETS):
+            own[n] = biases[np.uint64(links[n]), unit]
+        for k in range(offsets):
             for n in range(len(links)):
                 layers[unit, k, n] = max(layers[unit, k, n] + own[n], np.float32(0))
     return values
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _mix(outputs: Array, biases: Array, edges: Array, edge_weight: float, chosen: Array, fields: Array) -> Array:
+    """Turn the last layer's outputs into the chosen lines' part of a `Mixture`'s fields, shaped (3, OFFSETS, lines).
+
+    Returns:
+        Those of the lines whose point is not surely found.
+    """
+    offsets, count = edges.shape
+    first = (OFFSETS - offsets) // 2
+    is_unsure = np.empty(count, np.bool_)
+    for n in range(count):
+        line = chosen[n]
+        total = 0.0
+        for k in range(offsets):
+            at = k * count + n
+            log_odds = outputs[0, at] + biases[0] + np.float32(edge_weight) * edges[k, n]
+            odds = np.exp(min(log_odds, np.float32(_MOST_LOG_ODDS)))
+            total += odds
+            fields[0, first + k, line] = odds
+            fields[1, first + k, line] = first + k - REACH + 2 * _logistic(outputs[1, at] + biases[1]) - 1
+            fields[2, first + k, line] = LEAST_STD + _logistic(outputs[2, at] + biases[2])
+        for k in range(offsets):
+            fields[0, first + k, line] /= 1 + total
+        is_unsure[n] = total < SURE_SHARE * (1 + total)
+    return chosen[is_unsure]
+
+
+@njit(cache=True, inline="always")
+def _logistic(value: Any) -> Any:
+    """Return `(1 + tanh(value)) / 2`, in a third of the time that tanh takes."""
+    return np.float32(1) / (np.float32(1) + np.exp(min(np.float32(-2) * value, np.float32(_MOST_LOG_ODDS))))

@@ -76,16 +76,11 @@ def trace(rendering: Rendering, link_count: int) -> Outline:
     markings = markings[np.argsort(-strengths, kind="stable")[:MOST_MARKINGS]]
     markings[:, 4:] = 0
     table = np.concatenate([*_snake_rows(rendering, link_count), markings])
-    x, y = table[:, :2].T.astype(np.intp)
-    links = rendering.links[y, x].astype(np.int64)
-    normals = np.ascontiguousarray(table[:, 2:4])
+    links, anchors, pixels, normals = _fix_to_links(
+        table, len(table) - len(markings), rendering.links, surface.inverse_depth, surface.lens, surface.poses
+    )
     is_marking = np.arange(len(table)) >= len(table) - len(markings)
-    pixels = table[:, :2] + np.where(is_marking[:, None], 0, 0.5 * normals)
-    rays = np.column_stack([(pixels - surface.lens[2:]) / surface.lens[:2], np.ones(len(table))])
-    points = rays / surface.inverse_depth[y, x, None]
-    poses = surface.poses[links]
-    anchors = np.einsum("nij,ni->nj", poses[:, :3, :3], points - poses[:, :3, 3])
-    return Outline(links, np.ascontiguousarray(anchors), pixels, normals, table[:, 4] > 0, is_marking)
+    return Outline(links, anchors, pixels, normals, table[:, 4] > 0, is_marking)
 
 
 def project(arm: Arm, camera: Camera, outline: Outline, joints: Array) -> tuple[Array, Array]:
@@ -95,35 +90,24 @@ def project(arm: Arm, camera: Camera, outline: Outline, joints: Array) -> tuple[
     """
     poses = camera.pose @ arm.link_poses(joints)
     points = kinematics.place(poses, outline.links, outline.anchors)
-    focal = np.array([camera.fx, camera.fy])
-    inverse_depth = 1 / points[:, 2:].clip(NEAREST_M)
-    plane = points[:, :2] * inverse_depth
-    slopes = np.empty_like(points)
-    slopes[:, :2] = outline.normals * focal * inverse_depth
-    slopes[:, 2] = -slopes[:, 0] * plane[:, 0] - slopes[:, 1] * plane[:, 1]
-    jacobian = np.einsum("ni,nij->nj", slopes, arm.point_jacobians(poses, outline.links, points))
-    return plane * focal + (camera.cx, camera.cy), jacobian
+    moves = arm.point_jacobians(poses, outline.links, points)
+    return _project(points, moves, outline.normals, camera.fx, camera.fy, camera.cx, camera.cy)
 
 
 def link_landmarks(arm: Arm, camera: Camera, joints: Array) -> tuple[Array, Array]:
-    """Return the pixel of each link's centre in a posture, and the unit vector along which the link runs there.
+    """Return the pixel of each link's centre in a posture, and the angle at which the link runs there.
 
     A link runs along the longest side of its bounding box, away from its own joint. The camera must be a pinhole.
     """
     poses = camera.pose @ arm.link_poses(joints)
-    centres = kinematics.place(poses, np.arange(len(poses)), arm.link_centres)
-    axes = (poses[:, :3, :3] @ _long_axes(arm))[..., 0]
-    focal = np.array([camera.fx, camera.fy])
-    plane = centres[:, :2] / np.maximum(centres[:, 2:], NEAREST_M)
-    runs = (axes[:, :2] - plane * axes[:, 2:]) * focal
-    return plane * focal + (camera.cx, camera.cy), runs / np.maximum(np.hypot(runs[:, :1], runs[:, 1:]), 1e-12)
+    return _landmarks(poses, arm.link_centres, _long_axes(arm), camera.fx, camera.fy, camera.cx, camera.cy)
 
 
 @lru_cache(maxsize=8)
 def _long_axes(arm: Arm) -> Array:
-    """Return the direction in which each link runs in its own frame, shaped (links, 3, 1)."""
+    """Return the direction in which each link runs in its own frame."""
     longest = [np.ptp(link.vertices, axis=0).argmax() if len(link.vertices) else 0 for link in arm.links]
-    return (np.eye(3)[longest] * np.where(arm.link_centres < 0, -1, 1))[..., None]
+    return np.eye(3)[longest] * np.where(arm.link_centres < 0, -1, 1)
 
 
 def _snake_rows(rendering: Rendering, link_count: int) -> list[Array]:
@@ -142,6 +126,66 @@ def _snake_rows(rendering: Rendering, link_count: int) -> list[Array]:
             if len(contour) >= _SHORTEST_CONTOUR_PX:
                 rows.append(_walk(contour[:, 0], spacing, rendering.surface.inverse_depth))
     return rows
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _fix_to_links(
+    table: Array, first_marking: int, link_image: Array, inverse_depth: Array, lens: Array, poses: Array
+) -> tuple[Array, ...]:
+    """Return the links, anchors, pixels and normals of rows that begin with x, y and a normal."""
+    links = np.empty(len(table), np.int64)
+    anchors = np.zeros((len(table), 3))
+    pixels = np.empty((len(table), 2))
+    normals = np.empty((len(table), 2))
+    for n in range(len(table)):
+        column = int(table[n, 0])
+        row = int(table[n, 1])
+        link = link_image[row, column]
+        links[n] = link
+        for axis in range(2):
+            normals[n, axis] = table[n, 2 + axis]
+            pixels[n, axis] = table[n, axis] + (0.5 * normals[n, axis] if n < first_marking else 0)
+        for axis in range(3):
+            ray = (pixels[n, axis] - lens[2 + axis]) / lens[axis] if axis < 2 else 1.0
+            away = ray / inverse_depth[row, column] - poses[link, axis, 3]
+            for own in range(3):
+                anchors[n, own] += poses[link, axis, own] * away
+    return links, anchors, pixels, normals
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _project(
+    points: Array, moves: Array, normals: Array, fx: float, fy: float, cx: float, cy: float
+) -> tuple[Array, Array]:
+    """Project points, and their `moves` (points, 3, joints) along the normals."""
+    pixels = np.empty((len(points), 2))
+    jacobian = np.empty((len(points), moves.shape[2]))
+    for n in range(len(points)):
+        inverse_depth = 1 / max(points[n, 2], NEAREST_M)
+        x = points[n, 0] * inverse_depth
+        y = points[n, 1] * inverse_depth
+        pixels[n, 0] = fx * x + cx
+        pixels[n, 1] = fy * y + cy
+        per_x = normals[n, 0] * fx * inverse_depth
+        per_y = normals[n, 1] * fy * inverse_depth
+        per_z = -per_x * x - per_y * y
+        for joint in range(moves.shape[2]):
+            jacobian[n, joint] = per_x * moves[n, 0, joint] + per_y * moves[n, 1, joint] + per_z * moves[n, 2, joint]
+    return pixels, jacobian
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _landmarks(
+    poses: Array, centres: Array, axes: Array, fx: float, fy: float, cx: float, cy: float
+) -> tuple[Array, Array]:
+    links = np.arange(len(poses))
+    points = kinematics.place(poses, links, centres)
+    runs = (kinematics.place(poses, links, centres + axes) - points).reshape(-1, 3, 1)
+    across = np.zeros((len(poses), 2))
+    across[:, 0] = 1
+    pixels, runs_across = _project(points, runs, across, fx, fy, cx, cy)
+    runs_down = _project(points, runs, 1 - across, fx, fy, cx, cy)[1]
+    return pixels, np.arctan2(runs_down[:, 0], runs_across[:, 0])
 
 
 @njit(cache=True, nogil=True)

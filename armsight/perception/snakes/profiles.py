@@ -20,6 +20,7 @@ SPAN = 2 * (REACH + WINDOW) + 1
 _SUMMARIES = 6
 FEATURES = _SUMMARIES + 10 * TAPS + LEVELS
 """After the summaries, each tap has three comparisons of three channels, and its transparency. Last comes the level."""
+_NO_GAIN = np.ones(4)
 
 
 class Profiles(NamedTuple):
@@ -40,20 +41,24 @@ def read_profiles(
     """Read the colours along lines that run through `pixels`, in the directions of the outline's normals."""
     outline = rendered.outline
     return Profiles(
-        sample(frame.levels[level], pixels, outline.normals, level, SPAN) * frame.gain.astype(np.float32),
-        sample(background.levels[level], pixels, outline.normals, level, SPAN),
-        sample(rendered.rendering.levels[level], outline.pixels, outline.normals, level, TAPS),
+        sample(frame.levels[level], pixels, outline.normals, level, SPAN, frame.gain),
+        sample(background.levels[level], pixels, outline.normals, level, SPAN, _NO_GAIN),
+        sample(rendered.rendering.levels[level], outline.pixels, outline.normals, level, TAPS, _NO_GAIN),
         np.full(len(pixels), level),
     )
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def sample(image: Array, centres: Array, normals: Array, level: int, taps: int) -> Array:
-    """Sample one level of a pyramid bilinearly, about centres given at level 0. Return (lines, taps, channels)."""
+def sample(image: Array, centres: Array, normals: Array, level: int, taps: int, gain: Array) -> Array:
+    """Sample one level of a pyramid bilinearly, about centres given at level 0, and multiply each channel by its gain.
+
+    The result is shaped (lines, taps, channels).
+    """
     height, width, channels = image.shape
     result = np.empty((len(centres), taps, channels), np.float32)
     values = image.ravel()
     scale = 0.5**level
+    factors = (gain / 256**2).astype(np.float32)
     right = np.uint64(channels)
     down = np.uint64(width * channels)
     for n in range(len(centres)):
@@ -70,26 +75,32 @@ def sample(image: Array, centres: Array, normals: Array, level: int, taps: int) 
                 at = np.uint64((row * width + column) * channels + c)
                 upper = (256 - u) * values[at] + u * values[at + right]
                 lower = (256 - u) * values[at + down] + u * values[at + down + right]
-                result[n, tap, c] = np.float32((256 - v) * upper + v * lower) * np.float32(256.0**-2)
+                result[n, tap, c] = np.float32((256 - v) * upper + v * lower) * factors[c]
     return result
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def compare(frame: Array, background: Array, arm: Array, levels: Array) -> Array:
-    """Compute the features of the guess that a point lies at each offset, shaped (FEATURES, OFFSETS, lines).
+    """Compute the features of the guess that a point lies at each offset, shaped (FEATURES, OFFSETS, lines)."""
+    return compare_within(frame, background, arm, levels, np.arange(len(frame)), REACH)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def compare_within(frame: Array, background: Array, arm: Array, levels: Array, chosen: Array, reach: int) -> Array:
+    """Compute the features of the `chosen` lines for the offsets up to `reach`, shaped (FEATURES, offsets, lines).
 
     The summaries are Kass's edge term, the correlation of the seen and the drawn colours, their distance, the contrast
     of each, and the brightness. Colours are compared by their square roots, in which a sensor's noise is about even.
     Every innermost loop runs along the lines, so that it compiles to vector instructions. A station's line scorer was
     trained on exactly these numbers, so they are part of its format.
     """
-    count = len(frame)
+    count = len(chosen)
+    offsets = 2 * reach + 1
     size = 3 * TAPS
     tiny = np.float32(0.003)
-    features = np.empty((FEATURES, OFFSETS, count), np.float32)
-    plain = _lines_last(background)
-    own = _lines_last(arm)
-    seen = _root(_lines_last(frame))
+    features = np.empty((FEATURES, offsets, count), np.float32)
+    plain = _lines_last(background, chosen, REACH - reach)
+    own = _lines_last(arm, chosen, 0)
+    seen = _root(_lines_last(frame, chosen, REACH - reach))
     empty = _root(plain)
     drawn = np.empty((TAPS, count), np.float32)
     sums = np.empty((7, count), np.float32)
@@ -100,7 +111,7 @@ def compare(frame: Array, background: Array, arm: Array, levels: Array) -> Array
     shared = sums[4]
     edge = sums[5]
     brightness = sums[6]
-    for k in range(OFFSETS):
+    for k in range(offsets):
         for tap in range(TAPS):
             for n in range(count):
                 features[_SUMMARIES + 3 * size + tap, k, n] = np.float32(1) - own[tap, 3, n] / np.float32(255)
@@ -142,18 +153,18 @@ def compare(frame: Array, background: Array, arm: Array, levels: Array) -> Array
             features[4, k, n] = np.sqrt(np.sqrt(drawn_power[n]))
         for level in range(LEVELS):
             for n in range(count):
-                features[_SUMMARIES + 10 * TAPS + level, k, n] = levels[n] == level
+                features[_SUMMARIES + 10 * TAPS + level, k, n] = levels[chosen[n]] == level
     return features
 
 
 @njit(cache=True, inline="always")
-def _lines_last(profiles: Array) -> Array:
-    lines, taps, channels = profiles.shape
-    result = np.empty((taps, channels, lines), np.float32)
-    for tap in range(taps):
-        for c in range(channels):
-            for n in range(lines):
-                result[tap, c, n] = profiles[n, tap, c]
+def _lines_last(profiles: Array, chosen: Array, trimmed: int) -> Array:
+    """Return the chosen lines without so many taps at either end, shaped (taps, channels, lines)."""
+    result = np.empty((profiles.shape[1] - 2 * trimmed, profiles.shape[2], len(chosen)), np.float32)
+    for tap in range(len(result)):
+        for c in range(profiles.shape[2]):
+            for n in range(len(chosen)):
+                result[tap, c, n] = profiles[np.uint64(chosen[n]), np.uint64(tap + trimmed), c]
     return result
 
 

@@ -21,7 +21,7 @@ from armsight.perception.snakes.chain_fit import FrameMeasurement, SearchLines
 from armsight.perception.snakes.fit import SnakeFit
 from armsight.perception.snakes.line_scorer import LineScorer
 from armsight.perception.snakes.outline import RenderedOutline, project, trace
-from armsight.perception.snakes.profiles import read_profiles
+from armsight.perception.snakes.profiles import REACH, read_profiles
 from armsight.perception.snakes.update import Prior
 from armsight.values import Array
 
@@ -31,6 +31,9 @@ REDRAW_PX = 4.0
 """A rendering of this frame serves for this far, and further after a coarse level."""
 LEAD_PX = 2.0
 """A slow arm is rendered this far along its way, so that the rendering serves twice as long."""
+NEAR_REACH = 1
+"""In steps. On a fine level, most lines surely find their point so near, and need not be scored further out."""
+_COARSE_LEVEL = 2
 _ACTIVE_QUANTILE = 0.9
 """A fit's move is that of its most active tenth, since often only the hand moves."""
 
@@ -72,7 +75,8 @@ class Snakes:
     ) -> SearchLines:
         """Lay a search line for each point of an outline through its row of `pixels`, and score it."""
         profiles = read_profiles(frame, self.background, rendered, pixels, level)
-        mixture = self.line_scorer.score(profiles, rendered.outline.links)
+        reaches = (NEAR_REACH, REACH) if level < _COARSE_LEVEL else (REACH,)
+        mixture = self.line_scorer.score(profiles, rendered.outline.links, reaches)
         mixture.shares[~self.camera.contains(pixels)] = 0
         return SearchLines(rendered=rendered, pixels=pixels, jacobian=jacobian, level=level, mixture=mixture)
 

@@ -14,7 +14,8 @@ def test_samples_are_scipys_also_beyond_the_edges(channels, level):
     normals = np.column_stack([np.cos(angles), np.sin(angles)])
     x, y = (centres[:, None] / 2**level + np.arange(-3, 4)[:, None] * normals[:, None]).T
     truth = [map_coordinates(plane, [y, x], float, order=1, mode="nearest") for plane in np.moveaxis(image, 2, 0)]
-    assert sample(image, centres, normals, level, 7) == pytest.approx(np.transpose(truth), abs=1)
+    gain = rng.uniform(0.5, 1, channels)
+    assert sample(image, centres, normals, level, 7, gain) == pytest.approx(gain * np.transpose(truth), abs=1)
 
 
 def features_of_one_guess(frame, background, arm, level):

@@ -6,7 +6,7 @@ from armsight.agent.station import Station
 from armsight.perception.acquisition import Acquisition
 from armsight.perception.frame.pyramid import FramePyramid, Pyramid
 from armsight.perception.snakes.outline import project
-from armsight.perception.snakes.profiles import SPAN, TAPS, Profiles, compare
+from armsight.perception.snakes.profiles import REACH, SPAN, TAPS, Profiles, compare, read_profiles
 from armsight.perception.snakes.snakes import CameraFrame, settle
 from armsight.perception.snakes.update import Prior, update
 from armsight.perception.training.line_scorer import LineNetwork
@@ -66,8 +66,23 @@ def test_the_evidence_is_the_network_that_was_trained():
     profiles = Profiles(*colours, rng.integers(0, 4, 20))
     with torch.no_grad():
         shares, offsets, std = network(torch.from_numpy(compare(*profiles).T), torch.from_numpy(links))
-    for ours, theirs in zip(network.export().score(profiles, links), (shares[:, :-1].exp(), offsets, std), strict=True):
+    mixture = network.export().score(profiles, links)
+    for ours, theirs in zip(mixture, (shares[:, :-1].exp(), offsets, std), strict=True):
         assert ours == pytest.approx(theirs.numpy(), abs=1e-4)
+
+
+def test_a_line_is_scored_further_out_unless_its_point_is_surely_near_its_middle(model):
+    snakes = model.camera_model.snakes(model.arm)
+    rendered = snakes.render(POSTURES[0])
+    outline = rendered.outline
+    is_displaced = np.arange(len(outline.links)) % 2 == 0
+    pixels = outline.pixels + rendered.rendering.surface.corner + 3 * outline.normals * is_displaced[:, None]
+    profiles = read_profiles(picture(model, POSTURES[0]), snakes.background, rendered, pixels, 0)
+    quick = snakes.line_scorer.score(profiles, outline.links, (1, REACH))
+    full = snakes.line_scorer.score(profiles, outline.links)
+    assert (quick.shares[~is_displaced, 0] == 0).mean() > 0.6
+    assert (abs(quick.shares - full.shares).sum(axis=1) < 0.2).mean() > 0.8
+    assert np.median((quick.shares * quick.offsets).sum(axis=1)[is_displaced]) == pytest.approx(-3, abs=0.5)
 
 
 def test_two_measurements_of_one_picture_count_as_one_under_half_the_prior(model):
