@@ -47,6 +47,7 @@ from .workflows.batch.watch_many import watch_many as watch_many
 from .workflows.calibrate import CalibrateResult as CalibrateResult
 from .workflows.calibrate import calibrate as calibrate
 from .workflows.describe import describe as describe
+from .workflows.export.run_export import export as export
 from .workflows.renew import Renewal as Renewal
 from .workflows.renew import recalibrate as recalibrate
 from .workflows.teach import TeachResult as TeachResult

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import armsight
+from armsight.cli.console import progress_bars
 from armsight.errors import ArmsightError
 
 if TYPE_CHECKING:
@@ -114,6 +116,7 @@ def follow(
 
 @app.command()
 def export(
+    run: Annotated[Path | None, typer.Argument(metavar="[RUN]", help="A run's folder, to export as MCAP.")] = None,
     out: Annotated[Path | None, typer.Option(help="The file to write.", show_default="standard output")] = None,
     form: Annotated[
         Format | None, typer.Option("--format", case_sensitive=False, show_default="by the ending of --out, or csv")
@@ -123,12 +126,24 @@ def export(
     until: Until = None,
     predicates: Predicates = None,
     faults: Faults = False,
+    video: Annotated[Path | None, typer.Option(help="The run's recording, if it has moved.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite --out.")] = False,
     connect: Connect = ADDRESS,
     ca: Ca = None,
     token_file: TokenFile = None,
 ) -> None:
-    """Write the logged movements or faults as CSV or JSON Lines, one row each."""
+    """Write a run as MCAP, or a server's movements or faults as CSV or JSON Lines.
+
+    With RUN, --out gets the video, joints, transforms, predicates and faults as ROS 2 messages, for Foxglove, Rerun
+    and `ros2 bag`. Without it, there is a row for each movement or fault in the server's log.
+    """
+    if run:
+        if form or log or since or until or predicates or faults:
+            raise ArmsightError("A run is exported whole. Leave out the options that choose from a server's log.")
+        _export_run(run, out, video, replace)
+        return
+    if video or (out and out.suffix.lower() == ".mcap"):
+        raise ArmsightError("MCAP is made from a run. Name its folder: armsight export RUN --out run.mcap")
     from armsight.service.events import export as rows
     from armsight.service.events.format import is_part_of_database
     from armsight.service.events.reader import LogReader, Range
@@ -161,6 +176,14 @@ def export(
             rows.write_csv(events, rows.FAULT_COLUMNS if faults else rows.MOVEMENT_COLUMNS, file)
     if out:
         write_atomically(out, file.getvalue())
+
+
+def _export_run(run: Path, out: Path | None, video: Path | None, replace: bool) -> None:
+    if out is None:
+        raise ArmsightError(f"Name the file to write: armsight export {run} --out run.mcap")
+    with progress_bars() as progress:
+        armsight.export(run, out, video=video, replace=replace, progress=progress)
+    print(f"Wrote {out}.")
 
 
 def _client(address: str, ca: Path | None, token_file: Path | None) -> "Client":
