@@ -6,20 +6,22 @@ and round differently for each number of cores. Whole jobs side by side do none 
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 import cv2
 from threadpoolctl import threadpool_limits
 
-from armsight.values import Progress
+from armsight.values import Progress, no_progress
 
 _MOST_THREADS = 4
 """More would only wait for Python's lock."""
 _PROGRESS_EVERY_S = 0.1
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -64,6 +66,17 @@ def side_by_side(jobs: Sequence[Callable[[Progress], Result]], progress: Progres
             is_stopped.set()
             pool.shutdown(cancel_futures=True)
     return [future.result() for future in futures]
+
+
+def map_side_by_side(
+    function: Callable[[Item], Result], items: Iterable[Item], progress: Progress = no_progress, stage: str = ""
+) -> list[Result]:
+    """Call a quick function on each item, as `side_by_side` runs jobs."""
+
+    def job(item: Item, _: Progress) -> Result:
+        return function(item)
+
+    return side_by_side([partial(job, item) for item in items], progress, stage)
 
 
 @contextmanager

@@ -1,12 +1,15 @@
 """What the scene and the arm look like, learned from teaching frames."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
 from armsight.geometry.arm import Arm
+from armsight.parallel import map_side_by_side
 from armsight.perception.frame.background import Background
 from armsight.perception.frame.camera_shift import UNMOVED
 from armsight.perception.frame.rectifier import Rectifier, pixels_per_metre
@@ -51,16 +54,17 @@ class SceneModel:
         """Learn from samples that are already stabilised."""
         camera = rectifier.pinhole
         others = [[sample for sample in samples if sample.fold != fold] for fold in range(FOLDS)]
-        backgrounds = [learn_background(arm, camera, part) for part in others]
         scale = pixels_per_metre(camera, arm, np.array([sample.joints for sample in samples]))
-        appearance, appearances = learn_appearance(arm, camera, samples, scale)
+        jobs: list[Callable[[], Any]] = [partial(learn_appearance, arm, camera, samples, scale)]
+        jobs += [partial(learn_background, arm, camera, part) for part in (samples, *others)]
+        (appearance, appearances), background, *backgrounds = map_side_by_side(operator.call, jobs)
         return cls(
             arm=arm,
             rectifier=rectifier,
             samples=samples,
             wobble_px=wobble_px,
             scale=scale,
-            background=learn_background(arm, camera, samples),
+            background=background,
             appearance=appearance,
             fold_models=list(zip(appearances, backgrounds, strict=True)),
         )
