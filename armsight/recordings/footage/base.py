@@ -92,6 +92,10 @@ class Footage(ABC):
         """List the time of every frame, damaged or not."""
         return np.array([time for time, _ in self._rising(0.0)])
 
+    def listed_times(self) -> Array:
+        """List the frames' times without decoding, if the file can. Frames that turn out damaged may be among them."""
+        return self.times()
+
     def camera(self, lens: str | None = None) -> Camera | None:
         """Read the calibration that is stored with the pictures, if there is one. `lens` names its model."""
         return None

@@ -3,9 +3,10 @@
 import logging
 import struct
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from fractions import Fraction
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,12 @@ from armsight.values import Array
 _THREADED_ABOVE_PIXELS = 1_000_000
 """Smaller frames are decoded quickly enough by one thread."""
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw these as a terminal does.
+_STAMPED_FORMATS = ("mov", "matroska")
+"""These keep each frame's time, and an index of the key frames."""
 _MISSING_END_S = 0.25
 """A video that ends earlier than its header says, by more than this, was cut off."""
+_DISTINCT_S = 1e-5
+"""Frames that are stamped closer than this get other times when they are read."""
 _BOX = struct.Struct(">I4s")
 """The size and the kind with which each part of an MP4 begins."""
 
@@ -59,6 +64,28 @@ class VideoFile(Footage):
         if first is None:
             raise ArmsightError(f"{path} holds no frames that can be decoded. Copy or record it again.")
         self._set_size(*self._rgb(first, VideoReformatter(), ToRgb()).shape[1::-1])
+
+    def listed_times(self) -> Array:
+        """List the packets' times, if they are sure to be the frames'."""
+        times = np.sort(self._packet_times()) - self._first_stamp
+        times = times[times >= 0].round(6)
+        return times if len(times) and (np.diff(times) > _DISTINCT_S).all() else self.times()
+
+    def _packet_times(self) -> list[float]:
+        """Read the times of an MP4's or a Matroska file's packets, in stored order. Other files give none."""
+        with self._open() as (container, stream), suppress(av.FFmpegError, EOFError):
+            if container.format.name.startswith(_STAMPED_FORMATS):
+                start, end = self._bounds(stream)
+                if start > 0:
+                    container.seek(int(start / stream.time_base), stream=stream)
+                packets = (packet for packet in container.demux(stream) if packet.size and not packet.is_discard)
+                within = takewhile(lambda packet: (packet.dts or 0) * stream.time_base < end, packets)
+                times = [float(packet.pts * stream.time_base) for packet in within if packet.pts is not None]
+                return [time for time in times if start <= time < end]
+        return []
+
+    def _bounds(self, stream: Any) -> Array:
+        return np.subtract(self.span or (-np.inf, np.inf), _period(stream) / 2)
 
     @contextmanager
     def _open(self) -> Iterator[tuple[Any, Any]]:
@@ -98,7 +125,7 @@ class VideoFile(Footage):
             stream.codec_context.options = {"err_detect": "explode"}
             stream.thread_type = "AUTO"
             stream.thread_count = 0 if stream.width * stream.height > _THREADED_ABOVE_PIXELS else 1
-            start, end = np.subtract(self.span, _period(stream) / 2) if self.span else (-np.inf, np.inf)
+            start, end = self._bounds(stream)
             is_avi = container.format.name == "avi"
             decoder = VideoDecoder(stream, in_stored_order=is_avi)
             reached = None
@@ -169,7 +196,7 @@ def _start(stream: Any) -> float:
 def _can_seek(container: Any, stream: Any) -> bool:
     """Other containers seek to a byte that may lie after the key frame."""
     name = container.format.name
-    return name.startswith(("mov", "matroska")) or (name == "avi" and not stream.codec_context.has_b_frames)
+    return name.startswith(_STAMPED_FORMATS) or (name == "avi" and not stream.codec_context.has_b_frames)
 
 
 def _length(container: Any, stream: Any) -> float:

@@ -1,10 +1,8 @@
 """Validation: watch the teaching recordings as if they were new, to measure and report the errors."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
@@ -137,13 +135,12 @@ def _watch(
     def watch(video: LoggedVideo, block: int, indices: Array, tell: Progress) -> list[ValidatedFrame]:
         agent = new_agent(video, block)
         frames = []
-        with closing(video.recording.footage.frames(start=video.times[indices[0]])) as footage:
-            for index, frame in zip(indices, islice(footage, len(indices)), strict=False):
-                seen = agent.interpret(frame.image, frame.time)
-                image = frame.image if index == indices[len(indices) // 2] else None
-                if np.isfinite(video.joints[index]).all():
-                    frames.append(ValidatedFrame(video, index, seen, dataset.is_held_back(block), image))
-                tell(stage, len(frames) / len(indices))
+        for index, frame in video.frames(indices):
+            seen = agent.interpret(frame.image, frame.time)
+            image = frame.image if index == indices[len(indices) // 2] else None
+            if np.isfinite(video.joints[index]).all():
+                frames.append(ValidatedFrame(video, index, seen, dataset.is_held_back(block), image))
+            tell(stage, len(frames) / len(indices))
         return frames
 
     jobs = [partial(watch, *stretch) for stretch in stretches]
