@@ -125,6 +125,9 @@ class _Bridge:
         try:
             if message.header.frame_id not in ("", base):
                 raise ArmsightError(f"The goal is in the frame {message.header.frame_id!r}. Give it in {base!r}.")
+            controller = self._publishers["~/commands"]
+            if not controller.get_subscription_count():
+                raise ArmsightError(f"Nothing subscribes to {controller.topic_name}. Remap it to the controller's.")
             commander.take(read(message))
         except ArmsightError as error:
             commander.refuse(str(error))

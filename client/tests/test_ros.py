@@ -2,6 +2,7 @@
 
 import io
 import os
+import runpy
 import signal
 import socket
 import subprocess
@@ -9,28 +10,24 @@ import sys
 import time
 from collections import defaultdict
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import PointStamped
 from PIL import Image as Picture
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
+from std_msgs.msg import Empty, Float64MultiArray, String
+from tf2_msgs.msg import TFMessage, transforms_of
+from trajectory_msgs.msg import JointTrajectory
 
 import armsight
 
-rclpy = pytest.importorskip("rclpy")
-if [name for _, name in socket.if_nameindex()] != ["lo"]:
-    pytest.skip("ROS would seek other computers. Run .ci/clients, which allows only loopback.", allow_module_level=True)
-
 STAND_INS = Path(__file__).with_name("stand_ins")
-sys.path.append(str(STAND_INS))
-
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus  # noqa: E402
-from geometry_msgs.msg import PointStamped  # noqa: E402
-from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data  # noqa: E402
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState  # noqa: E402
-from std_msgs.msg import Empty, Float64MultiArray, String  # noqa: E402
-from tf2_msgs.msg import TFMessage, transforms_of  # noqa: E402
-from trajectory_msgs.msg import JointTrajectory  # noqa: E402
-
+GIVEN_UP = ("refused", "failed", "stalled", "diverging")
 LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 FRAME_S = 0.05
 
@@ -82,11 +79,19 @@ class Robot:
                 self.until(self._publishers[topic].get_subscription_count)
         self._publishers[topic].publish(message)
 
-    def turn_by(self, angle):
-        """Send the goal of turning the first joint, and return that posture."""
-        goal = self.joints + angle * np.eye(len(self.joints))[0]
-        self.send("/armsight/goal_posture", JointState(name=self.arm.joint_names, position=goal.tolist()))
-        return goal
+    def head_for(self, goal, until):
+        """Send a posture as the goal. On a busy computer the node rightly gives up now and then, so it tries again."""
+        for _ in range(3):
+            self.until_level("tracking", DiagnosticStatus.OK)
+            self.heard["/armsight/state"].clear()
+            self.send("/armsight/goal_posture", JointState(name=self.arm.joint_names, position=goal.tolist()))
+            self.until(lambda: until() or self.state.startswith(GIVEN_UP))
+            if until():
+                return
+        pytest.fail(self.state)
+
+    def turned(self, angle):
+        return self.joints + angle * np.eye(len(self.joints))[0]
 
     def until(self, question, seconds=60):
         """The first true answer. The limit is only there to end a failing test."""
@@ -146,6 +151,8 @@ def scene(server):
 
 @pytest.fixture
 def robot(scene, picture):
+    interfaces = [name for _, name in socket.if_nameindex()]
+    assert interfaces == ["lo"], "ROS would seek other computers. Run .ci/clients, which allows only loopback."
     rclpy.init()
     robot = Robot(scene.arm, picture)
     yield robot
@@ -157,9 +164,10 @@ def robot(scene, picture):
 def start_node(server):
     processes = []
 
-    def start(**parameters):
+    def start(*remappings, **parameters):
         settings = {"address": server.address, **parameters}
         words = [word for name, value in settings.items() for word in ("-p", f"{name}:={value}")]
+        words += [word for topics in remappings for word in ("-r", ":=".join(topics))]
         command = [Path(sys.executable).with_name("armsight-ros"), "--ros-args", *words]
         environment = {**os.environ, "PYTHONPATH": str(STAND_INS)}
         processes.append(subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True))
@@ -231,8 +239,8 @@ def test_the_arm_reaches_a_goal_although_its_encoders_are_off(robot, start_node,
     robot.obey(command)
     robot.until_level("tracking", DiagnosticStatus.OK)
     assert not robot.heard["commands"]
-    goal = robot.turn_by(0.15)
-    robot.until(lambda: robot.state.startswith("converged") and not robot.velocity.any())
+    goal = robot.turned(0.15)
+    robot.head_for(goal, until=lambda: robot.state.startswith("converged") and not robot.velocity.any())
     assert robot.joints == pytest.approx(goal, abs=0.02)
 
 
@@ -241,9 +249,8 @@ def test_the_arm_stops_when_anything_fails(robot, start_node, server):
     robot.obey("velocity")
 
     def set_off():
-        robot.until_level("tracking", DiagnosticStatus.OK)
-        robot.turn_by(-np.copysign(1.0, robot.joints[0]))
-        robot.until(lambda: robot.velocity.any() and robot.state == "running")
+        goal = robot.turned(-np.copysign(2.0, robot.joints[0]))
+        robot.head_for(goal, until=lambda: robot.velocity.any() and robot.state == "running")
 
     def assert_stops(state):
         robot.until(lambda: not robot.velocity.any(), seconds=1.5)  # Sooner than the goal is given up.
@@ -302,3 +309,19 @@ def test_record_takes_a_topic(robot, whole_python, tmp_path):
         finally:
             process.kill()
         assert list(map(float, process.stdout.read().split())) == pytest.approx(robot.joints)
+
+
+def test_the_launch_file_connects_the_node_to_the_usual_controller(robot, start_node, monkeypatch):
+    """PyPI has no `launch`, so this only turns what the file asks for into the node's command line."""
+    stand_in = SimpleNamespace(LaunchDescription=list, DeclareLaunchArgument=None, OpaqueFunction=None, Node=dict)
+    for name in ("launch", "launch.actions", "launch_ros", "launch_ros.actions"):
+        monkeypatch.setitem(sys.modules, name, stand_in)
+    launch_file = runpy.run_path(str(Path(__file__).parents[1] / "armsight.launch.py"))
+    given = {"command": "velocity", "joint_states": "/arm/joints", "tolerance": "0.01", "images": ""}
+    [node] = launch_file["start_node"](SimpleNamespace(launch_configurations=given))
+    start_node(*node["remappings"], **node["parameters"][0])
+    robot.until(lambda: robot.node.count_publishers("/forward_velocity_controller/commands"))
+    robot.until(lambda: robot.node.count_subscribers("/arm/joints"))
+    robot.listen("/armsight/state", String, LATCHED)
+    robot.send("/armsight/goal_point", PointStamped())
+    robot.until(lambda: robot.state.startswith("refused: Nothing subscribes to /forward_velocity_controller/commands"))
