@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from armsight.geometry.arm import Arm
+from armsight.perception.bias import BiasMap
 from armsight.perception.detection.detector import Detector
 from armsight.perception.frame.background import Background
 from armsight.perception.frame.rectifier import Rectifier
@@ -61,6 +62,8 @@ class PerceptionModel:
     posture_prior: PosturePrior
     uncertainty: Uncertainty
     camera_model: CameraModel
+    bias: BiasMap | None = None
+    """None if this camera's errors do not repeat."""
 
     def with_camera_parts(self, **parts: Any) -> Self:
         """Return a copy with these fields of the camera's model replaced."""
@@ -78,7 +81,7 @@ class PerceptionModel:
             "norms": self.camera_model.baseline,
             "uncertainty": self.uncertainty,
         }
-        stored = {}
+        stored: dict[str, Any] = {"bias": self.bias and vars(self.bias)}
         for name, part in parts.items():
             values = asdict(part)
             stored[name] = {key: values[field] for key, field in _STORED_FIELDS[name].items()}
@@ -106,4 +109,5 @@ class PerceptionModel:
             posture_prior=PosturePrior(**fields("habits")),
             uncertainty=Uncertainty(**fields("uncertainty")),
             camera_model=camera_model,
+            bias=BiasMap(**stored["bias"]) if stored.get("bias") else None,
         )

@@ -93,6 +93,8 @@ class Tracker:
         self._posture_prior = model.posture_prior
         self._uncertainty = model.uncertainty
         self._camera = CameraTracker(model.arm, model.camera_model, model.posture_prior, withheld)
+        self._bias_map = model.bias
+        self._correction = np.zeros(len(model.arm.joints))
         self._stills = stills
         self._time = -np.inf
         self._searches = SearchSchedule()
@@ -159,6 +161,8 @@ class Tracker:
 
     def _track(self, image: Array, interval: float, expected: Posture | None) -> TrackResult:
         camera = self._camera
+        if expected and self._bias_map:
+            expected = Posture(expected.joints - self._correction, expected.covariance)
         rectified = camera.model.rectifier.rectify(image)
         frame, trouble = camera.check(rectified, self._time, closely=self._stills)
         posterior = None
@@ -234,14 +238,17 @@ class Tracker:
         uncertainty = self._uncertainty
         extra = self._camera.extra_covariance(fit)
         links = self._camera.locate_links(fit)
+        if self._bias_map:
+            self._correction = self._bias_map.at(self._arm, fit.joints)
+        joints = np.clip(fit.joints + self._correction, self._arm.lower, self._arm.upper)
         # At the posterior's peak, the frame pulls just as hard as the prior does.
-        likelihood = Likelihood(fit.joints, fit.information, prior.precision @ (fit.joints - prior.joints))
+        likelihood = Likelihood(joints, fit.information, prior.precision @ (fit.joints - prior.joints))
         evidence = Evidence(
             likelihood=likelihood, doubt=extra + ambiguity.covariance, support=self._camera.support(fit)
         )
-        belief = Posture(fit.joints, covariance + ambiguity.covariance / uncertainty.scale)
-        usual = Posture(fit.joints, uncertainty.widen(belief.covariance))
-        posture = Posture(fit.joints, usual.covariance + extra)
+        belief = Posture(joints, covariance + ambiguity.covariance / uncertainty.scale)
+        usual = Posture(joints, uncertainty.widen(belief.covariance))
+        posture = Posture(joints, usual.covariance + extra)
         gripper = self._arm.gripper
         grip_doubt = 0.0 if gripper is None else 2 * float(posture.deviations[gripper] - usual.deviations[gripper])
         result = TrackResult(links=links, grip_doubt=grip_doubt, evidence=evidence)
