@@ -57,6 +57,8 @@ class Agent:
         self._time = -np.inf
         self._step_s = _USUAL_FRAME_S
         self._threads = ThreadpoolController()
+        self.tracked = TrackResult()
+        """What the tracker made of the last frame."""
 
     @property
     def conditions(self) -> Conditions:
@@ -116,6 +118,16 @@ class Agent:
         with self._threads.limit(limits=1, user_api="blas"):
             return self._interpret(images, time, encoders, log_rows)
 
+    def begin_at(self, posture: Posture, time: float) -> None:
+        """Begin with a posture that is known, so that the first frame needs no search.
+
+        Args:
+            posture: The posture. It only starts the snakes: the frames must still confirm it.
+            time: When the arm had it, in seconds. The first frame must come within a second after.
+        """
+        if self._describer:
+            self._describer.observe(time, posture)
+
     def predict(self, time: float) -> Posture | None:
         """Predict the posture at a time shortly after the last frame's.
 
@@ -141,6 +153,7 @@ class Agent:
             self._step_s = step_s if step_s < _LONGEST_FRAME_S else _USUAL_FRAME_S
         time = self._time
         tracked = self._track(images, stamp)
+        self.tracked = tracked
 
         description = Description(UNKNOWN, 0.0, None, (), time)
         prediction = None

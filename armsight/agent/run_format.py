@@ -39,6 +39,8 @@ class RunHeader:
     """With several cameras, the `image` that opens each one's frames, by the camera's name."""
     forecast: float | None = None
     """How many seconds ahead each frame forecasts."""
+    smooth: bool = False
+    """Whether its postures and movements were found with hindsight."""
     complete: bool = False
     frames: int | None = None
 
@@ -67,8 +69,7 @@ class RunHeader:
             stored = json.loads(path.read_bytes())
             if stored["kind"] == "run":
                 check_format_version(path, stored["version"], FORMAT_VERSION)
-            if stored["version"] == 1:
-                stored |= {"images": None, "forecast": None}
+            stored = {"images": None, "forecast": None, "smooth": False} | stored  # Version 1 lacks these.
             header = cls(**{name: stored[name] for name in cls.__dataclass_fields__})
             Path(header.source)  # Refuses a source that is no text.
         except (ValueError, KeyError, TypeError, RecursionError) as error:

@@ -182,10 +182,9 @@ class Run:
 
     def _final_predicates(self) -> list[str]:
         movements = deque(self.movements)
-        rounded = [round(time, run_text.DECIMALS) for time in self.times.tolist()]  # As the movements' times are.
         return [
             run_text.pop_predicate_at(movements, time) if is_tracked else UNKNOWN
-            for time, is_tracked in zip(rounded, self.frames["tracking"], strict=True)
+            for time, is_tracked in zip(self.times.tolist(), self.frames["tracking"], strict=True)
         ]
 
     def _contour_bytes(self, record: Array) -> bytes:

@@ -10,12 +10,14 @@ from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 
+from armsight.agent.run_format import RunHeader
 from armsight.geometry.arm import Arm
 from armsight.recordings.text.tables import as_text
 from armsight.values import PREDICATE_LAG_S, UNKNOWN, Fault, Forecast, Interpretation, Movement, Posture
 
 DECIMALS = 6
 """Times are written to the microsecond, and lengths to the micrometre."""
+_ROUNDING_S = 10.0**-DECIMALS
 FORECAST_COLUMNS = ("forecast_x", "forecast_y", "forecast_z", "forecast_sd", "forecast_predicate")
 _LONGEST_WAIT_S = 2 * PREDICATE_LAG_S
 """A row is written by then even if its movement is not final, so that a killed watch loses little."""
@@ -47,7 +49,7 @@ class SpanLines:
 class PostureRows:
     """Writes a CSV row for each frame, once the movement that holds the frame is final."""
 
-    def __init__(self, file: TextIO, arm: Arm, forecasts: bool = False) -> None:
+    def __init__(self, file: TextIO, arm: Arm, header: RunHeader) -> None:
         self._file = file
         self._arm = arm
         self._csv = csv.writer(file)
@@ -55,7 +57,8 @@ class PostureRows:
         self._movements: deque[Movement] = deque()
         numbers = posture_columns(arm)
         self._blanks = [""] * len(numbers)
-        self._ahead = FORECAST_COLUMNS if forecasts else ()
+        self._ahead = () if header.forecast is None else FORECAST_COLUMNS
+        self._longest_wait_s = math.inf if header.smooth else _LONGEST_WAIT_S
         self._csv.writerow(map(as_text, ["time", "status", "predicate", *numbers, "unchecked", "reason", *self._ahead]))
 
     def add(self, seen: Interpretation) -> None:
@@ -67,7 +70,7 @@ class PostureRows:
             cells = [f"{number:.{DECIMALS}f}" for number in numbers]
         notes = [as_text(" ".join(seen.unchecked)), as_text(seen.reason)]
         self._waiting.append((seen.time, seen.status, cells + notes + self._forecast_cells(seen.forecast)))
-        self.settle(seen.movements, max(seen.settled_until, seen.time - _LONGEST_WAIT_S))
+        self.settle(seen.movements, max(seen.settled_until, seen.time - self._longest_wait_s))
 
     def settle(self, movements: Iterable[Movement], until: float) -> None:
         """Take newly reported movements, and write the rows before the time `until`."""
@@ -103,13 +106,13 @@ def posture_columns(arm: Arm) -> list[str]:
 
 def pop_predicate_at(movements: deque[Movement], time: float) -> str:
     """Name the movement that holds a time, and drop the movements before it. Times must be asked for in order."""
-    while len(movements) > 1 and movements[1].start <= time:
+    while len(movements) > 1 and movements[1].start <= time + _ROUNDING_S:
         movements.popleft()
     if not movements:
         return UNKNOWN
     movement = movements[0]
-    has_ended = movement.end is not None and movement.end < time
-    return UNKNOWN if time < movement.start or has_ended else movement.predicate
+    has_ended = movement.end is not None and movement.end < time - _ROUNDING_S
+    return UNKNOWN if time + _ROUNDING_S < movement.start or has_ended else movement.predicate
 
 
 def parse_movement(line: dict[str, Any]) -> Movement:

@@ -36,6 +36,7 @@ class RunWriter:
         options: How the recording is read, so that the viewer can read it in the same way.
         images: With several cameras, the `image` that opens each one's frames, by the camera's name.
         forecast: How many seconds ahead the interpretations forecast, if they do.
+        smooth: Whether they come with hindsight, so that a movement may be named long after its frames.
 
     Attributes:
         folder: Where the files go while the context lasts. Other files of the run belong here too.
@@ -59,6 +60,7 @@ class RunWriter:
         options: ReadOptions = DEFAULTS,
         images: Mapping[str, str | None] | None = None,
         forecast: float | None = None,
+        smooth: bool = False,
     ) -> None:
         self._target = Path(folder)
         self._scene = scene
@@ -74,6 +76,7 @@ class RunWriter:
             fps=options.fps,
             images=dict(images) if images else None,
             forecast=forecast,
+            smooth=smooth,
         )
         self._inputs = options.joints or ()
         self._codec = FrameCodec(scene, forecast)
@@ -88,8 +91,7 @@ class RunWriter:
             self.folder = self._stack.enter_context(claim(self._target, self._header, self._replace, self._inputs))
             self._header.save(self.folder)
             write_atomically(self.folder / run_format.SCENE, self._scene.to_bytes())
-            forecasts = self._header.forecast is not None
-            self._postures = PostureRows(self._create_table(run_format.POSTURES), self._scene.arm, forecasts)
+            self._postures = PostureRows(self._create_table(run_format.POSTURES), self._scene.arm, self._header)
             self._links = LinkRows(self._create_table(run_format.LINKS), self._scene)
             self._movements = SpanLines(self._create(run_format.PREDICATES))
             self._frames = self._create(run_format.FRAMES)

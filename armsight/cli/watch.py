@@ -23,6 +23,9 @@ def watch(
     out: Annotated[Path, Option(metavar="RUN", help="The folder to make. Many recordings get a run each, inside it.")],
     stills: Annotated[bool, Option("--stills", help="Take each picture alone: postures, but no movements.")] = False,
     video: Annotated[bool, Option("--video", help="Also write annotated.mp4, with the snakes drawn on it.")] = False,
+    smooth: Annotated[
+        bool, Option("--smooth", help="Use later frames too: track back into gaps, smooth, and name whole movements.")
+    ] = False,
     forecast: Annotated[
         float | None, Option(metavar="SECONDS", help="Also tell where the tool will be so much later, at most 1 s.")
     ] = None,
@@ -52,6 +55,7 @@ def watch(
     from armsight.recordings.options import ReadOptions
 
     keywords: dict[str, Any] = {
+        "smooth": smooth,
         "forecast": forecast,
         "out": out,
         "check_joints": check_joints,

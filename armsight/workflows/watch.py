@@ -1,15 +1,14 @@
 """Watch one recording, and write its run."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from dataclasses import replace as changed
 from pathlib import Path
 from typing import Self, Unpack
 
-import numpy as np
-
 from armsight.agent.agent import Agent
+from armsight.agent.hindsight import Hindsight
 from armsight.agent.run_format import VIDEO
 from armsight.agent.run_reader import Run
 from armsight.agent.run_writer import RunWriter
@@ -19,18 +18,14 @@ from armsight.geometry.camera import Camera
 from armsight.interrupts import deferred_signals
 from armsight.recordings.episodes import Episode, find_episodes
 from armsight.recordings.footage.base import Footage, Frame
-from armsight.recordings.footage.moments import moments
-from armsight.recordings.footage.video_writer import VideoWriter
 from armsight.recordings.joint_log.log import JointLog
 from armsight.recordings.options import ReadOptions
 from armsight.recordings.recording import load_log
 from armsight.values import Array, Interpretation, PathLike, Progress, no_progress
-from armsight.visualization.render.camera_strip import CameraStrip
+from armsight.workflows.annotated_video import AnnotatedVideo, filled_moments
 from armsight.workflows.arguments import FootageOptions, RecordingOptions, as_path, read_options
 
 _DAMAGED = "The video is damaged here."
-_USUAL_FPS = 30.0
-"""For the annotated video of a recording that does not tell its rate."""
 
 
 def watch(
@@ -41,6 +36,7 @@ def watch(
     check_joints: bool = False,
     stills: bool = False,
     video: bool = False,
+    smooth: bool = False,
     forecast: float | None = None,
     replace: bool = False,
     progress: Progress = no_progress,
@@ -56,6 +52,8 @@ def watch(
         check_joints: Whether to check the recording's own joint log. A log that `joints` names is always checked.
         stills: Whether to take each picture alone, which gives postures but no movements.
         video: Whether to write annotated.mp4, with the arm's outline drawn on it.
+        smooth: Whether to use later frames too: to track back into gaps, to smooth the postures, and to name each
+            movement from the whole of it.
         forecast: How many seconds ahead each frame forecasts the posture, at most 1.
         replace: Whether a run at `out` may be replaced. It stays until the new one is complete.
         progress: Is told each stage's name, and the share of it that is done.
@@ -75,7 +73,15 @@ def watch(
     episode = _only_episode(as_path(recording), reading, station.camera_keys)
     opened = OpenedEpisode.of(episode, station, reading, check_joints)
     return write_run(
-        opened, station, as_path(out), stills=stills, video=video, forecast=forecast, replace=replace, progress=progress
+        opened,
+        station,
+        as_path(out),
+        stills=stills,
+        video=video,
+        smooth=smooth,
+        forecast=forecast,
+        replace=replace,
+        progress=progress,
     )
 
 
@@ -144,11 +150,14 @@ def write_run(
     *,
     stills: bool,
     video: bool,
+    smooth: bool = False,
     forecast: float | None = None,
     replace: bool,
     progress: Progress,
 ) -> Run:
     """Give each moment's frames to a new agent, and write what it reports. Ctrl-C takes effect between two."""
+    if stills and smooth:
+        raise ArmsightError(f"Stills have no motion to smooth. Leave out {option('smooth')}.")
     station = station.only(episode.footages)
     scene = station.scene
     footages = dict(zip(scene.cameras, (episode.footages[name] for name in station.camera_names), strict=True))
@@ -165,31 +174,36 @@ def write_run(
         options=episode.options,
         images=episode.images,
         forecast=forecast,
+        smooth=smooth,
     )
-    black = {name: np.zeros((camera.height, camera.width, 3), np.uint8) for name, camera in scene.cameras.items()}
-    strip = CameraStrip(scene)
+    hindsight = Hindsight(agent, station) if smooth else None
     total = sum(footage.count or 0 for footage in footages.values())
     with deferred_signals() as signals, writer, ExitStack() as stack:
-        annotated = stack.enter_context(_video_writer(writer.folder / VIDEO, strip, episode.footage)) if video else None
+        frames = stack.enter_context(closing(filled_moments(footages)))
+        film = stack.enter_context(AnnotatedVideo(writer.folder / VIDEO, scene, footages, smooth)) if video else None
+
+        def write(final: Iterable[Interpretation], images: Mapping[str, Array]) -> None:
+            for seen in final:
+                writer.add(seen)
+                if film:
+                    film.add(seen, images)
+
         count = 0
         last_time = 0.0
-        for time, pictures in stack.enter_context(closing(moments(footages))):
+        for time, images, is_damaged in frames:
             if signals:
-                writer.cut_off(agent.finish())
                 break
-            # To the agent, a gap is like a covered lens.
-            images = {name: black[name] if picture is None else picture for name, picture in pictures.items()}
             seen = _interpret(agent, images, time, episode.log, last_time)
             last_time = time
-            if seen.status == "lost" and all(picture is None for picture in pictures.values()):
+            if is_damaged and seen.status == "lost":
                 seen = changed(seen, reason=_DAMAGED)
-            writer.add(seen)
-            if annotated is not None:
-                annotated.write(strip.draw(images, seen), time)
+            write(hindsight.add(seen, images) if hindsight else [seen], images)
             count += len(images)
             progress("Watching", min(count / total, 1.0) if total else 0.0)
-        else:
-            writer.finish(agent.finish())
+        is_cut_off = bool(signals)
+        rest, ending = hindsight.finish() if hindsight else ([], agent.finish())
+        write(rest, {})
+        (writer.cut_off if is_cut_off else writer.finish)(ending)
     return Run(out)
 
 
@@ -223,9 +237,3 @@ def _check_suits_camera(footage: Footage, camera: Camera, stills: bool) -> None:
             f"{footage.path} holds pictures with no times. Pass {option('stills', True)} if each stands alone, "
             f"or {option('fps')} if they are the frames of a video."
         )
-
-
-def _video_writer(path: Path, strip: CameraStrip, footage: Footage) -> VideoWriter:
-    fps = (footage.count - 1) / footage.duration if footage.count and footage.duration else _USUAL_FPS
-    height, width, _ = strip.picture.shape
-    return VideoWriter(path, width, height, fps, in_place=True)
