@@ -7,6 +7,7 @@ import numpy as np
 
 from armsight.errors import ArmsightError, ChoiceError
 from armsight.servo.controller import Controller
+from armsight.servo.controllers.fixed_camera import FixedIbvs, FixedPbvs
 from armsight.servo.controllers.ibvs import Ibvs
 from armsight.servo.controllers.learned import LearnedLaw
 from armsight.servo.controllers.pbvs import Pbvs
@@ -21,6 +22,7 @@ from armsight.servo.neural import NeuralMap
 from armsight.servo.task import Task
 
 CALIBRATED: dict[str, Callable[[Task], Controller]] = {"ibvs": Ibvs, "pbvs": Pbvs, "supervisor": Supervisor}
+FIXED_CAMERA: dict[str, Callable[[Task], Controller]] = {"ibvs": FixedIbvs, "pbvs": FixedPbvs}
 DEFAULT_ESTIMATOR = "kalman"
 ESTIMATORS: dict[str, Callable[[int, int], Estimator]] = {
     "broyden": lambda particles, seed: Broyden(),
@@ -58,6 +60,8 @@ def make_controller(
         ArmsightError: The name is unknown, the task lacks what the law needs, or the network does not fit the task.
     """
     check_name(name)
+    if name in FIXED_CAMERA and task.fixed_camera:
+        return FIXED_CAMERA[name](task)
     if name in CALIBRATED:
         return CALIBRATED[name](task)
     if name == "uncalibrated":

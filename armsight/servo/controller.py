@@ -20,6 +20,7 @@ from armsight.servo.guards.limits import limited
 from armsight.servo.guards.strays import StrayFilter
 from armsight.servo.guards.trend import Trend
 from armsight.servo.motion import least_squares, length, overspeed
+from armsight.servo.pursuit import Pursuit, Sample
 from armsight.servo.task import Task
 from armsight.values import Array
 
@@ -33,6 +34,10 @@ _LEVERS = np.repeat([1.0, LEVER_M], 3)[:, None]
 _STALLED_FEATURES = (
     "The features do not answer the commands. Check that the camera is not frozen, and that the arm obeys the "
     "velocities and is not blocked or at a joint's limit."
+)
+_DIVERGING = (
+    "The error keeps growing. Check the features' order and the camera's mounting. A camera that stands still needs "
+    "`fixed_camera`."
 )
 _STALLED_JOINTS = "The joints do not answer the commands. Check that they are fresh, and the arm obeys."
 
@@ -81,9 +86,11 @@ class Controller(ABC):
 
     needs_joints = False
     needs_features = True
+    follows = False
+    """Whether the law's velocity is its gain times the way that is left, so that it can follow a moving target."""
 
     def __init__(self, task: Task, *, moves_camera: bool = False) -> None:
-        """Begin at rest. The velocity is the joints' or, with `moves_camera`, the camera's own."""
+        """Begin at rest. The velocity is the joints' or, with `moves_camera`, a rigid body's own."""
         count = len(task.max_speeds)
         self.task = task
         self.mode = "servoing"
@@ -111,6 +118,7 @@ class Controller(ABC):
         self._trend = Trend()
         self._arrival = Arrival(task.goal_px, task.tolerance_px)
         self._finish = Finish(task.gain, task.tolerance_px)
+        self._pursuit = Pursuit(task.gain, task.tolerance_px)
         self._slowness = max(1.0, Task.gain / task.gain)
         """How much longer than at the default gain everything may take."""
         self._headway = Headway(self._slowness)
@@ -153,10 +161,13 @@ class Controller(ABC):
         except Halt as halt:
             self._end = None if halt.state == "features lost" else halt
             self._trend.forget()
+            self._pursuit.forget()
             self._headway.pause(self._elapsed)
             self._last_velocity = np.zeros_like(self._last_velocity)
             return Command(self._last_velocity.copy(), halt.state, halt.reason, seen.error_px, lyapunov)
         self._last_velocity = velocity.copy()
+        if self._pursuit.is_active:
+            reason = reason or "The target moves, and is followed."
         if self._arrival.has_converged:
             reason = f"{reason} {self.task.goal_caveat}".strip()
             return Command(velocity, "converged", reason, seen.error_px, lyapunov, self.mode)
@@ -229,7 +240,7 @@ class Controller(ABC):
         if self.mode != "probing" and self._leash.has_run_out(seen.time, length(metric, travel), delay):
             raise Halt("stalled", _STALLED_FEATURES if seen.size else _STALLED_JOINTS)
         if self.mode == "servoing" and self._runs_away(seen):
-            raise Halt("diverging", "The error keeps growing. Check the features' order and the camera's mounting.")
+            raise Halt("diverging", _DIVERGING)
         if self.mode == "servoing":  # A law may have begun to probe instead of running away.
             wanted = self._near_goal(wanted, seen, metric)
             if self._plays is not None:
@@ -238,6 +249,7 @@ class Controller(ABC):
             self._trend.forget()
             self._arrival.forget()
             self._finish.forget()
+            self._pursuit.forget()
         if self._strays.note and not self._strays.has_begun:
             wanted = np.zeros_like(wanted)
         joints = self._unknown_joints if seen.joints is None else seen.joints
@@ -253,8 +265,17 @@ class Controller(ABC):
         return velocity, self._near_limit or (self._strays.note if seen.size else "")
 
     def _near_goal(self, wanted: Array, seen: Observation, metric: Array) -> Array:
-        """The law's velocity, unless the features show too little for it: then a rest, a nudge or the finish."""
+        """The law's velocity, unless the features show too little for it: then a rest, a nudge or the finish.
+
+        A target that moves is pursued instead.
+        """
         self._arrival.update(seen.features, seen.error_px, self._strays.noise_px, self._elapsed, self.latency)
+        if self.follows:
+            self._pursuit.watch(Sample(seen.time, self._leash.pictured, wanted), self._path, seen.error_px, metric)
+        if self._pursuit.is_active:
+            self._arrival.forget()
+            self._finish.forget()
+            return self._pursuit.velocity(self._moved, self.latency, self._jacobian(seen), self._strays.noise_px)
         self._finish.watch(seen.time, self._arrival.error_px, self._arrival.smoothing)
         if self._arrival.is_resting:
             return np.zeros_like(wanted)
@@ -305,14 +326,15 @@ class Controller(ABC):
 
     def _metric(self, joints: Array | None) -> Array:
         """The matrix that turns a small move into a vector as long as the tool's way."""
-        if self.task.cell is None or joints is None:
+        arm = self.task.moved_arm
+        if arm is None or joints is None:
             return self._blind_metric
-        return np.concatenate([_LEVERS * self.task.cell.arm.tool_jacobian(joints), self._least_metric])
+        return np.concatenate([_LEVERS * arm.tool_jacobian(joints), self._least_metric])
 
     def _compile(self) -> None:
         """Runs each compiled function once, so that the control loop does not wait for it."""
         still = self._last_velocity
-        metric = self._metric(self.task.cell.home if self.task.cell else None)
+        metric = self._metric(still)
         limited(still, still, self._limits, still, metric, still, LEASH_M, 1.0, 1.0)
         overspeed(least_squares(np.eye(2), np.ones(2)), np.ones(2))
         length(metric, still)

@@ -7,9 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from armsight.errors import ArmsightError
+from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
-from armsight.geometry.cell import SLIDING_ACCELERATION, Cell
+from armsight.geometry.cell import SLIDING_ACCELERATION, Cell, chain_of
 from armsight.servo.features import MAX_FEATURES, MIN_FEATURES, error_and_size, target_pose
+from armsight.servo.station_view import StationView, named_camera
 from armsight.values import Array
 
 DEFAULT_TWIST_LIMITS = (0.1, 0.1, 0.1, 0.5, 0.5, 0.5)
@@ -55,6 +57,10 @@ class Task:
     """Without a cell and its joints: the most that the tool moves for one radian, in metres."""
     goal_caveat: str = ""
     """What the goal rests on, if it was not shown. Every `converged` command repeats it."""
+    fixed_camera: bool = False
+    """For `ibvs` and `pbvs`: `camera` stands still, and the hand carries the target. One with a pose always does."""
+    arm: Arm | None = None
+    """With a fixed camera that has a pose: the arm whose joints to move. Without one, the velocity is the target's."""
 
     def __post_init__(self) -> None:
         goal = np.ascontiguousarray(self.goal_px, float)
@@ -79,6 +85,10 @@ class Task:
         if points is not None and (np.shape(points) != (len(goal), 3) or not np.isfinite(points).all()):
             raise ArmsightError(f"The goal has {len(goal)} points. Give a finite (x, y, z) on the target for each.")
         self._check_limits(len(speeds))
+        if self.camera is not None and self.camera.camera_from_base is not None and self.cell is None:
+            object.__setattr__(self, "fixed_camera", True)
+        if self.arm is not None and not self.fixed_camera:
+            raise ArmsightError("An arm needs a fixed camera with its pose. For a camera on the hand, give a cell.")
         if self.cell is not None and not self.goal_caveat:
             object.__setattr__(self, "goal_caveat", self.cell.goal_caveat(goal))
 
@@ -95,6 +105,35 @@ class Task:
             "cell": cell,
         }
         return cls(**known | settings)
+
+    @classmethod
+    def at_station(
+        cls, station: StationView, goal_px: Array, target_points: Array, camera: str = "", **settings: Any
+    ) -> Self:
+        """Make the task of a station's fixed camera and its arm, whose hand carries the target.
+
+        Args:
+            station: The station.
+            goal_px: Where the features shall come, shaped (features, 2).
+            target_points: The features in the target's own frame, shaped (features, 3).
+            camera: The camera's name. The default is the station's first.
+            settings: Other fields. The speeds and the steps' joints are those of the joints that move the tool.
+        """
+        arm = chain_of(station.scene.arm)
+        lens = named_camera(station.scene.cameras, camera)
+        known: dict[str, Any] = {
+            "max_speeds": np.full(len(arm.joints), DEFAULT_JOINT_SPEED),
+            "picture_px": (lens.width, lens.height),
+            "camera": lens,
+            "target_points": target_points,
+            "arm": arm,
+        }
+        return cls(goal_px, **known | settings)
+
+    @property
+    def moved_arm(self) -> Arm | None:
+        """The arm whose joints are commanded, if its kinematics are known."""
+        return self.arm or (self.cell.arm if self.cell else None)
 
     @cached_property
     def goal_pose(self) -> Array:
@@ -116,23 +155,27 @@ class Task:
             accelerations[:3] = SLIDING_ACCELERATION
         if self.cell is not None:
             accelerations = self.cell.max_accelerations
-            lower = self.cell.arm.lower
-            upper = self.cell.arm.upper
+        speeds = self.max_speeds
+        if self.arm is not None:
+            speeds = np.minimum(speeds, [joint.max_speed for joint in self.arm.joints])
+        if self.moved_arm is not None:
+            lower = self.moved_arm.lower
+            upper = self.moved_arm.upper
         if self.max_accelerations is not None:
             accelerations = self.max_accelerations
         if self.joint_limits is not None:
             lower = np.maximum(lower, np.transpose(self.joint_limits)[0])
             upper = np.minimum(upper, np.transpose(self.joint_limits)[1])
-        return np.array([self.max_speeds, accelerations, lower, upper], float)
+        return np.array([speeds, accelerations, lower, upper], float)
 
     def joint_name(self, index: int) -> str:
         """Name a joint, or else give its number, in a form that can begin a sentence."""
-        names = self.joint_names or (self.cell.arm.joint_names if self.cell else ())
+        names = self.joint_names or (self.moved_arm.joint_names if self.moved_arm else ())
         return names[index] if names else f"Joint {index + 1}"
 
     def _check_limits(self, count: int) -> None:
-        if self.cell is not None and len(self.cell.arm.joints) != count:
-            raise ArmsightError(f"There are {count} speed limits. Give {len(self.cell.arm.joints)}.")
+        if self.moved_arm is not None and len(self.moved_arm.joints) != count:
+            raise ArmsightError(f"There are {count} speed limits. Give {len(self.moved_arm.joints)}.")
         if self.max_accelerations is not None and np.shape(self.max_accelerations) != (count,):
             raise ArmsightError(f"max_accelerations has {np.size(self.max_accelerations)} entries. Give {count}.")
         if self.joint_names and len(self.joint_names) != count:

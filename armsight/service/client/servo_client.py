@@ -70,6 +70,7 @@ class ServoReply(NamedTuple):
         lyapunov_px2: Half the sum of their squared distances.
         mode: `servoing`, `guiding` (by the fixed camera) or `probing`.
         cell: The name of the cell that the velocity holds for, if one is used.
+        target_velocity: For a run with a fixed camera of your own: the target's velocity in its own frame, likewise.
     """
 
     state: str
@@ -80,6 +81,7 @@ class ServoReply(NamedTuple):
     lyapunov_px2: float
     mode: str
     cell: str
+    target_velocity: Array | None = None
 
 
 class ServoStream:
@@ -95,6 +97,7 @@ class ServoStream:
         time: float | None = None,
         joints: Mapping[str, float] | None = None,
         fixed_features_px: ArrayLike | None = None,
+        goal_px: ArrayLike | None = None,
     ) -> ServoReply:
         """Send what the cameras and the encoders show now, and wait for the velocity to hold until the next step.
 
@@ -103,6 +106,7 @@ class ServoStream:
             time: When they were seen, in seconds on any clock. Give it in every step of a run, or in none.
             joints: The joint positions by name, in radians or metres. A calibrated controller in a cell needs them.
             fixed_features_px: For the supervisor: the target's corners in the fixed camera, of shape (4, 2).
+            goal_px: With a fixed camera, a new goal for the features from now on.
 
         Raises:
             Refusal: The server refused the run's settings or this step, or went away. Stop the robot.
@@ -113,21 +117,20 @@ class ServoStream:
             features_px=_flat(features_px),
             joints=joints,
             fixed_features_px=_flat(fixed_features_px),
+            goal_px=_flat(goal_px),
         )
         reply = self._stream.ask(request)
         self._start = None
-        twist = None
-        if reply.HasField("camera_velocity"):
-            twist = np.r_[decode_vector(reply.camera_velocity.linear), decode_vector(reply.camera_velocity.angular)]
         return ServoReply(
             state=decode_state(reply.state),
             reason=reply.reason,
             joint_velocities=dict(reply.joint_velocities),
-            camera_velocity=twist,
+            camera_velocity=_twist(reply, "camera_velocity"),
             error_px=reply.error_px,
             lyapunov_px2=reply.lyapunov_px2,
             mode=reply.mode,
             cell=reply.cell,
+            target_velocity=_twist(reply, "target_velocity"),
         )
 
     def __enter__(self) -> Self:
@@ -212,8 +215,10 @@ class ServoClient(TargetClient):
         max_accelerations: ArrayLike | None = None,
         joint_limits: ArrayLike | None = None,
         reach: float = 0.0,
+        fixed_camera: bool = False,
+        camera_name: str = "",
     ) -> ServoStream:
-        """Begin a run of a controller. It works in the server's cell, unless `camera` or `joint_names` is given.
+        """Begin a run of a controller. It works in the server's cell, unless it is given a camera or joints of its own.
 
         Zero or nothing means the server's default. A cell's limits can only be tightened. The first `step` reports
         whatever the server finds wrong with these arguments.
@@ -235,6 +240,9 @@ class ServoClient(TargetClient):
             max_accelerations: Like `max_speeds`, but a second squared.
             joint_limits: Each joint's lower and upper limit, of shape (joints, 2). Every step then needs `joints`.
             reach: For a robot whose kinematics the server lacks, the most metres that its tool moves for one radian.
+            fixed_camera: For `ibvs` and `pbvs`: the camera stands still, and the hand carries the target. Without
+                `camera`, the camera and the arm are the station's. A `camera` that has a pose is always fixed.
+            camera_name: Which of the station's cameras that is. The default is the first.
         """
         limits = _flat(joint_limits)
         start = pb.ServoStart(
@@ -255,8 +263,15 @@ class ServoClient(TargetClient):
             lower_limits=limits[::2],
             upper_limits=limits[1::2],
             reach=reach,
+            fixed_camera=fixed_camera,
+            camera_name=camera_name,
         )
         return ServoStream(self._connection.duplex(self._stub.Servo), start)
+
+
+def _twist(reply: pb.ServoResponse, field: str) -> Array | None:
+    twist = getattr(reply, field)
+    return np.r_[decode_vector(twist.linear), decode_vector(twist.angular)] if reply.HasField(field) else None
 
 
 def _flat(values: ArrayLike | None) -> list[float]:

@@ -36,7 +36,7 @@ class ServoService(TargetHandlers, GuideHandlers, Service):
         setup: The cell and the models to answer from.
         seen_posture: Returns the arm and its joints as a live agent sees them now, or None. It stands in when a
             request for a hand-off gives no pose.
-        agent: The agent's service, which `Guide` steers by.
+        agent: The agent's service, which `Guide` steers by. A fixed camera's servo uses its station.
     """
 
     name = "armsight.v1.ServoPredictor"
@@ -47,6 +47,7 @@ class ServoService(TargetHandlers, GuideHandlers, Service):
         GuideHandlers.__init__(self, agent)
         TargetHandlers.__init__(self, setup.planner, setup.own_cell, setup.is_built_in)
         self._setup = setup
+        self._station = agent.station if agent else None
         self._seen_posture = seen_posture
         self._streams = Quota(MAX_SERVO_STREAMS, "Servo streams")
         # All that may train or compile takes turns, so that it happens once and no running stream waits for it.
@@ -92,7 +93,7 @@ class ServoService(TargetHandlers, GuideHandlers, Service):
             session = None
             async for request in requests:
                 if session is None:
-                    session = await self._prepare(ServoSession, request.start, self._setup)
+                    session = await self._prepare(ServoSession, request.start, self._setup, self._station)
                 elif request.HasField("start"):
                     raise ArmsightError("Only a stream's first request may have start. Open another stream.")
                 yield await asyncio.to_thread(session.step, request)

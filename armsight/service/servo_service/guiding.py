@@ -20,7 +20,8 @@ from armsight.service.server.interceptor import Context
 from armsight.service.server.quota import Quota
 from armsight.service.stubs import servo_pb2 as pb
 from armsight.service.stubs.agent_pb2 import InterpretRequest
-from armsight.servo.guide.guide import Guide, GuidedStation
+from armsight.servo.guide.guide import Guide
+from armsight.servo.station_view import StationView
 from armsight.values import Fault, Interpretation, Movement
 
 MAX_GUIDE_STREAMS = 8
@@ -32,7 +33,7 @@ class ServedAgent(Protocol):
     """What a guide needs of an `AgentService`."""
 
     @property
-    def station(self) -> GuidedStation:
+    def station(self) -> StationView:
         """The station that is served."""
 
     def newest(self) -> Interpretation | str:

@@ -4,10 +4,12 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+import grpc
 import numpy as np
 
 from armsight.errors import ArmsightError
-from armsight.geometry.cell import Cell
+from armsight.geometry.cell import Cell, chain_of
+from armsight.service.errors import Refusal
 from armsight.service.messages.camera import decode_camera
 from armsight.service.messages.clock import seconds
 from armsight.service.messages.geometry import decode_vector, encode_vector
@@ -15,8 +17,10 @@ from armsight.service.messages.guidance import encode_state
 from armsight.service.servo_setup import ServoSetup
 from armsight.service.stubs import servo_pb2 as pb
 from armsight.servo.catalogue import CALIBRATED, DEFAULT_PARTICLES, check_name, make_controller
+from armsight.servo.controllers.fixed_camera import FixedCameraLaw
 from armsight.servo.features import MAX_FEATURES
 from armsight.servo.neural import NeuralMap
+from armsight.servo.station_view import StationView
 from armsight.servo.task import DEFAULT_JOINT_SPEED, DEFAULT_TWIST_LIMITS, MAX_JOINTS, Task
 from armsight.values import Array
 
@@ -24,12 +28,15 @@ from armsight.values import Array
 class ServoSession:
     """The controller that a stream's first request asks for, and its state from step to step."""
 
-    def __init__(self, start: pb.ServoStart, setup: ServoSetup) -> None:
+    def __init__(self, start: pb.ServoStart, setup: ServoSetup, station: StationView | None = None) -> None:
         name = start.controller or "ibvs"
         _check_start(start, name)
         network = setup.neural if name == "neural" else None
         self._cell = _choose_cell(start, setup, network)
-        if self._cell:
+        station = _choose_station(start, station)
+        if station:
+            self._joint_names = chain_of(station.scene.arm).joint_names
+        elif self._cell:
             self._joint_names = tuple(self._cell.arm.joint_names)
         elif network:
             self._joint_names = tuple(network.joint_names)
@@ -37,7 +44,7 @@ class ServoSession:
             self._joint_names = tuple(start.joint_names)
         if len(set(self._joint_names)) < len(self._joint_names):
             raise ArmsightError("joint_names has a name twice. Name each joint once.")
-        task = _task(start, self._cell, network, self._joint_names)
+        task = _task(start, self._cell, station, network, self._joint_names)
         particles = start.particles or DEFAULT_PARTICLES
         self._controller = make_controller(name, task, network=network, particles=particles, seed=start.seed)
         self._stamped: bool | None = None
@@ -49,6 +56,10 @@ class ServoSession:
             raise ArmsightError("Give a time in every request of a stream, or in none.")
         self._stamped = stamped
         joints = self._joints(request)
+        if request.goal_px:
+            if not isinstance(self._controller, FixedCameraLaw):
+                raise ArmsightError("Only ibvs and pbvs with a fixed camera take a new goal_px. Open another stream.")
+            self._controller.move_goal(pixels(request.goal_px))
         now = seconds(request.time) if stamped else time.monotonic()
         command = self._controller.step(pixels(request.features_px), now, joints, pixels(request.fixed_features_px))
         reply = pb.ServoResponse(
@@ -63,7 +74,8 @@ class ServoSession:
             reply.joint_velocities.update(zip(self._joint_names, command.velocity.tolist(), strict=True))
         else:
             linear, angular = map(encode_vector, command.velocity.reshape(2, 3))
-            reply.camera_velocity.CopyFrom(pb.Twist(linear=linear, angular=angular))
+            twist = reply.target_velocity if self._controller.task.fixed_camera else reply.camera_velocity
+            twist.CopyFrom(pb.Twist(linear=linear, angular=angular))
         return reply
 
     def _joints(self, request: pb.ServoRequest) -> list[float] | None:
@@ -89,21 +101,41 @@ def _check_start(start: pb.ServoStart, name: str) -> None:
     check_name(name)
     if max(len(start.joint_names), len(start.max_speeds)) > MAX_JOINTS or len(start.target_points) > MAX_FEATURES:
         raise ArmsightError(f"A stream may have up to {MAX_JOINTS} joints and {MAX_FEATURES} features.")
-    describes_camera = start.HasField("camera") or start.depth or start.target_points
-    if describes_camera and (name not in ("ibvs", "pbvs") or not start.HasField("camera")):
-        raise ArmsightError("camera, depth and target_points are for ibvs and pbvs, and the last two need camera.")
+    has_camera = start.HasField("camera") or start.fixed_camera
+    if (has_camera or start.depth or start.target_points) and not (has_camera and name in ("ibvs", "pbvs")):
+        raise ArmsightError(
+            "camera, fixed_camera, depth and target_points are for ibvs and pbvs, and the last two need camera."
+        )
+    if start.camera_name and (start.HasField("camera") or not start.fixed_camera):
+        raise ArmsightError("camera_name is for a station's camera. Give it with fixed_camera, and without camera.")
     if start.joint_names and name in (*CALIBRATED, "neural"):
         raise ArmsightError(f"joint_names is for the uncalibrated controllers. Leave it out for {name}.")
 
 
 def _choose_cell(start: pb.ServoStart, setup: ServoSetup, network: NeuralMap | None) -> Cell | None:
     """Return the server's cell, unless the stream has a camera or a robot of its own. A network can do without."""
-    if start.HasField("camera") or start.joint_names:
+    if start.HasField("camera") or start.fixed_camera or start.joint_names:
         return None
     return setup.cell if network else setup.need_cell()
 
 
-def _task(start: pb.ServoStart, cell: Cell | None, network: NeuralMap | None, joint_names: tuple[str, ...]) -> Task:
+def _choose_station(start: pb.ServoStart, station: StationView | None) -> StationView | None:
+    """Return the server's station, if the stream asks for a fixed camera and brings none."""
+    if start.HasField("camera") or not start.fixed_camera:
+        return None
+    if station is None:
+        message = "A fixed camera needs a calibration. Give camera, or use `armsight serve --station STATION`."
+        raise Refusal(grpc.StatusCode.FAILED_PRECONDITION, message)
+    return station
+
+
+def _task(
+    start: pb.ServoStart,
+    cell: Cell | None,
+    station: StationView | None,
+    network: NeuralMap | None,
+    joint_names: tuple[str, ...],
+) -> Task:
     goal = _goal(start, cell, network)
     numbers = ("gain", "tolerance_px", "depth", "reach")
     settings: dict[str, Any] = {key: getattr(start, key) for key in numbers if getattr(start, key)}
@@ -117,7 +149,9 @@ def _task(start: pb.ServoStart, cell: Cell | None, network: NeuralMap | None, jo
         settings["camera"] = decode_camera(start.camera)
     if start.target_points:
         settings["target_points"] = np.array([decode_vector(point) for point in start.target_points])
-    return Task(goal, **settings)
+    if station is not None:
+        return Task.at_station(station, goal, settings.pop("target_points", None), start.camera_name, **settings)
+    return Task(goal, fixed_camera=start.fixed_camera, **settings)
 
 
 def _goal(start: pb.ServoStart, cell: Cell | None, network: NeuralMap | None) -> Array:

@@ -86,7 +86,7 @@ class PredictHandoffResponse(_message.Message):
     def __init__(self, base_from_tool: _Optional[_Union[_geometry_pb2.Pose, _Mapping]] = ..., joints: _Optional[_Mapping[str, float]] = ..., refusal: _Optional[str] = ..., cell: _Optional[str] = ...) -> None: ...
 
 class ServoStart(_message.Message):
-    __slots__ = ("controller", "goal_px", "gain", "tolerance_px", "max_speeds", "camera", "depth", "target_points", "joint_names", "width_px", "height_px", "particles", "seed", "max_accelerations", "lower_limits", "upper_limits", "reach")
+    __slots__ = ("controller", "goal_px", "gain", "tolerance_px", "max_speeds", "camera", "depth", "target_points", "joint_names", "width_px", "height_px", "particles", "seed", "max_accelerations", "lower_limits", "upper_limits", "reach", "fixed_camera", "camera_name")
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     GOAL_PX_FIELD_NUMBER: _ClassVar[int]
     GAIN_FIELD_NUMBER: _ClassVar[int]
@@ -104,6 +104,8 @@ class ServoStart(_message.Message):
     LOWER_LIMITS_FIELD_NUMBER: _ClassVar[int]
     UPPER_LIMITS_FIELD_NUMBER: _ClassVar[int]
     REACH_FIELD_NUMBER: _ClassVar[int]
+    FIXED_CAMERA_FIELD_NUMBER: _ClassVar[int]
+    CAMERA_NAME_FIELD_NUMBER: _ClassVar[int]
     controller: str
     goal_px: _containers.RepeatedScalarFieldContainer[float]
     gain: float
@@ -121,10 +123,12 @@ class ServoStart(_message.Message):
     lower_limits: _containers.RepeatedScalarFieldContainer[float]
     upper_limits: _containers.RepeatedScalarFieldContainer[float]
     reach: float
-    def __init__(self, controller: _Optional[str] = ..., goal_px: _Optional[_Iterable[float]] = ..., gain: _Optional[float] = ..., tolerance_px: _Optional[float] = ..., max_speeds: _Optional[_Iterable[float]] = ..., camera: _Optional[_Union[_station_pb2.Camera, _Mapping]] = ..., depth: _Optional[float] = ..., target_points: _Optional[_Iterable[_Union[_geometry_pb2.Vector3, _Mapping]]] = ..., joint_names: _Optional[_Iterable[str]] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., particles: _Optional[int] = ..., seed: _Optional[int] = ..., max_accelerations: _Optional[_Iterable[float]] = ..., lower_limits: _Optional[_Iterable[float]] = ..., upper_limits: _Optional[_Iterable[float]] = ..., reach: _Optional[float] = ...) -> None: ...
+    fixed_camera: bool
+    camera_name: str
+    def __init__(self, controller: _Optional[str] = ..., goal_px: _Optional[_Iterable[float]] = ..., gain: _Optional[float] = ..., tolerance_px: _Optional[float] = ..., max_speeds: _Optional[_Iterable[float]] = ..., camera: _Optional[_Union[_station_pb2.Camera, _Mapping]] = ..., depth: _Optional[float] = ..., target_points: _Optional[_Iterable[_Union[_geometry_pb2.Vector3, _Mapping]]] = ..., joint_names: _Optional[_Iterable[str]] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ..., particles: _Optional[int] = ..., seed: _Optional[int] = ..., max_accelerations: _Optional[_Iterable[float]] = ..., lower_limits: _Optional[_Iterable[float]] = ..., upper_limits: _Optional[_Iterable[float]] = ..., reach: _Optional[float] = ..., fixed_camera: bool = ..., camera_name: _Optional[str] = ...) -> None: ...
 
 class ServoRequest(_message.Message):
-    __slots__ = ("start", "time", "features_px", "joints", "fixed_features_px")
+    __slots__ = ("start", "time", "features_px", "joints", "fixed_features_px", "goal_px")
     class JointsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -137,12 +141,14 @@ class ServoRequest(_message.Message):
     FEATURES_PX_FIELD_NUMBER: _ClassVar[int]
     JOINTS_FIELD_NUMBER: _ClassVar[int]
     FIXED_FEATURES_PX_FIELD_NUMBER: _ClassVar[int]
+    GOAL_PX_FIELD_NUMBER: _ClassVar[int]
     start: ServoStart
     time: _timestamp_pb2.Timestamp
     features_px: _containers.RepeatedScalarFieldContainer[float]
     joints: _containers.ScalarMap[str, float]
     fixed_features_px: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, start: _Optional[_Union[ServoStart, _Mapping]] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., features_px: _Optional[_Iterable[float]] = ..., joints: _Optional[_Mapping[str, float]] = ..., fixed_features_px: _Optional[_Iterable[float]] = ...) -> None: ...
+    goal_px: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, start: _Optional[_Union[ServoStart, _Mapping]] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., features_px: _Optional[_Iterable[float]] = ..., joints: _Optional[_Mapping[str, float]] = ..., fixed_features_px: _Optional[_Iterable[float]] = ..., goal_px: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Twist(_message.Message):
     __slots__ = ("linear", "angular")
@@ -153,7 +159,7 @@ class Twist(_message.Message):
     def __init__(self, linear: _Optional[_Union[_geometry_pb2.Vector3, _Mapping]] = ..., angular: _Optional[_Union[_geometry_pb2.Vector3, _Mapping]] = ...) -> None: ...
 
 class ServoResponse(_message.Message):
-    __slots__ = ("state", "reason", "joint_velocities", "camera_velocity", "error_px", "lyapunov_px2", "mode", "cell")
+    __slots__ = ("state", "reason", "joint_velocities", "camera_velocity", "error_px", "lyapunov_px2", "mode", "cell", "target_velocity")
     class JointVelocitiesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -169,6 +175,7 @@ class ServoResponse(_message.Message):
     LYAPUNOV_PX2_FIELD_NUMBER: _ClassVar[int]
     MODE_FIELD_NUMBER: _ClassVar[int]
     CELL_FIELD_NUMBER: _ClassVar[int]
+    TARGET_VELOCITY_FIELD_NUMBER: _ClassVar[int]
     state: ServoState
     reason: str
     joint_velocities: _containers.ScalarMap[str, float]
@@ -177,7 +184,8 @@ class ServoResponse(_message.Message):
     lyapunov_px2: float
     mode: str
     cell: str
-    def __init__(self, state: _Optional[_Union[ServoState, str]] = ..., reason: _Optional[str] = ..., joint_velocities: _Optional[_Mapping[str, float]] = ..., camera_velocity: _Optional[_Union[Twist, _Mapping]] = ..., error_px: _Optional[float] = ..., lyapunov_px2: _Optional[float] = ..., mode: _Optional[str] = ..., cell: _Optional[str] = ...) -> None: ...
+    target_velocity: Twist
+    def __init__(self, state: _Optional[_Union[ServoState, str]] = ..., reason: _Optional[str] = ..., joint_velocities: _Optional[_Mapping[str, float]] = ..., camera_velocity: _Optional[_Union[Twist, _Mapping]] = ..., error_px: _Optional[float] = ..., lyapunov_px2: _Optional[float] = ..., mode: _Optional[str] = ..., cell: _Optional[str] = ..., target_velocity: _Optional[_Union[Twist, _Mapping]] = ...) -> None: ...
 
 class GuideRequest(_message.Message):
     __slots__ = ("tool_goal", "pose_goal", "pixel_goal", "posture_goal", "target_goal", "hold", "frame", "more_frames", "time", "encoders", "settings")

@@ -15,7 +15,9 @@ from armsight.values import Array
 
 
 class Calibrated(Controller):
-    """The base of the laws that need the task's camera."""
+    """The base of the laws that need the task's camera, on the hand."""
+
+    follows = True
 
     def __init__(self, task: Task) -> None:
         if task.cell is None and len(task.max_speeds) != 6:

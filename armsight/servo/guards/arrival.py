@@ -36,7 +36,7 @@ class Arrival:
         """The features, smoothed likewise."""
         self.smoothing = 0.0
         """Over how many seconds."""
-        self._goal = goal_px
+        self.goal_px = goal_px
         self._tolerance_px = tolerance_px
         self.forget()
 
@@ -63,7 +63,7 @@ class Arrival:
         self._smoothed = features
         self.features = features
         self.smoothing = smoothing
-        self.error_px = error_and_size(features, self._goal)[0]
+        self.error_px = error_and_size(features, self.goal_px)[0]
         self._phase_s += elapsed
         if self.error_px > LEAVING * tolerance_px + noise_px:
             self.has_converged = False

@@ -1,6 +1,6 @@
 """The last few pixels, for a run whose own law does not get through them.
 
-Some vh hardly show in the picture, such as a tilt with the shift that hides it. Every law makes such vh in
+Some moves hardly show in the picture, such as a tilt with the shift that hides it. Every law makes such moves in
 answer to noise, and they cancel only if all joints go exactly as told. With backlash, or an inexact map, they keep the
 error up. The finish makes only the smallest move that brings the features within the tolerance.
 """

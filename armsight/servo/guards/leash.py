@@ -49,7 +49,8 @@ class Leash:
         """The position at which the last picture that answered was taken."""
         self.answers = 0
         self._positions: deque[tuple[float, Array]] = deque()
-        self._pictured = self.anchor
+        self.pictured = self.anchor
+        """The position at which the newest picture was taken."""
         self._pictures = np.empty((0, features, 2))
         self._taken_at: deque[Array] = deque(maxlen=AVERAGED)
         self._known: deque[bytes] = deque(maxlen=REMEMBERED)
@@ -69,12 +70,12 @@ class Leash:
         self._positions.append((time, position))
         while len(self._positions) > 1 and self._positions[1][0] <= time - latency + 1e-6:
             self._positions.popleft()
-        self._pictured = self._positions[0][1]
+        self.pictured = self._positions[0][1]
         if len(self._positions) > 1:
             earlier_time, earlier = self._positions[0]
             later_time, later = self._positions[1]
             share = max(time - latency - earlier_time, 0) / (later_time - earlier_time)
-            self._pictured = earlier + share * (later - earlier)
+            self.pictured = earlier + share * (later - earlier)
 
     def watch_features(self, features: Array, noise_px: float, expected_px: float) -> None:
         """Renews the leash if the features have moved beyond their noise, and by enough of what is expected."""
@@ -84,7 +85,7 @@ class Leash:
             return
         self._known.append(picture)
         self._pictures = np.concatenate([self._pictures[1 - AVERAGED :], features[None]])
-        self._taken_at.append(self._pictured)
+        self._taken_at.append(self.pictured)
         split, shift_px, weighted_px = _change_point(self._pictures)
         if weighted_px > NOISE_DEVIATIONS * noise_px and shift_px > LEAST_ANSWER * expected_px:
             self._pictures = self._pictures[split:]

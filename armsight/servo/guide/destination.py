@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armsight.errors import ArmsightError, ChoiceError
+from armsight.errors import ArmsightError
 from armsight.geometry.arm import joint_units
 from armsight.geometry.camera import Camera
 from armsight.geometry.transforms import invert, rotation_vector
@@ -24,6 +24,7 @@ from armsight.guidance import (
     checked_pose,
 )
 from armsight.servo.guide.bounds import Bounds, nearest_within, point_and_normal
+from armsight.servo.station_view import named_camera
 from armsight.values import Array
 
 TURN_WEIGHT = 0.03
@@ -158,11 +159,7 @@ def _unchecked_destination(goal: Goal, bounds: Bounds, cameras: Mapping[str, Cam
 
 
 def _point_at_pixel(goal: PixelGoal, bounds: Bounds, cameras: Mapping[str, Camera]) -> Array:
-    name = goal.camera or next(iter(cameras))
-    if name not in cameras:
-        choices = ", ".join(filter(None, cameras)) or "none, since it has only one"
-        raise ChoiceError(f"The station has no camera {name!r}. Its cameras' names are: {choices}.", "camera", cameras)
-    camera = cameras[name]
+    camera = named_camera(cameras, goal.camera)
     pixel = checked_array(goal.pixel, (2,), "The goal's pixel")
     if not camera.contains(pixel):
         raise ArmsightError(f"The goal's pixel {pixel} is not in the picture of {camera.width} x {camera.height}.")

@@ -7,21 +7,19 @@ straight towards it. No joint then has to turn back, which backlash would punish
 import math
 from collections import deque
 from collections.abc import Mapping
-from typing import Protocol
 
 import numpy as np
 
 from armsight.errors import ArmsightError
-from armsight.geometry.arm import Arm, joint_units
-from armsight.geometry.camera import Camera
+from armsight.geometry.arm import joint_units
 from armsight.guidance import Goal, Guidance, GuideSettings, State
-from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.servo.controller import FIRST_PERIOD_S, Halt
 from armsight.servo.guide.bounds import Bounds
 from armsight.servo.guide.destination import Destination, destination_of
 from armsight.servo.guide.move import Move, Pace
 from armsight.servo.guide.response import ArmResponse
 from armsight.servo.guide.set_points import SetPoints
+from armsight.servo.station_view import StationView
 from armsight.values import Array, Interpretation, Posture
 
 USUAL_PERIOD_S = 0.1
@@ -33,30 +31,6 @@ LATE_STEP_S = 0.05
 """A command is valid for two periods and this much."""
 CLOCK_SLACK_S = 0.05
 """A frame may be stamped this much later than `now`. More shows two different clocks."""
-
-
-class GuidedScene(Protocol):
-    """What a guide needs of a `StationInfo`."""
-
-    @property
-    def arm(self) -> Arm:
-        """The arm."""
-
-    @property
-    def cameras(self) -> Mapping[str, Camera]:
-        """The cameras by name."""
-
-
-class GuidedStation(Protocol):
-    """What a guide needs of a `Station`."""
-
-    @property
-    def scene(self) -> GuidedScene:
-        """The arm and the cameras."""
-
-    @property
-    def reading(self) -> LogReading:
-        """How the encoders become the URDF's angles."""
 
 
 class Guide:
@@ -73,7 +47,7 @@ class Guide:
         ArmsightError: A setting is out of range, or names a joint that the arm lacks.
     """
 
-    def __init__(self, station: GuidedStation, settings: GuideSettings | None = None) -> None:
+    def __init__(self, station: StationView, settings: GuideSettings | None = None) -> None:
         self._arm = station.scene.arm
         self._cameras = station.scene.cameras
         self._reading = station.reading
