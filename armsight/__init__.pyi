@@ -1,4 +1,8 @@
 from .agent.agent import Agent as Agent
+from .agent.audit_format import AuditedEpisode as AuditedEpisode
+from .agent.audit_format import AuditedPlacement as AuditedPlacement
+from .agent.audit_format import AuditFinding as AuditFinding
+from .agent.audit_reader import Audit as Audit
 from .agent.run_reader import Run as Run
 from .agent.run_writer import RunWriter as RunWriter
 from .agent.station import Station as Station
@@ -22,6 +26,8 @@ from .guidance import TargetGoal as TargetGoal
 from .recordings.joint_log import JointLog as JointLog
 from .recordings.joint_log import read_joint_log as read_joint_log
 from .service.client import Client as Client
+from .service.client.driving import Driver as Driver
+from .service.client.driving import drive as drive
 from .service.errors import AuthenticationError as AuthenticationError
 from .service.errors import LogReplacedError as LogReplacedError
 from .service.errors import Refusal as Refusal
@@ -41,6 +47,7 @@ from .values import Posture as Posture
 from .workflows.arguments import CameraOptions as CameraOptions
 from .workflows.arguments import FootageOptions as FootageOptions
 from .workflows.arguments import RecordingOptions as RecordingOptions
+from .workflows.audit.audit import audit as audit
 from .workflows.batch.summary import Batch as Batch
 from .workflows.batch.summary import Outcome as Outcome
 from .workflows.batch.watch_many import watch_many as watch_many

@@ -10,7 +10,21 @@ from typing import Annotated
 import typer
 
 import armsight
-from armsight.cli import calibrate, demo, describe, inspect, pick, query, record, serve, servo, teach, view, watch
+from armsight.cli import (
+    audit,
+    calibrate,
+    demo,
+    describe,
+    inspect,
+    pick,
+    query,
+    record,
+    serve,
+    servo,
+    teach,
+    view,
+    watch,
+)
 from armsight.cli.console import forgiving
 from armsight.errors import ArmsightError, options_as_flags
 from armsight.interrupts import quiet_exit_on_ctrl_c
@@ -23,7 +37,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (demo, inspect, teach, watch, describe, view, calibrate, record, serve, query, pick):
+for commands in (demo, inspect, teach, watch, audit, describe, view, calibrate, record, serve, query, pick):
     app.add_typer(commands.app)
 app.add_typer(servo.app, name="servo")
 
