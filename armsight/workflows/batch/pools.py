@@ -39,11 +39,6 @@ class Pool(Protocol):
         """Stop the jobs that still run."""
 
 
-def usable_cores() -> int:
-    """Count the cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class LocalPool:
     """Long-lived processes, started as they are needed.
 

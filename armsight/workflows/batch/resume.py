@@ -41,9 +41,9 @@ def open_station(folder: Path, digest: str) -> Station:
     return Station.open(folder)
 
 
-def input_digest(episode: OpenedEpisode, station: str, stills: bool, video: bool, forecast: float | None) -> str:
+def input_digest(episode: OpenedEpisode, station: str, stills: bool, video: bool, **extras: object) -> str:
     """Hash what a run is made from. Paths and dates are left out, so that a data set may move or grow."""
-    digest = hashlib.sha256(b"" if forecast is None else repr(forecast).encode())
+    digest = hashlib.sha256("".join(f"{name}={value}" for name, value in extras.items() if value).encode())
     for footage in episode.footages.values():
         digest.update(repr((station, stills, video, footage.count, footage.duration, footage.is_stills)).encode())
         for start in (0.0, (footage.duration or 0.0) / 2):

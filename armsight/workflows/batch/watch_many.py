@@ -27,6 +27,7 @@ def watch_many(
     stills: bool = False,
     video: bool = False,
     forecast: float | None = None,
+    smooth: bool = False,
     replace: bool = False,
     workers: int | None = None,
     progress: Progress = no_progress,
@@ -42,6 +43,7 @@ def watch_many(
         stills: Whether to take each picture alone, which gives postures but no movements.
         video: Whether to write annotated.mp4 into each run.
         forecast: How many seconds ahead each frame forecasts the posture, at most 1.
+        smooth: Whether each posture and each movement may use the frames after it too.
         replace: Whether to watch again the recordings that have a run in `out`.
         workers: How many recordings are watched at once, each in its own process. The default is one for each core.
         progress: Is told the stage's name, and the share of it that is done.
@@ -71,13 +73,14 @@ def watch_many(
         stills=stills,
         video=video,
         forecast=forecast,
+        smooth=smooth,
         replace=replace,
     )
     stage = f"Watching {len(episodes)} recordings"
     progress(stage, 0.0)
     with open_workers(out, workers) as pool:
-        results = dict(pool.map(job, episodes, len(episodes), stage, progress))
-    batch = Batch(out, tuple(_outcome(episode, results[number]) for number, episode in enumerate(episodes)))
+        results = list(pool.map(job, episodes, len(episodes), stage, progress))
+    batch = Batch(out, tuple(map(_outcome, episodes, results)))
     write_summary(batch)
     return batch
 
@@ -94,13 +97,15 @@ class _WatchJob:
     stills: bool
     video: bool
     forecast: float | None
+    smooth: bool
     replace: bool
 
     def __call__(self, episode: Episode, progress: Progress) -> Outcome:
         station = resume.open_station(self.station_folder, self.station_digest)
         folder = self.out / episode.name
         opened = OpenedEpisode.of(episode, station, self.options, self.check_joints)
-        digest = resume.input_digest(opened, self.station_digest, self.stills, self.video, self.forecast)
+        extras = {"forecast": self.forecast, "smooth": self.smooth}
+        digest = resume.input_digest(opened, self.station_digest, self.stills, self.video, **extras)
         if not self.replace and is_complete_run(folder):
             resume.check_receipt(folder, digest)
             return outcome_of(Run(folder), "kept")
@@ -111,6 +116,7 @@ class _WatchJob:
             stills=self.stills,
             video=self.video,
             forecast=self.forecast,
+            smooth=self.smooth,
             replace=self.replace,
             progress=progress,
         )

@@ -9,17 +9,18 @@ import json
 import math
 import tempfile
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from armsight.errors import ArmsightError, option, options_as_flags
+from armsight.parallel import usable_cores
 from armsight.values import Progress, no_progress
-from armsight.workflows.batch.pools import DaskPool, LocalPool, Pool, usable_cores
+from armsight.workflows.batch.pools import DaskPool, LocalPool, Pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,6 +28,8 @@ Result = TypeVar("Result")
 _TRIES = 2
 """A job that kills a second process is the cause itself."""
 _REPORT_EVERY_S = 0.25
+_MOST_HELD_BACK = 5000
+"""Results that wait for a slow job before them. No more jobs are started meanwhile."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,8 @@ class Workers:
         total: int,
         stage: str,
         progress: Progress = no_progress,
-    ) -> Generator[tuple[int, Result | Failure], None, None]:
-        """Do `work` on each item, and yield each item's number with its result, in the order in which they end.
+    ) -> Iterator[Result | Failure]:
+        """Do `work` on each item, and yield the results in the items' order.
 
         Items are taken only as workers come free, so memory does not grow with their number.
 
@@ -73,16 +76,13 @@ class Workers:
         """
         waiting = enumerate(items)
         running: dict[Future, _Job] = {}
-        done = 0
-        while True:
-            while len(running) < self._pool.capacity():
-                number, item = next(waiting, (None, None))
-                if number is None:
-                    break
+        ended: dict[int, Result | Failure] = {}
+        given = 0
+        while given < total:
+            room = self._pool.capacity() - len(running) if len(ended) < _MOST_HELD_BACK else 0
+            for number, item in islice(waiting, max(room, 0)):
                 job = _Job(number, item, self._notes / str(next(self._serials)))
                 running[self._submit(work, job)] = job
-            if not running:
-                return
             for future in wait(running, _REPORT_EVERY_S, FIRST_COMPLETED).done:
                 job = running.pop(future)
                 death = self._pool.release(future)
@@ -90,13 +90,15 @@ class Workers:
                     running[self._submit(work, job)] = job._replace(tries=job.tries + 1)
                     continue
                 job.note.unlink(missing_ok=True)
-                done += 1
-                yield job.number, Failure(death) if death else future.result()
+                ended[job.number] = Failure(death) if death else future.result()
             notes = [note for job in running.values() for note in _read_note(job.note)]
-            if total == 1 and notes:
+            if total > 1:
+                progress(stage, (given + len(ended) + sum(share for _, share in notes)) / total)
+            elif notes:
                 progress(*notes[0])
-            elif total > 1:
-                progress(stage, (done + sum(share for _, share in notes)) / total)
+            while given in ended:
+                yield ended.pop(given)
+                given += 1
 
     def _submit(self, work: Callable[[Any, Progress], Any], job: _Job) -> Future:
         names_flags = option("out") == "--out"

@@ -52,7 +52,7 @@ def tries_in(folder):
 
 def test_a_worker_that_dies_costs_only_its_own_job_a_retry(tmp_path):
     with open_workers(tmp_path, 2) as workers:
-        results = dict(workers.map(square, ((number, tmp_path) for number in range(9)), 9, "Squaring"))
+        results = dict(enumerate(workers.map(square, ((number, tmp_path) for number in range(9)), 9, "Squaring")))
     assert "died" in results.pop(2).message
     assert results.pop(5) == Failure("Five is bad.")
     assert results == {number: number * number for number in (0, 1, 3, 4, 6, 7, 8)}
@@ -64,7 +64,7 @@ def test_a_worker_that_dies_costs_only_its_own_job_a_retry(tmp_path):
 def test_items_are_taken_only_as_workers_come_free(tmp_path):
     items = iter([(1, tmp_path)] * 1000)
     with open_workers(tmp_path, 1) as workers:
-        assert next(workers.map(square, items, 1000, "Squaring")) == (0, 1)
+        assert next(workers.map(square, items, 1000, "Squaring")) == 1
     assert len(list(items)) == 999
 
 
@@ -92,7 +92,7 @@ def test_a_cluster_gives_the_same_results_although_one_of_its_two_workers_is_kil
         for process in processes:
             stack.callback(process.kill)
         with open_workers(tmp_path, scheduler=address) as workers:
-            results = dict(workers.map(square, [(number, tmp_path) for number in numbers], 7, "Squaring"))
+            results = list(workers.map(square, [(number, tmp_path) for number in numbers], 7, "Squaring"))
         assert [process.poll() for process in processes].count(-signal.SIGKILL) == 1
-    assert [results[index] for index in range(7)] == [number * number for number in numbers]
+    assert results == [number * number for number in numbers]
     assert len(set(tries_in(tmp_path)[4])) == 2
