@@ -1,0 +1,1 @@
+"""Audit a whole data set: group its episodes, teach, watch, and judge each against the rest."""

@@ -1,0 +1,1 @@
+"""Judge an episode with hindsight, against what is usual in its data set."""

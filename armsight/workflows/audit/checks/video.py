@@ -1,0 +1,124 @@
+"""Check one camera's pictures against the log, without tracking the arm. This serves wrist cameras too."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from armsight.agent.audit_format import AuditFinding
+from armsight.geometry.arm import Arm, joint_units
+from armsight.geometry.joint_series import JointSeries
+from armsight.values import Array
+from armsight.workflows.audit.checks.pairing import runs_of
+from armsight.workflows.audit.checks.wording import say_camera, say_span
+from armsight.workflows.audit.pictures import PictureTrace
+
+_SHORTEST_FREEZE_S = 0.6
+"""Cameras that repeat a few frames are common."""
+_LEAST_MOTION = 0.015
+PLAIN_MOTION = 0.05
+"""Shares of the arm's length. A loose joint can hide the first from the picture, but not the second."""
+_JUMP = 1.3
+"""A picture catches up with a jump if it changes this many times as much as it usually does while the arm moves."""
+_MOVING_SHARE = 0.002
+"""Something moves in a picture of which more than this share changes."""
+_NEARLY_ALL = 0.9
+_DARK_SHARE = 0.2
+"""A picture is dark if it has less than this share of the brightness that the episode has at its best."""
+_BLACK = 12
+_SHORTEST_DARK_S = 1.0
+_STILL_LOG = np.radians(0.5)
+_SHORTEST_GAP_S = 0.5
+
+
+class Standstill(NamedTuple):
+    """A stretch in which one camera's picture stays the same while the log moves."""
+
+    start: float
+    end: float
+    motion: float
+    """How far the logged arm goes meanwhile, as a share of its length."""
+    is_certain: bool
+    """The picture then catches up with a jump, or never changes at all. An arm that rests or is out of view does
+    neither."""
+
+
+def standstills(trace: PictureTrace, arm: Arm, log: JointSeries, delay: float) -> Iterator[Standstill]:
+    """Find the stretches in which the picture may be frozen."""
+    moving = trace.changes[trace.changes > _MOVING_SHARE]
+    usual_change = np.median(moving) if len(moving) else _MOVING_SHARE
+    is_lit = ~_is_dark(trace)
+    for frames in runs_of((trace.holds > 0) & is_lit):
+        times = trace.times[max(frames.start - 1, 0) : frames.stop]
+        if times[-1] - times[0] < _SHORTEST_FREEZE_S:
+            continue
+        places = arm.moving_link_centres(_without_lacking(log.at(times + delay)))
+        places = places[np.isfinite(places).all(axis=(1, 2))]
+        motion = np.linalg.norm(np.ptp(places, axis=0), axis=-1).max() / arm.length if len(places) else 0.0
+        if motion < _LEAST_MOTION:
+            continue
+        jumps = frames.stop < len(trace.times) and trace.changes[frames.stop] > _JUMP * usual_change
+        is_whole = len(times) > _NEARLY_ALL * len(trace.times) and motion > PLAIN_MOTION
+        yield Standstill(float(times[0]), float(times[-1]), float(motion), bool(jumps or is_whole))
+
+
+def frozen_picture(camera: str, start: float, end: float, times: Array) -> AuditFinding:
+    """Make the finding for a picture that stands still while the arm moves."""
+    message = f"The picture of {say_camera(camera)} is frozen {say_span(start, end, times)}, while the log moves on."
+    return _finding("frozen", message, camera, start, end)
+
+
+def blind_spells(camera: str, trace: PictureTrace, rides: bool) -> Iterator[AuditFinding]:
+    """Find where a video is damaged or dark. A camera that `rides` on the arm may well look into the dark."""
+    step = float(np.median(np.diff(trace.times))) if len(trace.times) > 1 else 0.0
+    spells = [("damaged", frames) for frames in runs_of(np.isnan(trace.changes))]
+    spells += [("dark", frames) for frames in runs_of(_is_dark(trace))]
+    for nature, frames in spells:
+        start = float(trace.times[frames.start])
+        end = float(trace.times[frames.stop - 1]) + step
+        is_whole = frames.stop - frames.start == len(trace.times)
+        if nature == "damaged" or is_whole or (end - start >= _SHORTEST_DARK_S and not rides):
+            message = f"The video of {say_camera(camera)} is {nature} {say_span(start, end, trace.times)}."
+            yield _finding(nature, message, camera, start, end)
+
+
+def idle_log(traces: list[PictureTrace], arm: Arm, log: JointSeries) -> list[AuditFinding]:
+    """Find a log that hardly ever changes, although the pictures are busy for most of the episode."""
+    chain = list(arm.chain_joints)
+    rows = _without_lacking(log.joints)[:, chain]
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    if not len(rows) or not any(np.mean(trace.changes > _MOVING_SHARE) > 0.5 for trace in traces):
+        return []
+    is_still = (np.abs(rows - np.median(rows, axis=0)) < _STILL_LOG * joint_units(arm)[chain]).all(axis=1)
+    if is_still.mean() < _NEARLY_ALL:
+        return []
+    message = "The log stands still for nearly the whole episode, while the pictures keep moving."
+    return [AuditFinding(kind="log", nature="frozen", message=message)]
+
+
+def log_gaps(log: JointSeries, times: Array) -> Iterator[AuditFinding]:
+    """Find the stretches within a log that lack values. It may begin and end a little apart from its video."""
+    within = times[(times >= log.times[0]) & (times <= log.times[-1])]
+    is_logged = np.isfinite(log.joints).any(axis=0)
+    for frames in runs_of(np.isnan(log.at(within)[:, is_logged]).any(axis=1)):
+        start, end = within[[frames.start, frames.stop - 1]].tolist()
+        if end - start >= _SHORTEST_GAP_S:
+            message = f"The log lacks values {say_span(start, end, times)}."
+            yield AuditFinding(
+                kind="log", nature="gap", message=message, start=start, end=end, size=end - start, unit="s"
+            )
+
+
+def _is_dark(trace: PictureTrace) -> Array:
+    return trace.brightness < max(_BLACK, _DARK_SHARE * np.nan_to_num(trace.brightness).max())
+
+
+def _without_lacking(joints: Array) -> Array:
+    """Put the joints that a log lacks altogether at zero."""
+    return np.where(np.isnan(joints).all(axis=0), 0.0, joints)
+
+
+def _finding(nature: str, message: str, camera: str, start: float, end: float) -> AuditFinding:
+    return AuditFinding(
+        kind="video", nature=nature, message=message, camera=camera, start=start, end=end, size=end - start, unit="s"
+    )
