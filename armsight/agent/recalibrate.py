@@ -14,8 +14,6 @@ from armsight.perception.training.background import learn_background, stabilised
 from armsight.perception.training.samples import Sample, spread
 from armsight.values import Array
 
-CAMERA = "camera.yaml"
-OVERLAY = "calibration.png"
 _LIGHT_FRAMES = 15
 """The light is measured on this many frames, which is enough for a median."""
 

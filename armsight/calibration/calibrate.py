@@ -1,17 +1,25 @@
-"""Find a camera and a log's correction from recordings of an arm, or check a camera that is given."""
+"""Find cameras and a log's correction from recordings of an arm, or check the cameras that are given.
 
-from collections.abc import Sequence
+Of several cameras, one *leads*: it searches for the correction as if it were alone. The others then need to find only
+their poses and lenses, and all are polished together.
+"""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 
 from armsight.calibration.checks import supplied_pose
 from armsight.calibration.checks.arm_motion import lack_of_motion, moves_enough, too_uncertain
 from armsight.calibration.checks.camera_motion import camera_moves, camera_rides
 from armsight.calibration.checks.chance import Scores
-from armsight.calibration.checks.log import misfits
+from armsight.calibration.checks.log import agrees, misfits
 from armsight.calibration.checks.objections import CalibrationRefused, Objection, Overlay, unobjected
-from armsight.calibration.first_estimate import first_estimate
+from armsight.calibration.first_estimate import first_estimate, is_convincing, with_shared_roll
+from armsight.calibration.fitting import FitState
 from armsight.calibration.observations.survey import take_survey
-from armsight.calibration.result import Calibration
+from armsight.calibration.parameters import Estimate
+from armsight.calibration.polish import polish
+from armsight.calibration.result import Calibration, JointCalibration
 from armsight.calibration.solver import FinalFit, Solver
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
@@ -19,7 +27,7 @@ from armsight.recordings.recording import Recording
 from armsight.values import Array, Progress, no_progress
 
 SURVEYED_S = 130.0
-"""How much video is read, however much there is."""
+"""How much of a camera's video is read, however much there is."""
 
 
 def calibrate(
@@ -42,59 +50,207 @@ def calibrate(
     Raises:
         CalibrationRefused: If no camera can be trusted.
     """
-    supplied = None if camera is None else camera.camera_from_base
-    solver = Solver(arm, take_survey(arm, recordings, SURVEYED_S, progress), camera, corrects_log)
-    stage = "Finding the camera" if supplied is None else "Checking the camera"
+    job = _Job(arm, recordings, camera, near, corrects_log, progress)
+    stage = "Finding the camera" if job.supplied is None else "Checking the camera"
     progress(stage, 0)
-    sieve = _Sieve()
-    solver = sieve.sift(solver, camera_moves(solver.survey))
-    hopeless = lack_of_motion(solver)
-    if hopeless and supplied is None:
-        raise CalibrationRefused(camera_rides(solver.survey) or hopeless, Overlay(solver.survey.images))
+    rough = job.search()
+    progress(stage, 0.6)
+    (found,) = _finish({job: rough}).values()
+    progress(stage, 1)
+    return job.accepted(found, insist)
 
-    best = _best_fit(solver, near if supplied is None else supplied, stage, progress)
-    sifted = sieve.sift(solver, misfits(solver, best.fit, Scores.of(solver, best.fit)))
-    if sifted is not solver:
-        solver = sifted
-        best = _best_fit(solver, best.estimate.pose, stage, progress)
-        sieve.fatal += misfits(solver, best.fit, Scores.of(solver, best.fit))
-    found = Calibration(solver=solver, solution=best, given=recordings, left_out=tuple(sieve.left_out))
-    if supplied is None:
+
+def calibrate_cameras(
+    arm: Arm,
+    cameras: Mapping[str, Sequence[Recording]],
+    progress: Progress = no_progress,
+    *,
+    keeps_poses: bool = True,
+    insist: bool = False,
+) -> JointCalibration:
+    """Calibrate cameras together: each has its own pose, lens and delays, and they share the log's correction.
+
+    Args:
+        cameras: Each camera's recordings by its name, the most promising first. They bring what is known of it.
+        keeps_poses: Whether a pose that is known is kept. Otherwise it is only where the search starts.
+        insist: If every camera is refused, take the first one's best fit.
+
+    Raises:
+        CalibrationRefused: If no camera can be trusted. Of several, one that cannot is left out.
+    """
+    given = {name: _given(recordings[0].camera, keeps_poses) for name, recordings in cameras.items()}
+    first = next(iter(cameras))
+    refused: dict[str, CalibrationRefused] = {}
+    found: dict[str, Calibration] = {}
+    if len(cameras) > 1:
+        jobs = {}
+        for name, recordings in cameras.items():
+            try:
+                jobs[name] = _Job(arm, recordings, *given[name], True, for_camera(progress, name))
+            except CalibrationRefused as refusal:
+                refused[name] = refusal
+        found = _together(jobs, refused, progress)
+        if not found and not insist:
+            raise refused[first]
+    if not found:
+        camera, near = given[first]
+        found[first] = calibrate(arm, cameras[first], camera, progress, near=near, insist=insist)
+    return JointCalibration(found, {name: refusal for name, refusal in refused.items() if name not in found})
+
+
+def for_camera(progress: Progress, name: str) -> Progress:
+    """Add a camera's name, if it has one, to the stages that `progress` is told."""
+    return lambda stage, share: progress(f"{stage} ({name})" if name else stage, share)
+
+
+def _given(camera: Camera | None, keeps_pose: bool) -> tuple[Camera | None, Array | None]:
+    """What is taken as known of a camera, and the pose to start from."""
+    if camera is None or keeps_pose:
+        return camera, None
+    return replace(camera, camera_from_base=None), camera.camera_from_base
+
+
+class _Job:
+    """One camera's part: its survey, without the few videos or photographs that are objected to."""
+
+    def __init__(
+        self,
+        arm: Arm,
+        recordings: Sequence[Recording],
+        camera: Camera | None,
+        near: Array | None,
+        corrects_log: bool,
+        progress: Progress,
+    ) -> None:
+        self.recordings = recordings
+        self.supplied = None if camera is None else camera.camera_from_base
+        self.guess = near if self.supplied is None else self.supplied
+        self.solver = Solver(arm, take_survey(arm, recordings, SURVEYED_S, progress), camera, corrects_log)
+        self.left_out: tuple[Objection, ...] = ()
+        self.fatal: tuple[Objection, ...] = ()
+        """Objections to more than a few."""
+        self.sift(camera_moves(self.solver.survey))
+        hopeless = lack_of_motion(self.solver)
+        if hopeless and self.supplied is None:
+            raise CalibrationRefused(camera_rides(self.solver.survey) or hopeless, Overlay(self.solver.survey.images))
+
+    @property
+    def is_still(self) -> bool:
+        """An arm at rest shows no correction, and no pose but one near the guess."""
+        return self.guess is not None and not moves_enough(self.solver)
+
+    def search(self, leader: Estimate | None = None) -> FitState:
+        """Find a rough fit, with the `leader`'s correction if there is one."""
+        solver = self.solver
+        if leader is not None or self.is_still:
+            solver = replace(solver, corrects_log=False, leader=leader)
+        guess = None if self.guess is None else solver.start_at(self.guess)
+        fit = solver.settle(guess) if guess and self.is_still else first_estimate(solver, guess)
+        return fit if leader is None else fit.corrected_as(leader)
+
+    def sift(self, objections: list[Objection]) -> bool:
+        """Leave out what is objected to, if that is little, and tell whether anything was."""
+        kept = unobjected(self.solver.survey, objections)
+        if kept is None:
+            self.fatal += tuple(objections)
+        elif objections:
+            self.left_out += tuple(objections)
+            self.solver = replace(self.solver, survey=self.solver.survey.keeping(kept))
+        return kept is not None and bool(objections)
+
+    def misfits(self, best: FinalFit) -> list[Objection]:
+        """Find the videos and photographs that do not show what their log says."""
+        return misfits(self.solver, best.fit, Scores.of(self.solver, best.fit))
+
+    def accepted(self, found: Calibration, insist: bool = False) -> Calibration:
+        """Pass a calibration on, unless something speaks against it."""
+        if found.overruled and not insist:
+            rides = camera_rides(self.solver.survey) if self.fatal else None
+            raise CalibrationRefused(rides or found.overruled, found.overlay)
+        return found
+
+
+def _together(
+    jobs: Mapping[str, _Job], refused: dict[str, CalibrationRefused], progress: Progress
+) -> dict[str, Calibration]:
+    """Calibrate as many of the cameras as agree with one correction, and add the rest to `refused`."""
+    stage = "Finding the cameras"
+    progress(stage, 0)
+    group: dict[str, FitState] = {}
+    for name in sorted(jobs, key=lambda name: jobs[name].supplied is None):
+        if name not in group:
+            group = max(group, _led_by(name, jobs, refused), key=len)
+    progress(stage, 0.6)
+    found: dict[str, Calibration] = {}
+    while len(found) < len(group):
+        group = {name: group[name] for name in jobs if name in group}
+        finished = _finish({jobs[name]: fit for name, fit in group.items()})
+        found = {}
+        for name in list(group):
+            try:
+                found[name] = jobs[name].accepted(finished[jobs[name]])
+            except CalibrationRefused as refusal:
+                refused[name] = refusal
+                del group[name]
+        found = found if len(found) == len(finished) else {}  # A camera that is refused must have had no say.
+    progress(stage, 1)
+    return found
+
+
+def _led_by(leader: str, jobs: Mapping[str, _Job], refused: dict[str, CalibrationRefused]) -> dict[str, FitState]:
+    """Give the rough fits of one camera, and of those that agree with the correction that it finds."""
+    group: dict[str, FitState] = {}
+    for name in dict.fromkeys([leader, *jobs]):
+        try:
+            group[name] = _trusted(jobs[name], jobs[name].search(group[leader].estimate if group else None))
+        except CalibrationRefused as refusal:
+            refused[name] = refusal
+            if not group:
+                break
+    return group
+
+
+def _trusted(job: _Job, rough: FitState) -> FitState:
+    """Pass on a rough fit that may have a say in the correction. A doubtful one must pass all checks by itself."""
+    solver = job.solver
+    if job.fatal or not (is_convincing(solver, rough) or agrees(solver, rough, Scores.of(solver, rough))):
+        trial = copy(job)
+        trial.accepted(_finish({trial: rough})[trial])
+    return rough
+
+
+def _finish(roughs: Mapping[_Job, FitState]) -> dict[_Job, Calibration]:
+    """Polish the cameras together, and check each. What speaks against one is its `overruled`."""
+    jobs = list(roughs)
+    fits = list(roughs.values())
+    if len(jobs) > 1 and not any(job.is_still for job in jobs):
+        fits = with_shared_roll([job.solver for job in jobs], fits)
+    bests = _polished(jobs, [fit.estimate for fit in fits])
+    were_sifted = [job.sift(job.misfits(best)) for job, best in zip(jobs, bests, strict=True)]
+    if any(were_sifted):
+        estimates = [best.estimate for best in bests]
+        if len(jobs) == 1:  # What was left out may have led the search astray.
+            jobs[0].guess = estimates[0].pose
+            estimates = [jobs[0].search().estimate]
+        bests = _polished(jobs, estimates)
+        for job, best in zip(jobs, bests, strict=True):
+            job.fatal += tuple(job.misfits(best))
+    kept = supplied_pose.with_poses([job.solver for job in jobs], bests, [job.supplied for job in jobs])
+    return {job: _checked(job, best, final) for job, best, final in zip(jobs, bests, kept, strict=True)}
+
+
+def _polished(jobs: Sequence[_Job], estimates: Sequence[Estimate]) -> list[FinalFit]:
+    is_still = any(job.is_still for job in jobs)
+    return polish([replace(job.solver, corrects_log=False) if is_still else job.solver for job in jobs], estimates)
+
+
+def _checked(job: _Job, best: FinalFit, final: FinalFit) -> Calibration:
+    """Judge a camera's `final` fit, which differs from its `best` one if any pose was supplied."""
+    solver = job.solver
+    found = Calibration(solver=solver, solution=final, given=job.recordings, left_out=job.left_out)
+    if job.supplied is None:
         objection = too_uncertain(solver, best)
     else:
-        kept = supplied_pose.with_pose(solver, best, supplied)
-        objection = supplied_pose.wrong_pose(solver, kept.fit, best.fit)
-        found = replace(found, solution=kept, pose_verdict=supplied_pose.verdict(solver, kept.estimate, best.estimate))
-    progress(stage, 1)
-
-    objections = [*sieve.fatal, *filter(None, [objection])]
-    if objections and not insist:
-        raise CalibrationRefused((sieve.fatal and camera_rides(solver.survey)) or objections[0], found.overlay)
-    return replace(found, overruled=next(iter(objections), None))
-
-
-class _Sieve:
-    """Leaves out the few videos or photographs that are objected to, and keeps the objections to more than a few."""
-
-    def __init__(self) -> None:
-        self.left_out: list[Objection] = []
-        self.fatal: list[Objection] = []
-
-    def sift(self, solver: Solver, objections: list[Objection]) -> Solver:
-        kept = unobjected(solver.survey, objections)
-        if kept is None:
-            self.fatal += objections
-        elif objections:
-            self.left_out += objections
-            return replace(solver, survey=solver.survey.keeping(kept))
-        return solver
-
-
-def _best_fit(solver: Solver, guess: Array | None, stage: str, progress: Progress) -> FinalFit:
-    if guess is not None and not moves_enough(solver):
-        # An arm at rest shows no correction, and no pose but one near the guess.
-        still = replace(solver, corrects_log=False)
-        return still.polish(still.settle(still.start_at(guess)).estimate)
-    rough = first_estimate(solver, None if guess is None else solver.start_at(guess))
-    progress(stage, 0.6)
-    return solver.polish(rough.estimate)
+        objection = supplied_pose.wrong_pose(solver, final.fit, best.fit)
+        found = replace(found, pose_verdict=supplied_pose.verdict(solver, final.estimate, best.estimate))
+    return replace(found, overruled=next(iter(job.fatal), objection))

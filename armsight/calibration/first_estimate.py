@@ -1,5 +1,6 @@
 """Find a first estimate: tracks and silhouettes propose cameras and readings of the log, and the outline chooses."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +39,7 @@ def first_estimate(solver: Solver, guess: Estimate | None = None) -> FitState:
     if solver.corrects_log and tried and not proposed:
         tried = [_with_best_signs(solver, tried[0])]
     for seed, start in enumerate(_silhouette_starts(solver)):
-        if any(_is_convincing(solver, fit) for fit in tried):
+        if any(is_convincing(solver, fit) for fit in tried):
             break
         tried += [solver.settle(found) for found in _by_silhouettes(solver, start, seed)]
     best = max(tried, key=lambda fit: solver.judge(fit).support() + solver.explained_share(fit.estimate))
@@ -83,7 +84,8 @@ def _by_silhouettes(solver: Solver, start: Estimate, seed: int) -> list[Estimate
     return [replace(start.with_values([FOCAL], np.log(zoom)), pose=pose) for pose, zoom in cameras]
 
 
-def _is_convincing(solver: Solver, fit: FitState) -> bool:
+def is_convincing(solver: Solver, fit: FitState) -> bool:
+    """Tell whether a fit is so good that no wrong camera would match it."""
     if solver.explained_share(fit.estimate) >= CONVINCING_TRACKS:
         return True
     return solver.judge(fit).support() >= CONVINCING_SUPPORT
@@ -103,12 +105,32 @@ def _with_best_signs(solver: Solver, fit: FitState) -> FitState:
 
 def _with_best_roll(solver: Solver, fit: FitState) -> FitState:
     """Put the last joint's zero anywhere on the circle, with either sign."""
-    rolls = search_roll(solver.few_outlines, fit, solver.step_px(fit.estimate))
+    rolls = search_roll([solver.few_outlines], [fit], [solver.step_px(fit.estimate)])
     if not rolls:
         return fit
     same, flipped = (solver.settle(estimate) for estimate in rolls)
     odds = log_odds(solver.judge(flipped).agreements(), solver.judge(same).agreements())
     return flipped if odds > _cost(solver, flipped.estimate) - _cost(solver, same.estimate) else same
+
+
+def with_shared_roll(solvers: Sequence[Solver], fits: Sequence[FitState]) -> list[FitState]:
+    """Read the last joint anew if all cameras together clearly call for it. The one that led may not see the hand."""
+
+    def judged(estimate: Estimate) -> tuple[Array, float]:
+        cameras = [(solver, fit.corrected_as(estimate)) for solver, fit in zip(solvers, fits, strict=True)]
+        agreements = np.concatenate([solver.judge(fit).agreements() for solver, fit in cameras])
+        return agreements, sum(_cost(solver, fit.estimate) for solver, fit in cameras)
+
+    best = fits[0].estimate
+    steps_px = [solver.step_px(fit.estimate) for solver, fit in zip(solvers, fits, strict=True)]
+    agreements, cost = judged(best)
+    for roll in search_roll([solver.few_outlines for solver in solvers], fits, steps_px):
+        other_agreements, other_cost = judged(roll)
+        if log_odds(other_agreements, agreements) > CLEAR_LOG_ODDS + other_cost - cost:
+            best = roll
+            agreements = other_agreements
+            cost = other_cost
+    return [fit.corrected_as(best) for fit in fits]
 
 
 def _cost(solver: Solver, estimate: Estimate) -> float:

@@ -57,6 +57,11 @@ class Layout:
         return self.zeros + self.joint_count
 
     @cached_property
+    def corrections(self) -> Array:
+        """The zeros and the scales. All cameras share them, and have them in the same places."""
+        return np.r_[self.zeros, self.scales]
+
+    @cached_property
     def delays(self) -> Array:
         """The seconds by which each recording's log is late, in the middle of the recording."""
         return CAMERA_PARAMETERS + 2 * self.joint_count + np.arange(self.recording_count)
@@ -161,6 +166,11 @@ class Estimate:
         changed = self.values.copy()
         changed[indices] = values
         return replace(self, values=changed)
+
+    def corrected_as(self, other: "Estimate") -> Self:
+        """Take another camera's correction of the log."""
+        corrections = self.layout.corrections
+        return replace(self.with_values(corrections, other.values[corrections]), hypothesis=other.hypothesis)
 
     def reading(self, joint: int, hypothesis: Hypothesis, zero: float = 0.0) -> Self:
         """Take a hypothesis that reads one joint anew, and forget what was fitted for that joint."""

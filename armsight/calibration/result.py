@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from armsight.calibration.checks.objections import Objection, Overlay
+from armsight.calibration.checks.objections import CalibrationRefused, Objection, Overlay
 from armsight.calibration.lens import in_plainest_model
 from armsight.calibration.observations.clock import Clock
 from armsight.calibration.parameters import DISTORTION, POSE
@@ -41,7 +41,7 @@ class Calibration:
         """Take a better pose, correct the logs `further`, and leave out some of `recordings`, by their indices."""
         estimate = self.solution.estimate
         hypothesis = replace(estimate.hypothesis, correction=estimate.correction.then(further))
-        estimate = estimate.with_values(np.r_[estimate.layout.zeros, estimate.layout.scales], 0.0)
+        estimate = estimate.with_values(estimate.layout.corrections, 0.0)
         fit = replace(self.solution.fit, estimate=replace(estimate, pose=pose, hypothesis=hypothesis))
         return replace(
             self,
@@ -138,18 +138,69 @@ class Calibration:
     @property
     def summary(self) -> str:
         """What was found, and what was left open or left out, a sentence a line."""
+        return "\n".join(self.sentences(with_zeros=True))
+
+    def sentences(self, with_zeros: bool) -> list[str]:
+        """Give the summary's lines. What is said of the joints' zeros is the same for all cameras."""
         barrel = self.solution.estimate.values[DISTORTION[0]]
         verdict = say_camera(self.camera, self.uncertainty, barrel) if self.uncertainty else self.pose_verdict
         lines = [f"{verdict}; the outline fits to {self.residual_px:.1f} px."]
         if len(self.solver.clocks):
             lines.append(say_clocks(self.clocks))
-        if self.undetermined:
+        if self.undetermined and with_zeros:
             lines.append(say_undetermined(self.undetermined))
         lines += [f"Left out {objection.where}: {objection.reason}." for objection in self.left_out]
         if self.overruled:
             lines.append(f"Kept at your insistence, although {self.overruled.reason}.")
-        return "\n".join(lines)
+        return lines
 
     @property
     def _finds_pose(self) -> bool:
         return POSE[0] in self.solution.free
+
+
+@dataclass(frozen=True, eq=False)
+class JointCalibration:
+    """Cameras that were calibrated together, and so have one correction."""
+
+    cameras: Mapping[str, Calibration]
+    refused: Mapping[str, CalibrationRefused]
+    """Why each of the other cameras was left out."""
+
+    @property
+    def first(self) -> Calibration:
+        """The calibration of the camera whose clock the others are set against."""
+        return next(iter(self.cameras.values()))
+
+    @property
+    def summary(self) -> str:
+        """What was found of each camera, a sentence a line. A single camera goes unnamed."""
+        if len(self.cameras) == 1:
+            return self.first.summary
+        lines = [
+            f"Camera {name}: {sentence}"
+            for name, found in self.cameras.items()
+            for sentence in found.sentences(with_zeros=False)
+        ]
+        if self.first.undetermined:
+            lines.append(say_undetermined(self.first.undetermined, len(self.cameras)))
+        return "\n".join(lines)
+
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence on each camera that was left out."""
+        return [f"Camera {name} is left out. {refusal}" for name, refusal in self.refused.items()]
+
+
+def delay_between(first: Calibration, other: Calibration) -> float:
+    """Measure how many seconds later than the `first` camera's the `other` one's frames are stamped.
+
+    It is the median over the recordings that both have, in the middle of each. Without any, it is 0.
+    """
+    clocks = {recording.name: clock for recording, clock in zip(first.given, first.clocks, strict=True)}
+    differences = []
+    for recording, clock in zip(other.given, other.clocks, strict=True):
+        if recording.name in clocks:
+            middle = (recording.footage.duration or 0) / 2
+            differences.append(clocks[recording.name].delay_at(middle) - clock.delay_at(middle))
+    return float(np.median(differences)) if differences else 0.0

@@ -36,11 +36,12 @@ def say_clocks(clocks: Sequence[Clock]) -> str:
     return " ".join(sentences) or "The log and the video are in step."
 
 
-def say_undetermined(joints: Sequence[str]) -> str:
+def say_undetermined(joints: Sequence[str], camera_count: int = 1) -> str:
     """Name the joints whose zeros the view leaves open."""
     *others, last = joints
     listed = f"{', '.join(others)} or {last}" if others else last
-    return f"This view cannot tell the zero of {listed} to within a few degrees."
+    views = "This view" if camera_count == 1 else "These views"
+    return f"{views} cannot tell the zero of {listed} to within a few degrees."
 
 
 def _distortion(barrel: float) -> str:

@@ -1,11 +1,11 @@
-"""The calibration problem: its terms, which parameters are free at each stage, and the fit from rough to final."""
+"""The calibration problem: its terms, which parameters are free at each stage, and how a fit is settled."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from armsight.calibration.fitting import FitState, fit_outline, linearise
+from armsight.calibration.fitting import FitState, fit_outline
 from armsight.calibration.lens import usual_lens
 from armsight.calibration.observations.survey import Survey
 from armsight.calibration.parameters import (
@@ -18,8 +18,6 @@ from armsight.calibration.parameters import (
     Hypothesis,
     Layout,
 )
-from armsight.calibration.search.hand import search_gripper
-from armsight.calibration.selection import called_for
 from armsight.calibration.terms.outline import Matches, OutlineTerm
 from armsight.calibration.terms.tracks import TrackTerm
 from armsight.calibration.uncertainty import Posterior
@@ -37,8 +35,7 @@ FEW_VIEWS = 20
 """So many views serve while an estimate is still rough."""
 _SETTLING_STEPS = np.array([2.5, 2, 1.5, 1.2])
 """The search steps of a rough fit, as multiples of the judging step."""
-_LEAST_STEP_PX = 1.5
-_FINEST_ROUNDS = 4
+LEAST_STEP_PX = 1.5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,6 +70,8 @@ class Solver:
     lens: Camera | None
     """None if it is to be found."""
     corrects_log: bool = True
+    leader: Estimate | None = None
+    """Another camera's estimate, whose correction this one's starts have."""
 
     @cached_property
     def layout(self) -> Layout:
@@ -105,7 +104,7 @@ class Solver:
     def sought(self) -> Array:
         """All the parameters that are not given."""
         lens = LENS if self.lens is None else ()
-        log = np.r_[self.layout.zeros, self.layout.scales] if self.corrects_log else ()
+        log = self.layout.corrections if self.corrects_log else ()
         return np.sort([*POSE, *lens, MARGIN, *log, *self.clocks])
 
     @cached_property
@@ -118,6 +117,8 @@ class Solver:
     @cached_property
     def starts(self) -> list[Estimate]:
         """An estimate for each convention, with no pose yet."""
+        if self.leader is not None:
+            return [self._start(replace(self.leader.hypothesis.convention, correction=self.leader.correction))]
         count = len(self.arm.joints)
         as_loaded = Convention(name="radians", correction=Correction.none(count), is_scaled=np.ones(count, bool))
         conventions = self.survey.recordings[0].conventions if self.corrects_log else ()
@@ -136,37 +137,6 @@ class Solver:
         fit = fit_outline(fit, self.few_outlines, self.tracks, np.intersect1d(free, [*POSE, FOCAL]), steps_px[:1])
         return fit_outline(fit, self.few_outlines, self.tracks, free, steps_px[1:])
 
-    def polish(self, rough: Estimate) -> FinalFit:
-        """Find the best estimate near this one, in all views."""
-        step_px = self.step_px(rough)
-        fit = FitState.starting_at(self.arm, rough, len(self.outlines.moments))
-        fit = fit_outline(fit, self.outlines, self.tracks, self.coarse, [np.sqrt(2) * step_px, step_px])
-        if self.corrects_log:
-            fit = replace(fit, estimate=search_gripper(self.outlines, fit, max(step_px / 2, _LEAST_STEP_PX)))
-        with_gripper = np.union1d(self.coarse, np.intersect1d(self.sought, self._gripper))
-        fit = fit_outline(fit, self.outlines, self.tracks, with_gripper, [step_px, np.sqrt(step_px)])
-        fit = fit_outline(fit, self.outlines, self.tracks, self.sought, [1.0] * _FINEST_ROUNDS)
-        return self.select(fit)
-
-    def select(self, fit: FitState) -> FinalFit:
-        """Hold at zero what the pictures do not call for, and fit the rest.
-
-        A lens that was given is doubted while that is decided, so that its errors bend no good log.
-        """
-        sought = self.sought
-        doubted = np.union1d(sought, LENS)
-        matches = self.outlines.match(fit.estimate, 1.0, fit.play)
-        evidence = linearise(fit, matches, self.tracks, doubted).equations
-        logs = self.survey.views.logs
-        wide = Posterior(self.arm, fit.estimate, doubted, evidence)
-        free = called_for(wide, np.setdiff1d(doubted, sought), logs.lasts - logs.firsts)
-        evidence = evidence._replace(jacobian=evidence.jacobian[:, np.isin(doubted, sought)])
-        posterior = Posterior(self.arm, fit.estimate, sought, evidence)
-        estimate = fit.estimate.stepped(sought, posterior.given(free)[0][sought] - fit.estimate.values[sought])
-        estimate = estimate.with_values(np.setdiff1d(sought, free), 0.0)
-        fit = fit_outline(replace(fit, estimate=estimate), self.outlines, self.tracks, free, [1.0, 1.0])
-        return FinalFit(fit=fit, free=free, posterior=posterior)
-
     def judge(self, fit: FitState) -> Matches:
         """Seek the edges about a fit's outline, in the views that it was fitted to."""
         outlines = self.outlines if len(fit.play) == len(self.outlines.moments) else self.few_outlines
@@ -180,13 +150,18 @@ class Solver:
         """The step at which this estimate's outline is judged."""
         camera = estimate.camera
         length_px = self.arm.length * camera.fx / np.linalg.norm(apply(camera.pose, estimate.pivot))
-        return max(_LEAST_STEP_PX, STEP_SHARE * min(length_px, max(camera.width, camera.height)))
+        return max(LEAST_STEP_PX, STEP_SHARE * min(length_px, max(camera.width, camera.height)))
 
     @cached_property
     def coarse(self) -> Array:
         """What can be fitted before the outline is right to a pixel. Till then the base's rim may lie on anything."""
         first = self.layout.zeros[self.arm.chain_joints[0]]
         return np.setdiff1d(self.sought, [MARGIN, first, *self._gripper])
+
+    @cached_property
+    def with_gripper(self) -> Array:
+        """The coarse parameters, and the gripper's."""
+        return np.union1d(self.coarse, np.intersect1d(self.sought, self._gripper))
 
     @property
     def _gripper(self) -> Array:

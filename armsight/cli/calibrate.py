@@ -82,7 +82,7 @@ def calibrate(
             insist=insist,
             replace=replace,
             progress=progress,
-            camera=camera,
+            camera=read.camera_files(camera),
             camera_name=camera_name,
             lens=lens,
             scale_camera=scale_camera,

@@ -56,7 +56,7 @@ def inspect(
         episodes=episodes,
         time_offset=time_offset,
         fps=fps,
-        camera=camera,
+        camera=read.camera_files(camera),
         camera_name=camera_name,
         lens=lens,
         scale_camera=scale_camera,

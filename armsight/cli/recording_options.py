@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from armsight.errors import ArmsightError
+
 Joints = Annotated[
     list[Path] | None,
     Option("--joints", metavar="LOG", help="A joint log: CSV, a ROS bag or LeRobot. Once for each recording."),
@@ -42,8 +44,12 @@ Fps = Annotated[
     Option("--fps", metavar="RATE", help="Read a folder of pictures as the frames of a video at this rate."),
 ]
 Camera = Annotated[
-    Path | None,
-    Option("--camera", metavar="FILE", help="A camera file of ROS, OpenCV or Kalibr, with or without a pose."),
+    list[str] | None,
+    Option(
+        "--camera",
+        metavar="[NAME=]FILE",
+        help="A camera file of ROS, OpenCV or Kalibr, with or without a pose. Of several cameras, once for each.",
+    ),
 ]
 CameraName = Annotated[
     str | None,
@@ -60,3 +66,15 @@ ScaleCamera = Annotated[
 Insist = Annotated[
     bool, Option("--insist", help="Take a calibration that would be refused, once you have looked at its overlay.")
 ]
+
+
+def camera_files(given: list[str] | None) -> Path | dict[str, Path] | None:
+    """Read the values of --camera: one FILE, or NAME=FILE for each of some cameras."""
+    if not given:
+        return None
+    if len(given) == 1 and ("=" not in given[0] or Path(given[0]).exists()):
+        return Path(given[0])
+    files = {name: Path(file).expanduser() for name, _, file in (one.partition("=") for one in given) if name and file}
+    if len(files) < len(given):
+        raise ArmsightError("Give --camera once for each camera, with its name, as in --camera front=front.yaml.")
+    return files

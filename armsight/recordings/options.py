@@ -29,8 +29,8 @@ class ReadOptions:
     """Seconds to add to the log's times."""
     fps: float | None = None
     """Makes a folder of pictures a video at this rate."""
-    camera: Path | None = None
-    """A calibration file of ROS, OpenCV or Kalibr."""
+    camera: Path | dict[str, Path] | None = None
+    """A calibration file of ROS, OpenCV or Kalibr, or one for each of some cameras by its name."""
     camera_name: str | None = None
     """Which camera to take from a file of several."""
     lens: str | None = None
@@ -39,6 +39,11 @@ class ReadOptions:
     """The pictures are the calibrated ones, scaled to another size."""
     arm: str | None = None
     """In a log of several arms, the word in this one's columns, such as `left`."""
+
+    @property
+    def camera_files(self) -> list[Path]:
+        """All the files that `camera` names."""
+        return list(self.camera.values()) if isinstance(self.camera, dict) else list(filter(None, [self.camera]))
 
 
 DEFAULTS = ReadOptions()

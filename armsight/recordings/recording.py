@@ -12,6 +12,7 @@ from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.recordings.camera_choice import COMPARED_EPISODES, choose_cameras
 from armsight.recordings.camera_file import fit_to_pictures, read_camera
+from armsight.recordings.camera_file.matching import for_each_camera
 from armsight.recordings.camera_names import camera_name, find_camera, listed_cameras
 from armsight.recordings.episodes import Episode, find_episodes, on_one_clock
 from armsight.recordings.footage.base import Footage
@@ -94,6 +95,14 @@ def load_cameras(
     first = read_first(raws, arm, mapping, durations, taught)
     views = [footages for footages, _ in opened.values()]
     names = [name for name in keys if any(name in footages for footages in views)]
+    own_options = for_each_camera(options, names)
+    if own_options is None:
+        remedy = f"To use several cameras, give each its own, with its name, in {option('camera')}."
+        if options.image is not None:
+            raise ArmsightError(f"{options.camera} does not say which camera it describes. {remedy}")
+        notes.append(f"{options.camera} describes one camera. {remedy}")
+        own_options = dict.fromkeys(names, options)
+        only_best = True
     if len(names) > 1 and options.image is None:
         names, sentences = choose_cameras(_compared(names, views, first.logs, arm), arm, only_best)
         notes += sentences
@@ -112,7 +121,7 @@ def load_cameras(
                 footage=footage,
                 log=log,
                 labels=labels,
-                camera=load_camera(footage, options),
+                camera=load_camera(footage, own_options[name]),
                 conventions=first.conventions,
                 unlogged=first.unlogged,
                 reading=replace(first.reading, image=keys[name], sentences=tuple(sentences)),
@@ -284,9 +293,10 @@ def _labels(episode: Episode, footage: Footage) -> tuple[Movement, ...] | None:
 def load_camera(footage: Footage, options: ReadOptions) -> Camera | None:
     """Read the camera file that `options` name, or else a bag's CameraInfo, for pictures of the footage's size."""
     size = footage.width, footage.height
-    if options.camera is not None:
-        camera = read_camera(options.camera, options.camera_name, options.lens, size=size)
-        return fit_to_pictures(camera, *size, options.camera, options.scale_camera)
+    if options.camera_files:
+        path = options.camera_files[0]
+        camera = read_camera(path, options.camera_name, options.lens, size=size)
+        return fit_to_pictures(camera, *size, path, options.scale_camera)
     own = footage.camera(options.lens)
     if own is None:
         return None

@@ -52,13 +52,14 @@ class CameraOptions(RecordingOptions, total=False):
 
     Attributes:
         camera: A camera file of ROS, OpenCV or Kalibr, with or without a pose. Without one, the lens is taken from
-            a bag's CameraInfo, or else is found from the arm's motion.
+            a bag's CameraInfo, or else is found from the arm's motion. For several cameras, give a dict of files
+            by the cameras' names, or one file that names its cameras.
         camera_name: Which camera, in a camera file that has several.
         lens: The file's lens model: `plumb_bob`, `rational`, `fisheye`, or `rectified` for undistorted pictures.
         scale_camera: Whether the pictures show the calibrated view, scaled to another size.
     """
 
-    camera: PathLike | None
+    camera: PathLike | Mapping[str, PathLike] | None
     camera_name: str | None
     lens: str | None
     scale_camera: bool
@@ -95,10 +96,14 @@ def _with_commas(items: str | int | Iterable[str | int]) -> str:
     return ",".join(map(str, items))
 
 
+def _camera_files(files: PathLike | Mapping[str, PathLike]) -> Path | dict[str, Path]:
+    return {name: as_path(path) for name, path in files.items()} if isinstance(files, Mapping) else as_path(files)
+
+
 _CONVERSIONS: dict[str, Any] = {
     "joints": as_paths,
     "mapping": as_path,
-    "camera": as_path,
+    "camera": _camera_files,
     "episodes": _with_commas,
     "image": lambda cameras: _with_commas(cameras) or None,
 }

@@ -1,36 +1,32 @@
 """Calibrate a camera by itself, into a camera file with an overlay."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from dataclasses import replace as changed
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Unpack
 
-import cv2
 import numpy as np
 
-from armsight.calibration.calibrate import calibrate as fit_camera
-from armsight.calibration.checks.objections import CalibrationRefused, Overlay
-from armsight.calibration.observations.survey import spread
-from armsight.calibration.result import Calibration
+from armsight.calibration.calibrate import calibrate_cameras
+from armsight.calibration.result import Calibration, delay_between
 from armsight.errors import ArmsightError, option
-from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
-from armsight.geometry.raster import link_image
 from armsight.geometry.transforms import invert
 from armsight.geometry.urdf import load_arm
-from armsight.recordings.camera_file import write_camera
 from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.joint_log.mapping_writer import mapping_text
 from armsight.recordings.options import ReadOptions
-from armsight.recordings.recording import corrected_reading, load_recordings
-from armsight.storage import check_output, free_name, write_atomically
-from armsight.values import Array, PathLike, Progress, no_progress
+from armsight.recordings.recording import corrected_reading, load_cameras
+from armsight.storage import check_output, write_atomically
+from armsight.values import PathLike, Progress, no_progress
 from armsight.workflows.arguments import CameraOptions, Paths, as_path, as_paths, read_options
-
-_TILE_PX = 800
-_OUTLINE_GREEN = (40, 255, 90)
+from armsight.workflows.camera_files import (
+    of_camera,
+    overlay_on_refusal,
+    overlay_path,
+    write_named_camera,
+    write_overlay,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +40,7 @@ class CalibrateResult:
         overlay: The picture of the arm's outline on some frames. Look at it to judge the calibration.
         mapping: The mapping file, with the correction that was found for the log.
         findings: Sentences about the camera and the log.
+        cameras: Of several cameras, each by its name. The attributes above are then those of the first.
     """
 
     camera: Camera
@@ -52,6 +49,7 @@ class CalibrateResult:
     overlay: Path
     mapping: Path
     findings: tuple[str, ...]
+    cameras: Mapping[str, Camera] = field(default_factory=dict)
 
     def summary(self) -> str:
         """Join the findings, as `armsight calibrate` prints them."""
@@ -78,7 +76,8 @@ def calibrate(
     Args:
         recordings: One or more videos, folders of pictures, ROS bags or LeRobot data sets, with their joint logs.
         robot: The arm's URDF or xacro file.
-        out: The camera file to write, NAME.yaml. NAME.png and NAME.mapping.yaml go beside it.
+        out: The camera file to write, NAME.yaml. NAME.png and NAME.mapping.yaml go beside it. Several
+            cameras are calibrated together, and each also gets NAME-CAMERA.yaml and NAME-CAMERA.png.
         robot_args: The arguments of a xacro file, such as `{"ur_type": "ur5e"}`.
         tool: The name of the tool's link. By default it is deduced.
         gripper: The name of the fingers' joint. By default it is deduced.
@@ -94,7 +93,8 @@ def calibrate(
 
     Raises:
         OutputExistsError: One of the three files exists.
-        ChoiceError: A recording has several cameras or joint topics, or the URDF lacks `tool` or `gripper`.
+        ChoiceError: A recording lacks a camera that is named or has several joint topics, or the URDF lacks
+            `tool` or `gripper`.
         CalibrationRefused: No camera fits the pictures and the log.
         ArmsightError: A file cannot be read.
     """
@@ -104,31 +104,39 @@ def calibrate(
     reading = read_options(options, CameraOptions)
     _check_outputs(out, replace, [robot, *paths], reading)
     arm = load_arm(robot, tool, gripper, up=up, arguments=robot_args)
-    loaded = load_recordings(paths, arm, reading)
-
-    camera = loaded[0].camera
-    near = camera.camera_from_base if camera else None
-    if check and near is None:
+    loaded = load_cameras(paths, arm, reading)
+    for name in loaded if len(loaded) > 1 else ():
+        check_output(of_camera(out, name), replace, [robot, *paths])
+        check_output(overlay_path(of_camera(out, name)), replace, paths)
+    known = [recordings[0].camera for recordings in loaded.values()]
+    if check and all(camera is None or camera.camera_from_base is None for camera in known):
         raise ArmsightError(
             f"There is no pose to check. Give {option('camera')} a file with camera_from_base, "
             f"or drop {option('check', True)}."
         )
-    if camera and not check:
-        camera = changed(camera, camera_from_base=None)
     with overlay_on_refusal(out, arm):
-        found = fit_camera(arm, loaded, camera, progress, near=near, insist=insist)
+        found = calibrate_cameras(arm, loaded, progress, keeps_poses=check, insist=insist)
 
-    corrected = log_reading(found)
-    write_overlay(overlay_path(out), arm, found.overlay)
+    first = found.first
+    corrected = log_reading(first)
+    cameras = found.cameras if len(found.cameras) > 1 else {"": first}
+    write_overlay(overlay_path(out), arm, first.overlay)
     write_atomically(mapping_path(out), mapping_text(corrected, arm))
-    write_camera(out, found.camera, **camera_notes(found))
+    for name, one in cameras.items():
+        notes = camera_notes(one)
+        if name:
+            notes["delay_after_first_camera"] = round(delay_between(first, one), 4)
+            write_overlay(overlay_path(of_camera(out, name)), arm, one.overlay)
+        write_named_camera(out, one.camera, name, list(cameras), **notes)
+    warnings = [f"Warning: {warning}" for warning in found.warnings]
     return CalibrateResult(
-        camera=found.camera,
-        residual_px=found.residual_px,
-        delays=found.delays,
+        camera=first.camera,
+        residual_px=first.residual_px,
+        delays=first.delays,
         overlay=overlay_path(out),
         mapping=mapping_path(out),
-        findings=(*found.summary.splitlines(), *corrected.sentences),
+        findings=(*found.summary.splitlines(), *corrected.sentences, *warnings),
+        cameras={name: one.camera for name, one in cameras.items() if name},
     )
 
 
@@ -139,12 +147,7 @@ def _check_outputs(out: Path, replace: bool, inputs: Sequence[Path], reading: Re
     mapping = reading.mapping if isinstance(reading.mapping, Path) else None
     check_output(out, replace, [mapping, *inputs])
     check_output(overlay_path(out), replace, inputs)
-    check_output(mapping_path(out), replace, [mapping, reading.camera])
-
-
-def overlay_path(camera_file: Path) -> Path:
-    """Name the overlay that goes beside a camera file."""
-    return camera_file.with_suffix(".png")
+    check_output(mapping_path(out), replace, [mapping, *reading.camera_files])
 
 
 def mapping_path(camera_file: Path) -> Path:
@@ -155,46 +158,6 @@ def mapping_path(camera_file: Path) -> Path:
 def log_reading(found: Calibration) -> LogReading:
     """How the logs are to be read, with the correction that was found."""
     return corrected_reading(found.solver.arm, found.given, found.correction, found.convention)
-
-
-@contextmanager
-def overlay_on_refusal(out: Path, arm: Arm, can_insist: bool = True) -> Iterator[None]:
-    """If calibration is refused, write its best overlay beside `out`, and name that in the message."""
-    try:
-        yield
-    except CalibrationRefused as refusal:
-        path = free_name(overlay_path(out.absolute()), "refused")
-        write_overlay(path, arm, refusal.overlay)
-        if refusal.overlay.camera is None:
-            advice = f"{path} has the pictures that were used."
-        else:
-            advice = f"{path} shows the best fit."
-            advice += f" If its outline does hug the arm, pass {option('insist', True)}." if can_insist else ""
-        refusal.picture = path
-        refusal.args = (f"{refusal} {advice}",)
-        raise
-
-
-def write_overlay(path: Path, arm: Arm, overlay: Overlay) -> None:
-    """Draw an overlay into a PNG file."""
-    write_atomically(path, cv2.imencode(".png", draw_overlay(arm, overlay)[..., ::-1])[1].tobytes())
-
-
-def draw_overlay(arm: Arm, overlay: Overlay) -> Array:
-    """Tile up to six of the pictures, with the outline that the camera and the postures give the arm."""
-    images, camera, joints = overlay
-    height, width = images.shape[1:3]
-    zoom = _TILE_PX / max(width, height)
-    size = round(width * zoom), round(height * zoom)
-    tiles = []
-    for view in spread(len(images), 6 if len(images) >= 6 else 4):
-        tile = cv2.resize(images[view], size, interpolation=cv2.INTER_CUBIC)
-        if camera is not None and joints is not None:
-            mask = (link_image(arm, camera.resized(*size), joints[view]) >= 0).view(np.uint8)
-            tile[mask > cv2.erode(mask, np.ones((3, 3), np.uint8))] = _OUTLINE_GREEN
-        tiles.append(tile)
-    rows = 1 if len(tiles) < 4 else 2
-    return np.vstack([np.hstack(list(row)) for row in np.array_split(tiles, rows)])
 
 
 def camera_notes(found: Calibration) -> dict[str, object]:

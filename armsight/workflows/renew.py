@@ -9,7 +9,7 @@ from typing import Unpack
 
 import numpy as np
 
-from armsight.agent.recalibrate import CAMERA, OVERLAY, renewed
+from armsight.agent.recalibrate import renewed
 from armsight.agent.station import HEADER, MAPPING, MODELS, Station
 from armsight.calibration.calibrate import calibrate
 from armsight.calibration.observations.survey import spread
@@ -20,7 +20,7 @@ from armsight.recordings.recording import Recording, load_recordings
 from armsight.storage import changed_folder, write_atomically
 from armsight.values import Array, PathLike, Progress, no_progress
 from armsight.workflows.arguments import Paths, RecordingOptions, as_path, as_paths, read_options
-from armsight.workflows.calibrate import overlay_on_refusal, write_overlay
+from armsight.workflows.camera_files import CAMERA, OVERLAY, overlay_on_refusal, write_overlay
 from armsight.workflows.teaching.validation import WIDEST_MISS
 
 RENEWAL_FRAMES = 60

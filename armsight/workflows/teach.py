@@ -9,7 +9,7 @@ from typing import Unpack
 from armsight.agent.station import HEADER, Station
 from armsight.errors import ArmsightError, option
 from armsight.geometry.urdf import load_arm
-from armsight.recordings.recording import load_recordings
+from armsight.recordings.recording import load_cameras
 from armsight.storage import check_vacant, disown
 from armsight.values import PathLike, Progress, no_progress
 from armsight.workflows.arguments import CameraOptions, Paths, as_path, as_paths, read_options
@@ -57,10 +57,11 @@ def teach(
     progress: Progress = no_progress,
     **options: Unpack[CameraOptions],
 ) -> TeachResult:
-    """Make a station for one arm and one fixed camera, from recordings with their joint logs. It takes minutes.
+    """Make a station for one arm and its fixed cameras, from recordings with their joint logs.
 
     Args:
-        recordings: One or more videos, folders of pictures, ROS bags or LeRobot data sets, all from that camera.
+        recordings: One or more videos, folders of pictures, folders with a video for each camera, ROS bags or LeRobot
+            data sets. All their fixed cameras are taught, unless `image` names some.
         robot: The arm's URDF or xacro file.
         out: The station folder to make.
         robot_args: The arguments of a xacro file, such as `{"ur_type": "ur5e"}`.
@@ -82,7 +83,8 @@ def teach(
 
     Raises:
         OutputExistsError: `out` holds a station.
-        ChoiceError: A recording has several cameras or joint topics, or the URDF lacks `tool` or `gripper`.
+        ChoiceError: A recording lacks a camera that is named or has several joint topics, or the URDF lacks
+            `tool` or `gripper`.
         CalibrationRefused: No camera fits the pictures and the log.
         ArmsightError: A file cannot be read, or the recordings cannot be taught from.
     """
@@ -91,7 +93,7 @@ def teach(
     out = as_path(out)
     reading = changed(read_options(options, CameraOptions), labels=as_paths(labels) if labels else None)
     arm = load_arm(as_path(robot), tool, gripper, tool_offset=tool_offset, up=up, arguments=robot_args)
-    loaded = load_recordings(as_paths(recordings), arm, reading)
+    loaded = load_cameras(as_paths(recordings), arm, reading)
     check_vacant(out, HEADER, replace)
 
     # These bring in PyTorch, which takes seconds. Bad input is refused before that.
@@ -100,7 +102,7 @@ def teach(
     from armsight.workflows.teaching.teach import teach_station
 
     if replace:
-        disown(out, [path for path in (reading.camera, reading.mapping) if isinstance(path, Path)])
+        disown(out, [path for path in (*reading.camera_files, reading.mapping) if isinstance(path, Path)])
     weights = str(weights or DEFAULT_WEIGHTS)
     findings = teach_station(
         loaded, arm, out, weights=weights, effort=effort, insist=insist, overwrite=replace, progress=progress

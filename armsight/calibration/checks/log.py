@@ -43,14 +43,14 @@ _ARM_HAS_LEFT = 0.35
 def misfits(solver: Solver, fit: FitState, scores: Scores) -> list[Objection]:
     """Find the videos and photographs that do not show what their log says."""
     survey = solver.survey
-    agrees = _agrees(solver, fit, scores)
+    is_right = agrees(solver, fit, scores)
     moves = moves_enough(solver)
     # Under a camera that is wrong, any short rest looks like a stuck log.
-    least_share = 0 if agrees or not moves else _LONG_REST
+    least_share = 0 if is_right or not moves else _LONG_REST
     stuck = [_stuck(solver, fit, scores, views, least_share) for views in survey.parts]
-    if not moves or (not agrees and any(stuck)):
-        return [replace(found, views=found.views if agrees else None) for found in stuck if found]
-    if not agrees:
+    if not moves or (not is_right and any(stuck)):
+        return [replace(found, views=found.views if is_right else None) for found in stuck if found]
+    if not is_right:
         return [_wholly_wrong(solver, scores)]
     objections = []
     for views, found, share in zip(survey.parts, stuck, _shares_of_usual(solver, scores), strict=True):
@@ -61,7 +61,7 @@ def misfits(solver: Solver, fit: FitState, scores: Scores) -> list[Objection]:
     return objections
 
 
-def _agrees(solver: Solver, fit: FitState, scores: Scores) -> bool:
+def agrees(solver: Solver, fit: FitState, scores: Scores) -> bool:
     """Whether the recordings, taken together, show what their logs say."""
     if scores.outline_lift() >= CERTAIN_LIFT:
         return True

@@ -1,5 +1,6 @@
 """Keep a pose that the user supplied, check it against the best one, and name the usual ways to get one wrong."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,10 @@ from armsight.calibration.checks.arm_motion import AMPLE_EXTENT, moves_enough
 from armsight.calibration.checks.camera_motion import WOBBLE_PX
 from armsight.calibration.checks.objections import Objection
 from armsight.calibration.first_estimate import CONVINCING_SUPPORT
-from armsight.calibration.fitting import FitState, fit_outline
+from armsight.calibration.fitting import FitState
 from armsight.calibration.observations.survey import names
 from armsight.calibration.parameters import MARGIN, POSE, Estimate
+from armsight.calibration.polish import refit
 from armsight.calibration.solver import FinalFit, Solver
 from armsight.geometry.transforms import apply, invert, rotation_vector
 from armsight.values import Array
@@ -24,25 +26,44 @@ _OPTICAL_FROM_BODY = np.array([[0.0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0], [0,
 _OR_FIND = "Or leave camera_from_base out of the camera file, and Armsight finds it."
 
 
-def with_pose(solver: Solver, best: FinalFit, pose: Array) -> FinalFit:
-    """Fit the same corrections as the best fit needed, with the camera held at `pose`.
+def with_poses(solvers: Sequence[Solver], bests: Sequence[FinalFit], poses: Sequence[Array | None]) -> list[FinalFit]:
+    """Fit the same corrections as the best fits needed, with each camera that has one of `poses` held there.
 
-    Which corrections are needed is decided with the pose free, so that a pose that is a little off bends no good log.
+    Which corrections are needed is decided with the poses free, so that a pose that is a little off bends no good log.
     """
-    layout = solver.layout
-    estimate = replace(best.estimate, pose=pose)
-    free = np.intersect1d(best.free, np.r_[layout.zeros, layout.scales])
-    first = layout.zeros[solver.arm.chain_joints[0]]
-    turn = best.estimate.values[first] + _turn_about_first_joint(solver, best.estimate.pose, pose)
-    is_open = first in free or first in best.posterior.undetermined
-    if is_open and FIRST_ZERO_RANGE[0] < abs(turn) < FIRST_ZERO_RANGE[1]:
-        estimate = estimate.with_values([first], turn)
-        free = np.union1d(free, [first])
-    fit = replace(best.fit, estimate=estimate)
-    if len(free):
-        steps_px = np.geomspace(2 * solver.step_px(estimate), 1, 6)
-        fit = fit_outline(fit, solver.outlines, solver.tracks, np.union1d(free, [MARGIN]), steps_px)
-    return replace(best, fit=fit, free=np.union1d(free, np.setdiff1d(best.free, POSE)))
+    turns = [
+        _turn_about_first_joint(solver, best.estimate.pose, pose)
+        for solver, best, pose in zip(solvers, bests, poses, strict=True)
+        if pose is not None
+    ]
+    if not turns:
+        return list(bests)
+    arm = solvers[0].arm
+    shared = np.intersect1d(bests[0].free, solvers[0].layout.corrections)
+    first = solvers[0].layout.zeros[arm.chain_joints[0]]
+    turn = min(turns, key=abs)
+    is_open = first in shared or first in bests[0].posterior.undetermined
+    if is_open and FIRST_ZERO_RANGE[0] < abs(bests[0].estimate.values[first] + turn) < FIRST_ZERO_RANGE[1]:
+        shared = np.union1d(shared, [first])
+    else:
+        turn = 0.0
+    joints = np.zeros((2, len(arm.joints)))
+    joints[1, arm.chain_joints[0]] = turn
+    before, after = arm.tool_pose(joints)
+    fits = []
+    frees = []
+    for best, pose in zip(bests, poses, strict=True):
+        estimate = best.estimate.with_values([first], best.estimate.values[first] + turn)
+        estimate = replace(estimate, pose=estimate.pose @ before @ invert(after) if pose is None else pose)
+        fits.append(replace(best.fit, estimate=estimate))
+        frees.append(np.union1d(shared, best.free if pose is None else [MARGIN]))
+    if len(shared):
+        widest = [2 * solver.step_px(fit.estimate) for solver, fit in zip(solvers, fits, strict=True)]
+        fits = refit(solvers, fits, frees, list(np.geomspace(widest, 1, 6)))
+    return [
+        replace(best, fit=fit, free=np.union1d(shared, best.free if pose is None else np.setdiff1d(best.free, POSE)))
+        for best, fit, pose in zip(bests, fits, poses, strict=True)
+    ]
 
 
 def wrong_pose(solver: Solver, supplied: FitState, best: FitState) -> Objection | None:

@@ -1,8 +1,10 @@
 """Find what tracks cannot tell: where the last joint's zero lies, and what the gripper's log means.
 
 Each view is tried with the joint at values all over its travel. That gives a table of how well the hand's outline fits,
-in which any sign, zero and scale can be looked up.
+in which any sign, zero and scale can be looked up. Several cameras each add their views.
 """
+
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -20,16 +22,15 @@ _SMALL_TURN = np.radians(50)
 _LEAST_OPENING_SHARE = 0.15
 
 
-def search_roll(outlines: OutlineTerm, fit: FitState, step_px: float) -> list[Estimate]:
+def search_roll(outlines: Sequence[OutlineTerm], fits: Sequence[FitState], steps_px: Iterable[float]) -> list[Estimate]:
     """The best zero on the circle for the last joint, with its present sign and with the other. None if it slides."""
-    arm = outlines.arm
-    estimate = fit.estimate
+    arm = outlines[0].arm
+    estimate = fits[0].estimate
     joint = arm.chain_joints[-1]
     if arm.slides[joint]:
         return []
     turns = np.linspace(0, 2 * np.pi, ROLLS, endpoint=False)
-    table = _table(outlines, fit, joint, turns, step_px)
-    logged = outlines.moments.logged(estimate)
+    table, logged = _tables(outlines, fits, joint, turns, steps_px)
     shifts = np.radians(np.arange(-180, 180, 5))
     found = []
     for hypothesis in (estimate.hypothesis, estimate.hypothesis.flipped(joint)):
@@ -42,25 +43,25 @@ def search_roll(outlines: OutlineTerm, fit: FitState, step_px: float) -> list[Es
     return found
 
 
-def search_gripper(outlines: OutlineTerm, fit: FitState, step_px: float) -> Estimate:
-    """The same estimate with the openings that the least and the greatest logged value stand for."""
-    arm = outlines.arm
-    estimate = fit.estimate
+def search_gripper(outlines: Sequence[OutlineTerm], fits: Sequence[FitState], steps_px: Iterable[float]) -> Estimate:
+    """The first estimate, with the openings that the least and the greatest logged value stand for."""
+    arm = outlines[0].arm
+    estimate = fits[0].estimate
     joint = arm.gripper
     if joint is None:
         return estimate
     openings = np.linspace(arm.lower[joint], arm.upper[joint], OPENINGS)
-    table = _table(outlines, fit, joint, openings, step_px)
+    table, logged = _tables(outlines, fits, joint, openings, steps_px)
     source = estimate.correction.sources[joint]
-    least, most = outlines.moments.logs.extremes[:, source]
+    least, most = outlines[0].moments.logs.extremes[:, source]
     span = max(most - least, 1e-9)
-    shares = (outlines.moments.logged(estimate)[:, source] - least) / span
+    shares = (logged[:, source] - least) / span
     grid = np.linspace(openings[0], openings[-1], 4 * OPENINGS - 3)
     starts, ends = (values.ravel() for values in np.meshgrid(grid, grid))
     is_possible = (np.abs(ends - starts) >= _LEAST_OPENING_SHARE * np.ptp(grid)) if most > least else starts == ends
     tried = _look_up(table, openings, starts[:, None] + (ends - starts)[:, None] * shares)
     best = int(np.where(is_possible, tried.mean(axis=1), -np.inf).argmax())
-    as_logged = _look_up(table, openings, outlines.moments.joints(estimate)[None, :, joint])[0]
+    as_logged = _look_up(table, openings, estimate.correction.apply(logged)[None, :, joint])[0]
     is_told = estimate.hypothesis.convention.is_scaled[joint] and most > least
     if is_told and log_odds(tried[best], as_logged) < CLEAR_LOG_ODDS:
         return estimate
@@ -79,6 +80,15 @@ def _look_up(table: Array, values: Array, wanted: Array, period: float | None = 
     """Interpolate each view's row of the table at `wanted`, which is shaped (tries, views)."""
     columns = [np.interp(column, values, row, period=period) for column, row in zip(wanted.T, table, strict=True)]
     return np.column_stack(columns)
+
+
+def _tables(
+    outlines: Sequence[OutlineTerm], fits: Sequence[FitState], joint: int, values: Array, steps_px: Iterable[float]
+) -> tuple[Array, Array]:
+    """Give the `_table` of all cameras' views, and what the log has for each view."""
+    cameras = list(zip(outlines, fits, steps_px, strict=True))
+    table = np.concatenate([_table(term, fit, joint, values, step_px) for term, fit, step_px in cameras])
+    return table, np.concatenate([term.moments.logged(fit.estimate) for term, fit, _ in cameras])
 
 
 def _table(outlines: OutlineTerm, fit: FitState, joint: int, values: Array, step_px: float) -> Array:

@@ -43,8 +43,7 @@ def read_camera(
     check_format_version(path, whole.number("armsightversion") or 1, FORMAT_VERSION)
     if whole.is_camera:
         return whole.camera(lens, size)
-    parts = {key: CameraSettings(part, f"{path} ({key})") for key, part in content.items() if isinstance(part, dict)}
-    cameras = {key: part for key, part in parts.items() if part.is_camera}
+    cameras = _parts(path, content)
     if not cameras:
         raise ArmsightError(f"{path} has no camera matrix. Give a calibration file of ROS, OpenCV or Kalibr.")
     chosen = [key for key, part in cameras.items() if name in (None, key, part.settings.get("rostopic", key))]
@@ -55,6 +54,21 @@ def read_camera(
         )
     around = {key: value for key, value in content.items() if key not in cameras}
     return CameraSettings(content[chosen[0]], cameras[chosen[0]].source, around).camera(lens, size)
+
+
+def cameras_in(path: Path) -> dict[str, str | None]:
+    """Give the `name` that `read_camera` takes for each camera of a file, by all that the file calls it."""
+    content = parse_camera_file(path)
+    if CameraSettings(content, str(path)).is_camera:
+        return {str(content["camera_name"]): None} if "camera_name" in content else {}
+    parts = _parts(path, content).items()
+    return {str(alias): key for key, part in parts for alias in (key, part.settings.get("rostopic", key))}
+
+
+def _parts(path: Path, content: dict[str, Any]) -> dict[str, CameraSettings]:
+    """Find the cameras of a file that has several."""
+    parts = {key: CameraSettings(part, f"{path} ({key})") for key, part in content.items() if isinstance(part, dict)}
+    return {key: part for key, part in parts.items() if part.is_camera}
 
 
 def fit_to_pictures(camera: Camera, width: int, height: int, source: object, scale: bool = False) -> Camera:

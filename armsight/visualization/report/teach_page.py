@@ -26,21 +26,29 @@ img {max-width: 100%} td, th {padding: 2px 14px; text-align: right} td:first-chi
 .warning {background: #fff1d6; border-left: 4px solid #e69f00; padding: 6px 10px}"""
 
 
-def page(
-    sentences: Sequence[str], warnings: Sequence[str], table: str, outlines: str, errors: str, arsom: str | None
-) -> str:
+def page(sentences: Sequence[str], warnings: Sequence[str], sections: Sequence[str], arsom: str | None) -> str:
     """Put the page together. The sentences and the warnings are plain text, and the rest is HTML from this module."""
     parts = [
         f'<!doctype html><meta charset="utf-8"><title>Armsight station</title><style>{_STYLE}</style>',
         "<h1>Armsight station</h1>",
         *(f"<p>{escape(sentence)}</p>" for sentence in sentences),
         *(f'<p class="warning">{escape(warning)}</p>' for warning in warnings),
-        "<h2>Outlines</h2><p>Magenta is the arm where the joint log puts it: it must hug the arm in every picture. "
-        f"The other lines are the snakes, which were not told the log.</p>{outlines}",
-        "<h2>Errors against the joint log</h2><p>The networks never trained on the frames that were held back.</p>",
+        *sections,
+        f"<h2>The ARSOM</h2>{arsom}" if arsom else "",
+    ]
+    return "\n".join(parts)
+
+
+def camera_section(name: str, table: str, outlines: str, errors: str) -> str:
+    """Put together what the page shows of one camera. A station's only camera has no name."""
+    of_camera = f" of camera {escape(name)}" if name else ""
+    parts = [
+        f"<h2>Outlines{of_camera}</h2><p>Magenta is the arm where the joint log puts it: it must hug the arm in every "
+        f"picture. The other lines are the snakes, which were not told the log.</p>{outlines}",
+        f"<h2>Errors{of_camera} against the joint log</h2>"
+        "<p>The networks never trained on the frames that were held back.</p>",
         table,
         errors,
-        f"<h2>The ARSOM</h2>{arsom}" if arsom else "",
     ]
     return "\n".join(parts)
 

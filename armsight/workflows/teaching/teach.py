@@ -1,41 +1,33 @@
 """The whole of teaching, from recordings to a station with its report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from armsight.agent.recalibrate import CAMERA, OVERLAY
 from armsight.agent.station import HEADER, Station
-from armsight.agent.taught_camera import TaughtCamera
-from armsight.calibration.calibrate import calibrate
+from armsight.calibration.calibrate import calibrate_cameras
 from armsight.calibration.checks.objections import CalibrationRefused
-from armsight.description.arsom import Arsom
-from armsight.description.training import Demonstration, train_arsom
+from armsight.calibration.result import JointCalibration, delay_between
 from armsight.geometry.arm import Arm
-from armsight.perception.frame.rectifier import Rectifier
 from armsight.perception.training.backbone import DEFAULT_WEIGHTS, load_resnet
-from armsight.perception.training.pipeline import train_perception
-from armsight.perception.training.scene_model import SceneModel
-from armsight.recordings.camera_file import write_camera
 from armsight.recordings.recording import Recording
 from armsight.storage import check_vacant, new_folder
 from armsight.values import Progress, no_progress
-from armsight.workflows.calibrate import log_reading, overlay_on_refusal, write_overlay
-from armsight.workflows.teaching.dataset import TeachingSet
-from armsight.workflows.teaching.refinement import refine
-from armsight.workflows.teaching.report import Findings, write_report
-from armsight.workflows.teaching.validation import (
-    ValidatedFrame,
-    cross_validate,
-    disagreement,
-    measure_uncertainty,
-    seen_joints,
-    try_out,
+from armsight.workflows.calibrate import log_reading
+from armsight.workflows.camera_files import (
+    CAMERA,
+    OVERLAY,
+    of_camera,
+    overlay_on_refusal,
+    write_named_camera,
+    write_overlay,
 )
+from armsight.workflows.teaching.cameras import TriedCamera, teach_cameras
+from armsight.workflows.teaching.report import Findings, write_report
 
 
 def teach_station(
-    recordings: Sequence[Recording],
+    recordings: Sequence[Recording] | Mapping[str, Sequence[Recording]],
     arm: Arm,
     out: Path,
     *,
@@ -45,51 +37,50 @@ def teach_station(
     overwrite: bool = False,
     progress: Progress = no_progress,
 ) -> Findings:
-    """Make a station in the folder `out`, with its report.
+    """Make a station in the folder `out`, with its report, from one camera's recordings or from each camera's.
 
     `effort` scales the time spent on training the networks. `insist` takes a calibration that would be refused.
     """
     check_vacant(out, HEADER, overwrite)
     resnet = load_resnet(weights)
+    cameras = recordings if isinstance(recordings, Mapping) else {"": recordings}
     with new_folder(out, HEADER, overwrite) as draft:
         with overlay_on_refusal(out, arm):
-            calibration = calibrate(arm, recordings, recordings[0].camera, progress, insist=insist)
-        dataset = TeachingSet.of(calibration.recordings)
-        rectifier = Rectifier.suiting(calibration.camera, arm, dataset.postures)
-        samples, least_noise = dataset.samples(rectifier, progress)
-        progress("Learning the scene", 0)
-        scene = SceneModel.of(arm, rectifier, samples)
-        progress("Learning the scene", 1)
-        calibration, scene = refine(calibration, scene, effort, progress)
-        dataset = dataset.with_logs_of(calibration.recordings)
-        model, fold_models = train_perception(scene, dataset.postures, least_noise, resnet, effort, progress)
-
-        validated = cross_validate(dataset, fold_models, _arsom(arm, dataset, (), no_progress), effort, progress)
-        model = replace(model, uncertainty=measure_uncertainty(model, validated))
-        station = Station(
-            (TaughtCamera("", model),), _arsom(arm, dataset, validated, progress), log_reading(calibration)
-        )
-        tried = try_out(dataset, station, effort, progress)
-        objection = disagreement(arm, tried)
-        if objection and not insist:
-            with overlay_on_refusal(out, arm):
-                raise CalibrationRefused(objection, calibration.overlay)
-        calibration = replace(calibration, overruled=calibration.overruled or objection)
-        if calibration.overruled:
-            station = replace(station, insisted_despite=calibration.overruled.reason)
+            calibration = calibrate_cameras(arm, cameras, progress, insist=insist)
+            tried, arsom = teach_cameras(calibration.cameras, resnet, effort, progress)
+            tried, calibration = agreeing(tried, calibration.refused, insist)
+        first = calibration.first
+        taught = [replace(one.camera, delay_s=delay_between(first, one.calibration)) for one in tried]
+        if len(taught) == 1:
+            taught = [replace(taught[0], name="")]
+        station = Station(tuple(taught), arsom, log_reading(first), first.overruled and first.overruled.reason)
         station.save(draft)
-        write_camera(draft / CAMERA, station.camera)
-        write_overlay(draft / OVERLAY, arm, calibration.overlay)
-        return write_report(draft, station, tried, calibration.summary)
+        for camera, one in zip(taught, tried, strict=True):
+            write_named_camera(draft / CAMERA, camera.camera, camera.name, station.camera_names)
+            write_overlay(of_camera(draft / OVERLAY, camera.name), arm, one.calibration.overlay)
+        for name, refusal in calibration.refused.items():
+            write_overlay(of_camera(draft / OVERLAY, f"{name}-refused"), arm, refusal.overlay)
+        frames = {camera.name: one.frames for camera, one in zip(taught, tried, strict=True)}
+        return write_report(draft, station, frames, calibration)
 
 
-def _arsom(arm: Arm, dataset: TeachingSet, validated: Sequence[ValidatedFrame], progress: Progress) -> Arsom | None:
-    """Train an ARSOM. Cross-validation needs a first one to predict with; the second learns from its errors too."""
-    demonstrations = [
-        Demonstration(
-            video.times, video.joints, video.recording.labels, seen_joints(video, validated) if validated else None
-        )
-        for video in dataset.videos
-        if video.is_video
-    ]
-    return train_arsom(arm, demonstrations, progress) if demonstrations else None
+def agreeing(
+    tried: Sequence[TriedCamera], refused: Mapping[str, CalibrationRefused], insist: bool
+) -> tuple[list[TriedCamera], JointCalibration]:
+    """Leave out the cameras that see other postures than the log has. `refused` are those left out before.
+
+    Raises:
+        CalibrationRefused: All of them do, and the user does not insist on the first.
+    """
+    refusals = {
+        one.camera.name: CalibrationRefused(one.objection, one.calibration.overlay) for one in tried if one.objection
+    }
+    kept = [one for one in tried if one.objection is None]
+    if not kept:
+        first = tried[0]
+        refusal = refusals.pop(first.camera.name)
+        if not insist:
+            raise refusal
+        overruled = first.calibration.overruled or first.objection
+        kept = [replace(first, calibration=replace(first.calibration, overruled=overruled))]
+    return kept, JointCalibration({one.camera.name: one.calibration for one in kept}, {**refused, **refusals})
