@@ -1,4 +1,4 @@
-"""Give a station a new camera pose without teaching it again."""
+"""Give a station's camera a new pose without teaching it again."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from armsight.agent.station import Station
+from armsight.agent.taught_camera import TaughtCamera
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
 from armsight.perception.model import PerceptionModel
@@ -18,21 +18,21 @@ _LIGHT_FRAMES = 15
 """The light is measured on this many frames, which is enough for a median."""
 
 
-def renewed(station: Station, camera: Camera, samples: Iterable[tuple[Array, Array]]) -> Station:
-    """Give a copy of the station this camera, and a background learned from `samples`: its frames with joints."""
-    arm = station.arm
-    view = replace(station.perception.camera_model.rectifier, camera=camera)
+def renewed(taught: TaughtCamera, camera: Camera, samples: Iterable[tuple[Array, Array]]) -> TaughtCamera:
+    """Give a taught camera this pose, and a background learned from `samples`: its frames with joints."""
+    arm = taught.perception.arm
+    view = replace(taught.perception.camera_model.rectifier, camera=camera)
     frames = [Sample(view.rectify(image), joints, 0) for image, joints in samples]
     if len(frames) < 2:
         raise ArmsightError("The joint log does not cover the recording's first minutes. Record a minute with both.")
     frames = stabilised(learn_background(arm, view.pinhole, frames), frames)
     background = learn_background(arm, view.pinhole, frames)
-    perception = station.perception.with_camera_parts(rectifier=view)
+    perception = taught.perception.with_camera_parts(rectifier=view)
     # The arm's colours were learned in the taught light, so the background must be kept in that light too.
     background = replace(background, image=cv2.transform(background.image, np.diag(_gain(perception, frames))))
     baseline = replace(perception.camera_model.baseline, similarity=_usual_similarity(perception, frames))
     perception = perception.with_camera_parts(background=background, baseline=baseline)
-    return replace(station, cameras=(replace(station.cameras[0], perception=perception),))
+    return replace(taught, perception=perception)
 
 
 def _gain(perception: PerceptionModel, frames: Sequence[Sample]) -> Array:

@@ -10,6 +10,7 @@ import armsight
 from armsight.cli import recording_options as read
 from armsight.cli import robot_options as robot
 from armsight.cli.console import progress_bars
+from armsight.errors import ArmsightError
 
 app = typer.Typer()
 Weights = Annotated[
@@ -24,9 +25,12 @@ Weights = Annotated[
 
 @app.command()
 def teach(
-    recordings: Annotated[list[Path], Argument(help="Videos, folders of pictures, ROS bags or a LeRobot data set.")],
-    urdf: robot.Robot,
-    out: Annotated[Path, Option(metavar="STATION", help="The folder to make.")],
+    recordings: Annotated[list[Path], Argument(help="Videos, folders, ROS bags or a LeRobot data set.")],
+    urdf: Annotated[Path | None, Option("--robot", metavar="URDF", help="The arm's URDF or xacro file.")] = None,
+    out: Annotated[Path | None, Option(metavar="STATION", help="The folder to make.")] = None,
+    station: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Add cameras to this station, in place of --robot and --out.")
+    ] = None,
     robot_args: robot.RobotArgs = None,
     tool: robot.Tool = None,
     gripper: robot.Gripper = None,
@@ -52,35 +56,51 @@ def teach(
         bool, Option("--replace", help="Replace the station at --out, once the new one is made.")
     ] = False,
 ) -> None:
-    """Make a station from recordings with their joint logs."""
-    with progress_bars() as progress:
-        taught = armsight.teach(
-            recordings,
-            robot=urdf,
-            out=out,
-            robot_args=robot.xacro_arguments(robot_args),
-            tool=tool,
-            gripper=gripper,
-            up=up,
-            tool_offset=tool_offset,
-            labels=labels,
-            weights=weights,
-            effort=effort,
-            insist=insist,
-            replace=replace,
-            progress=progress,
-            camera=read.camera_files(camera),
-            camera_name=camera_name,
-            lens=lens,
-            scale_camera=scale_camera,
-            joints=joints,
-            mapping=mapping,
-            arm=arm_name,
-            image=image,
-            joint_topic=joint_topic,
-            episodes=episodes,
-            time_offset=time_offset,
-            fps=fps,
-        )
+    """Make a station from recordings with their joint logs, or add cameras to one."""
+    reading: armsight.CameraOptions = {
+        "camera": read.camera_files(camera),
+        "camera_name": camera_name,
+        "lens": lens,
+        "scale_camera": scale_camera,
+        "joints": joints,
+        "mapping": mapping,
+        "arm": arm_name,
+        "image": image,
+        "joint_topic": joint_topic,
+        "episodes": episodes,
+        "time_offset": time_offset,
+        "fps": fps,
+    }
+    if station is not None:
+        if urdf or out or robot_args or tool or gripper or labels or insist or replace:
+            raise ArmsightError(
+                "A station has its own arm and movements, and is changed in place. With --station, leave out --robot, "
+                "--robot-arg, --tool, --gripper, --labels, --insist, --replace and --out."
+            )
+        with progress_bars() as progress:
+            taught = armsight.add_cameras(
+                recordings, station=station, weights=weights, effort=effort, progress=progress, **reading
+            )
+    elif urdf is None or out is None:
+        raise ArmsightError("Give --robot and --out to make a station, or --station to add cameras to one.")
+    else:
+        with progress_bars() as progress:
+            taught = armsight.teach(
+                recordings,
+                robot=urdf,
+                out=out,
+                robot_args=robot.xacro_arguments(robot_args),
+                tool=tool,
+                gripper=gripper,
+                up=up,
+                tool_offset=tool_offset,
+                labels=labels,
+                weights=weights,
+                effort=effort,
+                insist=insist,
+                replace=replace,
+                progress=progress,
+                **reading,
+            )
     print(taught.summary())
-    print(f"The station is {out}. Look at {taught.report}.")
+    print(f"The station is {station or out}. Look at {taught.report}.")

@@ -75,20 +75,26 @@ def load_cameras(
     taught: LogReading | None = None,
     *,
     only_best: bool = False,
+    names: Sequence[str] = (),
 ) -> dict[str, list[Recording]]:
     """Open recordings to teach or calibrate from. Give each camera's, by its name.
 
     The cameras are those that `options` name, or else the fixed ones, of which the first shows the most of the arm's
     motion. The cameras of one episode share its clock, its log and its name. Single videos have the camera "".
+    Given a station's `names`, the cameras are those that `Episode.footages` would open.
 
     The logs are all read in the likeliest convention. `taught` is a station's reading, which is applied first.
     A data set's episode that cannot be opened is left out, and the reading's sentences name it.
     """
     mapping = read_mapping(options.mapping, options.arm)
+    only_best = only_best or list(names) == [""]
+    known = list(filter(None, names))
     usual = taught.image if taught and only_best else None
     episodes = [path for path in paths if isinstance(path, Episode)]
-    episodes = episodes or find_episodes([path for path in paths if not isinstance(path, Episode)], options, [usual])
-    keys = _camera_keys(episodes, options, usual)
+    episodes = episodes or find_episodes(
+        [path for path in paths if not isinstance(path, Episode)], options, [*known, usual]
+    )
+    keys: dict[str, str | None] = dict.fromkeys(known) or _camera_keys(episodes, options, usual)
     opened, notes = _open_all(episodes, options, keys, mapping, taught)
     raws = [raw for _, raw in opened.values()]
     durations = [_duration(next(iter(footages.values()))) for footages, _ in opened.values()]
@@ -103,7 +109,7 @@ def load_cameras(
         notes.append(f"{options.camera} describes one camera. {remedy}")
         own_options = dict.fromkeys(names, options)
         only_best = True
-    if len(names) > 1 and options.image is None:
+    if len(names) > 1 and options.image is None and not known:
         names, sentences = choose_cameras(_compared(names, views, first.logs, arm), arm, only_best)
         notes += sentences
     names = names[:1] if only_best else names

@@ -1,7 +1,7 @@
 """Renew a station whose camera was knocked, or whose scene has changed."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
@@ -11,16 +11,23 @@ import numpy as np
 
 from armsight.agent.recalibrate import renewed
 from armsight.agent.station import HEADER, MAPPING, MODELS, Station
-from armsight.calibration.calibrate import calibrate
+from armsight.agent.taught_camera import TaughtCamera
+from armsight.calibration.calibrate import calibrate, for_camera
 from armsight.calibration.observations.survey import spread
 from armsight.calibration.result import Calibration
 from armsight.errors import ArmsightError
-from armsight.recordings.camera_file import write_camera
-from armsight.recordings.recording import Recording, load_recordings
+from armsight.recordings.recording import Recording, load_cameras
 from armsight.storage import changed_folder, write_atomically
 from armsight.values import Array, PathLike, Progress, no_progress
 from armsight.workflows.arguments import Paths, RecordingOptions, as_path, as_paths, read_options
-from armsight.workflows.camera_files import CAMERA, OVERLAY, overlay_on_refusal, write_overlay
+from armsight.workflows.camera_files import (
+    CAMERA,
+    OVERLAY,
+    of_camera,
+    overlay_on_refusal,
+    write_named_camera,
+    write_overlay,
+)
 from armsight.workflows.teaching.validation import WIDEST_MISS
 
 RENEWAL_FRAMES = 60
@@ -40,13 +47,15 @@ TOLERATED_LOSS = 0.1
 
 @dataclass(frozen=True)
 class Renewal:
-    """What `recalibrate` found.
+    """What `recalibrate` found. Of several cameras, the figures are those of the first that was renewed.
 
     Attributes:
         share: The share of some frames of the recordings that the renewed station tracks rightly.
         earlier_share: The same for the station as it was.
         copy: The folder in which the station is kept as it was.
         overlay: The picture of the arm's outline on some frames.
+        cameras: The names of the cameras that were renewed. A station of one camera has none.
+        findings: Sentences about each camera's new pose and how well it tracks, or why it was left as it was.
     """
 
     calibration: Calibration
@@ -54,13 +63,28 @@ class Renewal:
     earlier_share: float
     copy: Path
     overlay: Path
+    cameras: tuple[str, ...]
+    findings: tuple[str, ...]
 
     def summary(self) -> str:
-        """Describe the new pose and how well it tracks, as `armsight calibrate --station` prints it."""
-        return (
-            f"{self.calibration.summary}\nThe renewed station tracks {self.share:.0%} of the frames that were tried, "
-            f"and the earlier one {self.earlier_share:.0%}. The earlier one is kept as {self.copy}."
+        """Join the findings, as `armsight calibrate --station` prints them."""
+        return "\n".join(self.findings) + f" The earlier one is kept as {self.copy}."
+
+
+@dataclass(frozen=True)
+class _RenewedCamera:
+    camera: TaughtCamera
+    calibration: Calibration
+    share: float
+    earlier_share: float
+
+    def sentences(self) -> list[str]:
+        name = self.camera.name
+        trial = (
+            f"The renewed station tracks {self.share:.0%} of the frames that were tried, "
+            f"and the earlier one {self.earlier_share:.0%}."
         )
+        return [f"Camera {name}: {line}" if name else line for line in (*self.calibration.summary.splitlines(), trial)]
 
 
 def recalibrate(
@@ -68,7 +92,8 @@ def recalibrate(
 ) -> Renewal:
     """Give a station a new camera pose and background, after the camera was knocked or the scene has changed.
 
-    The station is changed in place, and only if it then tracks these recordings. A copy of it is kept.
+    The station is changed in place, and only if it then tracks these recordings. A copy of it is kept. Of a station's
+    several cameras, those are renewed that the recordings have, or that `image` names.
 
     Args:
         recordings: One or more recordings from the camera as it is now, with their joint logs.
@@ -85,47 +110,88 @@ def recalibrate(
     """
     folder = as_path(station)
     opened = Station.open(folder)
-    loaded = load_recordings(as_paths(recordings), opened.arm, read_options(options, RecordingOptions), opened.reading)
-    return renew_station(folder, loaded, progress)
+    reading = read_options(options, RecordingOptions)
+    loaded = load_cameras(as_paths(recordings), opened.arm, reading, opened.reading, names=opened.camera_names)
+    return renew_station(folder, loaded if any(opened.camera_names) else {"": next(iter(loaded.values()))}, progress)
 
 
-def renew_station(folder: Path, recordings: Sequence[Recording], progress: Progress = no_progress) -> Renewal:
-    """Find the pose of a station's camera anew, through the lens that it was taught with, and learn its background.
-
-    The station is changed only if it then tracks these recordings, and a copy of it is kept.
-    """
+def renew_station(
+    folder: Path, cameras: Mapping[str, Sequence[Recording]], progress: Progress = no_progress
+) -> Renewal:
+    """Renew each of a station's cameras from its recordings, if it then tracks them. A copy of the station is kept."""
     earlier = Station.open(folder)
+    done = {}
+    failures = {}
+    for name, recordings in cameras.items():
+        try:
+            done[name] = _renew_camera(folder, earlier.only([name]), recordings, for_camera(progress, name))
+        except ArmsightError as error:
+            failures[name] = error
+    if not done:
+        raise next(iter(failures.values()))
+    station = replace(earlier, cameras=tuple(_updated(camera, done.get(camera.name)) for camera in earlier.cameras))
+    with changed_station(folder, station) as (draft, copy):
+        for name, one in done.items():
+            write_overlay(of_camera(draft / OVERLAY, name), station.arm, one.calibration.overlay)
+    first = next(iter(done.values()))
+    findings = [f"Warning: camera {name} is not renewed. {error}" for name, error in failures.items()]
+    findings += [sentence for one in done.values() for sentence in one.sentences()]
+    overlay = of_camera(folder / OVERLAY, first.camera.name)
+    names = tuple(filter(None, done))
+    return Renewal(first.calibration, first.share, first.earlier_share, copy, overlay, names, tuple(findings))
+
+
+@contextmanager
+def changed_station(folder: Path, station: Station) -> Iterator[tuple[Path, Path]]:
+    """Put a station in the place of the one in `folder`. Yield the draft, for more files, and the old one's copy."""
+    copy = next(path for path in (folder / f"earlier-{number}" for number in count(1)) if not path.exists())
+    camera_files = [of_camera(Path(CAMERA), name).name for name in station.camera_names]
+    with changed_folder(folder) as draft:
+        for file in {HEADER, MODELS, MAPPING, CAMERA, *camera_files}:
+            if (folder / file).exists():
+                write_atomically(draft / copy.name / file, (folder / file).read_bytes())
+        station.save(draft)
+        for camera in station.cameras:
+            write_named_camera(draft / CAMERA, camera.camera, camera.name, station.camera_names)
+        yield draft, copy
+
+
+def _updated(camera: TaughtCamera, renewal: _RenewedCamera | None) -> TaughtCamera:
+    return camera if renewal is None else replace(renewal.camera, delay_s=camera.delay_s)
+
+
+def _renew_camera(
+    folder: Path, earlier: Station, recordings: Sequence[Recording], progress: Progress
+) -> _RenewedCamera:
+    """Find the pose of a station's one camera anew, through the lens that it was taught with, and its background."""
+    (taught,) = earlier.cameras
+    what = f"camera {taught.name} of {folder}" if taught.name else folder
     footage = recordings[0].footage
     if (footage.width, footage.height) != (earlier.camera.width, earlier.camera.height):
         raise ArmsightError(
-            f"{footage.path} is {footage.width}x{footage.height}, but {folder} was taught at "
+            f"{footage.path} is {footage.width}x{footage.height}, but {what} was taught at "
             f"{earlier.camera.width}x{earlier.camera.height}. Record at that size, or teach again."
         )
     lens = replace(earlier.camera, camera_from_base=None)
     with overlay_on_refusal(folder, earlier.arm, can_insist=False):
         found = calibrate(earlier.arm, recordings, lens, progress, near=earlier.camera.pose, corrects_log=False)
-    samples = _samples(found.recordings, progress)
-    station = renewed(earlier, found.camera, samples)
-    share = _rightly_tracked(station, found.recordings, "Trying the renewed station", progress)
-    earlier_share = _rightly_tracked(earlier, found.recordings, "Trying the earlier station", progress)
+    camera = renewed(taught, found.camera, _samples(found.recordings, progress))
+    share = rightly_tracked(replace(earlier, cameras=(camera,)), found.recordings, progress, "the renewed station")
+    earlier_share = rightly_tracked(earlier, found.recordings, progress, "the earlier station")
     if share < max(LEAST_SHARE, earlier_share - TOLERATED_LOSS):
         raise ArmsightError(
-            f"{folder} is left as it was, since it would track only {share:.0%} of the frames that were tried "
-            f"({earlier_share:.0%} as it is). If the view, the light or the scene has changed much, teach again."
+            f"{f'The {what}' if taught.name else what} is left as it was, since it would track only {share:.0%} of the "
+            f"frames that were tried ({earlier_share:.0%} as it is). If the view, the light or the scene has changed "
+            "much, teach again."
         )
-    copy = next(path for path in (folder / f"earlier-{number}" for number in count(1)) if not path.exists())
-    with changed_folder(folder) as draft:
-        for name in (HEADER, MODELS, CAMERA, MAPPING):
-            if (folder / name).exists():
-                write_atomically(draft / copy.name / name, (folder / name).read_bytes())
-        station.save(draft)
-        write_camera(draft / CAMERA, station.camera)
-        write_overlay(draft / OVERLAY, station.arm, found.overlay)
-    return Renewal(found, share, earlier_share, copy, folder / OVERLAY)
+    return _RenewedCamera(camera, found, share, earlier_share)
 
 
-def _rightly_tracked(station: Station, recordings: Sequence[Recording], stage: str, progress: Progress) -> float:
-    """The share of some clips' frames in which the station sees the posture that the log has."""
+def rightly_tracked(
+    station: Station, recordings: Sequence[Recording], progress: Progress, what: str = "the station"
+) -> float:
+    """Measure the share of some clips' frames in which a station of one camera sees the posture that the log has."""
+    stage = f"Trying {what}"
     verdicts: list[bool] = []
     for clip in range(TRIAL_CLIPS):
         progress(stage, clip / TRIAL_CLIPS)

@@ -88,8 +88,7 @@ def teach(
         CalibrationRefused: No camera fits the pictures and the log.
         ArmsightError: A file cannot be read, or the recordings cannot be taught from.
     """
-    if not LEAST_EFFORT <= effort <= MOST_EFFORT:
-        raise ArmsightError(f"{option('effort')} is {effort}. Give a number from {LEAST_EFFORT:g} to {MOST_EFFORT:g}.")
+    check_effort(effort)
     out = as_path(out)
     reading = changed(read_options(options, CameraOptions), labels=as_paths(labels) if labels else None)
     arm = load_arm(as_path(robot), tool, gripper, tool_offset=tool_offset, up=up, arguments=robot_args)
@@ -108,3 +107,9 @@ def teach(
         loaded, arm, out, weights=weights, effort=effort, insist=insist, overwrite=replace, progress=progress
     )
     return TeachResult(Station.open(out), out / REPORT, findings.sentences, findings.warnings)
+
+
+def check_effort(effort: float) -> None:
+    """Refuse an effort that is out of range."""
+    if not LEAST_EFFORT <= effort <= MOST_EFFORT:
+        raise ArmsightError(f"{option('effort')} is {effort}. Give a number from {LEAST_EFFORT:g} to {MOST_EFFORT:g}.")

@@ -23,7 +23,7 @@ def folder(taught, tmp_path, monkeypatch):
 
 def calibrate_as(monkeypatch, camera):
     def calibrate(arm, recordings, *_, **__):
-        return SimpleNamespace(camera=camera, recordings=recordings, overlay=None)
+        return SimpleNamespace(camera=camera, recordings=recordings, overlay=None, summary="")
 
     monkeypatch.setattr(renew, "calibrate", calibrate)
 
@@ -36,7 +36,7 @@ def test_a_renewal_that_would_not_track_changes_nothing(taught, folder, monkeypa
     station = Station.open(folder)
     calibrate_as(monkeypatch, station.camera.posed(transform((0, 0, 0), (0.15, 0, 0)) @ station.camera.pose))
     with pytest.raises(ArmsightError, match="left as it was"):
-        renew.renew_station(folder, load_recordings([taught.video], station.arm))
+        renew.renew_station(folder, {"": load_recordings([taught.video], station.arm)})
     assert contents(folder) == contents(taught.station)
     assert list(folder.parent.iterdir()) == [folder]
 
@@ -52,7 +52,7 @@ def test_a_green_screen_is_learned_and_the_earlier_station_is_kept(taught, folde
         for time, image in recording.footage.frames()
     ]
     calibrate_as(monkeypatch, station.camera)
-    renewal = renew.renew_station(folder, [replace(recording, footage=Frames("screen", images, 10))])
+    renewal = renew.renew_station(folder, {"": [replace(recording, footage=Frames("screen", images, 10))]})
     agent = Station.open(folder).agent()
     statuses = [agent.interpret(images[index], index / 10).status for index in range(20, 30)]
     assert statuses[2:] == 8 * ["tracking"]

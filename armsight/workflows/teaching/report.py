@@ -33,9 +33,9 @@ class Findings:
 
 
 def write_report(
-    folder: Path, station: Station, tried: Mapping[str, Sequence[ValidatedFrame]], calibration: JointCalibration
+    path: Path, station: Station, tried: Mapping[str, Sequence[ValidatedFrame]], calibration: JointCalibration
 ) -> Findings:
-    """Write the page into a station's folder, and return its text. `tried` has the frames of each new camera."""
+    """Write the page, and return its text. `tried` has the frames of each new camera."""
     arm = station.arm
     gripper = "no gripper" if arm.gripper is None else f"gripper joint {arm.joint_names[arm.gripper]}"
     sentences = [f"Arm {arm.name}: {len(arm.joints)} joints, tool {arm.tool}, {gripper}."]
@@ -56,7 +56,7 @@ def write_report(
     warnings = _warnings(station, {name: _errors(arm, frames) for name, frames in tried.items()})
     findings = Findings(tuple(sentences), (*calibration.warnings, *warnings))
     arsom = teach_page.map_plot(station.scene, station.arsom.training_errors) if station.arsom else None
-    write_atomically(folder / REPORT, teach_page.page(findings.sentences, findings.warnings, sections, arsom))
+    write_atomically(path, teach_page.page(findings.sentences, findings.warnings, sections, arsom))
     return findings
 
 

@@ -23,7 +23,7 @@ from armsight.workflows.camera_files import (
     write_overlay,
 )
 from armsight.workflows.teaching.cameras import TriedCamera, teach_cameras
-from armsight.workflows.teaching.report import Findings, write_report
+from armsight.workflows.teaching.report import REPORT, Findings, write_report
 
 
 def teach_station(
@@ -61,7 +61,7 @@ def teach_station(
         for name, refusal in calibration.refused.items():
             write_overlay(of_camera(draft / OVERLAY, f"{name}-refused"), arm, refusal.overlay)
         frames = {camera.name: one.frames for camera, one in zip(taught, tried, strict=True)}
-        return write_report(draft, station, frames, calibration)
+        return write_report(draft / REPORT, station, frames, calibration)
 
 
 def agreeing(
