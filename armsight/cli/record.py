@@ -27,17 +27,20 @@ _PRINT_EVERY_S = 10
 @app.command()
 def record(
     context: typer.Context,
-    source: Annotated[
-        str,
+    sources: Annotated[
+        list[str],
         typer.Option(
-            metavar="CAMERA|URL",
+            "--source",
+            metavar="[NAME=]CAMERA|URL",
             envvar="ARMSIGHT_SOURCE",
-            help="A camera's number or device, or a stream's URL. "
+            help="A camera's number or device, or a stream's URL. Of several, once for each, with its name. "
             "Put a URL with a password in the variable, which no process list shows.",
         ),
     ],
     robot: Annotated[Path, typer.Option(metavar="URDF", help="The arm's URDF or xacro file.")],
-    out: Annotated[Path, typer.Option(metavar="NAME.mp4", help="The video. The joint log goes beside it.")],
+    out: Annotated[
+        Path, typer.Option(metavar="NAME.mp4", help="The video, or several cameras' folder. The log goes beside it.")
+    ],
     robot_args: RobotArgs = None,
     tool: Annotated[str | None, typer.Option(metavar="LINK", help="The tool link, if not deduced.")] = None,
     gripper: Annotated[str | None, typer.Option(metavar="JOINT", help="The gripper joint, if not deduced.")] = None,
@@ -50,32 +53,47 @@ def record(
     seconds: Annotated[float | None, typer.Option(min=0.1, help="Stop after this long.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Replace a recording of the same name.")] = False,
 ) -> None:
-    """Save a teaching recording from a camera, with joints from ROS 2 or from standard input.
+    """Save a teaching recording from one or more cameras, with joints from ROS 2 or from standard input.
 
     There, another program sends a line for each reading: JSON such as {"joint1": 0.3}, or CSV under a header of joint
     names. Ctrl-C, or the end of that input, ends the recording and saves it.
     """
     if size is not None and not re.fullmatch(r"\d{1,5}[xX]\d{1,5}", size):
         raise ArmsightError(f"--size is {size!r}. Write the width and the height, such as 1280x720.")
+    named = _named(sources)
     joints = _open_joints(context, joint_topics)
 
     from armsight.geometry.urdf import load_arm
     from armsight.recordings.joint_log.mapping import read_mapping
     from armsight.recordings.live.source import LiveSource
+    from armsight.recordings.live.take import log_path
     from armsight.workflows import record as workflow
 
     rules = read_mapping(mapping)
     arm = load_arm(robot, tool, gripper, arguments=xacro_arguments(robot_args))
     width, _, height = (size or "").lower().partition("x")
-    camera = LiveSource(source, size=(int(width), int(height)) if size else None)
-    video = workflow.vacant_video_path(out, replace, [camera.file, mapping, robot])
-    print(f"Waiting for {camera.name} and the joints. Ctrl-C ends the recording and saves it.", file=sys.stderr)
+    asked = (int(width), int(height)) if size else None
+    cameras = {name: LiveSource(source, size=asked) for name, source in named.items()}
+    path = workflow.vacant_path(out, list(cameras), replace, [*(one.file for one in cameras.values()), mapping, robot])
+    awaited = ", ".join(camera.name for camera in cameras.values())
+    print(f"Waiting for {awaited} and the joints. Ctrl-C ends the recording and saves it.", file=sys.stderr)
     with stop_requests() as stop, _display() as show:
         tally = workflow.record(
-            camera, joints, arm, video, mapping=rules, seconds=seconds or math.inf, stop=stop, show=show
+            cameras, joints, arm, path, mapping=rules, seconds=seconds or math.inf, stop=stop, show=show
         )
     print(_describe(tally))
-    print(f"Saved {video} and {video.with_suffix('.csv')}.")
+    print(f"Saved {path} and {log_path(path, any(cameras))}.")
+
+
+def _named(sources: list[str]) -> dict[str, str]:
+    """Give each source its camera's name. A source may hold a password, so no message repeats one."""
+    matches = [re.fullmatch(r"(\w[\w-]*)=(.+)", source) for source in sources]
+    if len(sources) == 1 and (matches[0] is None or Path(sources[0]).exists()):
+        return {"": sources[0]}
+    named = {match[1]: match[2] for match in matches if match}
+    if len({name.casefold() for name in named}) < len(sources):
+        raise ArmsightError("Give each camera a name of its own, as in --source front=0 --source side=2.")
+    return named
 
 
 def _open_joints(context: typer.Context, topics: list[str] | None) -> "JointStream":

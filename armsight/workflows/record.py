@@ -1,10 +1,10 @@
-"""Save a teaching recording: a camera's frames and another program's joints, on one clock."""
+"""Save a teaching recording: the frames of one or more cameras and another program's joints, on one clock."""
 
 import math
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,24 +12,27 @@ import numpy as np
 
 from armsight.errors import ArmsightError, option
 from armsight.geometry.arm import Arm
+from armsight.recordings import folders
 from armsight.recordings.joint_log import from_raw
 from armsight.recordings.joint_log.mapping import Mapping
 from armsight.recordings.joint_log.sources import mapped_joints, needed_joints, saved_names
 from armsight.recordings.joint_log.writer import write_joint_log
 from armsight.recordings.live.joint_stream import JointStream
 from armsight.recordings.live.source import LiveFrame, LiveSource
-from armsight.recordings.live.take import Take
+from armsight.recordings.live.take import Take, log_path, video_path
 from armsight.storage import check_output
 
 START_WITHIN_S = 30.0
 SILENCE_S = 10.0
-"""Recording ends when the camera or the joints have been silent for this long."""
+"""Recording ends when all cameras or the joints have been silent for this long."""
 _ALL_JOINTS_WITHIN_S = 3.0
 _SHOW_EVERY_S = 0.25
 _BURSTS_JUDGED_S = 20.0
 _MARGIN_S = 0.25
 """The log reaches this far before the first frame and after the last, so that both can be interpolated."""
 _POLL_S = 0.1
+_TURN_S = 0.002
+"""Of several cameras, each is awaited only this long, so that a slow one costs a fast one no frames."""
 _WARN_OF_SILENCE_S = 2.0
 
 
@@ -58,25 +61,29 @@ class _Unusable(ArmsightError):
 
 
 def record(
-    source: LiveSource,
+    sources: dict[str, LiveSource],
     joints: JointStream,
     arm: Arm,
-    video: Path,
+    path: Path,
     *,
     mapping: Mapping,
     seconds: float = math.inf,
     stop: threading.Event,
     show: Callable[[Tally], None] = lambda tally: None,
 ) -> Tally:
-    """Write `video` and the joint log beside it, until `stop` is set, `seconds` have passed or either input ends.
+    """Write the recording and its joint log, until `stop` is set, `seconds` have passed or either input ends.
 
-    Both files grow as the frames come, and are kept whatever ends the recording.
+    `path` is the video of the one source named "", or else a folder with a video for each of the named `sources`.
+    The files grow as the frames come, and are kept whatever ends the recording.
     """
-    with source:
-        first = _await_both(source, joints, arm, mapping, stop)
+    with ExitStack() as stack:
+        for source in sources.values():
+            stack.enter_context(source)
+        firsts = _await_all(sources, joints, arm, mapping, stop)
         joints.restart_tally()
-        take = Take(video, first.image.shape[1::-1], saved_names(arm, mapping))
-        recorder = _Recorder(source, joints, arm, mapping, take, first)
+        sizes = {name: frame.image.shape[1::-1] for name, frame in firsts.items()}
+        take = Take(path, sizes, saved_names(arm, mapping))
+        recorder = _Recorder(sources, joints, arm, mapping, take, firsts)
         try:
             with take:
                 trouble = recorder.run(seconds, stop, show)
@@ -88,32 +95,43 @@ def record(
             with suppress(OSError):
                 recorder.retime_log()
             raise ArmsightError(
-                f"Cannot write {take.video} ({error.strerror}). What was recorded until then is kept there, with its "
+                f"Cannot write {take.path} ({error.strerror}). What was recorded until then is kept there, with its "
                 "log. Check the disk's free space."
             ) from error
     take.move_in()
-    warnings = [*_warnings("", joints, recorder.last.time), trouble, doubt]
+    warnings = [*_warnings(recorder.dropouts(), joints, recorder.end), trouble, doubt]
     return recorder.tally(tuple(warning for warning in warnings if warning))
 
 
 class _Recorder:
-    """Moves frames and joints into a take, with times from the first frame."""
+    """Moves frames and joints into a take, with times from the moment at which every camera had a frame."""
 
     def __init__(
-        self, source: LiveSource, joints: JointStream, arm: Arm, mapping: Mapping, take: Take, first: LiveFrame
+        self,
+        sources: dict[str, LiveSource],
+        joints: JointStream,
+        arm: Arm,
+        mapping: Mapping,
+        take: Take,
+        firsts: dict[str, LiveFrame],
     ) -> None:
-        self._source = source
+        self._sources = sources
         self._joints = joints
         self._arm = arm
         self._mapping = mapping
         self._take = take
-        self._start = first.time
+        self._last = dict(firsts)
+        self._start = self.end
         self._logged_until = -_MARGIN_S
-        self.last = first
+
+    @property
+    def end(self) -> float:
+        """When the latest frame came."""
+        return max(frame.time for frame in self._last.values())
 
     def run(self, seconds: float, stop: threading.Event, show: Callable[[Tally], None]) -> str:
         """Record to the end, and return why if that came early."""
-        frame: LiveFrame | None = self.last
+        frames = dict(self._last)
         shown = -math.inf
         trouble = ""
         while not trouble:
@@ -122,27 +140,49 @@ class _Recorder:
                 self._append_joints()
                 if now < self._start + _BURSTS_JUDGED_S:
                     _check_timing(self._joints, self._start)
-                show(self.tally(_warnings(self._source.problem, self._joints, now)))
+                show(self.tally(_warnings([source.problem for source in self._sources.values()], self._joints, now)))
                 shown = now
-            if frame is not None:
-                self._take.writer.write(frame.image, frame.time - self._start)
-                self.last = frame
-            if stop.is_set() or self._joints.ended or self._source.ended or now - self._start >= seconds:
+            for name, frame in frames.items():
+                # A video's times count from its first frame, so those that came a little earlier are put at 0 too.
+                self._take.writers[name].write(frame.image, max(frame.time - self._start, 0))
+                self._last[name] = frame
+            have_ended = all(source.ended for source in self._sources.values())
+            if stop.is_set() or self._joints.ended or have_ended or now - self._start >= seconds:
                 break
-            frame = self._source.next(_POLL_S)
-            trouble = _trouble(frame, self.last, self._source, self._joints)
-        if self._take.writer.count < 2:
+            frames = _next_frames(self._sources)
+            trouble = self._trouble(frames)
+        if max(writer.count for writer in self._take.writers.values()) < 2:
             raise _Unusable(f"Recording ended after one frame, so nothing was saved. {trouble}".strip())
         self._append_joints()
         return trouble
 
     def tally(self, warnings: tuple[str, ...]) -> Tally:
         coverage = _coverage(self._joints, self._arm, self._mapping)
-        return Tally(self.last.time - self._start, self._take.writer.count, self._joints.count, coverage, warnings)
+        frames = sum(writer.count for writer in self._take.writers.values())
+        return Tally(self.end - self._start, frames, self._joints.count, coverage, warnings)
+
+    def dropouts(self) -> list[str]:
+        """Say which cameras stopped before the others."""
+        return [
+            f"Camera {name} brought no frames after {max(frame.time - self._start, 0):.1f} s."
+            for name, frame in self._last.items()
+            if frame.time < self.end - _WARN_OF_SILENCE_S
+        ]
 
     def retime_log(self) -> str:
         """Write the log anew, timed by all of its lines, and return any doubt about its values."""
-        return _save_log(self._joints, self._arm, self._mapping, self._take.log, self._start, self.last.time)
+        return _save_log(self._joints, self._arm, self._mapping, self._take.log, self._start, self.end)
+
+    def _trouble(self, frames: dict[str, LiveFrame]) -> str:
+        """Say why the recording must end here, or nothing if it can go on."""
+        for name, frame in frames.items():
+            if frame.image.shape != self._last[name].image.shape:
+                return f"The recording ended early: {self._sources[name].name} changed its picture size."
+        if not frames and time.monotonic() > self.end + SILENCE_S:
+            return " ".join(["The recording ended early.", *(source.problem for source in self._sources.values())])
+        if time.monotonic() > self._joints.last_arrival + SILENCE_S:
+            return f"The recording ended early: no joints came for {SILENCE_S:.0f} s."
+        return ""
 
     def _append_joints(self) -> None:
         news = self._joints.news()
@@ -153,37 +193,57 @@ class _Recorder:
             self._logged_until = times[-1]
 
 
-def vacant_video_path(out: Path, replace: bool, inputs: Sequence[Path | None] = ()) -> Path:
-    """Name the video for `out`. Refuse if a file that is there would be lost, or be taken for part of it."""
-    if out.is_dir():
+def vacant_path(out: Path, cameras: Sequence[str], replace: bool, inputs: Sequence[Path | None] = ()) -> Path:
+    """Name the recording of these cameras for `out`. Refuse if a file would be lost, or be taken for part of it."""
+    is_folder = any(cameras)
+    if out.is_dir() and not is_folder:
         raise ArmsightError(f"{out} is a folder. Name the video, such as {out / 'first.mp4'}.")
-    video = out if out.suffix.lower() == ".mp4" else out.with_name(f"{out.name}.mp4")
-    labels = video.with_suffix(".labels.csv")
+    folder = out.with_suffix("") if out.suffix.lower() == ".mp4" else out.resolve() if out.is_dir() else out
+    video = out if out.suffix.lower() == ".mp4" else folder.with_name(f"{folder.name}.mp4")
+    path = folder if is_folder else video
+    videos = [video_path(path, camera) for camera in cameras]
+    log = log_path(path, is_folder)
+    labels = log.with_suffix(".labels.csv")
     if labels.exists():
         raise ArmsightError(
             f"{labels} would be taken for the new recording's labels. Move it, or choose another {option('out')}."
         )
-    for path in (video, video.with_suffix(".csv")):
-        check_output(path, replace, inputs)
-    return video
+    for other in (video, *folders.camera_files(folder).values()):
+        if other.exists() and other not in videos:
+            raise ArmsightError(
+                f"{other} would be taken to go with the new joint log. Move it, or choose another {option('out')}."
+            )
+    if is_folder and folder.is_file():
+        raise ArmsightError(f"{folder} is a file, but the videos need a folder. Choose another {option('out')}.")
+    for file in (*videos, log):
+        check_output(file, replace, inputs)
+    return path
 
 
-def _await_both(
-    source: LiveSource, joints: JointStream, arm: Arm, mapping: Mapping, stop: threading.Event
-) -> LiveFrame:
-    """Wait for a frame after every joint has been heard. Wrong names and units are refused before recording."""
+def _next_frames(sources: dict[str, LiveSource]) -> dict[str, LiveFrame]:
+    """Wait a little for new frames, and give those that came."""
+    frames = {name: source.next(_POLL_S if len(sources) == 1 else _TURN_S) for name, source in sources.items()}
+    return {name: frame for name, frame in frames.items() if frame is not None}
+
+
+def _await_all(
+    sources: dict[str, LiveSource], joints: JointStream, arm: Arm, mapping: Mapping, stop: threading.Event
+) -> dict[str, LiveFrame]:
+    """Wait for each camera's frame after every joint has been heard. Wrong names and units are refused here."""
+    frames: dict[str, LiveFrame] = {}
     began = time.monotonic()
     heard = math.inf
     while not stop.is_set():
-        frame = source.next(_POLL_S)
+        fresh = _next_frames(sources)
+        frames |= fresh
         now = time.monotonic()
         ended = joints.ended
         if joints.count:
             heard = min(heard, now)
             try:
                 from_raw(joints.extremes(), arm, mapping, strict=True)
-                if frame is not None and not ended:
-                    return frame
+                if fresh and len(frames) == len(sources) and not ended:
+                    return {name: frames[name] for name in sources}
             except ArmsightError:
                 if ended or now > heard + _ALL_JOINTS_WITHIN_S:
                     raise
@@ -192,8 +252,9 @@ def _await_both(
             raise ArmsightError(f"{joints.source} brought no joints.{example} {joints.remedy}")
         if ended:
             raise ArmsightError(f"{joints.source} ended before the first frame. Keep sending joints as they are read.")
-        if source.ended or (source.problem and now > began + SILENCE_S):
-            raise ArmsightError(source.problem or f"{source.name} has ended.")
+        for source in sources.values():
+            if source.ended or (source.problem and now > began + SILENCE_S):
+                raise ArmsightError(source.problem or f"{source.name} has ended.")
     raise ArmsightError("Stopped before the first frame, so nothing was saved.")
 
 
@@ -205,23 +266,12 @@ def _check_timing(joints: JointStream, since: float) -> None:
         )
 
 
-def _trouble(frame: LiveFrame | None, last: LiveFrame, source: LiveSource, joints: JointStream) -> str:
-    """Say why the recording must end here, or nothing if it can go on."""
-    if frame is not None and frame.image.shape != last.image.shape:
-        return f"The recording ended early: {source.name} changed its picture size."
-    if frame is None and time.monotonic() > last.time + SILENCE_S:
-        return f"The recording ended early. {source.problem}"
-    if time.monotonic() > joints.last_arrival + SILENCE_S:
-        return f"The recording ended early: no joints came for {SILENCE_S:.0f} s."
-    return ""
-
-
-def _warnings(problem: str, joints: JointStream, now: float) -> tuple[str, ...]:
+def _warnings(problems: Sequence[str], joints: JointStream, now: float) -> tuple[str, ...]:
     silent = (
         f"No joints for {now - joints.last_arrival:.0f} s." if now > joints.last_arrival + _WARN_OF_SILENCE_S else ""
     )
     skipped = f"Lines without joints: {joints.skipped}, such as {joints.last_skipped!r}." if joints.skipped else ""
-    return tuple(filter(None, (problem, silent, skipped)))
+    return tuple(filter(None, (*problems, silent, skipped)))
 
 
 def _coverage(joints: JointStream, arm: Arm, mapping: Mapping) -> tuple[Coverage, ...]:

@@ -17,7 +17,8 @@ from armsight.errors import ArmsightError
 from armsight.recordings.joint_log.mapping import Mapping, Rule
 from armsight.recordings.live.joint_stream import JointStream
 from armsight.recordings.live.source import LiveSource
-from armsight.recordings.recording import load_recordings
+from armsight.recordings.options import ReadOptions
+from armsight.recordings.recording import load_cameras, load_recordings
 from armsight.recordings.text.units import UNITS
 from armsight.workflows import record as workflow
 from tests.recordings.samples import NAMES, arm, motion, picture, write_urdf, write_video
@@ -78,7 +79,9 @@ def record(camera, line, out, mapping=None, seconds=1.5, lasts=120.0):
     start = send(ours, until_done, lasts)
     try:
         settings = {"mapping": mapping or Mapping(), "seconds": seconds, "stop": threading.Event()}
-        return workflow.record(camera, joints, arm(), out, **settings), start
+        return workflow.record(
+            camera if isinstance(camera, dict) else {"": camera}, joints, arm(), out, **settings
+        ), start
     finally:
         done.set()
 
@@ -99,6 +102,24 @@ def test_frames_and_mapped_joints_share_one_clock(film, tmp_path):
     seen = (motion(np.linspace(taken[0], taken[-1], 99))[:, 0] + 3) / 6
     assert_allclose((waist.low, waist.high), (seen.min(), seen.max()), atol=0.08)
     assert "noisy words" in tally.warnings[0]
+
+
+def test_cameras_of_other_sizes_and_rates_share_the_clock_and_replace_an_earlier_recording(film, tmp_path):
+    slow = write_video(tmp_path / "slow.mp4", np.arange(200) / 4, [picture(0, (96, 64))] * 200)
+    (folder := tmp_path / "take.1").mkdir()
+    for earlier in (folder / "front.mp4", folder / "top.mp4", tmp_path / "take.1.csv"):
+        earlier.write_text("earlier")
+    with pytest.raises(ArmsightError, match=r"top\.mp4 would be taken to go with the new joint log"):
+        workflow.vacant_path(folder, ["front", "side"], replace=True)
+    (folder / "top.mp4").unlink()
+    cameras = {"front": ClockCamera(film), "side": ClockCamera(slow)}
+    _, start = record(cameras, as_json, workflow.vacant_path(folder, list(cameras), replace=True))
+    assert {path.name for path in tmp_path.glob("take*")} == {"take.1", "take.1.csv"}
+    for name, [recording] in load_cameras([folder], arm(), ReadOptions(image="front,side")).items():
+        times = recording.footage.times()[1:]
+        taken = np.array(cameras[name].taken[-len(times) :]) - start
+        assert_allclose(np.diff(times), np.diff(taken), atol=1e-3)
+        assert np.nanmedian(np.abs(recording.log.at(times) - motion(taken)).max(axis=1)) < 0.05
 
 
 def test_joints_that_a_stations_mapping_has_corrected_are_marked(film, tmp_path):
@@ -142,11 +163,11 @@ def test_trouble_half_way_keeps_what_was_recorded(film, tmp_path):
 def test_nothing_that_exists_is_replaced_unasked(tmp_path):
     (tmp_path / "a.csv").touch()
     with pytest.raises(ArmsightError, match="replace=True"):
-        workflow.vacant_video_path(tmp_path / "a", replace=False)
-    assert workflow.vacant_video_path(tmp_path / "a", replace=True) == tmp_path / "a.mp4"
+        workflow.vacant_path(tmp_path / "a", [""], replace=False)
+    assert workflow.vacant_path(tmp_path / "a", [""], replace=True) == tmp_path / "a.mp4"
     (tmp_path / "a.labels.csv").touch()
     with pytest.raises(ArmsightError, match="labels"):
-        workflow.vacant_video_path(tmp_path / "a.mp4", replace=True)
+        workflow.vacant_path(tmp_path / "a.mp4", [""], replace=True)
 
 
 @contextmanager
@@ -224,7 +245,7 @@ def test_a_finished_take_replaces_the_earlier_one_but_never_its_source(film, tmp
     assert_teachable(tmp_path / "a.mp4", 0.3)
     assert {path.name for path in tmp_path.iterdir()} == {"a.mp4", "a.csv", "film.mp4"}
     with pytest.raises(ArmsightError, match="one of the inputs"):
-        workflow.vacant_video_path(film, replace=True, inputs=[film])
+        workflow.vacant_path(film, [""], replace=True, inputs=[film])
 
 
 def test_without_ros_a_topic_is_refused_with_the_remedy(film, tmp_path, monkeypatch):

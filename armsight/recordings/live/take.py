@@ -1,8 +1,8 @@
-"""A recording's two files while they grow. Whatever ends the process, they hold all but its last moments."""
+"""A recording's files while they grow. Whatever ends the process, they hold all but its last moments."""
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -17,18 +17,29 @@ _NOMINAL_FPS = 30
 
 
 class Take:
-    """A video and its joint log, which are written in place within a `with` block.
+    """Each camera's video and the joint log, which are written in place within a `with` block.
 
-    If `path` holds an earlier recording, they grow beside it as `NAME.new.mp4` and `NAME.new.csv` until `move_in`.
+    `path` is the video of a camera with no name, or else the folder of the named ones. If it holds an earlier
+    recording, the new one grows beside it as `NAME.new` until `move_in`.
     """
 
-    def __init__(self, path: Path, size: tuple[int, int], joint_names: Sequence[str]) -> None:
+    def __init__(self, path: Path, sizes: Mapping[str, tuple[int, int]], joint_names: Sequence[str]) -> None:
         self._target = path
         self._joint_names = joint_names
-        self.video = _vacant(path)
-        self.log = self.video.with_suffix(".csv")
-        self.writer = VideoWriter(self.video, *size, _NOMINAL_FPS, preset="ultrafast", in_place=True)
+        self._is_folder = "" not in sizes
+        self.path = path
+        while self.path.exists() or self.log.exists():
+            self.path = self.path.with_name(f"{self.path.name}.new") if self._is_folder else free_name(self.path, "new")
+        self.writers = {
+            name: VideoWriter(video_path(self.path, name), *size, _NOMINAL_FPS, preset="ultrafast", in_place=True)
+            for name, size in sizes.items()
+        }
         self._closing = threading.Event()
+
+    @property
+    def log(self) -> Path:
+        """The joint log's file."""
+        return log_path(self.path, self._is_folder)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -38,7 +49,8 @@ class Take:
             syncer.start()
             stack.callback(syncer.join)
             stack.callback(self._closing.set)
-            stack.enter_context(self.writer)
+            for writer in self.writers.values():
+                stack.enter_context(writer)
             self._stack = stack.pop_all()
         return self
 
@@ -58,20 +70,30 @@ class Take:
 
     def move_in(self) -> None:
         """Take the place of the earlier recording. At no time does one's video lie beside the other's log."""
-        if self.video != self._target:
-            self._target.with_suffix(".csv").unlink(missing_ok=True)
-            self.video = self.video.replace(self._target)
-            self.log = self.log.replace(self._target.with_suffix(".csv"))
+        if self.path == self._target:
+            return
+        target_log = log_path(self._target, self._is_folder)
+        target_log.unlink(missing_ok=True)
+        for name, writer in self.writers.items():
+            target = video_path(self._target, name)
+            target.parent.mkdir(exist_ok=True)
+            writer.path.replace(target)
+        self.log.replace(target_log)
+        self.discard()
+        self.path = self._target
 
     def discard(self) -> None:
-        """Delete both files."""
-        self.video.unlink(missing_ok=True)
-        self.log.unlink(missing_ok=True)
+        """Delete the files."""
+        for path in (*(writer.path for writer in self.writers.values()), self.log):
+            path.unlink(missing_ok=True)
+        if self._is_folder:
+            with suppress(OSError):  # Somebody has put a file of their own into it.
+                self.path.rmdir()
 
     def _sync(self) -> None:
-        """Have the disk store both files, against a power cut. A slow disk then holds up no frame."""
+        """Have the disk store the files, against a power cut. A slow disk then holds up no frame."""
         while not self._closing.wait(FRAGMENT_S):
-            for path in (self.log, self.video, self.video.parent):
+            for path in {self.log, self.log.parent, self.path, *(writer.path for writer in self.writers.values())}:
                 with suppress(OSError):  # The video comes with its first frame, and Windows opens no folder.
                     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
                     try:
@@ -80,8 +102,11 @@ class Take:
                         os.close(descriptor)
 
 
-def _vacant(path: Path) -> Path:
-    """A name under which neither a video nor a log exists."""
-    while path.exists() or path.with_suffix(".csv").exists():
-        path = free_name(path, "new")
-    return path
+def video_path(recording: Path, camera: str) -> Path:
+    """Name a camera's video within a recording. A recording by one camera, which has no name, is that video."""
+    return recording / f"{camera}.mp4" if camera else recording
+
+
+def log_path(recording: Path, is_folder: bool) -> Path:
+    """Name a recording's joint log."""
+    return recording.with_name(f"{recording.name}.csv") if is_folder else recording.with_suffix(".csv")

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from armsight.geometry.arm import Arm
 from armsight.recordings import kinds
+from armsight.recordings.camera_file.matching import for_each_camera
 from armsight.recordings.episodes import Episode, find_episodes
 from armsight.recordings.footage.base import Footage
 from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.lerobot.data_set import DataSet
 from armsight.recordings.options import ReadOptions
-from armsight.recordings.recording import Recording, load_camera, load_recordings
+from armsight.recordings.recording import Recording, load_camera, load_cameras
 from armsight.recordings.ros.bag import open_bag
 from armsight.values import Array, Progress
 from armsight.workflows.inspection.camera import inspect_camera
@@ -37,12 +37,18 @@ def inspect_recordings(
         return inspect_log(path, arm, options, say, find_episodes([path], options)[0].index), None
     episodes = find_episodes([path], options)
     has_logs = any(map(_has_log, episodes))
-    recordings = load_recordings([path], arm, options) if arm is not None and has_logs else []
-    footages = [recording.footage for recording in recordings] or _open(episodes, options, say)
+    loaded = load_cameras(episodes, arm, options) if arm is not None and has_logs else {}
+    cameras = {name: [recording.footage for recording in recordings] for name, recordings in loaded.items()}
+    cameras = cameras or _open(episodes, options)
+    name, footages = next(iter(cameras.items()))
+    recordings = loaded.get(name, [])
     first = footages[0]
-    if recordings and recordings[0].reading and recordings[0].reading.image:
+    about_cameras = _tell_cameras(cameras, say) if len(cameras) > 1 else {}
+    if len(cameras) > 1:
+        say(f"What follows is about {name}. --image chooses another camera.")
+    elif recordings and recordings[0].reading and recordings[0].reading.image:
         say(f"The frames are those of {recordings[0].reading.image}.")
-    facts: Facts = {"kind": "recording", "width": first.width, "height": first.height}
+    facts: Facts = {"kind": "recording", "width": first.width, "height": first.height, **about_cameras}
     if len(footages) == 1:
         times = _decoded_times(first, progress)
         say(f"{first.name if episodes[0].index is not None else first.path} has {_frames(first, times)}.")
@@ -56,9 +62,10 @@ def inspect_recordings(
         inspect_log(episodes[0].log_path(), None, options, say, episodes[0].index)
     else:
         say(f"There is no joint log at {episodes[0].beside('.csv')}. Teach needs one, and watch does not.")
-    camera = recordings[0].camera if recordings else load_camera(first, options)
+    own = (for_each_camera(options, list(cameras)) or {name: options})[name]
+    camera = recordings[0].camera if recordings else load_camera(first, own)
     if camera is not None:
-        facts["camera"] = inspect_camera(options.camera or "Its CameraInfo", camera, say)
+        facts["camera"] = inspect_camera(next(iter(own.camera_files), "Its CameraInfo"), camera, say)
     return facts, first
 
 
@@ -95,13 +102,32 @@ def _has_log(episode: Episode) -> bool:
         return bool(bag.topics("JointState"))
 
 
-def _open(episodes: Sequence[Episode], options: ReadOptions, say: Say) -> list[Footage]:
-    """Without an arm, a data set's cameras cannot be compared, so the first is taken."""
-    cameras = list(episodes[0].cameras().values())
-    if options.image is None and len(cameras) > 1:
-        say(f"The frames are those of {cameras[0]}. --image chooses another camera.")
-        options = replace(options, image=cameras[0])
-    return [episode.footage(options) for episode in episodes]
+def _open(episodes: Sequence[Episode], options: ReadOptions) -> dict[str, list[Footage]]:
+    """Open each camera's footage. Without an arm, those that ride on it cannot be told."""
+    cameras: dict[str, list[Footage]] = {}
+    for episode in episodes:
+        footages = episode.footages(options)
+        for name, footage in footages.items():
+            cameras.setdefault(name if len(footages) > 1 or episode.index is not None else "", []).append(footage)
+    return cameras
+
+
+def _tell_cameras(cameras: dict[str, list[Footage]], say: Say) -> Facts:
+    about = {
+        name: {
+            "width": footages[0].width,
+            "height": footages[0].height,
+            "recordings": len(footages),
+            "frames": sum(footage.count or 0 for footage in footages),
+            "seconds": round(sum(footage.duration or 0 for footage in footages), 2),
+        }
+        for name, footages in cameras.items()
+    }
+    say(f"There are {len(cameras)} cameras.")
+    columns = "recordings", "frames", "seconds"
+    cells = [(name, f"{one['width']}x{one['height']}", *map(one.get, columns)) for name, one in about.items()]
+    say(table(("camera", "size", *columns), cells))
+    return {"cameras": about}
 
 
 def _decoded_times(footage: Footage, progress: Progress) -> Array:
