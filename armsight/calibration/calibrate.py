@@ -7,6 +7,7 @@ their poses and lenses, and all are polished together.
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 
 from armsight.calibration.checks import supplied_pose
 from armsight.calibration.checks.arm_motion import lack_of_motion, moves_enough, too_uncertain
@@ -14,6 +15,7 @@ from armsight.calibration.checks.camera_motion import camera_moves, camera_rides
 from armsight.calibration.checks.chance import Scores
 from armsight.calibration.checks.log import agrees, misfits
 from armsight.calibration.checks.objections import CalibrationRefused, Objection, Overlay, unobjected
+from armsight.calibration.each_camera import for_each
 from armsight.calibration.first_estimate import first_estimate, is_convincing, with_shared_roll
 from armsight.calibration.fitting import FitState
 from armsight.calibration.observations.survey import take_survey
@@ -83,12 +85,10 @@ def calibrate_cameras(
     refused: dict[str, CalibrationRefused] = {}
     found: dict[str, Calibration] = {}
     if len(cameras) > 1:
-        jobs = {}
-        for name, recordings in cameras.items():
-            try:
-                jobs[name] = _Job(arm, recordings, *given[name], True, for_camera(progress, name))
-            except CalibrationRefused as refusal:
-                refused[name] = refusal
+        starts = [partial(_job_or_refusal, arm, cameras[name], *given[name]) for name in cameras]
+        started = dict(zip(cameras, for_each(starts, progress, "Following the arm's motion"), strict=True))
+        jobs = {name: job for name, job in started.items() if isinstance(job, _Job)}
+        refused = {name: job for name, job in started.items() if isinstance(job, CalibrationRefused)}
         found = _together(jobs, refused, progress)
         if not found and not insist:
             raise refused[first]
@@ -96,11 +96,6 @@ def calibrate_cameras(
         camera, near = given[first]
         found[first] = calibrate(arm, cameras[first], camera, progress, near=near, insist=insist)
     return JointCalibration(found, {name: refusal for name, refusal in refused.items() if name not in found})
-
-
-def for_camera(progress: Progress, name: str) -> Progress:
-    """Add a camera's name, if it has one, to the stages that `progress` is told."""
-    return lambda stage, share: progress(f"{stage} ({name})" if name else stage, share)
 
 
 def _given(camera: Camera | None, keeps_pose: bool) -> tuple[Camera | None, Array | None]:
@@ -168,6 +163,15 @@ class _Job:
             rides = camera_rides(self.solver.survey) if self.fatal else None
             raise CalibrationRefused(rides or found.overruled, found.overlay)
         return found
+
+
+def _job_or_refusal(
+    arm: Arm, recordings: Sequence[Recording], camera: Camera | None, near: Array | None, progress: Progress
+) -> _Job | CalibrationRefused:
+    try:
+        return _Job(arm, recordings, camera, near, True, progress)
+    except CalibrationRefused as refusal:
+        return refusal
 
 
 def _together(

@@ -66,11 +66,6 @@ def fit_outlines(
     return list(fits)
 
 
-def fit_matches(fit: FitState, matches: Matches, tracks: TrackTerm | None, free: Array) -> FitState:
-    """Do as `fit_cameras` for one camera."""
-    return fit_cameras([fit], [matches], [tracks], [free])[0]
-
-
 def fit_cameras(
     fits: Sequence[FitState], matches: Sequence[Matches], tracks: Sequence[TrackTerm | None], frees: Sequence[Array]
 ) -> list[FitState]:

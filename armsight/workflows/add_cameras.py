@@ -8,8 +8,9 @@ from typing import Unpack
 import numpy as np
 
 from armsight.agent.station import Station
-from armsight.calibration.calibrate import calibrate, for_camera
+from armsight.calibration.calibrate import calibrate
 from armsight.calibration.checks.objections import CalibrationRefused
+from armsight.calibration.each_camera import for_camera
 from armsight.calibration.result import Calibration, delay_between
 from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.recordings.camera_names import camera_name

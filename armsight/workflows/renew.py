@@ -12,7 +12,8 @@ import numpy as np
 from armsight.agent.recalibrate import renewed
 from armsight.agent.station import HEADER, MAPPING, MODELS, Station
 from armsight.agent.taught_camera import TaughtCamera
-from armsight.calibration.calibrate import calibrate, for_camera
+from armsight.calibration.calibrate import calibrate
+from armsight.calibration.each_camera import for_camera
 from armsight.calibration.observations.survey import spread
 from armsight.calibration.result import Calibration
 from armsight.errors import ArmsightError

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-import numpy as np
 from torch import Tensor
 
 from armsight.agent.station import Station
 from armsight.agent.taught_camera import TaughtCamera
-from armsight.calibration.calibrate import for_camera
 from armsight.calibration.checks.objections import Objection
+from armsight.calibration.each_camera import for_each
 from armsight.calibration.result import Calibration
 from armsight.description.arsom import Arsom
 from armsight.description.training import Demonstration, train_arsom
@@ -28,9 +28,6 @@ from armsight.workflows.teaching.validation import (
     seen_joints,
     try_out,
 )
-
-FURTHER_CAMERA_EFFORT = 0.5
-"""What each camera after the first adds to the effort, which all share. Their errors partly cancel in watching."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,28 +59,38 @@ def teach_cameras(
     station: Station | None = None,
 ) -> tuple[list[TriedCamera], Arsom | None]:
     """Teach each camera, and give the ARSOM: that of the `station` which they will join, or else a new one."""
-    effort *= (1 + FURTHER_CAMERA_EFFORT * (len(calibrations) - 1)) / len(calibrations)
-    tell = {name: for_camera(progress, name if len(calibrations) > 1 else "") for name in calibrations}
-    views = {name: _view(calibration, tell[name]) for name, calibration in calibrations.items()}
-    views = _refined(views, effort, progress)
-    arsom = station and station.arsom
-    tried = []
-    for name in calibrations:
-        view = views.pop(name)  # Its samples take much memory.
-        arm = view.scene.arm
-        dataset = view.dataset
-        model, fold_models = train_perception(
-            view.scene, dataset.postures, view.least_noise, resnet, effort, tell[name]
-        )
-        is_first = station is None and not tried
-        arsom = _arsom(arm, dataset, (), no_progress) if is_first else arsom
-        validated = cross_validate(dataset, fold_models, arsom, effort, tell[name])
-        arsom = _arsom(arm, dataset, validated, progress) if is_first else arsom
-        camera = TaughtCamera(name, replace(model, uncertainty=measure_uncertainty(model, validated)))
-        frames = try_out(dataset, Station((replace(camera, name=""),), arsom), effort, tell[name])
-        objection = disagreement(arm, frames)
-        tried.append(TriedCamera(camera=camera, calibration=view.calibration, frames=frames, objection=objection))
-    return tried, arsom
+    views = for_each([partial(_view, one) for one in calibrations.values()], progress, "Reading the recordings")
+    refined = refine([(view.calibration, view.scene) for view in views], effort, progress)
+    views = [
+        replace(view, calibration=found, scene=scene, dataset=view.dataset.with_logs_of(found.recordings))
+        for view, (found, scene) in zip(views, refined, strict=True)
+    ]
+    arm = views[0].scene.arm
+    jobs = [
+        partial(train_perception, view.scene, view.dataset.postures, view.least_noise, resnet, effort) for view in views
+    ]
+    trained = for_each(jobs, progress, "Learning to see the arm")
+
+    watching = min(effort, 1) / len(views)  # The cameras share the frames that are watched.
+    arsom = station.arsom if station else _arsom(arm, views[0].dataset, (), no_progress)
+    rehearsals = [
+        partial(cross_validate, view.dataset, fold_models, arsom, watching)
+        for view, (_, fold_models) in zip(views, trained, strict=True)
+    ]
+    validated = for_each(rehearsals, progress, "Rehearsing")
+    arsom = station.arsom if station else _arsom(arm, views[0].dataset, validated[0], progress)
+    cameras = [
+        TaughtCamera(name, replace(model, uncertainty=measure_uncertainty(model, frames)))
+        for name, (model, _), frames in zip(calibrations, trained, validated, strict=True)
+    ]
+    trials = [partial(_try, camera, view, arsom, watching) for camera, view in zip(cameras, views, strict=True)]
+    return for_each(trials, progress, "Trying the station"), arsom
+
+
+def _try(camera: TaughtCamera, view: _View, arsom: Arsom | None, effort: float, progress: Progress) -> TriedCamera:
+    frames = try_out(view.dataset, Station((replace(camera, name=""),), arsom), effort, progress)
+    objection = disagreement(view.scene.arm, frames)
+    return TriedCamera(camera=camera, calibration=view.calibration, frames=frames, objection=objection)
 
 
 def _view(calibration: Calibration, progress: Progress) -> _View:
@@ -95,19 +102,6 @@ def _view(calibration: Calibration, progress: Progress) -> _View:
     scene = SceneModel.of(arm, rectifier, samples)
     progress("Learning the scene", 1)
     return _View(calibration=calibration, dataset=dataset, scene=scene, least_noise=least_noise)
-
-
-def _refined(views: Mapping[str, _View], effort: float, progress: Progress) -> dict[str, _View]:
-    refined = {}
-    for name, view in views.items():
-        found = view.calibration
-        if len(views) > 1:  # The correction must stay the same for all.
-            held = np.setdiff1d(found.solution.free, found.solver.layout.corrections)
-            found = replace(found, solution=replace(found.solution, free=held))
-        found, scene = refine(found, view.scene, effort, progress)
-        dataset = view.dataset.with_logs_of(found.recordings)
-        refined[name] = replace(view, calibration=found, scene=scene, dataset=dataset)
-    return refined
 
 
 def _arsom(arm: Arm, dataset: TeachingSet, validated: Sequence[ValidatedFrame], progress: Progress) -> Arsom | None:

@@ -1,24 +1,30 @@
-"""Refine the camera's pose, the log's correction and each teaching frame's posture on snakes that were just learned.
+"""Refine the cameras' poses, the log's correction and each teaching frame's posture on newly learned snakes.
 
 A hobby arm has backlash and sags, so its log is too rough to learn its texture from. Learned snakes also see much that
 plain edges miss: a white link before a white wall, and the markings inside a link.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from armsight.calibration.checks.objections import Objection
-from armsight.calibration.fitting import FitState, fit_matches
+from armsight.calibration.each_camera import for_each
+from armsight.calibration.fitting import FitState, fit_cameras
 from armsight.calibration.observations.joints_at_times import JointsAtTimes, LogTable
 from armsight.calibration.observations.survey import names
 from armsight.calibration.parameters import POSE, Estimate, Hypothesis, Layout
 from armsight.calibration.result import Calibration
 from armsight.calibration.terms.edges import Edges
+from armsight.calibration.terms.other_cameras import with_other_cameras
 from armsight.calibration.terms.outline import Matches, Rim
 from armsight.calibration.uncertainty import Posterior
 from armsight.geometry.arm import joint_units
+from armsight.parallel import side_by_side
 from armsight.perception.snakes import chain_fit
 from armsight.perception.snakes.line_scorer import LineScorer
 from armsight.perception.snakes.update import Prior
@@ -41,6 +47,7 @@ _UNLOGGED_SLACK = 0.2
 _EDGE_TOLERANCE_PX = 1.0
 _LEAST_LINE_SUPPORT = 0.3
 """A line with less has found no edge of the arm."""
+_CHUNKS = 4
 _NOTHING = np.empty(0, int)
 _STAGE = "Refining on the snakes"
 
@@ -55,31 +62,65 @@ class _Lines(NamedTuple):
     """NaN if the arm is out of view."""
 
 
-def refine(found: Calibration, scene: SceneModel, effort: float, progress: Progress) -> tuple[Calibration, SceneModel]:
-    """Give a better calibration, and a scene model that is learned from where the arm is seen in each frame."""
-    arm = scene.arm
+class _Seen(NamedTuple):
+    """What one camera's snakes found in the frames that show what their log says."""
+
+    found: Calibration
+    scene: SceneModel
+    samples: list[Sample]
+    lines: list[_Lines]
+    slack: Array
+    objections: dict[int, Objection]
+
+    @property
+    def logged(self) -> Array:
+        return np.array([sample.joints for sample in self.samples])
+
+
+def refine(
+    cameras: Sequence[tuple[Calibration, SceneModel]], effort: float, progress: Progress
+) -> list[tuple[Calibration, SceneModel]]:
+    """Give each camera a better calibration, and a scene model that is learned from where it sees the arm."""
     progress(_STAGE, 0)
-    line_scorer = train_line_scorer(scene, FIRST_EFFORT * effort, no_progress)
+    seen = for_each([partial(_see, *camera, effort) for camera in cameras], progress, _STAGE)
+    jobs = [partial(_relearn, camera, fit) for camera, fit in zip(seen, _fit(seen), strict=True)]
+    refined = for_each(jobs, no_progress, _STAGE)
+    progress(_STAGE, 1)
+    return refined
+
+
+def _see(found: Calibration, scene: SceneModel, effort: float, progress: Progress) -> _Seen:
+    arm = scene.arm
+    line_scorer = train_line_scorer(scene, FIRST_EFFORT * effort, lambda _, share: progress(_STAGE, 0.4 * share))
     slack = np.maximum(found.solution.fit.slack, _LEAST_SLACK * joint_units(arm))
     unlogged = list(found.given[0].unlogged)
     slack[unlogged] = _UNLOGGED_SLACK * joint_units(arm)[unlogged]
-    lines = []
-    for sample in scene.samples:
-        lines.append(_find_lines(scene, line_scorer, sample, slack))
-        progress(_STAGE, 0.4 + 0.4 * len(lines) / len(scene.samples))
-    is_sound, objections = _sift(found, scene.samples, np.array([one.support for one in lines]))
-    samples = [sample for sample, kept in zip(scene.samples, is_sound, strict=True) if kept]
-    lines = [one for one, kept in zip(lines, is_sound, strict=True) if kept]
 
-    logged = np.array([sample.joints for sample in samples])
-    fit = _fit(found, scene, logged, lines, slack)
-    postures = fit.estimate.correction.apply(logged) + fit.play
-    postures[:, unlogged] = np.array([one.joints for one in lines])[:, unlogged]
-    found = found.adjusted(fit.estimate.pose, fit.estimate.correction, objections)
-    samples = [replace(sample, joints=joints) for sample, joints in zip(samples, postures, strict=True)]
-    scene = SceneModel.of_stabilised(arm, replace(scene.rectifier, camera=found.camera), samples, scene.wobble_px)
-    progress(_STAGE, 1)
-    return found, scene
+    def find(indices: Array, tell: Progress) -> list[_Lines]:
+        lines = []
+        for index in indices:
+            lines.append(_find_lines(scene, line_scorer, scene.samples[index], slack))
+            tell(_STAGE, len(lines) / len(indices))
+        return lines
+
+    jobs = [partial(find, indices) for indices in np.array_split(np.arange(len(scene.samples)), _CHUNKS)]
+    chunks = side_by_side(jobs, lambda _, share: progress(_STAGE, 0.4 + 0.4 * share), _STAGE)
+    lines = [one for chunk in chunks for one in chunk]
+    is_sound, objections = _sift(found, scene.samples, np.array([one.support for one in lines]))
+    return _Seen(
+        found, scene, list(compress(scene.samples, is_sound)), list(compress(lines, is_sound)), slack, objections
+    )
+
+
+def _relearn(seen: _Seen, fit: FitState, _: Progress) -> tuple[Calibration, SceneModel]:
+    unlogged = list(seen.found.given[0].unlogged)
+    postures = fit.estimate.correction.apply(seen.logged) + fit.play
+    postures[:, unlogged] = np.array([one.joints for one in seen.lines])[:, unlogged]
+    found = seen.found.adjusted(fit.estimate.pose, fit.estimate.correction, seen.objections)
+    samples = [replace(sample, joints=joints) for sample, joints in zip(seen.samples, postures, strict=True)]
+    scene = seen.scene
+    rectifier = replace(scene.rectifier, camera=found.camera)
+    return found, SceneModel.of_stabilised(scene.arm, rectifier, samples, scene.wobble_px)
 
 
 def _find_lines(scene: SceneModel, line_scorer: LineScorer, sample: Sample, slack: Array) -> _Lines:
@@ -115,40 +156,72 @@ def _sift(found: Calibration, samples: list[Sample], supports: Array) -> tuple[A
     return np.asarray(is_sound), objections
 
 
-def _fit(found: Calibration, scene: SceneModel, logged: Array, lines: list[_Lines], slack: Array) -> FitState:
-    """Fit the pose and the corrections that calibration called for, as a further correction of the `logged` joints."""
-    arm = scene.arm
+def _fit(cameras: Sequence[_Seen]) -> list[FitState]:
+    """Fit the poses and the corrections that calibration called for, as one further correction of the logged joints."""
+    arm = cameras[0].scene.arm
     layout = Layout(len(arm.joints), 1)
-    anchors = logged.mean(axis=0)
+    anchors = cameras[0].logged.mean(axis=0)
     anchors[arm.chain_joints[0]] = 0
-    start = Estimate(
+    convention = cameras[0].found.convention
+    hypothesis = Hypothesis(convention=convention, correction=Correction.none(len(anchors)), anchors=anchors)
+    # The base has no snake, so nothing here tells the first joint's zero from a turn of the camera.
+    sought = np.setdiff1d([*POSE, *layout.corrections], layout.zeros[arm.chain_joints[0]])
+    frees = [np.intersect1d(camera.found.solution.free, sought).astype(int) for camera in cameras]
+    matches = [_matches(camera) for camera in cameras]
+
+    def with_play(fits: Sequence[FitState]) -> list[FitState]:
+        return fit_cameras(fits, matches, [None] * len(fits), [_NOTHING] * len(fits))
+
+    fits = with_play([_start(camera, layout, hypothesis) for camera in cameras])
+    if not any(map(len, frees)):
+        return fits
+    evidence = [
+        own.linearise(fit.estimate, fit.play, fit.slack, free).equations
+        for own, fit, free in zip(matches, fits, frees, strict=True)
+    ]
+    evidence = with_other_cameras(arm, [fit.estimate for fit in fits], frees, evidence)
+    stepped: list[FitState] = []
+    for camera, fit, free, equations in zip(cameras, fits, frees, evidence, strict=True):
+        step, covariance = _second_opinion(camera.found, Posterior(arm, fit.estimate, free, equations))
+        if stepped:  # The correction is the first camera's, and this one's pose must go with it.
+            shared = np.isin(free, layout.corrections)
+            difference = stepped[0].estimate.values[free[shared]] - step[shared]
+            step += covariance[:, shared] @ np.linalg.solve(covariance[np.ix_(shared, shared)], difference)
+        stepped.append(replace(fit, estimate=fit.estimate.stepped(free, step)))
+    return with_play(stepped)
+
+
+def _start(camera: _Seen, layout: Layout, hypothesis: Hypothesis) -> FitState:
+    estimate = Estimate(
         layout=layout,
-        lens=scene.rectifier.pinhole,
+        lens=camera.scene.rectifier.pinhole,
         finds_distortion=False,
-        pose=found.camera.pose,
-        pivot=found.solution.estimate.pivot,
-        hypothesis=Hypothesis(convention=found.convention, correction=Correction.none(len(anchors)), anchors=anchors),
+        pose=camera.found.camera.pose,
+        pivot=camera.found.solution.estimate.pivot,
+        hypothesis=hypothesis,
         values=np.zeros(layout.size),
     )
-    # The base has no snake, so nothing here tells the first joint's zero from a turn of the camera.
-    others = np.delete(layout.zeros, arm.chain_joints[0])
-    free = np.intersect1d(found.solution.free, [*POSE, *others, *layout.scales]).astype(int)
+    return FitState(estimate, np.array([one.joints for one in camera.lines]) - camera.logged, camera.slack)
 
-    times = np.arange(len(logged), dtype=float)
+
+def _matches(camera: _Seen) -> Matches:
+    lines = camera.lines
+    times = np.arange(len(lines), dtype=float)
+    moments = JointsAtTimes(LogTable([times], [camera.logged]), np.zeros(len(times), int), times)
     views = np.repeat(np.arange(len(lines)), [len(one.variances) for one in lines])
     rim = Rim(*map(np.concatenate, zip(*(one.rim for one in lines), strict=True)))
     certain = np.ones(len(views), bool)
     edges = Edges(np.zeros(len(views)), np.concatenate([one.variances for one in lines]), certain, certain)
-    matches = Matches(
-        arm, JointsAtTimes(LogTable([times], [logged]), np.zeros(len(times), int), times), views, rim, edges, 1.0
-    )
-    fit = FitState(start, np.array([one.joints for one in lines]) - logged, slack)
-    fit = fit_matches(fit, matches, None, _NOTHING)
-    if not len(free):
-        return fit
-    # The snakes learned from the first calibration and share its mesh, so they are a second opinion, not the last word.
-    line_scorer = matches.linearise(start, fit.play, fit.slack, free).equations
-    step, covariance = Posterior(arm, start, free, line_scorer).given(free)
-    first = found.solution.posterior.given(found.solution.free)[1][np.ix_(free, free)]
-    step = first @ np.linalg.solve(first + covariance[np.ix_(free, free)], step[free])
-    return fit_matches(replace(fit, estimate=start.stepped(free, step)), matches, None, _NOTHING)
+    return Matches(camera.scene.arm, moments, views, rim, edges, 1.0)
+
+
+def _second_opinion(found: Calibration, snakes: Posterior) -> tuple[Array, Array]:
+    """Weigh the snakes' step against calibration's own answer. Give the step in their free parameters, and its doubt.
+
+    The snakes learned from the first calibration and share its mesh, so they do not have the last word.
+    """
+    free = np.ix_(snakes.free, snakes.free)
+    step, covariance = snakes.given(snakes.free)
+    first = found.solution.posterior.given(found.solution.free)[1][free]
+    gain = first @ np.linalg.inv(first + covariance[free])
+    return gain @ step[snakes.free], first - gain @ first

@@ -53,7 +53,8 @@ def teach_station(
         taught = [replace(one.camera, delay_s=delay_between(first, one.calibration)) for one in tried]
         if len(taught) == 1:
             taught = [replace(taught[0], name="")]
-        station = Station(tuple(taught), arsom, log_reading(first), first.overruled and first.overruled.reason)
+        insisted_despite = first.overruled.reason if first.overruled else None
+        station = Station(tuple(taught), arsom, log_reading(first), insisted_despite)
         station.save(draft)
         for camera, one in zip(taught, tried, strict=True):
             write_named_camera(draft / CAMERA, camera.camera, camera.name, station.camera_names)

@@ -22,7 +22,7 @@ def test_frames_of_a_slack_arm_get_the_posture_that_is_seen_and_a_video_that_doe
     rectifier = Rectifier.suiting(CAMERA, ARM, dataset.postures)
     scene = SceneModel.of(ARM, rectifier, dataset.samples(rectifier, no_progress)[0])
 
-    refined, relearned = refine(found, scene, 0.5, no_progress)
+    [(refined, relearned)] = refine([(found, scene)], 0.5, no_progress)
     assert "(odd): most of its pictures" in refined.summary and len(refined.recordings) == 1
     truth = log.at(video().footage.times())
     before, after = (np.array([one.joints for one in part.samples[: len(truth)]]) for part in (scene, relearned))
