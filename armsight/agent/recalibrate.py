@@ -32,7 +32,7 @@ def renewed(taught: TaughtCamera, camera: Camera, samples: Iterable[tuple[Array,
     background = replace(background, image=cv2.transform(background.image, np.diag(_gain(perception, frames))))
     baseline = replace(perception.camera_model.baseline, similarity=_usual_similarity(perception, frames))
     perception = perception.with_camera_parts(background=background, baseline=baseline)
-    return replace(taught, perception=perception)
+    return replace(taught, perception=replace(perception, bias=None))  # The bias was that of the old view.
 
 
 def _gain(perception: PerceptionModel, frames: Sequence[Sample]) -> Array:

@@ -18,6 +18,7 @@ from armsight.perception.frame.rectifier import Rectifier
 from armsight.perception.training.pipeline import train_perception
 from armsight.perception.training.scene_model import SceneModel
 from armsight.values import Progress, no_progress
+from armsight.workflows.teaching.bias import with_bias_map
 from armsight.workflows.teaching.dataset import TeachingSet
 from armsight.workflows.teaching.refinement import refine
 from armsight.workflows.teaching.validation import (
@@ -71,19 +72,19 @@ def teach_cameras(
     ]
     trained = for_each(jobs, progress, "Learning to see the arm")
 
-    watching = min(effort, 1) / len(views)  # The cameras share the frames that are watched.
     arsom = station.arsom if station else _arsom(arm, views[0].dataset, (), no_progress)
     rehearsals = [
-        partial(cross_validate, view.dataset, fold_models, arsom, watching)
+        partial(cross_validate, view.dataset, fold_models, arsom, effort)
         for view, (_, fold_models) in zip(views, trained, strict=True)
     ]
     validated = for_each(rehearsals, progress, "Rehearsing")
     arsom = station.arsom if station else _arsom(arm, views[0].dataset, validated[0], progress)
     cameras = [
-        TaughtCamera(name, replace(model, uncertainty=measure_uncertainty(model, frames)))
+        TaughtCamera(name, with_bias_map(replace(model, uncertainty=measure_uncertainty(model, frames)), frames))
         for name, (model, _), frames in zip(calibrations, trained, validated, strict=True)
     ]
-    trials = [partial(_try, camera, view, arsom, watching) for camera, view in zip(cameras, views, strict=True)]
+    trying = min(effort, 1) / len(views)  # Nothing is learned from the trial, so the cameras share its frames.
+    trials = [partial(_try, camera, view, arsom, trying) for camera, view in zip(cameras, views, strict=True)]
     return for_each(trials, progress, "Trying the station"), arsom
 
 
