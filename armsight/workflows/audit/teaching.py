@@ -40,6 +40,8 @@ _CANDIDATE_LIMITS = (6, 48)
 _SCREENED_S = 60.0
 _STEADY_SHARE = 0.005
 """Calibration refuses pictures that have shifted by much more of their width than this."""
+_SHARE_OF_USUAL = 0.75
+"""An episode with less than this share of the usual agreement may have the wrong log."""
 _LONG_HOLD = 0.4
 """A joint may be stuck if it holds one reading for this share of the episode longer than it usually does."""
 
@@ -123,8 +125,10 @@ def choose(screened: Sequence[tuple[Member, Screening]]) -> list[Member]:
         return []
     longest_holds = np.array([screening.longest_holds for _, screening in screened])
     may_be_stuck = (longest_holds > np.median(longest_holds, axis=0) + _LONG_HOLD).any(axis=1)
-    is_suspect = may_be_stuck | [screening.has_flaws for _, screening in screened]
-    order = np.lexsort([[-screening.agreement for _, screening in screened], is_suspect])
+    agreements = np.array([screening.agreement for _, screening in screened])
+    disagrees = agreements < _SHARE_OF_USUAL * np.median(agreements)
+    is_suspect = may_be_stuck | disagrees | [screening.has_flaws for _, screening in screened]
+    order = np.lexsort([-agreements, is_suspect])
     chosen: list[Member] = []
     for index in order:
         seconds = sum(member.seconds for member in chosen)
