@@ -274,7 +274,7 @@ class Auditor:
         folder = f"{CAMERAS}/placement-{cohort.about.number}"
         files = {}
         for taught in station.cameras:
-            name = taught.name or camera_name(station.reading.image or "")
+            name = taught.name or camera_name(station.reading.image or self._setting.cameras[0])
             files[name] = f"{folder}/{name}.yaml"
             position = invert(taught.camera.pose)[:3, 3].round(5)
             notes = {"base_frame": self._arm.links[0].name, "camera_position_in_base": position}
