@@ -22,7 +22,7 @@ LARGEST = (7680, 4320)
 
 @app.command()
 def view(
-    run: Annotated[Path | None, typer.Argument(help="A folder that `armsight watch` wrote.")] = None,
+    run: Annotated[Path | None, typer.Argument(help="A folder that `armsight watch` or `audit` wrote.")] = None,
     connect: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Follow a live agent.")] = None,
     screenshot: Annotated[Path | None, typer.Option(metavar="PNG", help="Save the whole window and exit.")] = None,
     time: Annotated[
@@ -42,7 +42,7 @@ def view(
     token_file: Annotated[Path | None, typer.Option(help="The agent's token. Default: $ARMSIGHT_TOKEN.")] = None,
     ca: Annotated[Path | None, typer.Option(help="The certificate to trust. Default: $ARMSIGHT_CA.")] = None,
 ) -> None:
-    """Replay a run, or follow a live agent, in a 3D window."""
+    """Replay a run or an audit, or follow a live agent, in a 3D window."""
     if (run is None) == (connect is None):
         raise ArmsightError("Name one thing to view: a run folder, or a live agent with --connect HOST:PORT.")
     if connect and (export or video or time is not None):
@@ -50,6 +50,8 @@ def view(
     for path, suffix in ((screenshot, ".png"), (export, ".mp4")):
         if path and path.suffix.lower() != suffix:
             raise ArmsightError(f"{path} would be written as {suffix[1:].upper()}. Give a name that ends in {suffix}.")
+    from armsight.agent.audit_format import HEADER as AUDIT_HEADER
+    from armsight.agent.audit_format import RUNS as AUDIT_RUNS
     from armsight.storage import check_output
 
     outputs = [path for path in (screenshot, export) if path]
@@ -57,7 +59,16 @@ def view(
         check_output(path, replace)
     window_size = _size(size) if size else None
     feed: Feed
-    if run:
+    tour = None
+    if run and (run / AUDIT_HEADER).exists():
+        if export or video:
+            raise ArmsightError(f"--export and --video are for one run. Name one of those in {run / AUDIT_RUNS}.")
+        from armsight.visualization.feeds.audit import AuditTour
+
+        tour = AuditTour(run)
+        feed = tour.open()
+        time = tour.time if time is None else time
+    elif run:
         replay = _replay(run, video, time)
         feed = replay
         for path in outputs:
@@ -74,11 +85,11 @@ def view(
     from armsight.visualization.viewer import launch
 
     if screenshot:
-        if not launch.screenshot(feed, screenshot, time, window_size).opengl:
+        if not launch.screenshot(feed, screenshot, time, window_size, tour).opengl:
             print("note: There is no display with OpenGL, so the reconstruction is drawn without it.", file=sys.stderr)
         print(f"Saved {screenshot}")
     elif not export:
-        launch.view(feed, time, window_size)
+        launch.view(feed, time, window_size, tour)
 
 
 def _replay(run: Path, video: Path | None, time: float | None) -> "Replay":

@@ -1,4 +1,4 @@
-"""Export a run as a video of the reconstruction beside the camera image. It needs no display and no OpenGL."""
+"""Export a run as a video of the reconstruction beside the cameras. It needs no display and no OpenGL."""
 
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -11,7 +11,8 @@ from armsight.values import Progress, no_progress
 from armsight.visualization.feeds.frame_cache import FrameCache
 from armsight.visualization.feeds.replay import Replay
 from armsight.visualization.palette import ALARM_RED
-from armsight.visualization.render.overlay import draw_interpretation, draw_label, resized
+from armsight.visualization.render.camera_strip import CameraStrip
+from armsight.visualization.render.overlay import draw_label
 from armsight.visualization.render.scene_layout import VIEWS, SceneLayout
 from armsight.visualization.render.scene_style import BACKDROP
 from armsight.visualization.render.software_render import SoftwareRenderer
@@ -24,21 +25,20 @@ def export_video(replay: Replay, out: Path, progress: Progress = no_progress) ->
     """Write a frame for each of the run's, at its time. Without the recording, the snakes are drawn on a blank."""
     scene = replay.run.scene
     count = len(replay.times)
-    check_output(out, replace=True, inputs=[replay.footage.path] if replay.footage else [])
+    check_output(out, replace=True, inputs=[footage.path for footage in replay.footages.values()])
     height = int(np.clip(scene.camera.height, *HEIGHTS)) // 2 * 2
-    zoom = height / scene.camera.height
-    size = 2 * round(zoom * scene.camera.width / 2), height
     renderer = SoftwareRenderer(SceneLayout(scene, replay.frames), VIEWS[0], 2 * round(height * 2 / 3), height)
+    strip = CameraStrip(scene, height, replay.colours)
     fps = (count - 1) / replay.duration if replay.duration else 1.0
-    blank = np.full((height, size[0], 3), BACKDROP, np.uint8) // 2
+    blank = np.full((1, 1, 3), BACKDROP, np.uint8) // 2
     with ExitStack() as stack:
-        cache = replay.footage and stack.enter_context(closing(FrameCache(replay.footage)))
-        video = stack.enter_context(VideoWriter(out, renderer.width + size[0], height, fps))
+        caches = {name: stack.enter_context(closing(FrameCache(one))) for name, one in replay.footages.items()}
+        video = stack.enter_context(VideoWriter(out, renderer.width + strip.picture.shape[1], height, fps))
         for index, time in enumerate(replay.times):
             moment = replay.moment(index)
-            left = renderer.draw(moment, ["encoders"] if moment.alarms else [])
+            left = renderer.draw(moment, ["forecast", "encoders"] if moment.alarms else ["forecast"])
             for line, fault in enumerate(moment.alarms):
                 draw_label(left, "FAULT", fault.message, ALARM_RED, line=line)
-            image = resized(cache.at(time), size) if cache else blank
-            video.write(np.hstack([left, draw_interpretation(image, moment.seen, replay.colours, zoom=zoom)]), time)
+            images = {name: caches[name].at(time) if caches else blank for name in moment.seen.cameras or ("",)}
+            video.write(np.hstack([left, strip.draw(images, moment.seen)]), time)
             progress("Exporting", (index + 1) / count)

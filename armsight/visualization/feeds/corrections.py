@@ -1,25 +1,32 @@
 """An operator's corrections to a run's movements. The run itself is never changed."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from armsight.values import Movement
+from armsight.values import UNKNOWN, Movement
 from armsight.visualization.feeds.feed import Feed
 
 Side = Literal["start", "end"]
 SHORTEST_S = 0.05
+INSERTED_S = 0.5
 _TOUCHING_S = 1e-3
 """Corrected times are rounded to this."""
 
 
 class Corrections:
-    """Edits a feed's movements, and keeps their earlier states for undoing."""
+    """Edits a feed's movements, and keeps their earlier states for undoing.
 
-    def __init__(self, feed: Feed) -> None:
+    `uncorrected` are the movements from before any saved corrections. Undoing leads back to them.
+    """
+
+    def __init__(self, feed: Feed, uncorrected: Sequence[Movement] = ()) -> None:
         self._feed = feed
         self._saved = feed.movements
         self._earlier: list[list[Movement]] = []
+        if uncorrected and list(uncorrected) != feed.movements:
+            self._earlier.append(list(uncorrected))
 
     @property
     def unsaved(self) -> bool:
@@ -67,13 +74,44 @@ class Corrections:
             changed[after] = replace(feed.movements[after], start=time)
         self._change(changed, anew)
 
+    def split(self, time: float) -> int | None:
+        """Cut the movement at a time in two. Return the later part's index, or None if there is nothing to cut."""
+        time = round(time, 3)
+        index = int(self._feed.movement_at(time))
+        if index < 0 or not self._feed.starts[index] + SHORTEST_S <= time <= self._feed.ends[index] - SHORTEST_S:
+            return None
+        movements = list(self._feed.movements)
+        movements[index : index + 1] = [replace(movements[index], end=time), replace(movements[index], start=time)]
+        self._set(movements)
+        return index + 1
+
+    def insert(self, time: float) -> int:
+        """Put a short `Unknown` movement at a time, in place of whatever is there, and return its index."""
+        start = round(max(min(time, self._feed.duration - SHORTEST_S), 0.0), 3)
+        end = round(min(start + INSERTED_S, max(self._feed.duration, start + SHORTEST_S)), 3)
+        spans = list(zip(self._feed.movements, self._feed.ends.tolist(), strict=True))
+        before = [replace(one, end=min(last, start)) for one, last in spans if one.start < start - _TOUCHING_S]
+        after = [replace(one, start=max(one.start, end)) for one, last in spans if last > end + _TOUCHING_S]
+        self._set([*before, Movement(UNKNOWN, start, end), *after])
+        return len(before)
+
+    def join(self, time: float) -> None:
+        """Give the movement at a time to the one before it."""
+        index = int(self._feed.movement_at(time))
+        if index > 0:
+            movements = list(self._feed.movements)
+            movements[index - 1 : index + 1] = [replace(movements[index - 1], end=movements[index].end)]
+            self._set(movements)
+
     def undo(self) -> None:
         """Take back the last correction, if there is one."""
         if self._earlier:
             self._feed.set_spans(self._earlier.pop(), self._feed.faults)
 
     def _change(self, changed: dict[int, Movement], anew: bool) -> None:
+        self._set([changed.get(index, movement) for index, movement in enumerate(self._feed.movements)], anew)
+
+    def _set(self, movements: list[Movement], anew: bool = True) -> None:
         if anew:
             self._earlier.append(self._feed.movements)
-        movements = [changed.get(index, movement) for index, movement in enumerate(self._feed.movements)]
         self._feed.set_spans(movements, self._feed.faults)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.agent.station_info import StationInfo
+from armsight.guidance import Guidance
 from armsight.values import UNKNOWN, Array, Fault, Interpretation, Movement
 from armsight.visualization.palette import RGB, predicate_colours
 
@@ -16,6 +17,8 @@ TRAIL_S = 10.0
 TRAIL_POINTS = 240
 ROUNDING_S = 1e-6
 """Times that differ by less are the same instant."""
+LINKS_LAST_S = 1.0
+"""With several cameras, each one's links stand until its next frame, but no longer than this."""
 PRINTED_S = 5e-4
 """Times are printed to the millisecond, so one that a user types may be this far from its frame's."""
 
@@ -41,6 +44,8 @@ class Moment:
     """The tool's recent positions, NaN where it was lost."""
     trail_colours: Array
     """The colour of the predicate at each of those positions."""
+    guidance: Guidance | None = None
+    """What a guide on the server was doing then."""
 
     @property
     def alarms(self) -> list[Fault]:
@@ -90,8 +95,8 @@ class Feed(ABC):
         """Return a frame's interpretation as it was made at the time."""
 
     @abstractmethod
-    def picture(self, index: int) -> tuple[int, Array] | None:
-        """Return a frame's index and its RGB image, without waiting.
+    def picture(self, index: int, camera: str = "") -> tuple[int, Array] | None:
+        """Return the index and the RGB image of a camera's frame, without waiting. `frame_of` gives the index to ask.
 
         While that is being decoded, it is the frame that was asked for before. It is None if there is no image.
         """
@@ -103,6 +108,18 @@ class Feed(ABC):
     def poll(self) -> Alarm | None:
         """Take in what has arrived. Return an alarm if a live agent has no current posture."""
         return None
+
+    def guidance(self, index: int) -> Guidance | None:
+        """Return what a guide was doing at a frame's time, if there was one."""
+        return None
+
+    def frame_of(self, index: int, camera: str) -> int | None:
+        """Find the latest moment up to this one at which a camera took a frame, if that was not long before."""
+        if not (self.scene and camera):
+            return index
+        first = self.index_at(self.times[index] - LINKS_LAST_S)
+        taken = np.flatnonzero(self.frames["cameras"][first : index + 1, list(self.scene.cameras).index(camera)])
+        return first + int(taken[-1]) if len(taken) else None
 
     @property
     def duration(self) -> float:
@@ -125,8 +142,8 @@ class Feed(ABC):
         """Replace the movements and the faults."""
         self.movements = list(movements)
         self.faults = list(faults)
-        self.starts = np.array([movement.start for movement in movements])
-        self.ends = np.array([np.inf if movement.end is None else movement.end for movement in movements])
+        self.starts = np.array([movement.start for movement in movements], float)
+        self.ends = np.array([np.inf if movement.end is None else movement.end for movement in movements], float)
         self.taught = self.scene.predicates if self.scene else ()
         self.colours: dict[str, RGB] = predicate_colours([*self.taught, *(each.predicate for each in movements)])
         self.revision += 1
@@ -148,6 +165,10 @@ class Feed(ABC):
         """Gather all that is drawn for a frame."""
         assert self.scene
         seen = self.settled_interpretation(index)
+        for camera in self.scene.named_cameras.keys() - seen.cameras:
+            earlier = self.frame_of(index, camera)
+            links = () if earlier is None else self.interpretation(earlier).links
+            seen = replace(seen, links=(*seen.links, *(link for link in links if link.camera == camera)))
         recent = self._trail_frames(index)
         return Moment(
             index=index,
@@ -156,6 +177,7 @@ class Feed(ABC):
             faults=self.faults_at(seen.time),
             trail=self.scene.arm.tool_pose(self.frames["joints"][recent])[:, :3, 3],
             trail_colours=np.array([self.colours[predicate] for predicate in self._predicates(recent)], np.uint8),
+            guidance=self.guidance(index),
         )
 
     def faults_at(self, time: float) -> tuple[Fault, ...]:

@@ -8,12 +8,14 @@ from queue import SimpleQueue
 
 from armsight.agent.station_info import StationInfo
 from armsight.errors import ArmsightError
+from armsight.guidance import Guidance
 from armsight.service.client import Client
 from armsight.service.records import FaultEvent, PredicateEvent, Reading
 
 MAX_RATE_HZ = 30
 MOVEMENTS_KEPT_S = 3600
 FAULTS_KEPT_S = 86400
+_GUIDANCE_EVERY_S = 0.2
 _RETRY_S = 0.5
 _LONGEST_QUEUE = 300
 """Postures are dropped while the window is this far behind."""
@@ -29,6 +31,8 @@ class AgentFollower:
 
     def __init__(self, connect: Callable[[], Client]) -> None:
         self.news: SimpleQueue[News] = SimpleQueue()
+        self.guidance: Guidance | None = None
+        """The newest command of any guide that is open on the server."""
         self._connect = connect
         self._client = connect()
         self._closed = threading.Event()
@@ -60,6 +64,7 @@ class AgentFollower:
         faults = chain(client.faults(now - FAULTS_KEPT_S), client.subscribe_faults())
         for events in (movements, faults):
             threading.Thread(target=self._pass_on, args=[client, events], daemon=True).start()
+        threading.Thread(target=self._follow_guidance, args=[client], daemon=True).start()
         for reading in client.watch_postures(contours=True, jpeg=True, max_rate_hz=MAX_RATE_HZ):
             if reading.stale and reading.age is None:
                 if latest.age is not None:
@@ -69,6 +74,12 @@ class AgentFollower:
                 self.news.put(reading)
             latest = reading
         raise ArmsightError(f"The agent at {client.address} does not answer.")
+
+    def _follow_guidance(self, client: Client) -> None:
+        with suppress(ArmsightError):  # The connection has ended, or the server has no servo.
+            while not self._closed.wait(_GUIDANCE_EVERY_S):
+                self.guidance = client.servo.guidance()
+        self.guidance = None
 
     def _pass_on(self, client: Client, events: Iterable[PredicateEvent | FaultEvent]) -> None:
         with suppress(ArmsightError), client:  # Closing the client starts everything anew, so no event is missed.

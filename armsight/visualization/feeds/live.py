@@ -1,7 +1,8 @@
 """A live agent as a feed. The last minutes are kept, so that the operator can pause and look back."""
 
+import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
@@ -12,6 +13,7 @@ import numpy as np
 from armsight.agent.run_frames import FrameCodec
 from armsight.agent.station_info import StationInfo
 from armsight.errors import ArmsightError
+from armsight.guidance import Guidance
 from armsight.service.client import Client
 from armsight.service.records import FaultEvent, PredicateEvent, Reading
 from armsight.values import Array, Fault, Interpretation, Movement
@@ -46,8 +48,8 @@ class LiveFeed(Feed):
         self._alarm: Alarm | None = Alarm("CONNECTING", f"Waiting for the agent at {address}.")
         self._movements: dict[float, tuple[int, Movement]] = {}
         self._faults: dict[float, tuple[int, Fault]] = {}
-        self._decoded_jpeg = b""
-        self._decoded: Array | None = None
+        self._decoded: dict[str, tuple[bytes, Array | None]] = {}
+        """Each camera's JPEG file that was shown last, and its image."""
         self._follower = AgentFollower(connect)
 
     def poll(self) -> Alarm | None:
@@ -77,17 +79,22 @@ class LiveFeed(Feed):
         """Return a frame's interpretation as it was made at the time."""
         return self._codec.decode(self.frames[index], self._contours[index])
 
-    def picture(self, index: int) -> tuple[int, Array] | None:
-        """Return a frame's index and its RGB image, or None if that is no longer kept."""
+    def picture(self, index: int, camera: str = "") -> tuple[int, Array] | None:
+        """Return the index and the RGB image of a camera's frame, or None if that is no longer kept."""
         place = index - len(self.times) + len(self._jpegs)
-        jpeg = self._jpegs[place] if place >= 0 else b""
+        jpeg = self._jpegs[place].get(camera) if place >= 0 else None
         if not jpeg:
             return None
-        if jpeg is not self._decoded_jpeg:
+        shown, image = self._decoded.get(camera, (b"", None))
+        if jpeg != shown:
             image = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
-            self._decoded_jpeg = jpeg
-            self._decoded = None if image is None else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
-        return None if self._decoded is None else (index, self._decoded)
+            image = None if image is None else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+            self._decoded[camera] = (jpeg, image)
+        return None if image is None else (index, image)
+
+    def guidance(self, index: int) -> Guidance | None:
+        """Return what a guide on the server was doing at a frame's time, if there was one."""
+        return self._guidance[index]
 
     def close(self) -> None:
         """Disconnect."""
@@ -101,7 +108,7 @@ class LiveFeed(Feed):
         if scene_bytes != self._scene_bytes:
             self.scene = scene
             self._scene_bytes = scene_bytes
-            self._codec = FrameCodec(scene)
+            self._codec = FrameCodec(scene, forecast=math.nan)  # Only the server knows how far ahead, if at all.
             self._records = np.zeros(self._frames_kept, self._codec.dtype)
             self._times = np.zeros(self._frames_kept)
             self._forget_frames()
@@ -110,7 +117,8 @@ class LiveFeed(Feed):
         self.frames = self._records[:0]
         self.times = self._times[:0]
         self._contours: list[bytes] = []
-        self._jpegs: deque[bytes] = deque()
+        self._guidance: list[Guidance | None] = []
+        self._jpegs: deque[Mapping[str, bytes]] = deque()
         self._jpeg_bytes = 0
 
     def _on_reading(self, reading: Reading) -> None:
@@ -122,7 +130,7 @@ class LiveFeed(Feed):
             self._forget_frames()
         self._alarm = None
         if not len(self.times) or seen.time > self.duration:
-            self._append(seen, reading.jpeg or b"")
+            self._append(seen, reading.pictures or {"": reading.jpeg or b""})
 
     def _interrupt(self, alarm: Alarm) -> None:
         """Raise an alarm, and add a lost frame, so that no posture stands for a time that was not seen."""
@@ -130,22 +138,24 @@ class LiveFeed(Feed):
             self._append(Interpretation(self.duration + _GAP_MARK_S, "lost", alarm.detail), self._jpegs[-1])
         self._alarm = alarm
 
-    def _append(self, seen: Interpretation, jpeg: bytes) -> None:
+    def _append(self, seen: Interpretation, jpegs: Mapping[str, bytes]) -> None:
         count = len(self.times)
         if count == self._frames_kept:
             count = 9 * count // 10  # Dropping a tenth at once saves moving the rest for every frame.
             self._records[:count] = self._records[-count:]
             self._times[:count] = self._times[-count:]
             self._contours = self._contours[-count:]
+            self._guidance = self._guidance[-count:]
         self._records[count], contours = self._codec.encode(seen)
         self._times[count] = seen.time
         self.frames = self._records[: count + 1]
         self.times = self._times[: count + 1]
         self._contours.append(contours)
-        self._jpegs.append(jpeg)
-        self._jpeg_bytes += len(jpeg)
+        self._guidance.append(self._follower.guidance)
+        self._jpegs.append(jpegs)
+        self._jpeg_bytes += sum(map(len, jpegs.values()))
         while len(self._jpegs) > count + 1 or self._jpeg_bytes > PICTURE_BYTES_KEPT:
-            self._jpeg_bytes -= len(self._jpegs.popleft())
+            self._jpeg_bytes -= sum(map(len, self._jpegs.popleft().values()))
 
     def _store_span(self, spans: dict[float, tuple[int, Span]], key: float, sequence: int, span: Span) -> None:
         """Keep a movement or a fault under its key, unless a later event has told of it."""

@@ -1,4 +1,4 @@
-"""The geometry of the 3D reconstruction, whichever renderer draws it: the floor, the camera and the preset views."""
+"""The geometry of the 3D reconstruction, whichever renderer draws it: the floor, the cameras and the preset views."""
 
 from functools import cached_property
 from itertools import product
@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.agent.station_info import StationInfo
+from armsight.geometry.camera import Camera
 from armsight.geometry.transforms import apply, invert, look_at
 from armsight.values import Array
 
@@ -24,6 +25,7 @@ _FILL = 0.88
 """The share of such a view that its subject fills."""
 _CAMERA_VIEW_MARGIN = 1.02
 _GRID_STEPS_M = [step * 10.0**power for power in range(-3, 2) for step in (1, 2, 5)]
+_FRUSTUM_POINTS = 16
 _SAMPLED_POSTURES = 40
 _DIAGONALS = np.array(list(product((-1, 1), repeat=3))).T
 
@@ -48,14 +50,15 @@ class SceneLayout:
     """What stands still in the reconstruction. Lines have the shape (segments, 2, 3), in the base frame.
 
     Args:
-        scene: The arm and the camera.
+        scene: The arm and the cameras.
         frames: The `FrameCodec` records of a run, whose postures the views must hold. There may be none.
 
     Attributes:
         grid_m: The spacing of the floor's grid.
         floor: The lines of the grid.
-        frustum: The lines of a small pyramid that stands for the camera.
-        sight_lines: Its four edges, carried on towards the arm.
+        frustum: The lines of a small pyramid for each camera.
+        sight_lines: Their edges, carried on towards the arm.
+        camera_labels: Where each camera stands, by name, if there are several.
     """
 
     def __init__(self, scene: StationInfo, frames: Array) -> None:
@@ -70,11 +73,10 @@ class SceneLayout:
 
         self.grid_m = min(_GRID_STEPS_M, key=lambda step: abs(np.log(10 * step / self.arm.length)))
         self.floor = self._floor()
-        corners = self._image_corners(_FRUSTUM_DEPTH * self.arm.length)
-        edges = [(self._lens, corner) for corner in corners]
-        border = zip(corners, np.roll(corners, 1, axis=0), strict=True)
-        self.frustum = np.array([*edges, *border])
-        self.sight_lines = np.stack([corners, self._image_corners(0.6 * self._distance)], axis=1)
+        frustums, sight_lines = zip(*map(self._camera_lines, scene.cameras.values()), strict=True)
+        self.frustum = np.concatenate(frustums)
+        self.sight_lines = np.concatenate(sight_lines)
+        self.camera_labels = {name: invert(camera.pose)[:3, 3] for name, camera in scene.named_cameras.items()}
         self._everything = np.concatenate([self._workspace, self.frustum.reshape(-1, 3)])
 
     def viewpoint(self, name: str, aspect: float) -> Viewpoint:
@@ -103,8 +105,9 @@ class SceneLayout:
         def cost(azimuth: float) -> float:
             eye, target, up, _ = self._fit(self._everything, azimuth, _OVERVIEW_ELEVATION, _USUAL_ASPECT)
             seen = apply(look_at(eye, target, up), self._everything)
-            arm, frustum = np.split(seen[:, :2] / seen[:, 2:], [len(self._workspace)])
-            is_covered = ((arm > frustum.min(axis=0)) & (arm < frustum.max(axis=0))).all(axis=1)
+            arm, lines = np.split(seen[:, :2] / seen[:, 2:], [len(self._workspace)])
+            frustums = lines.reshape(-1, _FRUSTUM_POINTS, 1, 2)
+            is_covered = ((arm > frustums.min(axis=1)) & (arm < frustums.max(axis=1))).all(axis=2).any(axis=0)
             side_on = abs(np.sin(azimuth - arm_azimuth))
             return float(np.linalg.norm(eye - self._centre) * (1 + 10 * is_covered.mean()) / (1 + side_on))
 
@@ -140,12 +143,17 @@ class SceneLayout:
         along_x = along_y[..., [1, 0, 2]]
         return self.grid_m * np.concatenate([along_y, along_x]) @ self._base_from_floor.T
 
-    def _image_corners(self, depth: float) -> Array:
-        """Return the four corners of the camera's image, at a depth in front of its lens."""
-        camera = self._camera
+    def _camera_lines(self, camera: Camera) -> tuple[Array, Array]:
+        """Return a camera's frustum and its sight lines."""
+        base_from_camera = invert(camera.pose)
+        lens = base_from_camera[:3, 3]
         pixels = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * (camera.width, camera.height) - 0.5
         rays = np.c_[(pixels - (camera.cx, camera.cy)) / (camera.fx, camera.fy), np.ones(4)]
-        return apply(self._base_from_camera, depth * rays)
+        corners = apply(base_from_camera, _FRUSTUM_DEPTH * self.arm.length * rays)
+        far_corners = apply(base_from_camera, 0.6 * np.linalg.norm(lens - self._centre) * rays)
+        edges = [(lens, corner) for corner in corners]
+        border = zip(corners, np.roll(corners, 1, axis=0), strict=True)
+        return np.array([*edges, *border]), np.stack([corners, far_corners], axis=1)
 
     def _fit(self, points: Array, azimuth: float, elevation: float, aspect: float) -> Viewpoint:
         """Find the nearest viewpoint in a direction from which all points are in view.

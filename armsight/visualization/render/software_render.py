@@ -60,6 +60,7 @@ class SoftwareRenderer:
         for colour in np.unique(segment_colours, axis=0):
             has_colour = (segment_colours == colour).all(axis=1)
             self._draw_lines(picture, segments[has_colour], colour.tolist(), self._pen + 1)
+        self._draw_lines(picture, scene_style.goal_segments(self._arm, moment), scene_style.GOAL, self._pen + 1)
         return picture
 
     def _draw_arm(self, picture: Array, joints: Array, colours: Array, opacities: Array) -> None:

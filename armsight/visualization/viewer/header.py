@@ -22,7 +22,7 @@ class HeaderBar(QWidget):
     def __init__(self, feed: Feed) -> None:
         super().__init__()
         self.setFixedHeight(62)
-        self._feed = feed
+        self.feed = feed
         self._moment: Moment | None = None
         self.alarm: Alarm | None = None
         self.word = ""
@@ -32,14 +32,14 @@ class HeaderBar(QWidget):
 
     def show_moment(self, moment: Moment | None, alarm: Alarm | None, behind: bool) -> None:
         """Show a frame, or the feed's alarm. `behind` is true where a live feed shows its past."""
-        self._past = f"NOT LIVE: {self._feed.clock(moment.seen.time, 0)}" if behind and moment else ""
+        self._past = f"NOT LIVE: {self.feed.clock(moment.seen.time, 0)}" if behind and moment else ""
         if alarm is None and moment and moment.seen.status == "lost":
             alarm = Alarm("LOST", moment.seen.reason or "The arm is not seen.")
         self._moment = moment
         self.alarm = alarm
         if alarm:
             self.word = alarm.title
-        elif self._feed.stills:
+        elif self.feed.stills:
             self.word = "Posture found"
         else:
             self.word = moment.seen.predicate if moment else ""
@@ -71,19 +71,23 @@ class HeaderBar(QWidget):
     def _paint_predicate(self, painter: QPainter, moment: Moment) -> float:
         """Paint the predicate and its confidence, and return where they end."""
         seen = moment.seen
-        colour = self._feed.colours[moment.seen.predicate]
+        colour = self.feed.colours[moment.seen.predicate]
         metrics = QFontMetrics(theme.font(32, bold=True))
-        widest = max(metrics.horizontalAdvance(word) for word in (self.word, *self._feed.colours))
+        widest = max(metrics.horizontalAdvance(word) for word in (self.word, *self.feed.colours))
         tab = QRectF(0, 0, min(max(widest + 40, 300), 0.45 * self.width()), self.height())
         fill(painter, tab, colour, 6)
         write(painter, tab.adjusted(18, 0, -10, 0), self.word, ink_on(colour), 32, bold=True)
         left = tab.right() + 22
-        if not self._feed.stills:
+        if not self.feed.stills:
             write(painter, QRectF(left, 8, 130, 16), "CONFIDENCE", theme.MUTED, 10, bold=True)
             write(painter, QRectF(left, 26, 66, 28), f"{seen.confidence:.0%}", size=20, bold=True)
             fill(painter, QRectF(left + 68, 37, 80, 6), theme.RAISED)
             fill(painter, QRectF(left + 68, 37, 80 * min(max(seen.confidence, 0), 1), 6), colour)
             left += 176
+        if seen.forecast:
+            write(painter, QRectF(left, 8, 150, 16), "LIKELY NEXT", theme.MUTED, 10, bold=True)
+            write(painter, QRectF(left, 26, 150, 28), seen.forecast.predicate, size=16, bold=True)
+            left += 160
         return left
 
     def _paint_encoders(self, painter: QPainter, moment: Moment, left: float) -> None:

@@ -34,6 +34,9 @@ def bind_keys(
     if corrections:
         shortcuts += [
             _Shortcut("F2", "Rename this movement", panels.log.rename_present),
+            _Shortcut("X", "Split this movement here", panels.log.split_here),
+            _Shortcut("I", "Insert a movement here", panels.log.insert_here),
+            _Shortcut("Del Backspace", "Join this movement to the one before", lambda: corrections.join(playhead.time)),
             _Shortcut("Ctrl+Z", "Undo a correction", corrections.undo),
             _Shortcut("Ctrl+S", "Save the labels", save_labels),
         ]
@@ -75,6 +78,7 @@ def _looking(panels: Panels) -> list[_Shortcut]:
     return [
         *views,
         _Shortcut("P", "The prediction's ghost", reconstruction.ghosts["prediction"].click),
+        _Shortcut("F", "The forecast's ghost", reconstruction.ghosts["forecast"].click),
         _Shortcut("E", "The encoders' ghost", reconstruction.ghosts["encoders"].click),
         _Shortcut("S", "Snakes", panels.camera.snakes.click),
         _Shortcut("Ctrl+F", "Filter the log", panels.log.filter.setFocus),

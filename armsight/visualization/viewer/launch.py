@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from armsight.errors import ArmsightError
 from armsight.interrupts import stop_requests
 from armsight.storage import write_atomically
+from armsight.visualization.feeds.audit import AuditTour
 from armsight.visualization.feeds.feed import Feed
 from armsight.visualization.viewer.display import Display, probe_display
 
@@ -26,20 +27,23 @@ _LARGEST_SIZE = (1760, 990)
 _STOP_CHECK_MS = 50
 
 
-def view(feed: Feed, at: float | None = None, size: tuple[int, int] | None = None) -> None:
+def view(
+    feed: Feed, at: float | None = None, size: tuple[int, int] | None = None, tour: AuditTour | None = None
+) -> None:
     """Show a feed until the operator closes the window or presses Ctrl-C, and then close the feed.
 
     Args:
         feed: What to show.
         at: Open a run paused at this time, in seconds. By default it plays from the start.
         size: The window's width and height, in pixels.
+        tour: The audit that the feed is an episode of, if any.
     """
     with closing(feed):
         display = probe_display()
         if not display.window:
             raise ArmsightError(f"{display.problem} --screenshot and --export work without one.")
         with stop_requests() as stop:
-            application, window = _open(feed, display, size)
+            application, window = _open(feed, display, size, tour)
             if not feed.live:
                 window.playhead.seek(at or 0.0)
                 window.playhead.playing = at is None and not feed.stills
@@ -47,7 +51,9 @@ def view(feed: Feed, at: float | None = None, size: tuple[int, int] | None = Non
             application.exec()
 
 
-def screenshot(feed: Feed, png: Path, at: float | None = None, size: tuple[int, int] | None = None) -> Display:
+def screenshot(
+    feed: Feed, png: Path, at: float | None = None, size: tuple[int, int] | None = None, tour: AuditTour | None = None
+) -> Display:
     """Save the whole window as a PNG file, and close the feed. This works without a display too.
 
     A run is shown at the time `at`, by default its middle, and a live agent as it is now.
@@ -60,7 +66,7 @@ def screenshot(feed: Feed, png: Path, at: float | None = None, size: tuple[int, 
         if not display.window:
             os.environ.update(QT_QPA_PLATFORM="offscreen", QT_LOGGING_RULES="default.warning=false")
         with stop_requests() as stop:
-            application, window = _open(feed, display, size or SCREENSHOT_SIZE)
+            application, window = _open(feed, display, size or SCREENSHOT_SIZE, tour)
             with closing(window):
                 if not feed.live:
                     window.playhead.seek(feed.duration / 2 if at is None else at)
@@ -89,12 +95,14 @@ def start_qt() -> "QApplication":
     return application
 
 
-def _open(feed: Feed, display: Display, size: tuple[int, int] | None) -> tuple["QApplication", "Window"]:
+def _open(
+    feed: Feed, display: Display, size: tuple[int, int] | None, tour: AuditTour | None
+) -> tuple["QApplication", "Window"]:
     gc.disable()  # Searching the libraries' fresh objects for garbage would take a third of the start.
     application = start_qt()
     from armsight.visualization.viewer.window import Window
 
-    window = Window(feed, display)
+    window = Window(feed, display, tour)
     if size is None:
         room = application.primaryScreen().availableSize() * 0.9
         size = (min(room.width(), _LARGEST_SIZE[0]), min(room.height(), _LARGEST_SIZE[1]))

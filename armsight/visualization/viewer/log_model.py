@@ -14,6 +14,7 @@ from armsight.visualization.viewer import theme
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 START, END, EVENT, CONFIDENCE = range(4)
+_HOLDING_NOTES = {"yes": " · holding", "no": " · empty", "unknown": ""}
 _TITLES = ("Start", "End", "Predicate or fault", "Conf.")
 
 
@@ -70,6 +71,8 @@ class LogModel(QAbstractTableModel):
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         """Return a cell's text, a movement's colour swatch, or a fault's tool tip and colour."""
         span, _ = self.rows[index.row()]
+        if role == Role.DisplayRole and index.column() == EVENT and isinstance(span, Movement):
+            return span.predicate + _HOLDING_NOTES[span.holding]
         if role in (Role.DisplayRole, Role.EditRole):
             return self._text(span, index.column())
         if isinstance(span, Movement):
@@ -83,7 +86,7 @@ class LogModel(QAbstractTableModel):
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
         """Turn an edited cell into a correction, and say whether it was understood."""
         _, movement = self.rows[index.row()]
-        if self._corrections is None or movement is None or value == self.data(index):
+        if self._corrections is None or movement is None or value == self.data(index, Role.EditRole):
             return False
         if index.column() == EVENT:
             self._corrections.rename(movement, value)
@@ -107,7 +110,7 @@ class LogModel(QAbstractTableModel):
 
 def _searchable(span: Movement | Fault) -> str:
     if isinstance(span, Movement):
-        return span.predicate.casefold()
+        return (span.predicate + _HOLDING_NOTES[span.holding]).casefold()
     return " ".join(["fault", span.kind, span.nature, *span.joints, span.message]).casefold()
 
 

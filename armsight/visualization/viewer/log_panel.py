@@ -27,9 +27,13 @@ class LogPanel(theme.Card):
 
     def __init__(self, playhead: Playhead, corrections: Corrections | None, save_labels: Callable[[], object]) -> None:
         wanted = QLineEdit(placeholderText="Filter", clearButtonEnabled=True)
-        save = theme.button("Save labels…", "Save the movements as a labels file to teach from (Ctrl+S)", save_labels)
-        super().__init__("Log", wanted, save)
-        save.setVisible(corrections is not None)
+        save = theme.button("Save…", "Save the movements as a labels file to teach from (Ctrl+S)", save_labels)
+        split = theme.button("Split", "Split this movement at the playhead (X)", lambda: self.split_here())
+        insert = theme.button("Insert", "Insert a movement at the playhead (I)", lambda: self.insert_here())
+        super().__init__("Log", wanted, split, insert, save)
+        for button in (split, insert, save):
+            button.setVisible(corrections is not None)
+        self._corrections = corrections
         self._playhead = playhead
         self._feed = playhead.feed
         self.filter = wanted
@@ -83,6 +87,7 @@ class LogPanel(theme.Card):
         """Pause, and open the editor on the predicate of the movement with this index."""
         self._playhead.playing = False
         self.filter.clear()
+        self._refresh()
         movement_of_row = [index for _, index in self.model.rows]
         cell = self.model.index(movement_of_row.index(movement), EVENT)
         self.table.setCurrentIndex(cell)
@@ -92,6 +97,17 @@ class LogPanel(theme.Card):
         """Open the editor on the movement at the playhead."""
         if self._feed.movements:
             self.rename(max(0, int(self._feed.movement_at(self._playhead.time))))
+
+    def split_here(self) -> None:
+        """Cut the movement at the playhead in two, and open the editor on the later part."""
+        later = self._corrections.split(self._playhead.time) if self._corrections else None
+        if later is not None:
+            self.rename(later)
+
+    def insert_here(self) -> None:
+        """Put a new movement at the playhead, and open the editor on it."""
+        if self._corrections:
+            self.rename(self._corrections.insert(self._playhead.time))
 
     def _refresh(self) -> None:
         self._revision = self._feed.revision

@@ -33,7 +33,7 @@ class Panels(QSplitter):
         super().__init__()
         self.scene = scene
         self.reconstruction = ReconstructionPanel(SceneLayout(scene, playhead.feed.frames), display)
-        self.camera = CameraPanel(playhead.feed, scene.camera)
+        self.camera = CameraPanel(playhead.feed, scene.cameras)
         self.map = MapView(playhead, scene)
         map_card = theme.Card("Map")
         map_card.body.addWidget(self.map, 1)

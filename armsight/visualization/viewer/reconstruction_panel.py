@@ -46,6 +46,8 @@ class ReconstructionPanel(theme.Card):
             self.ghosts[name] = theme.button(name.capitalize(), tip, self._redraw, checkable=True)
             self.ghosts[name].setIcon(theme.swatch(colour))
             self.ghosts[name].setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.ghosts["forecast"].setChecked(True)
+        self.ghosts["forecast"].hide()
         styles = {each.name.lower(): blend(BACKDROP, each.colour or theme.TEXT, each.opacity) for each in LinkStyle}
         key = theme.key_label(styles, f"&nbsp;grid {100 * layout.grid_m:g} cm")
         self.body.addWidget(self.view, 1)
@@ -57,6 +59,8 @@ class ReconstructionPanel(theme.Card):
         self._moment = moment
         encoders = self.ghosts["encoders"]
         encoders.setEnabled(moment.seen.encoders is not None or encoders.isChecked())
+        if moment.seen.forecast:
+            self.ghosts["forecast"].show()
         self._redraw()
 
     def look_from(self, view: str) -> None:

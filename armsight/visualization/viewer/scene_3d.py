@@ -45,6 +45,10 @@ class Scene3D(QtInteractor):
         self._layout = layout
         self._view: str | None = None
         self._add(_lines(layout.floor), color=scene_style.FLOOR, lighting=False)
+        if layout.camera_labels:
+            names, places = zip(*layout.camera_labels.items(), strict=True)
+            style = {"text_color": scene_style.FRUSTUM, "font_size": 13, "shape": None, "show_points": False}
+            self.add_point_labels(np.array(places), names, always_visible=True, render=False, **style)
         self._add(_lines(layout.sight_lines), color=scene_style.SIGHT_LINE, lighting=False)
         self._add(_lines(layout.frustum), color=scene_style.FRUSTUM, lighting=False, line_width=1.5)
         meshes = {index: _surface(link) for index, link in enumerate(layout.arm.links) if len(link.faces)}
@@ -54,6 +58,8 @@ class Scene3D(QtInteractor):
         self._trail: Any = _lines(np.zeros((TRAIL_POINTS, 2, 3)))
         self._trail.point_data["rgb"] = np.zeros((2 * TRAIL_POINTS, 3), np.uint8)
         self._add(self._trail, scalars="rgb", rgb=True, lighting=False, line_width=3.5)
+        self.goal: Any = _lines(np.zeros((scene_style.GOAL_SEGMENTS, 2, 3)))
+        self._add(self.goal, color=scene_style.GOAL, lighting=False, line_width=2.5)
         self._styles: dict[int, LinkStyle] = {}
         for actors in (self.links, *self.ghosts.values()):
             self._pose(actors, None)
@@ -71,6 +77,7 @@ class Scene3D(QtInteractor):
                 actor.mapper.scalar_visibility = style.colour is None
                 actor.prop.color = style.colour or "white"
         self._show_trail(moment)
+        _refill(self.goal, scene_style.goal_segments(self._layout.arm, moment))
         self._redraw()
 
     def look_from(self, view: str) -> None:
@@ -150,18 +157,22 @@ class Scene3D(QtInteractor):
                 actor.SetUserMatrix(pv.vtkmatrix_from_array(poses[index]))
 
     def _show_trail(self, moment: Moment) -> None:
-        """Refill the trail's fixed number of segments. Those that are not needed shrink to a point."""
         segments, segment_colours = moment.trail_segments()
-        ends = np.zeros((TRAIL_POINTS, 2, 3))
-        ends[: len(segments)] = segments
         colours = np.zeros((TRAIL_POINTS, 2, 3), np.uint8)
         colours[: len(segments)] = segment_colours[:, None]
-        self._trail.points[:] = ends.reshape(-1, 3)
+        _refill(self._trail, segments)
         self._trail.point_data["rgb"][:] = colours.reshape(-1, 3)
 
 
 def _lines(segments: Array) -> pv.PolyData:
     return pv.line_segments_from_points(segments.reshape(-1, 3))
+
+
+def _refill(lines: pv.PolyData, segments: Array) -> None:
+    """Move a fixed number of segments. Those that are not needed shrink to a point."""
+    ends = np.zeros((lines.n_points, 3))
+    ends[: 2 * len(segments)] = segments.reshape(-1, 3)
+    lines.points[:] = ends
 
 
 def _surface(link: Link) -> pv.PolyData:

@@ -8,11 +8,13 @@ from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QVBoxLayout, QWidget
 
 from armsight.errors import ArmsightError
+from armsight.visualization.feeds.audit import AuditTour
 from armsight.visualization.feeds.corrections import Corrections
 from armsight.visualization.feeds.feed import Feed, Moment
 from armsight.visualization.feeds.playhead import Playhead
 from armsight.visualization.feeds.replay import Replay
 from armsight.visualization.viewer import theme
+from armsight.visualization.viewer.audit_bar import AuditBar
 from armsight.visualization.viewer.display import Display
 from armsight.visualization.viewer.header import HeaderBar
 from armsight.visualization.viewer.keys import bind_keys
@@ -23,34 +25,32 @@ Button = QMessageBox.StandardButton
 
 
 class Window(QWidget):
-    """The viewer's window on one feed.
+    """The viewer's window on one feed, or on an audit's episodes in turn if it has a `tour`.
 
     Attributes:
         panels: The panels, or None until a live agent has told its station.
         moment: The frame on show, if there is one.
         corrections: The operator's edits, or None where the movements cannot be edited.
+        audit_bar: The bar that steps through an audit, if this is one.
     """
 
-    def __init__(self, feed: Feed, display: Display) -> None:
+    def __init__(self, feed: Feed, display: Display, tour: AuditTour | None = None) -> None:
         super().__init__()
-        self.setWindowTitle(f"{feed.name} - Armsight[*]")
-        self.feed = feed
-        self.playhead = Playhead(feed)
         self._display = display
-        self.corrections = Corrections(feed) if isinstance(feed, Replay) and not feed.stills else None
+        self._tour = tour
+        self.audit_bar = AuditBar(tour, self._go_to) if tour else None
         self.header = HeaderBar(feed)
-        self.notice = theme.label(feed.notice, "notice")
+        self.notice = theme.label("", "notice")
         self.notice.setWordWrap(True)
-        self.notice.setVisible(bool(feed.notice))
         self.panels: Panels | None = None
-        self.moment: Moment | None = None
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(6, 6, 6, 6)
         self._layout.setSpacing(6)
         self._body: QWidget = theme.Card("")
-        for widget, stretch in ((self.header, 0), (self.notice, 0), (self._body, 1)):
-            self._layout.addWidget(widget, stretch)
-        self._shown: object = None
+        for widget, stretch in ((self.audit_bar, 0), (self.header, 0), (self.notice, 0), (self._body, 1)):
+            if widget:
+                self._layout.addWidget(widget, stretch)
+        self._take(feed)
         self._ticked = time.monotonic()
         self.timer = QTimer(self, interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
         self.timer.timeout.connect(self.tick)
@@ -62,9 +62,7 @@ class Window(QWidget):
         """Whether every panel shows the playhead's frame, or there is nothing to wait for."""
         if not (self.panels and self.moment):
             return bool(self.header.alarm and self.header.alarm.title != "CONNECTING")
-        pictured = self.panels.camera.pictured
-        has_picture = pictured == self.moment.index or (pictured is None and bool(self.feed.no_picture))
-        return self.moment.index == self.playhead.index and has_picture
+        return self.moment.index == self.playhead.index and self.panels.camera.is_up_to_date
 
     def tick(self) -> None:
         """Take in what has arrived, move the playhead, and redraw if anything has changed."""
@@ -118,23 +116,57 @@ class Window(QWidget):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         """Offer to save unsaved corrections, and then stop drawing."""
-        if self.corrections and self.corrections.unsaved:
-            choices = Button.Save | Button.Discard | Button.Cancel
-            answer = QMessageBox.question(self, "Armsight", "Save your corrections as a labels file?", choices)
-            if answer != Button.Discard and not (answer == Button.Save and self.save_labels()):
-                event.ignore()
-                return
+        if not self._may_leave_feed():
+            event.ignore()
+            return
         self.timer.stop()
+        self.feed.close()
         if self.panels:
             self.panels.reconstruction.view.close()
 
-    def _replace_body(self, panels: Panels) -> None:
+    def _take(self, feed: Feed) -> None:
+        self.setWindowTitle(f"{feed.name} - Armsight[*]")
+        self.feed = feed
+        self.playhead = Playhead(feed)
+        self.corrections = Corrections(feed, feed.uncorrected) if isinstance(feed, Replay) and not feed.stills else None
+        self.header.feed = feed
+        self.notice.setText(feed.notice)
+        self.notice.setVisible(bool(feed.notice))
+        self.moment: Moment | None = None
+        self._shown: object = None
+
+    def _may_leave_feed(self) -> bool:
+        """Offer to save unsaved corrections, and say whether the operator has let them go or saved them."""
+        if not (self.corrections and self.corrections.unsaved):
+            return True
+        choices = Button.Save | Button.Discard | Button.Cancel
+        answer = QMessageBox.question(self, "Armsight", "Save your corrections as a labels file?", choices)
+        return answer == Button.Discard or (answer == Button.Save and self.save_labels())
+
+    def _go_to(self, place: tuple[int, int]) -> None:
+        """Go to an episode of the audit, and pause where its finding shows best."""
+        assert self._tour and self.audit_bar
+        is_other = place[0] != self._tour.index
+        if not is_other or self._may_leave_feed():
+            self._tour.go_to(place)
+            if is_other:
+                self.feed.close()
+                self._replace_body(None)
+                self._take(self._tour.open())
+            self.playhead.playing = False
+            self.playhead.seek(self._tour.time)
+        self.audit_bar.show_place()
+
+    def _replace_body(self, panels: Panels | None) -> None:
         if self.panels:
             self.panels.reconstruction.view.close()
-        self._layout.replaceWidget(self._body, panels)
+        body = panels or theme.Card("")
+        self._layout.replaceWidget(self._body, body)
         self._body.hide()
         self._body.deleteLater()
-        self._body = self.panels = panels
-        self.playhead.unit = None
-        bind_keys(panels, self.playhead, self.corrections, self.save_labels)
-        panels.setFocus()
+        self._body = body
+        self.panels = panels
+        if panels:
+            self.playhead.unit = None
+            bind_keys(panels, self.playhead, self.corrections, self.save_labels)
+            panels.setFocus()

@@ -89,7 +89,8 @@ def test_no_correction_makes_movements_overlap_or_vanish_and_all_can_be_undone(r
     assert feed.movements == original and not corrections.unsaved
 
 
-def test_corrected_labels_are_what_teach_reads(replay, truth, tmp_path):
+def test_corrected_labels_are_what_teach_reads(run, truth, tmp_path):
+    replay = Replay(shutil.copytree(run, tmp_path / "run"))
     corrections = Corrections(replay)
     corrections.rename(1, "  =Reach,  far ")
     corrections.rename(2, "unknown")
@@ -99,3 +100,13 @@ def test_corrected_labels_are_what_teach_reads(replay, truth, tmp_path):
     assert first == replace(truth.movements[0], end=0.5)
     assert (second.predicate, second.start) == ("=Reach, far", 0.5)
     assert third.start == pytest.approx(truth.movements[3].start, abs=1e-4)
+
+
+def test_corrections_of_another_recording_are_not_shown(run, truth, tmp_path):
+    replay = Replay(shutil.copytree(run, tmp_path / "run"))
+    Corrections(replay).rename(1, "Wiping")
+    replay.save_labels(tmp_path / "film.labels.csv")
+    assert Replay(tmp_path / "run").movements[1].predicate == "Wiping"
+    truth.write(tmp_path / "run", tmp_path / "other.mp4")
+    other = Replay(tmp_path / "run")
+    assert other.movements == other.run.movements and "another recording" in other.notice

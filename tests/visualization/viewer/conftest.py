@@ -30,8 +30,8 @@ def show(display, until, monkeypatch):
     windows, errors = [], []
     monkeypatch.setattr(sys, "excepthook", lambda _, error, __: errors.append(error))
 
-    def open_window(feed, **changes):
-        windows.append(window := Window(feed, display._replace(**changes)))
+    def open_window(feed, tour=None, **changes):
+        windows.append(window := Window(feed, display._replace(**changes), tour))
         window.resize(1280, 720)
         window.show()
         window.activateWindow()

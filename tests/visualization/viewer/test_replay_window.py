@@ -162,7 +162,8 @@ def test_the_log_is_filtered_by_typing_and_a_row_seeks(window, truth):
     assert window.playhead.time == truth.fault.start
 
 
-def test_a_movement_is_renamed_and_moved_and_saved_as_labels(window, truth, until, monkeypatch, tmp_path):
+def test_a_movement_is_renamed_and_moved_and_saved_as_labels(show, run, truth, until, monkeypatch, tmp_path):
+    window = show(Replay(shutil.copytree(run, tmp_path / "run")))
     timeline, second = window.panels.time.timeline, truth.movements[1]
     QTest.mouseDClick(timeline, LEFT, pos=on_timeline(window, second.start + 0.5))
     QTest.keyClicks(QApplication.focusWidget(), "<b>Look</b> 2")
@@ -186,6 +187,26 @@ def test_a_movement_is_renamed_and_moved_and_saved_as_labels(window, truth, unti
     assert [each.predicate for each in saved[:2]] == [truth.movements[0].predicate, "<b>Look</b> 2"]
     assert saved[0].end == saved[1].start == 0.75 and saved[1].end == saved[2].start == pytest.approx(3.2, abs=0.03)
     assert window.close()
+
+    again = show(Replay(tmp_path / "run"))
+    assert again.feed.movements == window.feed.movements and "corrections" in again.notice.text()
+    press(again, Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    assert again.feed.movements == again.feed.run.movements != window.feed.movements
+
+
+def test_a_movement_is_split_inserted_and_joined(window, truth, until):
+    second = truth.movements[1]
+    for key, time, word in [(Key.Key_X, second.start + 0.3, "Later"), (Key.Key_I, 0.1, "New")]:
+        window.playhead.seek(time)
+        press(window, key)
+        QTest.keyClicks(QApplication.focusWidget(), word)
+        press(window, Key.Key_Return)
+        until(lambda word=word: word in [each.predicate for each in window.feed.movements])
+    first = truth.movements[0].predicate
+    assert [each.predicate for each in window.feed.movements[:5]] == [first, "New", first, second.predicate, "Later"]
+    assert window.feed.ends[:5] == pytest.approx([0.1, 0.6, second.start, second.start + 0.3, second.end], abs=1e-3)
+    press(window, Key.Key_Delete)
+    assert [each.predicate for each in window.feed.movements[:3]] == [first, first, second.predicate]
 
 
 def test_a_cut_off_run_without_its_video_or_opengl_is_still_shown(show, truth, until, tmp_path):
