@@ -44,6 +44,7 @@ from .values import Interpretation as Interpretation
 from .values import LinkEstimate as LinkEstimate
 from .values import Movement as Movement
 from .values import Posture as Posture
+from .workflows.add_cameras import add_cameras as add_cameras
 from .workflows.arguments import CameraOptions as CameraOptions
 from .workflows.arguments import FootageOptions as FootageOptions
 from .workflows.arguments import RecordingOptions as RecordingOptions

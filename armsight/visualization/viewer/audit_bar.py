@@ -21,7 +21,8 @@ class AuditBar(QWidget):
     def __init__(self, tour: AuditTour, go_to: Callable[[tuple[int, int]], None]) -> None:
         super().__init__()
         self._tour = tour
-        self.episodes = QComboBox(maxVisibleItems=_LISTED_EPISODES, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.episodes = QComboBox(maxVisibleItems=_LISTED_EPISODES)
+        self.episodes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for one in tour.episodes:
             self.episodes.addItem(" ".join([f"Episode {one.episode}: {one.verdict}", *one.kinds]))
         self.episodes.activated.connect(lambda index: go_to((index, 0)))

@@ -47,8 +47,10 @@ class Scene3D(QtInteractor):
         self._add(_lines(layout.floor), color=scene_style.FLOOR, lighting=False)
         if layout.camera_labels:
             names, places = zip(*layout.camera_labels.items(), strict=True)
-            style = {"text_color": scene_style.FRUSTUM, "font_size": 13, "shape": None, "show_points": False}
-            self.add_point_labels(np.array(places), names, always_visible=True, render=False, **style)
+            style: dict[str, Any] = {"text_color": scene_style.FRUSTUM, "font_size": 13, "shape": None}
+            self.add_point_labels(
+                np.array(places), names, show_points=False, always_visible=True, render=False, **style
+            )
         self._add(_lines(layout.sight_lines), color=scene_style.SIGHT_LINE, lighting=False)
         self._add(_lines(layout.frustum), color=scene_style.FRUSTUM, lighting=False, line_width=1.5)
         meshes = {index: _surface(link) for index, link in enumerate(layout.arm.links) if len(link.faces)}
@@ -168,7 +170,7 @@ def _lines(segments: Array) -> pv.PolyData:
     return pv.line_segments_from_points(segments.reshape(-1, 3))
 
 
-def _refill(lines: pv.PolyData, segments: Array) -> None:
+def _refill(lines: Any, segments: Array) -> None:
     """Move a fixed number of segments. Those that are not needed shrink to a point."""
     ends = np.zeros((lines.n_points, 3))
     ends[: 2 * len(segments)] = segments.reshape(-1, 3)

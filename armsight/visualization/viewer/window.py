@@ -43,6 +43,8 @@ class Window(QWidget):
         self.notice = theme.label("", "notice")
         self.notice.setWordWrap(True)
         self.panels: Panels | None = None
+        self.moment: Moment | None = None
+        self._shown: object = None
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(6, 6, 6, 6)
         self._layout.setSpacing(6)
@@ -132,8 +134,8 @@ class Window(QWidget):
         self.header.feed = feed
         self.notice.setText(feed.notice)
         self.notice.setVisible(bool(feed.notice))
-        self.moment: Moment | None = None
-        self._shown: object = None
+        self.moment = None
+        self._shown = None
 
     def _may_leave_feed(self) -> bool:
         """Offer to save unsaved corrections, and say whether the operator has let them go or saved them."""
