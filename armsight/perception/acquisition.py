@@ -80,7 +80,7 @@ class Acquisition:
     ) -> None:
         self._arm = snakes.arm
         self._baseline = model.baseline
-        self._snakes = snakes
+        self._snakes = replace(snakes, outvoted=None)
         self._posture_prior = posture_prior
         self._frame = frame
         self._budget = _THOROUGH if thorough else _QUICK

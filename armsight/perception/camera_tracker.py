@@ -14,9 +14,10 @@ from armsight.perception.link_estimates import link_estimates
 from armsight.perception.model import CameraModel
 from armsight.perception.posture_prior import PosturePrior
 from armsight.perception.snakes.fit import SnakeFit
-from armsight.perception.snakes.free_fit import settle_freely
-from armsight.perception.snakes.outline import RenderedOutline
+from armsight.perception.snakes.free_fit import FreeFit, settle_freely
+from armsight.perception.snakes.outline import Outvoted, RenderedOutline
 from armsight.perception.snakes.update import Prior
+from armsight.perception.snakes.vote import Vote
 from armsight.values import Array, LinkEstimate
 
 FOUND = 0.72
@@ -35,6 +36,8 @@ UNFOLLOWED_SHARE = 0.1
 """Of a move of the camera that is followed, this much may remain in the arm's place."""
 UNFOLLOWED_SLIP_SHARE = 0.4
 """The same for the base. A slip along the line of sight, or a round base's turn, hardly shows in the picture."""
+OUTVOTED_DOUBT_PX = 0.5
+"""While a link is outvoted, its neighbours do not look quite as they are drawn. Their places are so far in doubt."""
 
 
 class CameraTracker:
@@ -53,6 +56,9 @@ class CameraTracker:
         self._is_knocked = False
         self._slip = self._frame_check.slip
         self._frame: FramePyramid | None = None
+        self._time = -np.inf
+        self._vote = Vote(arm, model.baseline.link_support)
+        self._freed: tuple[SnakeFit, FreeFit] | None = None
         self._rendered: RenderedOutline | None = None
         self._prediction_error_px = np.inf
 
@@ -82,6 +88,7 @@ class CameraTracker:
         """Run the frame check, and give the snakes what it has learned of the background and the base."""
         checked = self._frame_check.check(rectified, time, closely=closely)
         self._frame = checked.frame
+        self._time = time
         self._is_dark = checked.trouble == DARK
         if checked.frame or checked.trouble == KNOCKED:
             self._is_knocked = checked.trouble == KNOCKED
@@ -95,14 +102,32 @@ class CameraTracker:
 
     def follow(self, frame: FramePyramid, start: Array, prior: Prior) -> SnakeFit:
         """Settle the snakes from a predicted posture, beginning as coarsely as the last predictions were wrong."""
+        if self.snakes.outvoted:
+            self.snakes = replace(self.snakes, outvoted=Outvoted(self.snakes.outvoted.link))
         coarsest = int(np.searchsorted(REACH_PX, self._prediction_error_px))
         fit = self.snakes.settle(frame, start, prior, range(coarsest, -1, -1), self._rendered)
         if coarsest == 0 and (fit.moved_px > REACH_PX[0] or self.is_doubtful(fit)):
             fit = self.snakes.settle(frame, start, prior, (1, 0), fit.rendered)
+        fit = self._put_to_vote(frame, fit, prior)
         self._rendered = fit.rendered
         remembered_px = ERROR_DECAY * min(self._prediction_error_px, LARGEST_ERROR_PX)
         self._prediction_error_px = max(fit.moved_px, remembered_px)
         return fit
+
+    def _put_to_vote(self, frame: FramePyramid, fit: SnakeFit, prior: Prior) -> SnakeFit:
+        """Compare the links' own snakes with each other, and settle again without a link that they outvote."""
+        last = self._vote.outvoted
+        outvoted, step = self._vote.take(fit, self._free_fit(frame, fit), prior, self._time)
+        if outvoted is None and last is None:
+            return fit
+        self.snakes = replace(self.snakes, outvoted=outvoted)
+        levels = (0,) if self._vote.outvoted == last else (1, 0)
+        return self.snakes.settle(frame, fit.joints + step, prior, levels, fit.rendered)
+
+    def _free_fit(self, frame: FramePyramid, fit: SnakeFit) -> FreeFit:
+        if self._freed is None or self._freed[0] is not fit:
+            self._freed = (fit, settle_freely(self.snakes, frame, fit, self.model.baseline.link_support))
+        return self._freed[1]
 
     def begin_track(self) -> None:
         """Expect the next prediction to be poor, as a new track has no speed yet."""
@@ -116,13 +141,13 @@ class CameraTracker:
     def locate_links(self, fit: SnakeFit) -> tuple[LinkEstimate, ...]:
         """Return the links in the camera's own picture, and look for a freeze there from now on."""
         assert self._frame
-        free = settle_freely(self.snakes, self._frame, fit, self.model.baseline.link_support)
+        free = self._free_fit(self._frame, fit)
         links = link_estimates(self._arm, self.model, free, self._frame_check.shift)
         self._freeze.aim([link.contour_px for link in links])
         return links
 
     def extra_covariance(self, fit: SnakeFit) -> Array:
-        """Return what the misfit, and a move of the camera or the base, add to the joints' covariance.
+        """Return what the misfit, an outvoted link and a move of the camera or the base, add to the joints' covariance.
 
         A camera seldom only turns or zooms, and one picture shows only a part of how a base has moved.
         """
@@ -131,6 +156,8 @@ class CameraTracker:
         usual_radius_px = self.model.rectifier.pinhole.width / 4
         zoom_px = abs(shift.zoom - 1) * usual_radius_px
         doubt_px = UNFOLLOWED_SHARE * (turn_px + zoom_px) + UNFOLLOWED_SLIP_SHARE * self._slip.shift_px
+        if fit.lines.outvoted:
+            doubt_px += OUTVOTED_DOUBT_PX
         return self.misfit.covariance(fit, doubt_px)
 
     def support(self, fit: SnakeFit) -> float:

@@ -29,9 +29,10 @@ class SupportBaseline:
 
     def relative_support(self, fit: SnakeFit) -> float:
         """Return the snakes' support as a share of what is usual for their links."""
-        if len(fit.support) < FEWEST_POINTS:
+        support, counts = fit.link_support(len(self.link_support))
+        if counts.sum() < FEWEST_POINTS:
             return 0.0
-        return float(fit.support.sum() / self.link_support[fit.outline.links].sum())
+        return float((support @ counts) / (self.link_support @ counts))
 
     def supported_links(self, fit: SnakeFit, links: Iterable[int]) -> dict[int, bool]:
         """Say, for each of the links that should be in plain view, whether the frame shows it there."""

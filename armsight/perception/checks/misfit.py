@@ -91,9 +91,10 @@ class Misfit:
 
     def _posterior(self, fit: SnakeFit, variances: Array) -> Array:
         """Return the joints' covariance if each link were one measurement in the picture, with these variances."""
-        links = fit.outline.links
-        weights = 2 / (np.bincount(links)[links].clip(FEWEST_POINTS) * variances[links])
-        return np.linalg.inv((fit.jacobian.T * weights) @ fit.jacobian + self._prior_precision)
+        links = fit.outline.links[fit.lines.has_say]
+        jacobian = fit.jacobian[fit.lines.has_say]
+        weights = 2 / (np.maximum(np.bincount(links)[links], FEWEST_POINTS) * variances[links])
+        return np.linalg.inv((jacobian.T * weights) @ jacobian + self._prior_precision)
 
 
 def _joined(misfits: Array) -> float:

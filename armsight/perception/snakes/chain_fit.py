@@ -19,7 +19,7 @@ import numpy as np
 from numba import njit
 
 from armsight.perception.snakes.line_scorer import Mixture
-from armsight.perception.snakes.outline import RenderedOutline
+from armsight.perception.snakes.outline import Outvoted, RenderedOutline
 from armsight.perception.snakes.profiles import OFFSETS
 from armsight.perception.snakes.update import Prior, update
 from armsight.values import Array
@@ -63,6 +63,21 @@ class SearchLines:
     level: int
     """A step along a line is 2 ** level pixels."""
     mixture: Mixture
+    outvoted: Outvoted | None = None
+
+    @cached_property
+    def has_say(self) -> Array | slice:
+        """The index of the lines that have a say in the joints."""
+        return slice(None) if self.outvoted is None else self.outvoted.spares(self.rendered)
+
+    @cached_property
+    def heeded(self) -> Mixture:
+        """The mixture, with no matches on the lines that have no say."""
+        if self.outvoted is None:
+            return self.mixture
+        shares = np.zeros_like(self.mixture.shares)
+        shares[self.has_say] = self.mixture.shares[self.has_say]
+        return self.mixture._replace(shares=shares)
 
     @cached_property
     def jacobian_in_steps(self) -> Array:
@@ -111,7 +126,7 @@ def measure(lines: SearchLines, around: Array | None = None, tolerance: float = 
         around = np.zeros(len(lines.pixels))
     links = lines.rendered.outline.links
     weighted, misses, resting, offset_jacobian, support = eliminate(
-        *lines.mixture, around, tolerance, links, lines.stiffness, lines.jacobian_in_steps
+        *lines.heeded, around, tolerance, links, lines.stiffness, lines.jacobian_in_steps
     )
     return FrameMeasurement(
         information=weighted.T @ offset_jacobian,

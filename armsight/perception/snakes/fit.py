@@ -43,12 +43,14 @@ class SnakeFit:
 
     @property
     def mean_support(self) -> float:
-        """The mean support of all points, or 0 if there is none."""
-        return float(self.support.sum()) / max(len(self.support), 1)
+        """The mean support of all points that have a say, or 0 if there is none."""
+        support = self.support[self.lines.has_say]
+        return float(support.sum()) / max(len(support), 1)
 
     def link_support(self, link_count: int) -> tuple[Array, Array]:
-        """Return, for each link, the mean support of its points and their number."""
-        return link_means(self.outline.links, self.support, link_count)
+        """Return, for each link, the mean support of its points that have a say, and their number."""
+        has_say = self.lines.has_say
+        return link_means(self.outline.links[has_say], self.support[has_say], link_count)
 
 
 @njit(cache=True, nogil=True)

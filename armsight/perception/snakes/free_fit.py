@@ -47,6 +47,8 @@ class FreeFit:
     """Each link's shift in pixels and its turn in radians, shaped (links, 3)."""
     covariances: Array
     """Each move's covariance, shaped (links, 3, 3)."""
+    jacobian: Array
+    """How far each point moves along its normal for a unit of its link's move, in pixels."""
     pixels: Array
     """Where the snakes' points came to rest."""
     support: Array
@@ -76,7 +78,9 @@ def settle_freely(snakes: Snakes, frame: FramePyramid, fit: SnakeFit, usual_supp
     jacobian = _move_jacobian(outline.links, outline.normals, fit.lines.pixels, centres)
     rest = _settle(fit.lines, jacobian, fit.jacobian @ fit.last_step, np.zeros((len(centres), 3)))
     counts = np.bincount(outline.links, minlength=len(centres))
-    free = FreeFit(outline=outline, centres=centres, directions=directions, counts=counts, **rest._asdict())
+    free = FreeFit(
+        outline=outline, centres=centres, directions=directions, counts=counts, jacobian=jacobian, **rest._asdict()
+    )
     is_astray = (rest.support < SURE_SHARE * usual_support) & (counts >= FEWEST_POINTS)
     return _sought_far(snakes, frame, fit, free, is_astray, usual_support) if is_astray.any() else free
 

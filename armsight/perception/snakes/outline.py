@@ -32,6 +32,8 @@ _NEARER = 1.002
 _MARKING_CELL_PX = 5
 _MARKING_CONTRAST = 14.0
 """In grey levels. A weaker marking is lost in a frame's noise."""
+_COVER_MARGIN = np.ones((5, 5), np.uint8)
+"""A point within two pixels of something else no longer looks as it was drawn."""
 _DRIFT_QUANTILE = 0.98
 """Nearly the largest, so that a finger that moves alone calls for a new rendering."""
 
@@ -66,6 +68,24 @@ class RenderedOutline(NamedTuple):
         """Return how far the points have moved to be at `pixels`. An empty outline is always out of date."""
         moves = pixels - self.rendering.surface.corner - self.outline.pixels
         return size_quantile(moves, _DRIFT_QUANTILE) if len(moves) else np.inf
+
+
+class Outvoted(NamedTuple):
+    """A link that has no say in the joints, because it disagrees with the rest of the chain."""
+
+    link: int
+    shift_px: Array | None = None
+    """How far this frame shows it from where the chain has it, once that is known."""
+
+    def spares(self, rendered: RenderedOutline) -> Array:
+        """Say for each point whether it is neither on this link, nor covered by the link where that really is."""
+        outline = rendered.outline
+        is_spared = outline.links != self.link
+        if self.shift_px is None:
+            return is_spared
+        cover = cv2.dilate((rendered.rendering.links == self.link).view(np.uint8), _COVER_MARGIN)
+        x, y = (outline.pixels - self.shift_px).round().astype(np.intp).T
+        return is_spared & (cover[y.clip(0, len(cover) - 1), x.clip(0, cover.shape[1] - 1)] == 0)
 
 
 def trace(rendering: Rendering, link_count: int) -> Outline:

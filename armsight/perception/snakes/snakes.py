@@ -20,7 +20,7 @@ from armsight.perception.snakes.appearance import Appearance
 from armsight.perception.snakes.chain_fit import FrameMeasurement, SearchLines
 from armsight.perception.snakes.fit import SnakeFit
 from armsight.perception.snakes.line_scorer import LineScorer
-from armsight.perception.snakes.outline import RenderedOutline, project, trace
+from armsight.perception.snakes.outline import Outvoted, RenderedOutline, project, trace
 from armsight.perception.snakes.profiles import REACH, read_profiles
 from armsight.perception.snakes.update import Prior
 from armsight.values import Array
@@ -49,6 +49,7 @@ class Snakes:
     line_scorer: LineScorer
     withheld: tuple[int, ...] = ()
     """Links that get no snake, to study what depends on them."""
+    outvoted: Outvoted | None = None
 
     def measure(
         self,
@@ -78,7 +79,9 @@ class Snakes:
         reaches = (NEAR_REACH, REACH) if level < _COARSE_LEVEL else (REACH,)
         mixture = self.line_scorer.score(profiles, rendered.outline.links, reaches)
         mixture.shares[~self.camera.contains(pixels)] = 0
-        return SearchLines(rendered=rendered, pixels=pixels, jacobian=jacobian, level=level, mixture=mixture)
+        return SearchLines(
+            rendered=rendered, pixels=pixels, jacobian=jacobian, level=level, mixture=mixture, outvoted=self.outvoted
+        )
 
     def settle(
         self,
