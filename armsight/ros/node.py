@@ -18,6 +18,7 @@ from armsight.geometry.transforms import from_quaternion
 from armsight.guidance import Goal, GuideSettings, Plane, PointGoal, PoseGoal, PostureGoal, checked_array
 from armsight.ros.commander import COMMAND_TYPES, Commander
 from armsight.ros.diagnostics import Level
+from armsight.ros.image_subscription import ImageSubscription
 from armsight.ros.inputs import TopicFrame
 from armsight.ros.messages import RosMessages, ros_name
 from armsight.ros.relay import OUTPUTS, Relay
@@ -27,7 +28,6 @@ from armsight.service.errors import UnavailableError
 
 _QUEUE = 10
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-_NEWEST_IMAGE = QoSProfile(depth=1, reliability=qos_profile_sensor_data.reliability)
 _CHECK_EVERY_S = 0.01
 """The longest that a command can outlast its validity."""
 _LAST_COMMAND_WITHIN_S = 1.0
@@ -56,7 +56,7 @@ class _Bridge:
         self._subscribe("sensor_msgs/JointState", "joint_states", self._on_joints, qos_profile_sensor_data)
         for camera, topic in image_topics(_parameter(node, "images", ""), list(scene.cameras)).items():
             kind = "sensor_msgs/CompressedImage" if topic.endswith("/compressed") else "sensor_msgs/Image"
-            subscription = self._subscribe(kind, topic, partial(self._on_image, camera), _NEWEST_IMAGE)
+            subscription = ImageSubscription(node, _type(kind), topic, partial(self._on_image, camera))
             node.get_logger().info(f"Watching {subscription.topic_name} as {ros_name(camera)}.")
         self._latch("/tf_static", self._messages.camera_transforms(self._now()))
         for name, lens in scene.cameras.items():
@@ -137,9 +137,9 @@ class _Bridge:
         self._publish("~/state", self._messages.text(text))
         self._node.get_logger().info(text)
 
-    def _subscribe(self, kind: str, topic: str, callback: Callable[[Any], None], qos: QoSProfile | int) -> Any:
+    def _subscribe(self, kind: str, topic: str, callback: Callable[[Any], None], qos: QoSProfile | int) -> None:
         # rclpy counts a callback's parameters, and passes a second argument to one that could take it.
-        return self._node.create_subscription(_type(kind), topic, lambda message: callback(message), qos)
+        self._node.create_subscription(_type(kind), topic, lambda message: callback(message), qos)
 
     def _publish(self, topic: str, message: Any) -> None:
         self._publishers[topic].publish(message)

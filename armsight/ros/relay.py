@@ -32,6 +32,7 @@ _CLOCK_SLACK_S = 0.05
 """A frame that is stamped further ahead than this is on another clock, so its age is not known."""
 _RETRY_S = 1.0
 _POLL_S = 0.1
+_NO_IMAGES = "No new image has come. Check the topics in the parameter `images`."
 
 
 class Relay:
@@ -72,6 +73,7 @@ class Relay:
         self._seen_at = 0.0
         self._faults: dict[int, Fault] = {}
         self._problem = ""
+        self._is_waiting = False
         self._statuses: list[Diagnostic] = []
         self._diagnosed_at = 0.0
         self._stream_time = -math.inf
@@ -81,9 +83,11 @@ class Relay:
         while not stop.is_set():
             try:
                 self._follow(stop)
-                self._forget("The images' stamps went back, so watching starts again.")
+                if not stop.is_set():
+                    self._forget("The images' stamps went back, so watching starts again.")
             except ArmsightError as error:
-                self._forget(str(error))
+                if not stop.is_set():
+                    self._forget(str(error))
                 stop.wait(_RETRY_S)
 
     def publish_diagnostics(self) -> list[Diagnostic]:
@@ -91,7 +95,8 @@ class Relay:
         now = time.monotonic()
         with self._lock:
             seen = self._seen if now < self._seen_at + _STALE_AFTER_S else None
-            problem = self._problem or "No frame is being interpreted. Check the topics in the parameter `images`."
+            silence = "The server has not answered yet." if self._is_waiting else _NO_IMAGES
+            problem = self._problem or silence
             statuses = diagnose(seen, self._faults.values(), problem)
         if statuses == self._statuses and now < self._diagnosed_at + _DIAGNOSE_EVERY_S:
             return []
@@ -115,7 +120,9 @@ class Relay:
                 last = last_times.get(frame.camera)
                 if last is None or frame.time > last:
                     last_times[frame.camera] = frame.time
+                    self._is_waiting = True
                     self._step(stream, frame)
+                    self._is_waiting = False
                 elif frame.time < last - CLOCK_RESET_S:
                     return
 
@@ -166,4 +173,5 @@ class Relay:
         with self._lock:
             self._seen = None
             self._faults = {}
+            self._is_waiting = False
             self._problem = problem

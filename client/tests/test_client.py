@@ -20,7 +20,7 @@ def test_nothing_heavy_was_installed():
 def test_every_module_of_the_client_loads():
     for package in map(importlib.import_module, ["armsight.service.client", "armsight.ros"]):
         for module in pkgutil.iter_modules(package.__path__):
-            if module.name != "node":
+            if module.name not in ("node", "image_subscription"):
                 importlib.import_module(f"{package.__name__}.{module.name}")
 
 

@@ -45,6 +45,7 @@ class Robot:
         self.is_frozen = False
         self.is_covered = False
         self.image_topic = "/image_raw"
+        self.image_qos = qos_profile_sensor_data
         self.stamps = []
         self.heard = defaultdict(list)
         self._picture = picture
@@ -128,7 +129,7 @@ class Robot:
             image = self._image(self._picture(self.joints) * (not self.is_covered))
             image.header = readings.header
             self.stamps.append(seconds(image))
-            self.send(self.image_topic, image, qos_profile_sensor_data)
+            self.send(self.image_topic, image, self.image_qos)
 
     def _image(self, rgb):
         if self.image_topic.endswith("/compressed"):
@@ -223,10 +224,13 @@ def test_each_of_several_cameras_is_watched(robot, start_node, server):
     start_node(address=server.address_of_two, images="front=/a/image_raw,side=/b/image_raw/compressed")
     assert refused.wait(60) == 1
     assert "front=/front/image_raw" in refused.stderr.read()
-    for robot.image_topic in ("/a/image_raw", "/b/image_raw/compressed"):
+    topics = {"/a/image_raw": qos_profile_sensor_data, "/b/image_raw/compressed": 1}
+    for robot.image_topic, robot.image_qos in topics.items():
         robot.joints[0] += 0.1
         wanted = pytest.approx(robot.joints, abs=1e-4)
         robot.until(lambda wanted=wanted: wanted in [list(m.position) for m in robot.heard["/armsight/joint_states"]])
+    about = robot.node.get_subscriptions_info_by_topic
+    robot.until(lambda: [each.qos_profile.reliability.name for each in about(robot.image_topic)] == ["RELIABLE"])
     robot.listen("/tf_static", TFMessage, LATCHED)
     frames = [each.child_frame_id for each in transforms_of(robot.until(lambda: robot.heard["/tf_static"])[0])]
     assert frames == ["armsight_front_optical_frame", "armsight_side_optical_frame"]

@@ -143,7 +143,8 @@ class CopyWriter:
             self._flush_index()
         count = len(self._kept)
         info = self._original.info | {"features": self._features, "total_episodes": count, "total_frames": self._frames}
-        info["splits"] = {name: self._renumbered(span) for name, span in info.get("splits", {}).items()}
+        splits = self._original.info.get("splits", {})
+        info["splits"] = {name: self._renumbered(span) for name, span in splits.items()}
         if not self._is_v3:
             info["total_videos"] = count * len(self._videos)
             info["total_chunks"] = 1 + (count - 1) // self._chunk
