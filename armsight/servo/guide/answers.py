@@ -11,6 +11,7 @@ import numpy as np
 
 from armsight.servo.backlash import PLAYS
 from armsight.servo.controller import Halt
+from armsight.servo.guide.bounds import DEVIATIONS
 from armsight.servo.guide.response import Pictured
 from armsight.servo.motion import length
 from armsight.values import Array, Posture
@@ -43,19 +44,29 @@ class Confirmation:
     """Keeps the last picture that confirmed the tool's move, and so how far the tool has gone blind."""
 
     _judged_from: Array
+    _shown: float
+    """The way that the pictures have shown since, too little to confirm the move."""
+    _doubt: float
+    """How far the seen tool has wandered while the arm waited. Such a camera is live, but may have missed as much."""
+    _last_joints: Array
     _waited: float
+    _is_waiting: bool
 
     def __init__(self, joints: Array, pictured: Pictured) -> None:
         self._renew(joints, pictured)
 
     def observe(self, joints: Array, pictured: Pictured, metric: Array, deviation: float) -> None:
         """Take a new picture's posture, and the deviation with which it shows the tool."""
+        if self._is_waiting:
+            self._doubt = min(self._doubt + length(metric, joints - self._last_joints), DEVIATIONS * deviation)
+        self._last_joints = joints
         commanded = metric @ (pictured.motors - self._judged_from)
         if not commanded.any():
             self._joints = joints
             return
         shown = float(metric @ (joints - self._joints) @ commanded / np.linalg.norm(commanded))
-        expected = length(metric, self._through_play(pictured.motors - self._judged_from, metric))
+        expected = float(np.linalg.norm(commanded)) - self._swallowed(pictured.motors - self._judged_from, metric)
+        self._shown = max(shown - FAINTEST_ANSWER * deviation, 0.0)
         if shown > max(LEAST_ANSWER * expected, FAINTEST_ANSWER * deviation):
             self._renew(joints, pictured)
         elif shown < -SETBACK * deviation:
@@ -63,8 +74,11 @@ class Confirmation:
             self._judged_from = pictured.motors
 
     def blind_move(self, motors: Array, metric: Array) -> Array:
-        """Give how far the joints may have gone since the last picture that confirmed their move."""
-        return self._anchor.gains * self._through_play(motors - self._anchor.earliest_motors, metric)
+        """Give how far the joints may have gone beyond what the pictures have shown."""
+        move = motors - self._anchor.earliest_motors
+        way = length(metric, self.gains * move)
+        known = self._swallowed(move, metric) + self._shown + self._doubt
+        return self.gains * move * (1 - known / way) if way > known else np.zeros_like(move)
 
     @property
     def gains(self) -> Array:
@@ -76,18 +90,25 @@ class Confirmation:
         self._waited = self._waited + elapsed if share > TAUT else 0.0
         if self._waited > WAIT_S + delay:
             raise Halt("stalled", _STALLED)
-        return self._waited > delay
+        self._is_waiting = self._waited > delay
+        return self._is_waiting
 
     def _renew(self, joints: Array, pictured: Pictured) -> None:
         self._anchor = pictured
         self._joints = joints
         self._judged_from = pictured.motors
+        self._last_joints = joints
+        self._shown = 0.0
+        self._doubt = 0.0
         self._waited = 0.0
+        self._is_waiting = False
 
-    def _through_play(self, move: Array, metric: Array) -> Array:
+    def _swallowed(self, move: Array, metric: Array) -> float:
+        """The most of the tool's way in a move of the motors that the joints' play may have taken up."""
         down, up = self._anchor.slack
-        swallowed = move.clip(-down, up)
-        return move - swallowed / max(1.0, length(metric, swallowed) / MOST_PLAY_M)
+        way = metric @ move
+        parts = (way @ metric) * move.clip(-down, up) / max(float(np.linalg.norm(way)), 1e-12)
+        return min(float(parts.clip(0).sum()), MOST_PLAY_M)
 
 
 class JointAnswers:
