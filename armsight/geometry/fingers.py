@@ -1,7 +1,5 @@
 """How far apart an arm's fingers are, judged by geometry and never by names or limits."""
 
-from itertools import combinations
-
 import numpy as np
 
 from armsight.geometry.arm import Arm
@@ -22,38 +20,56 @@ def finger_gap(arm: Arm, joints: Array, gripper: int | None = None) -> Array:
         joints: Postures shaped (..., joints). The result is shaped (...).
         gripper: The index of the joint that is taken to move the fingers, by default `arm.gripper`.
     """
-    fingers = _finger_links(arm, arm.gripper if gripper is None else gripper)
-    if not fingers:
-        return np.zeros(np.shape(joints)[:-1])
-    poses = arm.link_poses(joints)
-    tips = [poses[..., link, :3, :3] @ _tip(arm, link) + poses[..., link, :3, 3] for link in fingers]
-    return np.max([np.linalg.norm(a - b, axis=-1) for a, b in combinations(tips, 2)], axis=0)
+    tips = fingertips(arm, joints, arm.gripper if gripper is None else gripper)
+    distances = np.linalg.norm(tips[..., :, None, :] - tips[..., None, :, :], axis=-1)
+    return distances.max(axis=(-2, -1), initial=0.0)
 
 
 def deduce_gripper(arm: Arm) -> int | None:
     """Find the joint beyond the chain whose travel changes the finger gap the most, if any does."""
     sweeps = {joint: _gap_sweep(arm, joint) for joint in range(len(arm.joints)) if joint not in arm.chain_joints}
-    candidates = [joint for joint, sweep in sweeps.items() if sweep > 0]
+    candidates = [joint for joint, change in sweeps.items() if change > 0]
     return max(candidates, key=lambda joint: round(sweeps[joint], 4), default=None)
+
+
+def fingertips(arm: Arm, joints: Array, gripper: int | None) -> Array:
+    """Locate the tips of the fingers that a joint moves, in the base frame: (..., fingers, 3)."""
+    fingers = _finger_links(arm, gripper)
+    poses = arm.link_poses(joints)[..., fingers, :3, :]
+    tips = np.array([_tip(arm, link) for link in fingers]).reshape(-1, 3)
+    return np.einsum("...fij,fj->...fi", poses[..., :3], tips) + poses[..., 3]
+
+
+def moved_links(arm: Arm, gripper: int | None) -> list[int]:
+    """List the links beyond the chain that have a mesh, and that a joint moves."""
+    return [i for i in _solid_links(arm) if any(arm.links[j].joint == gripper for j in arm.lineage(i))]
+
+
+def sweep(arm: Arm, joint: int, count: int) -> Array:
+    """Make postures in which one joint goes from limit to limit, and the others rest: (count, joints)."""
+    postures = np.tile(_rest(arm), (count, 1))
+    postures[:, joint] = np.linspace(max(arm.lower[joint], -np.pi), min(arm.upper[joint], np.pi), count)
+    return postures
 
 
 def _gap_sweep(arm: Arm, joint: int) -> float:
     """Measure how much the finger gap changes over a joint's travel."""
     if not np.isfinite(arm.lower[joint]):  # A finger cannot turn for ever; a motor's horn can.
         return 0.0
-    postures = np.tile(_rest(arm), (_SWEEP_POSTURES, 1))
-    postures[:, joint] = np.linspace(max(arm.lower[joint], -np.pi), min(arm.upper[joint], np.pi), _SWEEP_POSTURES)
-    return float(np.ptp(finger_gap(arm, postures, joint)))
+    return float(np.ptp(finger_gap(arm, sweep(arm, joint, _SWEEP_POSTURES), joint)))
+
+
+def _solid_links(arm: Arm) -> list[int]:
+    return [i for i in range(1, len(arm.links)) if len(arm.links[i].vertices) and i not in arm.chain]
 
 
 def _finger_links(arm: Arm, gripper: int | None) -> list[int]:
     """List the outermost links that a joint moves. A lone jaw is paired with its twin, or else with the hand."""
-    solid = [i for i in range(1, len(arm.links)) if len(arm.links[i].vertices) and i not in arm.chain]
-    moved = [i for i in solid if any(arm.links[j].joint == gripper for j in arm.lineage(i))]
+    moved = moved_links(arm, gripper)
     parents = {arm.links[i].parent for i in moved}
     fingers = [i for i in moved if i not in parents]
     if len(fingers) == 1:
-        twins = (i for i in solid if i not in moved and _twins(arm, i, fingers[0]))
+        twins = (i for i in _solid_links(arm) if i not in moved and _twins(arm, i, fingers[0]))
         fingers.append(next(twins, arm.tool_link))
     return fingers
 
