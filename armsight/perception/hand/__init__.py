@@ -1,0 +1,1 @@
+"""Look closely at the hand: how far it is open, and whether anything lies between its fingers."""
