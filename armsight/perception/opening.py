@@ -1,0 +1,69 @@
+"""Join the snakes' opening with the readings of any number of cameras, and say how far the result is in doubt.
+
+The snakes give a Gaussian, as wide as their errors in teaching and this frame's misfit make it. Each reading multiplies
+it. A flat reading therefore changes nothing, and of a reading with two peaks the one near the snakes counts.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from armsight.geometry.arm import Arm
+from armsight.geometry.jaws import Jaws
+from armsight.perception.hand.reader import OpeningReading
+from armsight.perception.tracker import TrackResult
+from armsight.values import Posture
+
+UNSEEN_STD = 0.2
+"""An opening is not seen if its standard deviation is over this share of the hand's travel."""
+MISREAD_CHANCE = 0.05
+"""However sure a reading is, it is given this chance of meaning nothing."""
+
+
+class Opening(NamedTuple):
+    """The value of the gripper's joint, and its standard deviation."""
+
+    value: float
+    std: float
+
+    def times(self, reading: OpeningReading) -> "Opening":
+        """Multiply by a reading, which is taken as a mixture with a narrow Gaussian at each of its openings."""
+        openings, probabilities = reading
+        width = (openings[1] - openings[0]) / 2
+        variance = self.std**2 + width**2
+        gain = self.std**2 / variance
+        misses = openings - self.value
+        densities = np.exp(-0.5 * misses**2 / variance) / np.sqrt(2 * np.pi * variance)
+        weights = (1 - MISREAD_CHANCE) * probabilities * densities
+        misread = MISREAD_CHANCE / (openings[-1] - openings[0])
+        total = weights.sum() + misread
+        step = gain * (weights @ misses) / total
+        square = (weights @ ((gain * misses) ** 2 + gain * width**2) + misread * self.std**2) / total
+        return Opening(float(self.value + step), float(np.sqrt(square - step**2)))
+
+
+def with_read_opening(arm: Arm, jaws: Jaws, tracked: TrackResult) -> TrackResult:
+    """Give a result the opening that its snakes and its readings make most probable, and the doubt that is left.
+
+    The reported deviation is never below the snakes' usual one, since only that was measured against the log.
+    """
+    gripper = jaws.joint
+    if tracked.posture is None or tracked.belief is None:
+        return tracked
+    snakes_std = float(tracked.posture.deviations[gripper])
+    usual_std = max(snakes_std - tracked.grip_doubt / 2, 0.0)
+    opening = Opening(tracked.posture.joints[gripper], snakes_std)
+    for sight in tracked.hands:
+        # The errors of a vague reading hardly change from frame to frame, so they would add up in the track.
+        if sight.reading and sight.reading.std < UNSEEN_STD * abs(jaws.travel):
+            opening = opening.times(sight.reading)
+    step = np.zeros(len(arm.joints))
+    step[gripper] = np.clip(opening.value, arm.lower[gripper], arm.upper[gripper]) - tracked.posture.joints[gripper]
+    std = max(opening.std, usual_std)
+    stretch = np.ones(len(arm.joints))
+    stretch[gripper] = std / snakes_std
+    return tracked._replace(
+        belief=Posture(tracked.belief.joints + step, tracked.belief.covariance),
+        posture=Posture(tracked.posture.joints + step, tracked.posture.covariance * stretch * stretch[:, None]),
+        grip_doubt=np.inf if opening.std > UNSEEN_STD * abs(jaws.travel) else 2 * (std - usual_std),
+    )
