@@ -30,6 +30,7 @@ _QUEUE = 10
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _CHECK_EVERY_S = 0.01
 """The longest that a command can outlast its validity."""
+_IDLE_S = 0.1
 _LAST_COMMAND_WITHIN_S = 1.0
 
 
@@ -70,7 +71,7 @@ class _Bridge:
         executor.add_node(self._node)
         try:
             while worker.is_alive() and not stop.is_set():
-                executor.spin_once(_CHECK_EVERY_S)
+                executor.spin_once(_CHECK_EVERY_S if self._commander and self._commander.goal else _IDLE_S)
                 if self._commander:
                     self._commander.check_deadlines()
                 for status in self._relay.publish_diagnostics():
