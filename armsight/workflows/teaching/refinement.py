@@ -114,10 +114,15 @@ def _see(found: Calibration, scene: SceneModel, effort: float, progress: Progres
 
 def _relearn(seen: _Seen, fit: FitState, _: Progress) -> tuple[Calibration, SceneModel]:
     unlogged = list(seen.found.given[0].unlogged)
-    postures = fit.estimate.correction.apply(seen.logged) + fit.play
+    corrected = fit.estimate.correction.apply(seen.logged)
+    postures = corrected + fit.play
     postures[:, unlogged] = np.array([one.joints for one in seen.lines])[:, unlogged]
+    corrected[:, unlogged] = postures[:, unlogged]
     found = seen.found.adjusted(fit.estimate.pose, fit.estimate.correction, seen.objections)
-    samples = [replace(sample, joints=joints) for sample, joints in zip(seen.samples, postures, strict=True)]
+    samples = [
+        replace(sample, joints=joints, logged=row)
+        for sample, joints, row in zip(seen.samples, postures, corrected, strict=True)
+    ]
     scene = seen.scene
     rectifier = replace(scene.rectifier, camera=found.camera)
     return found, SceneModel.of_stabilised(scene.arm, rectifier, samples, scene.wobble_px)
