@@ -12,7 +12,7 @@ from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.recordings.camera_choice import COMPARED_EPISODES, choose_cameras
 from armsight.recordings.camera_file import fit_to_pictures, read_camera
-from armsight.recordings.camera_file.matching import for_each_camera
+from armsight.recordings.camera_matching import for_each_camera
 from armsight.recordings.camera_names import camera_name, find_camera, listed_cameras
 from armsight.recordings.episodes import Episode, find_episodes, on_one_clock
 from armsight.recordings.footage.base import Footage

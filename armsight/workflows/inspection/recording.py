@@ -8,7 +8,7 @@ import numpy as np
 
 from armsight.geometry.arm import Arm
 from armsight.recordings import kinds
-from armsight.recordings.camera_file.matching import for_each_camera
+from armsight.recordings.camera_matching import for_each_camera
 from armsight.recordings.episodes import Episode, find_episodes
 from armsight.recordings.footage.base import Footage
 from armsight.recordings.joint_log.log_reading import LogReading
