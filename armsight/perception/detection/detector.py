@@ -74,8 +74,8 @@ class Detector:
 
 def network_input(frame: Array, background: Array) -> Array:
     """Stack five planes: the colours as a ResNet expects them, and how light and tint differ from the background."""
-    colours = (frame.astype(np.float32) - _IMAGENET_MEAN) / _IMAGENET_STD
-    change = np.sqrt(frame + _DARK_LEVEL) - np.sqrt(background + _DARK_LEVEL)
-    lighter = (change[..., 0] + change[..., 1] + change[..., 2]) / 3
-    tinted = np.abs(change[..., 0] - lighter) + np.abs(change[..., 2] - lighter)
-    return np.stack([*np.moveaxis(colours, 2, 0), np.tanh(lighter), np.tanh(tinted)])
+    seen = np.array(cv2.split(frame), np.float32)
+    change = np.sqrt(seen + _DARK_LEVEL) - np.sqrt(np.array(cv2.split(background), np.float32) + _DARK_LEVEL)
+    lighter = (change[0] + change[1] + change[2]) / 3
+    tinted = np.abs(change[0] - lighter) + np.abs(change[2] - lighter)
+    return np.concatenate([(seen - _IMAGENET_MEAN[:, None, None]) / _IMAGENET_STD, np.tanh([lighter, tinted])])

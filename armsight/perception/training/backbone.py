@@ -25,7 +25,7 @@ class ResidualBlock(nn.Module):
 
     def forward(self, planes: Tensor) -> Tensor:
         """Add the two convolutions' result to the shortcut's."""
-        return (self.second(self.first(planes).relu()) + self.shortcut(planes)).relu()
+        return self.second(self.first(planes).relu_()).add_(self.shortcut(planes)).relu_()
 
 
 class LandmarkNetwork(nn.Module):
@@ -40,7 +40,7 @@ class LandmarkNetwork(nn.Module):
             shortcut = _fused(resnet, f"{name}.downsample.0", f"{name}.downsample.1", stride) if stride > 1 else None
             return ResidualBlock(first, second, shortcut or nn.Identity())
 
-        stem = _fused(resnet, "conv1", "bn1", 2), nn.ReLU(), nn.MaxPool2d(3, 2, 1)
+        stem = _fused(resnet, "conv1", "bn1", 2), nn.MaxPool2d(3, 2, 1), nn.ReLU(inplace=True)
         self.fine = nn.Sequential(*stem, block("layer1.0")).requires_grad_(False)
         self.coarse = nn.Sequential(block("layer1.1"), block("layer2.0", 2)).requires_grad_(False)
         self.change = _layer(2, 16, 4, stride=4)
@@ -108,7 +108,7 @@ def _fused(resnet: dict[str, Tensor], convolution: str, norm: str, stride: int =
 
 def _layer(inputs: int, outputs: int, size: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, size, stride, dilation * (size == 3), dilation, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 def _doubled(planes: Tensor, mode: str) -> Tensor:

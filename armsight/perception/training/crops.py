@@ -12,7 +12,7 @@ from armsight.perception.detection.detector import STRIDE, Detector, network_inp
 from armsight.perception.posture_prior import PosturePrior
 from armsight.perception.snakes.appearance import LIGHT_TERMS, visible_surface
 from armsight.perception.snakes.outline import NEAREST_M
-from armsight.perception.training.augmentation import blur_motion, clutter, degrade, obstruct, relight
+from armsight.perception.training.augmentation import blur_motion, clutter, degrade, obstruct, one_of, relight
 from armsight.perception.training.scene_model import SceneModel
 from armsight.values import Array
 
@@ -40,7 +40,8 @@ class Crops:
         self.detector = detector
         self.size = np.minimum(CROP, detector.size)
         self.samples = scene.training_samples
-        self.posture_prior = PosturePrior.of(scene.arm, np.array([sample.joints for sample in self.samples]))
+        posture_prior = PosturePrior.of(scene.arm, np.array([sample.joints for sample in self.samples]))
+        self.spread = _TAUGHT_SPREAD * np.linalg.cholesky(posture_prior.covariance)
         self.appearances = [appearance for appearance, _ in scene.fold_models]
         self.backgrounds = [detector.shrink(background.image) for _, background in scene.fold_models]
         self.frames = [detector.shrink(sample.image) for sample in self.samples]
@@ -61,7 +62,7 @@ class Crops:
         if not len(shown) or rng.random() < _ANYWHERE_SHARE:
             centre = rng.uniform(0, self.detector.size)
         else:
-            centre = rng.choice(shown) + rng.normal(0, CROP / 8, 2)
+            centre = shown[rng.integers(len(shown))] + rng.normal(0, CROP / 8, 2)
         zoom = np.exp(rng.normal(0, _ZOOM_STD))
         half = np.minimum(self.size / zoom, self.detector.size) / 2
         corner = centre.clip(half, self.detector.size - half) - half
@@ -93,8 +94,8 @@ class Crops:
             image, cover = self._draw(camera, joints, cut(self.backgrounds[rng.integers(len(self.backgrounds))]))
         obstruct(image, rng, cover, CROP / 6)
         image = blur_motion(image, rng, cover, CROP / 24)
-        clutter(image, rng, rng.choice([0, 0, 1, 2]), CROP / 4)
-        clutter(background, rng, rng.choice([0, 2, 6]), CROP / 4)
+        clutter(image, rng, one_of(rng, [0, 0, 1, 2]), CROP / 4)
+        clutter(background, rng, one_of(rng, [0, 2, 6]), CROP / 4)
         inputs = network_input(degrade(relight(image, rng), rng), background)
         cover = cv2.resize(cover, self.size // STRIDE, interpolation=cv2.INTER_AREA) / 255
         return inputs, (camera.project(points) + 0.5) / STRIDE - 0.5, cover
@@ -102,9 +103,9 @@ class Crops:
     def _new_posture(self, taught: Array) -> Array:
         rng = self.rng
         arm = self.arm
-        usual = rng.multivariate_normal(np.zeros(len(taught)), self.posture_prior.covariance, method="cholesky")
-        free = rng.normal(0, rng.choice(_FREE_STDS), len(taught)) * joint_units(arm)
-        return np.clip(taught + _TAUGHT_SPREAD * usual + free, arm.lower, arm.upper)
+        usual = self.spread @ rng.standard_normal(len(taught))
+        free = rng.normal(0, one_of(rng, _FREE_STDS), len(taught)) * joint_units(arm)
+        return np.clip(taught + usual + free, arm.lower, arm.upper)
 
     def _draw(self, camera: Camera, joints: Array, scene: Array) -> tuple[Array, Array]:
         """Render the arm with a shadow over a cluttered scene. Return the picture and the arm's mask."""
@@ -118,11 +119,12 @@ class Crops:
         arm = cv2.resize(
             framed(rendering.image, rendering.surface.corner, height, width), self.size, interpolation=cv2.INTER_AREA
         )
-        clutter(scene, rng, rng.choice([0, 3, 8]), CROP / 4)
+        clutter(scene, rng, one_of(rng, [0, 3, 8]), CROP / 4)
         cover = np.ascontiguousarray(arm[..., 3])
         shadow = np.roll(cv2.blur(cover, (5, 5)), rng.integers(-30, 30, 2), (0, 1)) * np.float32(rng.uniform(-0.2, 0.5))
         clear = (1 - cover / np.float32(255)) * (1 - shadow.clip(0) / 255)
-        return (scene * clear[..., None] + arm[..., :3]).clip(0, 255).astype(np.uint8), cover
+        shaded = cv2.multiply(scene, cv2.cvtColor(clear, cv2.COLOR_GRAY2RGB), dtype=cv2.CV_8U)
+        return cv2.add(shaded, cv2.cvtColor(arm, cv2.COLOR_RGBA2RGB)), cover
 
     def _cover(self, camera: Camera, joints: Array) -> Array:
         surface = visible_surface(self.arm, camera, joints)

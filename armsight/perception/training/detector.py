@@ -24,6 +24,8 @@ ARM_PX = 190
 """The arm's length in the network's input, at most. The snakes supply the precision."""
 LONGEST_SIDE_PX = 512
 STEPS = 330
+FEW_SAMPLES = 100
+"""Fewer tell little of where the arm goes, so far postures count, and those take up to twice the steps to learn."""
 NEW_IN_BATCH = 8
 KEPT_IN_BATCH = 8
 """Making a crop and running the ResNet on it cost more than learning from it, so recent ones are used again."""
@@ -75,9 +77,10 @@ def train_detector(scene: SceneModel, resnet: dict[str, Tensor], effort: float, 
     dtype = torch.bfloat16 if _has_bfloat16(device) else torch.float32
     rng = np.random.default_rng(0)
     kept: deque[tuple[Tensor, ...]] = deque(maxlen=MOST_KEPT)
+    steps = int(STEPS * effort * max(1, 2 - len(scene.samples) / FEW_SAMPLES))
     with ThreadPoolExecutor(1, "crops") as maker:
         coming = deque([maker.submit(new_examples)])
-        minimise(network, batch_loss, int(STEPS * effort), WEIGHT_DECAY, partial(progress, "Learning to find the arm"))
+        minimise(network, batch_loss, steps, WEIGHT_DECAY, partial(progress, "Learning to find the arm"))
     return replace(detector, onnx=_export(network.cpu().eval(), *size))
 
 

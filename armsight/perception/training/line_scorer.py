@@ -13,7 +13,7 @@ from armsight.perception.snakes.appearance import Rendering
 from armsight.perception.snakes.line_scorer import LEAST_STD, LineScorer
 from armsight.perception.snakes.outline import RenderedOutline, project, trace
 from armsight.perception.snakes.profiles import FEATURES, OFFSETS, REACH, compare, read_profiles
-from armsight.perception.training.augmentation import blur_motion, clutter, degrade, obstruct, relight
+from armsight.perception.training.augmentation import blur_motion, clutter, degrade, obstruct, one_of, relight
 from armsight.perception.training.crops import framed
 from armsight.perception.training.optimiser import alone_and_seeded, minimise
 from armsight.perception.training.samples import Sample
@@ -112,7 +112,7 @@ def _examples(scene: SceneModel, sample: Sample, rng: np.random.Generator) -> li
     arm = scene.arm
     camera = scene.rectifier.pinhole
     appearance, background = scene.fold_models[sample.fold]
-    error = rng.normal(0, rng.choice(_POSTURE_ERRORS), len(arm.joints)) * np.where(arm.slides, 0.1, 1)
+    error = rng.normal(0, one_of(rng, _POSTURE_ERRORS), len(arm.joints)) * np.where(arm.slides, 0.1, 1)
     guess = sample.joints + error
     rendering = appearance.render(arm, camera, guess)
     outline = trace(rendering, len(arm.links))
@@ -147,7 +147,7 @@ def _augmented(
     cover = framed(rendering.image[..., 3], rendering.surface.corner, height, width)
     hidden = obstruct(image, rng, cover, size_px)
     image = blur_motion(image, rng, cover, size_px / 8)
-    hidden |= clutter(image, rng, rng.choice([0, 0, 8]), size_px)
+    hidden |= clutter(image, rng, one_of(rng, [0, 0, 8]), size_px)
     frame = FramePyramid(Pyramid(degrade(relight(image, rng), rng)), np.ones(3))
     if rng.random() < 0.5:
         changed = background.image.copy()
