@@ -22,6 +22,8 @@ class Sample:
     held_back: bool = False
     recording: int = 0
     """The index of the recording that it is from."""
+    logged: Array | None = None
+    """The joints as the log has them, once `joints` have been refitted to the picture."""
 
     def pyramid(self) -> FramePyramid:
         """Return the frame as the snakes take it, with its light as it is."""
