@@ -27,7 +27,7 @@ WIDEST_MISS = 0.04
 MOST_DISAGREEING = 0.3
 """A station that misses more of its own teaching frames than this share was taught from a wrong log."""
 _FEWEST_FRAMES = 30
-TRIED_SHARE = 0.6
+TRIED_SHARE = 0.4
 """How many frames the finished station is tried on, as a share of those that were cross-validated."""
 _STRIDE = 5
 """It has no factor in common with `BLOCKS`."""
