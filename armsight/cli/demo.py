@@ -19,12 +19,12 @@ def demo(
     weights: Weights = None,
     replace: Annotated[bool, Option("--replace", help="Replace the demo at --out.")] = False,
 ) -> None:
-    """Film a simulated arm, teach a station from it, and watch a new episode."""
+    """Film a simulated arm, teach a station from it, watch a new episode, and audit a small data set."""
     from armsight.workflows.demo import run_demo
 
     print("The demo's footage is simulated: Armsight draws a built-in seven-link arm at work.", flush=True)
     with progress_bars() as progress:
         result = run_demo(out, weights=weights, replace=replace, progress=progress)
     print(result)
-    print(f"The station, the run and its annotated video are in {out}.")
+    print(f"The station, the run and its annotated video are in {out}. The audit's report is {result.audit.report}.")
     print(f"To replay the run in 3D: armsight view {shlex.quote(str(out / 'run'))}")

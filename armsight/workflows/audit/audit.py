@@ -25,7 +25,7 @@ from armsight.recordings.options import ReadOptions
 from armsight.storage import check_vacant
 from armsight.values import PathLike, Progress, no_progress
 from armsight.workflows.arguments import CameraOptions, Paths, as_path, as_paths, read_options
-from armsight.workflows.audit.auditor import Auditor, Cohort
+from armsight.workflows.audit.auditor import Auditor
 from armsight.workflows.audit.results import claim_audit_folder, write_results
 from armsight.workflows.audit.setting import AuditSetting, find_cameras
 from armsight.workflows.batch.workers import check_worker_count, open_workers
@@ -128,7 +128,7 @@ def audit(
         write_results(folder, records, auditor.findings, placements, setting.has_numbers, **about)
     result = Audit(as_path(out))
     if copy is not None and lerobot is not None:
-        kept = _corrected_episodes(result, auditor.cohorts)
+        kept = _corrected_episodes(result, auditor, arm)
         feature = reading.joint_topic
         write_corrected_copy(lerobot, copy, kept, arm=arm, feature=feature, replace=replace, progress=progress)
     return result
@@ -196,20 +196,21 @@ def _digest(arm: Arm, options: ReadOptions, weights: str | None, effort: float) 
     return hashlib.sha256(json.dumps(facts, default=content).encode()).hexdigest()
 
 
-def _corrected_episodes(result: Audit, cohorts: Sequence[Cohort]) -> Iterator[CorrectedEpisode]:
-    """Give the watched episodes that are not faulty, and those whose only fault is a delay that can be mended."""
+def _corrected_episodes(result: Audit, auditor: Auditor, arm: Arm) -> Iterator[CorrectedEpisode]:
+    """Give the episodes that are not faulty, and those whose only fault is a constant delay, which is mended."""
     for record in result.episodes():
-        cohort = cohorts[record.placement - 1] if record.placement else None
-        host = cohort and (cohort.host or cohort)
-        is_mendable = all(finding.nature in ("late", "early") for finding in record.findings)
-        if host is None or not host.about.reading or not record.movements or not is_mendable:
+        if any(finding.nature not in ("late", "early") for finding in record.findings):
             continue
-        run = result.run(record)
+        correction = auditor.correction_of(record)
+        if correction is None:
+            raise ArmsightError(f"There is no corrected copy, since no episode could be checked. See {result.report}.")
+        reading, usual_delay = correction
+        run = result.run(record) if record.movements else None
         yield CorrectedEpisode(
             index=int(record.episode),
-            reading=host.reading,
-            delay_s=(record.delay_s if record.findings else host.about.delay_s) or 0.0,
-            times=run.times,
-            seen=run.frames["joints"].astype(float),
+            reading=reading,
+            delay_s=usual_delay if record.delay_s is None or not record.findings else record.delay_s,
+            times=np.zeros(1) if run is None else run.times,
+            seen=np.full((1, len(arm.joints)), np.nan) if run is None else run.frames["joints"].astype(float),
             movements=record.movements,
         )

@@ -97,6 +97,7 @@ class Auditor:
         self.records = RecordFile(self._file, len(episodes))
         self.cohorts: list[Cohort] = []
         self.findings: list[AuditFinding] = []
+        self._usual_alone: tuple[LogReading, float] | None = None
 
     def close(self) -> None:
         """Drop the records."""
@@ -196,13 +197,15 @@ class Auditor:
         for (number, result), delay in zip(results.items(), delays, strict=True):
             findings = usual.departures(delay, result.reading, result.middles)
             self.records[number] = concluded(self.records[number], findings)
-        if not any(cohort.baseline for cohort in self.cohorts):
-            zeros = set_findings.zeros_finding(self._arm, found[usual.most_usual].sentences)
+        reading = found[usual.most_usual].log_reading
+        if reading is not None and not self._hosts:
+            self._usual_alone = reading, usual.delay_s
+            zeros = set_findings.zeros_finding(self._arm, reading.sentences)
             self.findings += [zeros, set_findings.delay_finding(usual.delay_s)]
 
     def conclude(self) -> Iterator[AuditedEpisode]:
         """Complete the data set's findings, and give the episodes' records without those."""
-        hosts = sorted((cohort for cohort in self.cohorts if cohort.baseline), key=lambda one: -one.about.episodes)
+        hosts = self._hosts
         if hosts:
             self.findings[:0] = self._zeros_and_delay(hosts[0])
             self.findings += set_findings.other_placements(self._arm, hosts[0].about, [one.about for one in hosts[1:]])
@@ -215,6 +218,18 @@ class Auditor:
             shared.count(record)
         self.findings += shared.findings()
         return map(shared.without_shared, self.records)
+
+    def correction_of(self, record: AuditedEpisode) -> tuple[LogReading, float] | None:
+        """Give the reading and the usual delay of an episode's placement, or else the data set's, if any is known."""
+        hosts = self._hosts
+        own = [cohort for cohort in hosts if cohort.about.number == record.placement]
+        return next(((cohort.reading, cohort.about.delay_s or 0.0) for cohort in own or hosts), self._usual_alone)
+
+    @property
+    def _hosts(self) -> list[Cohort]:
+        """The cohorts whose station follows their episodes, the largest first."""
+        hosts = [cohort for cohort in self.cohorts if cohort.baseline and cohort.baseline.misfit]
+        return sorted(hosts, key=lambda cohort: -cohort.about.episodes)
 
     @property
     def _settled(self) -> list[Cohort]:
@@ -329,8 +344,6 @@ class Auditor:
         assert cohort.station is not None and cohort.baseline is not None
         station = cohort.station.open()
         good = next((one for one in cohort.placement.members if self.records[one.number].verdict == "ok"), None)
-        if not cohort.baseline.misfit:
-            return []
         zeros = set_findings.zeros_finding(self._arm, station.reading.sentences, cohort.baseline.wrong_zeros)
         if good is not None:
             episode = self._episodes[good.number]

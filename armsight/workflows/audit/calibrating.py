@@ -50,8 +50,7 @@ class LoneResult:
     reading: tuple[JointReading, ...] = ()
     middles: tuple[float, ...] = ()
     """Each joint's median angle. Its zero is best known there."""
-    sentences: tuple[str, ...] = ()
-    """Those of `LogReading`."""
+    log_reading: LogReading | None = None
 
     def to_json(self) -> str:
         """Format it for its file."""
@@ -63,6 +62,7 @@ class LoneResult:
         stored = json.loads(text)
         stored["record"] = AuditedEpisode.from_line(stored["record"])
         stored["reading"] = tuple(JointReading(**joint) for joint in stored["reading"])
+        stored["log_reading"] = stored["log_reading"] and LogReading.from_dict(stored["log_reading"])
         return cls(**stored)
 
 
@@ -156,5 +156,5 @@ def _calibrated(out: Path, arm: Arm, found: Calibration, result: LoneResult) -> 
         camera_file=camera_file,
         reading=joint_readings(arm, reading),
         middles=tuple(np.nanmedian(found.recordings[0].log.joints, axis=0).tolist()),
-        sentences=reading.sentences,
+        log_reading=reading,
     )
