@@ -71,7 +71,7 @@ def audit(
             scheduler=scheduler,
             replace=replace,
             progress=progress,
-            camera=camera,
+            camera=read.camera_files(camera),
             camera_name=camera_name,
             lens=lens,
             scale_camera=scale_camera,

@@ -37,8 +37,10 @@ from armsight.workflows.batch.workers import Failure, Workers
 
 _BASELINE_EPISODES = 60
 """Medians over so many are exact enough."""
+_OTHER_PLACEMENT = 2.5
+"""A station that misfits so many times worse than elsewhere was taught for another placement."""
 _HOPELESS = 8
-"""If calibration alone is refused for so many episodes and for no fewer, the cause is common to all."""
+"""If calibration alone is refused for so many episodes and accepted for none, the cause is common to all."""
 
 
 @dataclass(eq=False)
@@ -121,9 +123,10 @@ class Auditor:
             first = self._key(placement.members[0])
             about = AuditedPlacement(number=placement.number, episodes=len(placement.members), first_episode=first)
             self.cohorts.append(Cohort(placement, about))
-        strays = strays_among(sorter.placements)
+        strays = set(strays_among(sorter.placements))
+        largest = max(self.cohorts, key=lambda cohort: cohort.about.episodes, default=None)
         for cohort in self.cohorts:
-            cohort.host = self._largest if cohort.placement in strays else None
+            cohort.host = largest if cohort.placement in strays else None
 
     def use_station(self, folder: Path) -> None:
         """Watch all episodes with the user's station."""
@@ -161,15 +164,11 @@ class Auditor:
         results = self._map(partial(watch_episode, setting), jobs, "Watching the episodes", len(members))
         failures = {one.number: result for (_, one), result in zip(members, results, strict=True) if result}
 
-        hosts = [cohort for cohort in watched if cohort.station]
-        samples = [(cohort.station, self._sample(cohort, failures)) for cohort in hosts]
-        baselines = self._map(partial(measure_baseline, setting), samples, "Finding what is usual")
-        for cohort, baseline in zip(hosts, baselines, strict=True):
-            if isinstance(baseline, Failure):
-                raise ArmsightError(f"Placement {cohort.about.number} could not be judged. {baseline.message}")
-            cohort.baseline = baseline
-            self._describe(cohort)
+        if failures and len(failures) == len(members):
+            raise ArmsightError(next(iter(failures.values())).message)
+        self._measure_baselines([cohort for cohort in watched if cohort.station], failures)
 
+        members = [(cohort, member) for cohort, member in members if (cohort.host or cohort).station]
         cases = (self._case(cohort, member, failures.get(member.number)) for cohort, member in members)
         verdicts = self._map(partial(judge, setting), cases, "Judging the episodes", len(members))
         for (cohort, member), record in zip(members, verdicts, strict=True):
@@ -235,10 +234,6 @@ class Auditor:
     def _settled(self) -> list[Cohort]:
         return [cohort for cohort in self.cohorts if cohort.host is None]
 
-    @property
-    def _largest(self) -> Cohort:
-        return max(self.cohorts, key=lambda cohort: cohort.about.episodes)
-
     def _key(self, member: Member) -> int | str:
         return self._setting.key(self._episodes[member.number])
 
@@ -275,6 +270,25 @@ class Auditor:
             station=folder.relative_to(self._setting.out).as_posix(),
             taught_from=tuple(keys[digest] for digest in lesson.digests),
         )
+
+    def _measure_baselines(self, cohorts: list[Cohort], failures: dict[int, Failure]) -> None:
+        """Find what is usual in each cohort. One that shares a station, which fits another far better, loses it."""
+        samples = [(cohort.station, self._sample(cohort, failures)) for cohort in cohorts]
+        baselines = self._map(partial(measure_baseline, self._setting), samples, "Finding what is usual")
+        misfits: dict[StationFile | None, float] = {}
+        measured = {}
+        for cohort, baseline in zip(cohorts, baselines, strict=True):
+            if isinstance(baseline, Failure):
+                raise ArmsightError(f"Placement {cohort.about.number} could not be judged. {baseline.message}")
+            measured[cohort] = baseline
+            misfits[cohort.station] = min(misfits.get(cohort.station, np.inf), baseline.misfit or np.inf)
+        for cohort, baseline in measured.items():
+            if (baseline.misfit or np.inf) > _OTHER_PLACEMENT * misfits[cohort.station]:
+                cohort.station = None
+                cohort.about = replace(cohort.about, station=None)
+            else:
+                cohort.baseline = baseline
+                self._describe(cohort)
 
     def _sample(self, cohort: Cohort, failures: dict[int, Failure]) -> list[str]:
         numbers = [member.number for member in cohort.placement.members if member.number not in failures]
@@ -313,7 +327,7 @@ class Auditor:
             baseline=host.baseline,
             usual_backdrops=host.placement.backdrops,
             is_stray=cohort.host is not None,
-            failure=failure and failure.message,
+            failure=failure,
         )
 
     def _calibrate(self, members: list[tuple[Cohort, Member]], stage: str) -> dict[int, LoneResult]:

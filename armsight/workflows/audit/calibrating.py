@@ -33,7 +33,8 @@ from armsight.workflows.audit.judging import concluded, plain_findings
 from armsight.workflows.audit.pictures import SampledFootage
 from armsight.workflows.audit.setting import AuditSetting
 from armsight.workflows.audit.watching import WatchNotes
-from armsight.workflows.calibrate import camera_notes, log_reading, write_overlay
+from armsight.workflows.calibrate import camera_notes, log_reading
+from armsight.workflows.camera_files import write_overlay
 
 _FAULTS = {"stuck log": ("log", "frozen"), "camera moves": ("camera", "moving")}
 """The refusals that do prove a fault, with its kind and nature."""
@@ -124,7 +125,8 @@ def _examine(
     notes = WatchNotes(made_from="", frame_times=times, traces=traces, watched={}, log=log, log_error="")
     findings += [one for one in plain_findings(setting, arm, notes) if not findings or one.nature != "frozen"]
     for camera, trace in traces.items():
-        frozen = [still for still in video.standstills(trace, arm, log, 0.0) if still.is_certain]
+        stills = video.standstills(trace, arm, log, 0.0, rides=camera in setting.riding)
+        frozen = [still for still in stills if still.is_certain]
         findings += [video.frozen_picture(camera, still.start, still.end, trace.times) for still in frozen[:1]]
 
     unseen = np.full((len(times), len(arm.joints)), np.nan)

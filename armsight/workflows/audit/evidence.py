@@ -19,8 +19,8 @@ from armsight.recordings.footage.base import Footage
 from armsight.storage import write_atomically
 from armsight.values import Array
 from armsight.visualization.report.audit_pictures import evidence_picture
+from armsight.workflows.audit.backdrops import Backdrops
 from armsight.workflows.audit.checks.pairing import Pairing
-from armsight.workflows.audit.glance import Backdrop
 from armsight.workflows.audit.setting import AuditSetting
 
 _PLOTTED_POINTS = 160
@@ -39,7 +39,7 @@ class Witness:
     pairing: Pairing
     logged: Array
     """Each frame's joints as a user of the data set would take them: at the usual delay, with the usual zeros."""
-    usual_backdrops: Mapping[str, Backdrop]
+    usual_backdrops: Backdrops
 
     @property
     def arm(self) -> Arm:
@@ -80,8 +80,9 @@ class Witness:
             apart = pairing.gaps(self.logged)
         if (finding.kind, finding.nature) == ("video", "frozen") and is_within.any():
             apart = pairing.apart(self.logged, self.logged[[is_within.argmax()] * len(self.logged)])
-        if finding.nature in ("offset", "zeros"):
-            apart = -np.nan_to_num((pairing.stds / joint_units(self.arm)).sum(axis=1), nan=np.inf)
+        if finding.nature in ("offset", "zeros"):  # These hold in any frame, so show one that is seen well.
+            doubts = (pairing.stds / joint_units(self.arm)).sum(axis=1)
+            apart = -np.nan_to_num(doubts * (np.sqrt(apart) if finding.nature == "zeros" else 1), nan=np.inf)
         steady = median_filter(np.nan_to_num(apart, nan=0.0, neginf=-1e9), _STEADY_FRAMES, mode="nearest")
         frames = np.flatnonzero(is_within) if is_within.any() else np.arange(len(steady))
         return int(frames[steady[frames].argmax()] if np.ptp(steady[frames]) else frames[len(frames) // 2])

@@ -1,7 +1,6 @@
 """Take a first look at an episode: whether it opens, what it is made of, and the scene behind the arm."""
 
 import hashlib
-from contextlib import closing
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,26 +13,13 @@ from armsight.recordings.footage.video_file import VideoFile
 from armsight.recordings.joint_log import read_raw
 from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.joint_log.mapping import read_mapping
-from armsight.values import Array, Progress
+from armsight.values import Progress
+from armsight.workflows.audit.backdrops import Backdrop
 from armsight.workflows.audit.checks.wording import say_camera
-from armsight.workflows.audit.pictures import grey_thumbnail
 from armsight.workflows.audit.setting import AuditSetting
 
-BACKDROP_PX = 256
-_SAMPLED_AT = (0.0, 0.25, 0.5, 0.7, 0.9)
-"""Shares of the episode. The arm is seldom in one place in most of these frames."""
 _LONGEST_SURPLUS_S = 0.25
 """A data set has a frame for each row. An encoder may lose one or two at the end."""
-
-
-@dataclass(frozen=True, eq=False)
-class Backdrop:
-    """What one fixed camera shows of the scene, mostly without the arm."""
-
-    size: tuple[int, int]
-    """That of the camera's own pictures."""
-    picture: Array
-    """Grey, and `BACKDROP_PX` wide."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,11 +42,10 @@ def glance_at(setting: AuditSetting, taught: LogReading | None, episode: Episode
     try:
         footages = episode.footages(options)
         for name, footage in footages.items():
-            pictures = _sample(footage)
+            backdrop = Backdrop.of(footage)
             digest.update(repr((name, footage.count, footage.duration, _file_bytes(footage))).encode())
-            digest.update(pictures.tobytes())
+            digest.update(backdrop.picture.tobytes())
             if name not in setting.riding and (name in setting.cameras or len(footages) == 1):
-                backdrop = Backdrop((footage.width, footage.height), np.median(pictures, axis=0).astype(np.uint8))
                 backdrops[name if len(setting.cameras) > 1 else setting.cameras[0]] = backdrop
     except ArmsightError as error:
         return Glance(findings=(unreadable("video", str(error)),))
@@ -88,16 +73,6 @@ def glance_at(setting: AuditSetting, taught: LogReading | None, episode: Episode
 def unreadable(kind: str, message: str) -> AuditFinding:
     """Make the finding for a video or a log that cannot be used."""
     return AuditFinding(kind=kind, nature="unreadable", message=message)
-
-
-def _sample(footage: Footage) -> Array:
-    pictures = []
-    for share in _SAMPLED_AT:
-        with closing(footage.frames(share * (footage.duration or 0))) as frames:
-            frame = next(frames, None)
-        if frame is not None:
-            pictures.append(grey_thumbnail(frame.image, BACKDROP_PX))
-    return np.array(pictures)
 
 
 def _file_bytes(footage: Footage) -> int | None:

@@ -8,22 +8,25 @@ import numpy as np
 
 from armsight.agent.audit_format import KINDS, RUNS, AuditedEpisode, AuditFinding
 from armsight.agent.run_reader import Run
+from armsight.calibration.observations.survey import spread
 from armsight.geometry.arm import Arm
 from armsight.recordings.episodes import Episode
 from armsight.values import Progress
 from armsight.workflows.audit import labels
+from armsight.workflows.audit.backdrops import Backdrops
 from armsight.workflows.audit.checks import camera, video
 from armsight.workflows.audit.checks.baseline import SetBaseline
 from armsight.workflows.audit.checks.examination import Examination, examine
 from armsight.workflows.audit.checks.pairing import Pairing
 from armsight.workflows.audit.evidence import Witness
 from armsight.workflows.audit.glance import glance_at, unreadable
-from armsight.workflows.audit.placements import Backdrops
 from armsight.workflows.audit.setting import AuditSetting
 from armsight.workflows.audit.watching import StationFile, WatchNotes
+from armsight.workflows.batch.workers import Failure
 
 ENOUGH_CHECKED = 0.5
 """An episode is `ok` only if more than this share of it was checked, as for a run."""
+_SAMPLED_FRAMES = 20
 _LOG_KINDS = {"log", "encoder"}
 _DESPITE_A_MOVE = {"frozen", "stuck", "gap", "strays", "unreadable", "late", "early"}
 """A camera that has moved makes a good log misfit, but it causes none of these."""
@@ -40,7 +43,7 @@ class Case:
     baseline: SetBaseline
     usual_backdrops: Backdrops
     is_stray: bool
-    failure: str | None
+    failure: Failure | None
     """Why it could not be watched."""
 
 
@@ -60,13 +63,14 @@ def judge(setting: AuditSetting, case: Case, progress: Progress) -> AuditedEpiso
         own = glance_at(setting, case.station.open().reading, case.episode, progress).backdrops
         elsewhere = list(camera.stands_elsewhere(case.usual_backdrops, own))
     if case.failure is not None:
-        return concluded(record, elsewhere or [unreadable("video", case.failure)])
+        blamed = [unreadable("video", case.failure.message)] if case.failure.is_bad_input else []
+        return concluded(replace(record, reason=case.failure.message), elsewhere or blamed)
 
     station = case.station.open()
     run = Run(setting.out / RUNS / record.name)
     notes = WatchNotes.load(setting.out, record.name)
     pairing = notes.pairing(run, station)
-    examined = examine(pairing, case.baseline, run.faults, notes.traces)
+    examined = examine(pairing, case.baseline, run.faults, notes.traces, setting.riding)
     findings = [*examined.findings, *plain_findings(setting, station.arm, notes)]
     moves = _camera_findings(run, notes, pairing, elsewhere, findings)
     if any(move.camera in notes.watched for move in moves):
@@ -76,8 +80,10 @@ def judge(setting: AuditSetting, case: Case, progress: Progress) -> AuditedEpiso
     witness = witness_of(setting, case.episode, notes, pairing, case.baseline, case.usual_backdrops)
     findings = [witness.with_evidence(finding, number) for number, finding in enumerate(_distinct(findings), 1)]
     movements = run.movements
-    if examined.checked_share > ENOUGH_CHECKED and not _LOG_KINDS & {finding.kind for finding in findings}:
-        logged = pairing.logged(examined.delay_s or case.baseline.delay_s or 0) - case.baseline.wrong_zeros
+    is_log_good = not any(one.kind in _LOG_KINDS or one.nature in ("slip", "rate") for one in findings)
+    if is_log_good and examined.checked_share > ENOUGH_CHECKED:
+        times = pairing.times + (examined.delay_s or case.baseline.delay_s or 0)
+        logged = pairing.log.at(times.clip(*pairing.log.times[[0, -1]])) - case.baseline.wrong_zeros
         movements = labels.movements_from_both(station, pairing, logged, run.movements)
     record = replace(
         record,
@@ -144,12 +150,16 @@ def _camera_findings(
     """
     in_faults = list(notes.watched.values()) if len(notes.watched) > 1 else [""]
     cameras = dict(zip(in_faults, zip(notes.watched, pairing.cameras, strict=True), strict=True))
-    is_followed = run.tracked > ENOUGH_CHECKED * len(run) and not _LOG_KINDS & {one.kind for one in others}
+    fits = not _LOG_KINDS & {finding.kind for finding in others}
+    sampled = [run.interpretation(int(frame)) for frame in spread(len(run), _SAMPLED_FRAMES)]
+    sightings = Counter(name for seen in sampled if seen.posture for name in {link.camera for link in seen.links})
+    followed = {own for name, (own, _) in cameras.items() if sightings[name] > ENOUGH_CHECKED * len(sampled)}
     dark = {finding.camera for finding in others if finding.nature == "dark"}
     findings = list(camera.moved_to_watch(run.faults, cameras))
     for finding in elsewhere:
-        is_judged = is_followed and finding.camera in notes.watched and (len(cameras) == 1 or finding.nature == "moved")
-        if not is_judged and finding.camera not in dark:
+        # Other cameras can hold the posture right against one that has shifted.
+        is_overruled = fits and finding.camera in followed and (len(cameras) == 1 or finding.nature != "moved")
+        if not is_overruled and finding.camera not in dark:
             findings.append(finding)
     return findings
 
@@ -174,5 +184,5 @@ def _why_unchecked(run: Run, examined: Examination) -> str:
     lost = np.flatnonzero(~run.frames["tracking"])
     if 2 * len(lost) < len(run):
         return f"Only {examined.checked_share:.0%} of it could be compared with the log."
-    reasons = Counter(run.interpretation(int(frame)).reason for frame in lost[:: len(lost) // 20 + 1])
+    reasons = Counter(run.interpretation(int(frame)).reason for frame in lost[spread(len(lost), _SAMPLED_FRAMES)])
     return f"The arm was lost in {len(lost) / len(run):.0%} of the frames. {reasons.most_common(1)[0][0]}"

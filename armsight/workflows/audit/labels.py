@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from armsight.agent.station import Station
 from armsight.description.hindsight import movements_in_hindsight
-from armsight.values import Array, Movement
+from armsight.values import UNKNOWN, Array, Movement
 from armsight.workflows.audit.checks.pairing import Pairing
 
-_CLOSING = "Grasping"
+_REACHING = ("Stretching-down", "Seizing")
 
 
 def movements_from_both(station: Station, pairing: Pairing, logged: Array, seen: Sequence[Movement]) -> list[Movement]:
@@ -25,8 +26,10 @@ def movements_from_both(station: Station, pairing: Pairing, logged: Array, seen:
 
 
 def empty_picks(movements: Sequence[Movement]) -> tuple[float, ...]:
-    """List when the hand closed and then held nothing."""
-    return tuple(round(one.start, 2) for one in movements if one.predicate == _CLOSING and one.holding == "no")
+    """List when the hand reached for something, closed, and held nothing. One that closes on its way up does not."""
+    moves = [movement for movement in movements if movement.predicate not in ("Resting", UNKNOWN)]
+    picks = [one for before, one in pairwise(moves) if one.predicate == "Grasping" and before.predicate in _REACHING]
+    return tuple(round(pick.start, 2) for pick in picks if pick.holding == "no")
 
 
 def mean_novelty(movements: Sequence[Movement]) -> float | None:

@@ -15,7 +15,7 @@ from armsight.workflows.audit.placements import is_few
 
 _IN_STEP_S = 0.02
 """A shorter delay is less than the tracker's own lag."""
-_OTHER_DELAY_S = 0.075
+_OTHER_DELAY_S = 0.09
 _OTHER_ZERO = np.radians(5)
 """Placements that differ by less have one delay, and one zero."""
 _NEARLY_ALL = 0.8
@@ -33,8 +33,9 @@ def zeros_finding(arm: Arm, sentences: Sequence[str], wrong_zeros: Array | None 
     wrong = [] if wrong_zeros is None else [index for index, zero in enumerate(wrong_zeros) if zero]
     for index in wrong:
         assert wrong_zeros is not None
+        lines = [line.replace(", and needs no correction", "") for line in lines]
         words = f"{say_size(arm.joints[index], wrong_zeros[index])} {'high' if wrong_zeros[index] > 0 else 'low'}"
-        lines.append(f"Even with the station's correction, {arm.joint_names[index]} reads {words} throughout.")
+        lines.append(f"{arm.joint_names[index]} reads {words} throughout, against what the station was taught.")
     joints = tuple(name for index, name in enumerate(arm.joint_names) if named[name] or index in wrong)
     message = " ".join(lines) or "The joint log has the URDF's angles, and needs no correction."
     return AuditFinding(kind="encoder", nature="zeros", message=message, joints=joints)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 
 from armsight.agent.audit_format import AuditedEpisode
@@ -13,6 +14,7 @@ from armsight.recordings.episodes import Episode
 from armsight.recordings.joint_log.log_reading import LogReading
 from armsight.recordings.options import ReadOptions
 from armsight.recordings.recording import load_cameras
+from armsight.workflows.audit.backdrops import Backdrop, Backdrops, has_moved, shift_between
 
 _TRIED_EPISODES = 9
 _VOTING_EPISODES = 3
@@ -59,7 +61,7 @@ def find_cameras(
     present: Counter[str] = Counter()
     fixed: Counter[str] = Counter()
     errors = []
-    votes = 0
+    views: list[Backdrops] = []
     tried = [episodes[index] for index in spread(len(episodes), _TRIED_EPISODES)]
     for episode in [*tried[1::_VOTING_EPISODES], *tried[::_VOTING_EPISODES], *tried[2::_VOTING_EPISODES]]:
         try:
@@ -70,17 +72,28 @@ def find_cameras(
                     f"Pass {option('fps')} if they are the frames of one."
                 )
             chosen = load_cameras([episode], arm, options, taught)
+            views.append({name: Backdrop.of(footages[name]) for name in chosen} if len(chosen) > 1 else {})
         except ArmsightError as error:
             errors.append(error)
             continue
         present.update(list(footages))
         fixed.update(list(chosen if len(footages) > 1 else footages))
-        votes += 1
-        if votes == _VOTING_EPISODES:
+        if len(views) == _VOTING_EPISODES:
             break
-    if not votes:
+    if not views:
         raise errors[0]
-    usual = [name for name, count in present.items() if 2 * count > votes] or list(present)[:1]
+    usual = [name for name, count in present.items() if 2 * count > len(views)] or list(present)[:1]
     still = [name for name, count in fixed.items() if name in usual and 2 * count >= present[name]] or usual[:1]
+    still = [name for name in still if not _never_stays(name, still, views)]
     riding = [name for name in usual if name not in still]
     return (*still, *riding), frozenset(riding)
+
+
+def _never_stays(name: str, cameras: Sequence[str], views: Sequence[Backdrops]) -> bool:
+    """Tell whether a camera shows another scene in each episode, although another camera does not."""
+    pairs = list(combinations(views, 2))
+
+    def stays(camera: str) -> bool:
+        return any(not has_moved(shift_between(a[camera], b[camera])) for a, b in pairs if camera in a and camera in b)
+
+    return len(pairs) > 1 and not stays(name) and any(map(stays, cameras))

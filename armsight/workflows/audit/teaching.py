@@ -8,7 +8,7 @@ import json
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from armsight.calibration.observations.clock import coarse_clock
 from armsight.calibration.observations.survey import spread
 from armsight.geometry.arm import Arm
 from armsight.recordings.episodes import Episode
-from armsight.recordings.recording import load_recordings
+from armsight.recordings.recording import load_cameras, load_recordings
 from armsight.recordings.synchronise import logged_speed
 from armsight.storage import write_atomically
 from armsight.values import Progress
@@ -100,7 +100,7 @@ def candidates(placement: CameraPlacement) -> list[Member]:
 
 def screen(setting: AuditSetting, arm: Arm, episode: Episode, progress: Progress) -> Screening:
     """Set an episode's log against the change in its best camera's pictures."""
-    [recording] = load_recordings([episode], arm, setting.best_camera_options)
+    [recording] = load_recordings([episode], arm, replace(setting.best_camera_options, camera=None))
     log = recording.log
     trace = SampledFootage(recording.footage).trace(_SCREENED_S)
     starts = trace.times[:-1]
@@ -158,7 +158,7 @@ class TeachJob:
         lesson = Lesson(digests)
         try:
             teach_station(
-                load_recordings(episodes, self.arm, self.setting.options),
+                load_cameras(episodes, self.arm, self.setting.options),
                 self.arm,
                 station_folder(out, number),
                 weights=self.weights or DEFAULT_WEIGHTS,
@@ -167,7 +167,8 @@ class TeachJob:
                 progress=progress,
             )
         except CalibrationRefused as refusal:
-            lesson = Lesson(digests, f"{refusal.objection.reason}. {refusal.objection.remedy}")
+            picture = f" {STATIONS}/{refusal.picture.name} shows what was tried." if refusal.picture else ""
+            lesson = Lesson(digests, f"{refusal.objection.reason}. {refusal.objection.remedy}{picture}")
         write_atomically(_lesson_file(out, number), json.dumps(asdict(lesson)))
         return lesson
 

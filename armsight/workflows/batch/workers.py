@@ -37,6 +37,8 @@ class Failure:
     """Why a job has no result."""
 
     message: str
+    is_bad_input: bool = False
+    """Whether the job refused what it was given, rather than crashed."""
 
 
 class _Job(NamedTuple):
@@ -149,7 +151,7 @@ def _do(work: Callable[[Any, Progress], Any], item: Any, note: Path, names_flags
         with options_as_flags() if names_flags and option("out") != "--out" else nullcontext():
             return work(item, progress)
     except ArmsightError as error:
-        return Failure(str(error))
+        return Failure(str(error), is_bad_input=True)
     except Exception as error:
         return Failure(f"{type(error).__name__}: {error}")
 

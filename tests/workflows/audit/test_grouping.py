@@ -6,10 +6,10 @@ import pytest
 
 from armsight.agent.audit_format import AuditedEpisode, AuditFinding, JointReading
 from armsight.simulation.spider import spider
+from armsight.workflows.audit.backdrops import BACKDROP_PX, Backdrop, shift_between
 from armsight.workflows.audit.checks.lone import LoneBaseline
-from armsight.workflows.audit.glance import BACKDROP_PX, Backdrop
 from armsight.workflows.audit.judging import concluded
-from armsight.workflows.audit.placements import Member, PlacementSorter, shift_between, strays_among
+from armsight.workflows.audit.placements import Member, PlacementSorter, strays_among
 from armsight.workflows.audit.set_findings import SharedFindings
 from armsight.workflows.audit.teaching import Screening, choose
 

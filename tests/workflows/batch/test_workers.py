@@ -54,7 +54,7 @@ def test_a_worker_that_dies_costs_only_its_own_job_a_retry(tmp_path):
     with open_workers(tmp_path, 2) as workers:
         results = dict(enumerate(workers.map(square, ((number, tmp_path) for number in range(9)), 9, "Squaring")))
     assert "died" in results.pop(2).message
-    assert results.pop(5) == Failure("Five is bad.")
+    assert results.pop(5) == Failure("Five is bad.", is_bad_input=True)
     assert results == {number: number * number for number in (0, 1, 3, 4, 6, 7, 8)}
     tries = tries_in(tmp_path)
     assert {number for number, processes in tries.items() if len(processes) > 1} == {2, 4}

@@ -15,8 +15,8 @@ from armsight.workflows.audit.checks.pairing import Pairing, quantile
 _SPREADS = 4.0
 """A limit lies this many robust standard deviations from what is usual."""
 _FEWEST_FOR_SPREAD = 4
-_LEAST_DELAY_S = 0.075
-"""Two frames at 30 fps, and a little more. USB cameras vary by a frame from one episode to the next."""
+_LEAST_DELAY_S = 0.09
+"""Nearly three frames at 30 fps. USB cameras vary by a frame or two from one episode to the next."""
 _DELAY_STEPS = 0.6
 """A delay is not told more finely than this share of the time between frames."""
 _LEAST_OFFSET = np.radians(3)
@@ -29,6 +29,9 @@ _SCATTERS = 1.5
 _MISFIT_FACTOR = 2.0
 _MISFIT_LIMITS = (0.006, 0.05)
 """Shares of the arm's length. Less is no more than backlash, and more is wrong even if it is usual."""
+_MISMATCH_FACTOR = 1.4
+"""Another episode of the same task misfits four times as much as is usual, or more."""
+_SOUND_FACTOR = 2.5
 _LEAST_ZERO = np.radians(2)
 CLEARLY_BETTER = 0.75
 """A cause explains something if it leaves no more than this share of the misfit."""
@@ -50,12 +53,12 @@ class SetBaseline:
 
     @classmethod
     def of(cls, arm: Arm, pairings: Iterable[Pairing]) -> Self:
-        """Take medians over some episodes, so that fewer than half of them may be bad."""
+        """Take medians over the sound ones of some episodes. A quarter of them must be sound."""
         pairings = [pairing for pairing in pairings if np.isfinite(pairing.misfit(pairing.logged(0)))]
         delays = np.array([pairing.delay.seconds for pairing in pairings if pairing.delay.is_sure])
         delay = float(_usual(delays))
         step = max((pairing.step for pairing in pairings), default=0)
-        aligned = [(one, one.logged(one.delay.seconds if one.delay.is_sure else delay)) for one in pairings]
+        aligned = _sound([(one, one.logged(one.delay.seconds if one.delay.is_sure else delay)) for one in pairings])
 
         shape = -1, len(arm.joints)
         own_offsets = np.reshape([pairing.offsets(logged) for pairing, logged in aligned], shape)
@@ -68,7 +71,7 @@ class SetBaseline:
         ]
 
         def misfit_with(zeros: Array) -> float:
-            return _usual(np.array([pairing.misfit(logged - zeros) for pairing, logged in aligned]))
+            return float(np.nanmedian([pairing.misfit(logged - zeros) for pairing, logged in aligned] or [0]))
 
         misfit = misfit_with(offsets)
         wrong_zeros = np.where(np.abs(offsets) > _LEAST_ZERO * joint_units(arm), offsets, 0)
@@ -83,6 +86,22 @@ class SetBaseline:
             misfit=misfit,
             misfit_limit=float(np.clip(_MISFIT_FACTOR * misfit, *_MISFIT_LIMITS)),
         )
+
+    @property
+    def mismatch_limit(self) -> float:
+        """The misfit from which a log that nothing explains is blamed. Some episodes are just harder to track."""
+        return _MISMATCH_FACTOR * self.misfit_limit
+
+
+def _sound(aligned: list[tuple[Pairing, Array]]) -> list[tuple[Pairing, Array]]:
+    """Keep the episodes, each given with its logged joints, that fit about as well as the better ones."""
+    if not aligned:
+        return []
+    offsets = np.array([pairing.offsets(logged) for pairing, logged in aligned])
+    usual = np.array([_usual(joint) for joint in offsets.T])
+    misfits = np.array([pairing.misfit(logged - usual) for pairing, logged in aligned])
+    limit = max(_SOUND_FACTOR * np.nanquantile(misfits, 0.25, method="lower"), _MISFIT_LIMITS[0])
+    return [one for one, misfit in zip(aligned, misfits, strict=True) if misfit <= limit]
 
 
 def _usual(values: Array) -> float:

@@ -6,9 +6,8 @@ from dataclasses import replace
 from armsight.agent.audit_format import AuditFinding
 from armsight.geometry.camera import Camera
 from armsight.values import Fault
+from armsight.workflows.audit.backdrops import MOVED_SHARE, Backdrop, Backdrops, has_moved, shift_between
 from armsight.workflows.audit.checks.wording import say_camera, sentence
-from armsight.workflows.audit.glance import Backdrop
-from armsight.workflows.audit.placements import MOVED_SHARE, Backdrops, has_moved, shift_between
 
 _AT_START_S = 1.0
 

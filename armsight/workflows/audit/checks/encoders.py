@@ -17,6 +17,8 @@ from armsight.workflows.audit.checks.wording import say_size
 
 _MOST_JOINTS = 2
 """If more are off together, it is the log that does not fit."""
+_WORSE_THAN_USUAL = 1.4
+"""No joint is blamed unless the picture shows the episode to fit this much worse than is usual."""
 _BETTER_THAN_CONSTANT = 0.5
 """A line is taken for a joint's error if it leaves no more than this share of what a constant leaves."""
 _NEAR_FLIPPED = 0.3
@@ -37,8 +39,20 @@ class Misreading(NamedTuple):
 def misreadings(pairing: Pairing, logged: Array, baseline: SetBaseline) -> list[Misreading]:
     """Find the joints that are wrong throughout, the one that explains the most first."""
     is_small = small_parts(pairing.arm)
-    candidates = list(_candidates(pairing, logged, baseline))
+    candidates = list(_candidates(pairing, logged, pairing.errors(logged), baseline))
     large = [one for one in candidates if not is_small[one.joint]]
+
+    def is_enough(found: list[Misreading]) -> bool:
+        return not pairing.misfit(mended(logged, found)) > baseline.misfit_limit
+
+    if not is_enough([]) and not any(is_enough([one]) for one in large):
+        fitting = np.full_like(logged, np.nan)
+        for joint in np.flatnonzero(~is_small).tolist():
+            fitting[:, joint] = pairing.best_fitting(logged, joint)
+        alone = _candidates(pairing, logged, pairing.arm.difference(logged, fitting), baseline)
+        large = [one for one in alone if is_enough([one])] or large
+    if not pairing.misfit(logged) > _WORSE_THAN_USUAL * baseline.misfit:
+        large = []
     found: list[Misreading] = []
     while large and len(found) < _MOST_JOINTS:
         misfits = [pairing.misfit(mended(logged, [*found, one])) for one in large]
@@ -63,7 +77,9 @@ def confirmed(fault: Fault, pairing: Pairing, logged: Array, baseline: SetBaseli
     joint = pairing.arm.joint_names.index(fault.joints[0])
     errors = np.where(is_within, np.nan_to_num(pairing.errors(logged)[:, joint]), 0.0)
     size = quantile(np.abs(errors), pairing.weights * is_within, _CONFIRMING_QUANTILE)
-    if not size > baseline.offset_limits[joint]:
+    gap = quantile(pairing.gaps(logged), pairing.weights * is_within, _CONFIRMING_QUANTILE)
+    is_shown = small_parts(pairing.arm)[joint] or gap > baseline.misfit_limit
+    if not (size > baseline.offset_limits[joint] and is_shown):
         return []
     return [Misreading(joint, errors, finding_of(fault, "encoder"))]
 
@@ -83,10 +99,10 @@ def finding_of(fault: Fault, kind: str) -> AuditFinding:
     )
 
 
-def _candidates(pairing: Pairing, logged: Array, baseline: SetBaseline) -> Iterator[Misreading]:
+def _candidates(pairing: Pairing, logged: Array, all_errors: Array, baseline: SetBaseline) -> Iterator[Misreading]:
     """Model each joint's error, and yield those that exceed the joint's limit."""
-    offsets = pairing.offsets(logged)
-    for joint, errors in enumerate(pairing.errors(logged).T):
+    offsets = pairing.usual(all_errors)
+    for joint, errors in enumerate(all_errors.T):
         if not np.isfinite(offsets[joint]):
             continue
         limit = baseline.offset_limits[joint]
@@ -110,7 +126,7 @@ def _best_line(pairing: Pairing, joint: int, readings: Array, errors: Array, lim
         return None
     best = None
     least_left = _BETTER_THAN_CONSTANT * left_by_constant
-    for cause in (pairing.seen[:, joint], pairing.times):
+    for cause in (readings - errors, pairing.times):
         if not np.ptp(cause[known]):
             continue
         slope, intercept = siegelslopes(errors[known], cause[known])

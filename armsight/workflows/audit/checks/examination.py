@@ -4,7 +4,7 @@ A delay or an encoder is blamed only if the log fits like any other once that is
 late, and off in a joint or two, but it never fits then. It is reported as a mismatch, and as nothing else.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,6 +24,8 @@ _LEAST_COMPARED = 0.25
 _UNEXPLAINED_FACTOR = 2.0
 _UNEXPLAINED_S = 1.0
 """A gap of so many misfit limits that lasts so long leaves its frames unchecked."""
+_LEAST_MOTION_IN_VIEW = 0.02
+"""A share of the arm's length. A loose joint can hide less from the picture."""
 _BARELY_SEEN = np.radians(10)
 """A joint whose std is usually larger is not checked."""
 _WHOLE_LOG_NATURES = ("units", "order")
@@ -44,7 +46,11 @@ class Examination:
 
 
 def examine(
-    pairing: Pairing, baseline: SetBaseline, faults: Sequence[Fault], traces: Mapping[str, PictureTrace]
+    pairing: Pairing,
+    baseline: SetBaseline,
+    faults: Sequence[Fault],
+    traces: Mapping[str, PictureTrace],
+    riding: Collection[str] = (),
 ) -> Examination:
     """Judge an episode's log, and whether its pictures freeze.
 
@@ -53,10 +59,11 @@ def examine(
         baseline: What is usual for its placement.
         faults: What the watch raised, which knew only the frames up to each moment.
         traces: The pictures of all cameras. Those of the station must come first.
+        riding: The names of the cameras that ride on the arm.
     """
     pairing = pairing.with_log(pairing.log.joints - baseline.offsets)
     first_misfit = pairing.misfit(pairing.logged(baseline.delay_s or 0))
-    stills = list(_frozen_pictures(pairing, timing.fitting_delay(pairing, baseline), faults, traces))
+    stills = list(_frozen_pictures(pairing, baseline, faults, traces, riding))
     if stills:
         is_stale = [(pairing.times > one.start) & (pairing.times <= one.end + _RECOVERY_S) for _, one in stills]
         is_tracked = [list(traces).index(finding.camera) < len(pairing.cameras) for finding, _ in stills]
@@ -67,7 +74,7 @@ def examine(
     findings, logged = _explain(pairing, baseline, faults)
     is_compared = np.isfinite(pairing.gaps(logged))
     misfit = pairing.misfit(logged)
-    fits = not misfit > baseline.misfit_limit
+    fits = not misfit > baseline.mismatch_limit
     if fits:
         findings += [finding for finding, _ in stills] + [hold.finding for hold in stuck]
         findings += [encoders.finding_of(fault, "log") for fault in faults if fault.nature == "strays"]
@@ -87,15 +94,21 @@ def examine(
 
 
 def _frozen_pictures(
-    pairing: Pairing, delay: float, faults: Sequence[Fault], traces: Mapping[str, PictureTrace]
+    pairing: Pairing,
+    baseline: SetBaseline,
+    faults: Sequence[Fault],
+    traces: Mapping[str, PictureTrace],
+    riding: Collection[str],
 ) -> Iterator[tuple[AuditFinding, video.Standstill]]:
     """Find where a picture stands still although the log moves. A station's camera should have seen the arm move."""
+    delay = timing.fitting_delay(pairing, baseline)
+    plain = max(_LEAST_MOTION_IN_VIEW, _UNEXPLAINED_FACTOR * baseline.misfit_limit)
     for number, (name, trace) in enumerate(traces.items()):
-        stills = list(video.standstills(trace, pairing.arm, pairing.log, delay))
+        stills = list(video.standstills(trace, pairing.arm, pairing.log, delay, rides=name in riding))
         if number < len(pairing.cameras):
             own = replace(pairing, cameras=[pairing.cameras[number]])
             stills += _frozen_to_watch(name if len(pairing.cameras) > 1 else "", faults, stills)
-            stills = [one for one in stills if one.is_certain or _moves_in_view(own, delay, one)]
+            stills = [one for one in stills if one.is_certain or _motion_in_view(own, delay, one) > plain]
         else:
             stills = [one for one in stills if one.is_certain]
         for still in stills:
@@ -109,18 +122,18 @@ def _frozen_to_watch(camera: str, faults: Sequence[Fault], known: list[video.Sta
     """Take the freezes that only the watch found, such as those under a running clock."""
     frozen = [fault for fault in faults if (fault.kind, fault.nature, fault.camera) == ("camera", "frozen", camera)]
     new = [fault for fault in frozen if not any(_overlaps(fault, still) for still in known)]
-    return [video.Standstill(fault.start, fault.end or fault.raised, 0.0, False) for fault in new]
+    return [video.Standstill(fault.start, fault.end or fault.raised, is_certain=False) for fault in new]
 
 
 def _overlaps(fault: Fault, still: video.Standstill) -> bool:
     return fault.start < still.end and (fault.end or np.inf) > still.start
 
 
-def _moves_in_view(pairing: Pairing, delay: float, still: video.Standstill) -> bool:
+def _motion_in_view(pairing: Pairing, delay: float, still: video.Standstill) -> float:
     logged = pairing.logged(delay)[(pairing.times >= still.start) & (pairing.times <= still.end)]
     logged = np.where(np.isnan(logged).all(axis=0), 0.0, logged)
     logged = logged[np.isfinite(logged).all(axis=1)]
-    return bool(len(logged)) and pairing.apart(logged, logged[[0] * len(logged)]).max() > video.PLAIN_MOTION
+    return float(pairing.apart(logged, logged[[0] * len(logged)]).max()) if len(logged) else 0.0
 
 
 def _explain(pairing: Pairing, baseline: SetBaseline, faults: Sequence[Fault]) -> tuple[list[AuditFinding], Array]:
@@ -139,10 +152,9 @@ def _explain(pairing: Pairing, baseline: SetBaseline, faults: Sequence[Fault]) -
         if fault.kind == "encoder" and not any(one.finding.joints[0] in fault.joints for one in found):
             found += encoders.confirmed(fault, pairing, logged, baseline)
     mended = encoders.mended(logged, found)
-    if pairing.misfit(mended) > baseline.misfit_limit:
-        slips = sorted(timing.slips(pairing), key=lambda slip: np.nanmean(pairing.gaps(pairing.logged(slip.delays))))
-        if slips and pairing.misfit(pairing.logged(slips[0].delays)) <= baseline.misfit_limit:
-            return [slips[0].finding], pairing.logged(slips[0].delays)
+    slip = timing.better_slip(pairing, mended, baseline)
+    if slip is not None:
+        return [slip.finding], pairing.logged(slip.delays)
     return [*findings, *(one.finding for one in found)], mended
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from armsight.agent.audit_format import AuditFinding
 from armsight.agent.faults.comparison import small_parts
 from armsight.geometry.arm import Arm, joint_units
+from armsight.geometry.joint_series import JointSeries
 from armsight.values import Array
 from armsight.workflows.audit.checks.baseline import SetBaseline
 from armsight.workflows.audit.checks.pairing import Pairing
@@ -36,6 +37,8 @@ class Hold(NamedTuple):
 
     rows: slice
     joints: list[int]
+    mended: Array
+    """Those rows with the stuck joint as the pictures show it. If the whole log is stuck, they are NaN."""
     finding: AuditFinding
 
 
@@ -45,18 +48,23 @@ def stuck_holds(pairing: Pairing, delay: float, baseline: SetBaseline) -> list[H
     chain = [joint for joint in arm.chain_joints if np.isfinite(pairing.log.joints[:, joint]).any()]
     holds = list(_stuck(pairing, delay, baseline, chain)) if len(chain) > 1 else []
     pairing = without_holds_of(pairing, holds)
-    for joint in np.flatnonzero(~small_parts(arm)).tolist():
-        holds += _stuck(pairing, delay, baseline, [joint])
+    by_joint = [list(_stuck(pairing, delay, baseline, [joint])) for joint in np.flatnonzero(~small_parts(arm)).tolist()]
+    by_joint = [own for own in by_joint if own]
+    by_joint.sort(key=lambda own: np.nanmean(pairing.gaps(without_holds_of(pairing, own).logged(delay))))
+    for own in by_joint:  # A joint at rest may seem stuck only because it could make up for another.
+        own = list(_stuck(pairing, delay, baseline, own[0].joints))
+        pairing = without_holds_of(pairing, own)
+        holds += own
     return holds
 
 
 def without_holds_of(pairing: Pairing, holds: list[Hold]) -> Pairing:
-    """Make a pairing whose log does not know what was stuck."""
+    """Make a pairing in which what was stuck is mended."""
     if not holds:
         return pairing
     joints = pairing.log.joints.copy()
     for hold in holds:
-        joints[hold.rows, hold.joints if len(hold.joints) == 1 else slice(None)] = np.nan
+        joints[hold.rows, hold.joints] = hold.mended[:, hold.joints]
     return pairing.with_log(joints)
 
 
@@ -82,14 +90,15 @@ def flicker(arm: Arm) -> Array:
 def _stuck(pairing: Pairing, delay: float, baseline: SetBaseline, joints: list[int]) -> Iterator[Hold]:
     log = pairing.log
     logged = pairing.logged(delay)
-    freed = logged.copy()
-    freed[:, joints] = pairing.seen[:, joints]
     gaps = pairing.gaps(logged)
-    is_off = (gaps > baseline.misfit_limit) & (pairing.gaps(freed) < _EXPLAINED * gaps)
-    if not is_off.any():
+    stills = list(still_rows(log.times, log.joints[:, joints], flicker(pairing.arm)[joints]))
+    if not stills or not (gaps > baseline.misfit_limit).any():
         return
-    errors = pairing.errors(logged)
-    for rows in still_rows(log.times, log.joints[:, joints], flicker(pairing.arm)[joints]):
+    freed = logged.copy()
+    freed[:, joints] = pairing.best_fitting(logged, joints[0])[:, None] if len(joints) == 1 else pairing.seen[:, joints]
+    is_off = (gaps > baseline.misfit_limit) & (pairing.gaps(freed) < _EXPLAINED * gaps)
+    errors = pairing.arm.difference(logged, freed)
+    for rows in stills:
         start, end = log.times[[rows.start, rows.stop - 1]] - delay
         within = np.flatnonzero((pairing.times >= start) & (pairing.times <= end) & np.isfinite(gaps))
         off_s = is_off[within].sum() * pairing.step
@@ -108,7 +117,10 @@ def _stuck(pairing: Pairing, delay: float, baseline: SetBaseline, joints: list[i
             is_stuck = is_off[within[-1]] and jump @ owed > _JUMP_SHARE * owed @ owed
         if is_stuck:
             span = max(float(start), 0.0), min(float(end), float(pairing.times[-1]))
-            yield Hold(rows, joints, _finding(pairing, span, joint, float(motions[most]), len(joints) > 1))
+            mended = log.joints[rows].copy()
+            mended[:, joints] = JointSeries(pairing.times + delay, freed[:, joints]).at(log.times[rows])
+            finding = _finding(pairing, span, joint, float(motions[most]), len(joints) > 1)
+            yield Hold(rows, joints, mended if len(joints) == 1 else np.nan * mended, finding)
 
 
 def _finding(pairing: Pairing, span: tuple[float, float], joint: int, motion: float, is_whole: bool) -> AuditFinding:

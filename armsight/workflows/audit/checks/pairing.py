@@ -37,6 +37,10 @@ _RESTING_WEIGHT = 0.15
 _MISFIT_QUANTILE = 0.6
 """The tracker may go astray for a while. A log that does not fit is off for much of the episode."""
 _NEAREST_M = 0.01
+_PROBE = np.radians(5)
+_MOST_PROBES = 4
+_LEAST_EFFECT = 0.001
+"""A joint whose probe moves the picture by less than this stays as it is seen."""
 
 
 class DelayFit(NamedTuple):
@@ -96,8 +100,12 @@ class Pairing:
 
     def offsets(self, logged: Array) -> Array:
         """Find each joint's usual error. It is NaN for a joint that was never compared."""
+        return self.usual(self.errors(logged))
+
+    def usual(self, errors: Array) -> Array:
+        """Take each joint's median error, in which frames count by their weight and their precision."""
         weights = self.weights[:, None] / (self.stds**2 + self._least_stds**2)
-        return np.array([quantile(*joint, 0.5) for joint in zip(self.errors(logged).T, weights.T, strict=True)])
+        return np.array([quantile(*joint, 0.5) for joint in zip(errors.T, weights.T, strict=True)])
 
     def gaps(self, logged: Array) -> Array:
         """Measure each frame's gap. A joint that is not logged is taken as it is seen, and so are the small parts."""
@@ -105,9 +113,20 @@ class Pairing:
         gaps = self.apart(np.where(is_compared, logged, self.seen), self.seen)
         return np.where(is_compared.any(axis=1), gaps, np.nan)
 
-    def misfit(self, logged: Array) -> float:
-        """Sum up the gaps of the whole episode."""
-        return quantile(self.gaps(logged), self.weights, _MISFIT_QUANTILE)
+    def misfit(self, logged: Array, share: float = _MISFIT_QUANTILE) -> float:
+        """Sum up the gaps of the whole episode, as the gap that this share of it stays within."""
+        return quantile(self.gaps(logged), self.weights, share)
+
+    def best_fitting(self, logged: Array, joint: int) -> Array:
+        """Find the values of one joint that close each frame's gap best, if the others are as logged.
+
+        They differ from the seen ones where the tracker has traded one joint for another that moves the arm alike.
+        """
+        probe = _PROBE * joint_units(self.arm)[joint]
+        is_joint = np.arange(logged.shape[1]) == joint
+        below, at, above = (self.gaps(np.where(is_joint, self.seen + side * probe, logged)) ** 2 for side in (-1, 0, 1))
+        curvatures = below + above - 2 * at + _LEAST_EFFECT**2
+        return self.seen[:, joint] + probe * ((below - above) / (2 * curvatures)).clip(-_MOST_PROBES, _MOST_PROBES)
 
     def apart(self, joints: Array, others: Array) -> Array:
         """Measure how far two series of postures lie apart in the pictures, as an RMS share of the arm's length."""

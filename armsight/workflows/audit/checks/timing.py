@@ -14,6 +14,9 @@ _CLEAR_COST = 1.15
 _PIECES = 12
 """A delay that changes is sought in so many pieces of the episode."""
 _SHORTEST_PART = 2
+_MOST_OF_IT = 0.85
+_MUCH_BETTER = 0.6
+"""A changing delay must cut the gap that this much of the episode stays within to this share."""
 
 
 class Slip(NamedTuple):
@@ -45,7 +48,21 @@ def unusual_delay(pairing: Pairing, baseline: SetBaseline) -> list[AuditFinding]
     return [AuditFinding(kind="delay", nature=nature, message=message, size=own - usual, unit="s")]
 
 
-def slips(pairing: Pairing) -> list[Slip]:
+def better_slip(pairing: Pairing, logged: Array, baseline: SetBaseline) -> Slip | None:
+    """Find a changing delay, if much of the episode fits `logged` badly, and it makes the log fit like any other."""
+    before = pairing.misfit(logged, _MOST_OF_IT)
+    if not before > baseline.misfit_limit:
+        return None
+    slips = [slip for slip in _slips(pairing) if np.ptp(slip.delays) > 2 * baseline.delay_limit_s]
+    best = min(slips, key=lambda slip: np.nanmean(pairing.gaps(pairing.logged(slip.delays))), default=None)
+    if best is None:
+        return None
+    retimed = pairing.logged(best.delays)
+    is_better = pairing.misfit(retimed, _MOST_OF_IT) < _MUCH_BETTER * before
+    return best if is_better and pairing.misfit(retimed) <= baseline.misfit_limit else None
+
+
+def _slips(pairing: Pairing) -> list[Slip]:
     """Fit a delay that steps once, as after dropped frames, and one that grows steadily, as with a wrong rate."""
     times = pairing.times
     if len(times) < _PIECES:

@@ -16,7 +16,7 @@ from armsight.workflows.audit.pictures import PictureTrace
 _SHORTEST_FREEZE_S = 0.6
 """Cameras that repeat a few frames are common."""
 _LEAST_MOTION = 0.015
-PLAIN_MOTION = 0.05
+_PLAIN_MOTION = 0.05
 """Shares of the arm's length. A loose joint can hide the first from the picture, but not the second."""
 _JUMP = 1.3
 """A picture catches up with a jump if it changes this many times as much as it usually does while the arm moves."""
@@ -36,14 +36,14 @@ class Standstill(NamedTuple):
 
     start: float
     end: float
-    motion: float
-    """How far the logged arm goes meanwhile, as a share of its length."""
     is_certain: bool
-    """The picture then catches up with a jump, or never changes at all. An arm that rests or is out of view does
-    neither."""
+    """The picture then catches up with a jump, or never changes at all, or is that of a camera on the arm. Otherwise
+    the arm may be out of view, or its log wrong."""
 
 
-def standstills(trace: PictureTrace, arm: Arm, log: JointSeries, delay: float) -> Iterator[Standstill]:
+def standstills(
+    trace: PictureTrace, arm: Arm, log: JointSeries, delay: float, rides: bool = False
+) -> Iterator[Standstill]:
     """Find the stretches in which the picture may be frozen."""
     moving = trace.changes[trace.changes > _MOVING_SHARE]
     usual_change = np.median(moving) if len(moving) else _MOVING_SHARE
@@ -52,14 +52,14 @@ def standstills(trace: PictureTrace, arm: Arm, log: JointSeries, delay: float) -
         times = trace.times[max(frames.start - 1, 0) : frames.stop]
         if times[-1] - times[0] < _SHORTEST_FREEZE_S:
             continue
-        places = arm.moving_link_centres(_without_lacking(log.at(times + delay)))
-        places = places[np.isfinite(places).all(axis=(1, 2))]
-        motion = np.linalg.norm(np.ptp(places, axis=0), axis=-1).max() / arm.length if len(places) else 0.0
+        motion = _logged_motion(arm, log, times + delay)
         if motion < _LEAST_MOTION:
             continue
         jumps = frames.stop < len(trace.times) and trace.changes[frames.stop] > _JUMP * usual_change
-        is_whole = len(times) > _NEARLY_ALL * len(trace.times) and motion > PLAIN_MOTION
-        yield Standstill(float(times[0]), float(times[-1]), float(motion), bool(jumps or is_whole))
+        must_move = rides or len(times) > _NEARLY_ALL * len(trace.times)
+        middle = times[len(times) // 4 : len(times) - len(times) // 4]  # The delay may not be known.
+        is_certain = jumps or (must_move and _logged_motion(arm, log, middle + delay) > _PLAIN_MOTION)
+        yield Standstill(float(times[0]), float(times[-1]), bool(is_certain))
 
 
 def frozen_picture(camera: str, start: float, end: float, times: Array) -> AuditFinding:
@@ -107,6 +107,13 @@ def log_gaps(log: JointSeries, times: Array) -> Iterator[AuditFinding]:
             yield AuditFinding(
                 kind="log", nature="gap", message=message, start=start, end=end, size=end - start, unit="s"
             )
+
+
+def _logged_motion(arm: Arm, log: JointSeries, times: Array) -> float:
+    """Measure how far the link that moves most goes, as a share of the arm's length."""
+    places = arm.moving_link_centres(_without_lacking(log.at(times)))
+    places = places[np.isfinite(places).all(axis=(1, 2))]
+    return float(np.linalg.norm(np.ptp(places, axis=0), axis=-1).max()) / arm.length if len(places) else 0.0
 
 
 def _is_dark(trace: PictureTrace) -> Array:
