@@ -3,7 +3,9 @@
 import io
 import warnings
 from collections import deque
+from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -49,39 +51,48 @@ def train_detector(scene: SceneModel, resnet: dict[str, Tensor], effort: float, 
     """Train a head on the frozen ResNet, on a GPU if there is one. `effort` scales the number of steps."""
     size = _input_size(scene)
     detector = Detector(np.zeros(0, np.uint8), size, *choose_landmarks(scene.arm))
-    crops = Crops(scene, detector)
-
     device = "cuda" if torch.cuda.is_available() else "cpu"
     with alone_and_seeded():
         network = LandmarkNetwork(resnet, len(detector.links))
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    quickest_precision = partial(torch.autocast, device, torch.bfloat16, enabled=_has_bfloat16(device))
-
-    def new_examples() -> list[tuple[Tensor, ...]]:
-        inputs, cells, cover = (torch.from_numpy(part).to(device) for part in crops.batch(NEW_IN_BATCH))
-        with one_thread(), quickest_precision():
-            features = network.frozen(inputs.contiguous(memory_format=torch.channels_last))
-        compact = [part.movedim(1, -1).to(torch.bfloat16).contiguous() for part in features]
-        return list(zip(*compact, cells, cover, strict=True))
+    batches = _batches(Crops(scene, detector), network, device)
 
     def batch_loss() -> Tensor:
-        coming.append(maker.submit(new_examples))
-        new = coming.popleft().result()
-        kept.extend(new)
-        batch = new + [kept[index] for index in rng.integers(len(kept), size=KEPT_IN_BATCH)]
-        *features, cells, cover = map(torch.stack, zip(*batch, strict=True))
-        with quickest_precision():
-            odds = network.head(*(part.movedim(-1, 1).to(dtype) for part in features))
+        *features, cells, cover = next(batches)
+        with _quickest_precision(device):
+            odds = network.head(*features)
         return _loss(odds.float().contiguous(), cells, cover)
 
+    steps = int(STEPS * effort * max(1, 2 - len(scene.samples) / FEW_SAMPLES))
+    with closing(batches):
+        minimise(network, batch_loss, steps, WEIGHT_DECAY, partial(progress, "Learning to find the arm"))
+    return replace(detector, onnx=_export(network.cpu().eval(), *size))
+
+
+def _batches(crops: Crops, network: LandmarkNetwork, device: str) -> Generator[list[Tensor], None, None]:
+    """Yield the head's inputs, the landmarks' cells and the arm's mask, of new crops and of recent ones."""
     dtype = torch.bfloat16 if _has_bfloat16(device) else torch.float32
     rng = np.random.default_rng(0)
     kept: deque[tuple[Tensor, ...]] = deque(maxlen=MOST_KEPT)
-    steps = int(STEPS * effort * max(1, 2 - len(scene.samples) / FEW_SAMPLES))
     with ThreadPoolExecutor(1, "crops") as maker:
-        coming = deque([maker.submit(new_examples)])
-        minimise(network, batch_loss, steps, WEIGHT_DECAY, partial(progress, "Learning to find the arm"))
-    return replace(detector, onnx=_export(network.cpu().eval(), *size))
+        coming = maker.submit(_new_examples, crops, network, device)
+        while True:
+            new = coming.result()
+            coming = maker.submit(_new_examples, crops, network, device)
+            kept.extend(new)
+            batch = new + [kept[index] for index in rng.integers(len(kept), size=KEPT_IN_BATCH)]
+            *features, cells, cover = map(torch.stack, zip(*batch, strict=True))
+            yield [*(part.movedim(-1, 1).to(dtype) for part in features), cells, cover]
+
+
+@one_thread()
+def _new_examples(crops: Crops, network: LandmarkNetwork, device: str) -> list[tuple[Tensor, ...]]:
+    """Make crops and run the ResNet on them. The features are kept in half the memory, with their channels last."""
+    inputs, cells, cover = (torch.from_numpy(part).to(device) for part in crops.batch(NEW_IN_BATCH))
+    with _quickest_precision(device):
+        features = network.frozen(inputs.contiguous(memory_format=torch.channels_last))
+    compact = [part.movedim(1, -1).to(torch.bfloat16).contiguous() for part in features]
+    return list(zip(*compact, cells, cover, strict=True))
 
 
 def _input_size(scene: SceneModel) -> tuple[int, int]:
@@ -134,9 +145,13 @@ def _target(places: Tensor, count: int) -> Tensor:
     return (-distances.square().clamp(max=_FAR_SQUARED)).softmax(-1) * is_inside[..., None]
 
 
+def _quickest_precision(device: str) -> torch.autocast:
+    return torch.autocast(device, torch.bfloat16, enabled=_has_bfloat16(device))
+
+
 def _has_bfloat16(device: str) -> bool:
-    """Say whether the processor has bfloat16 built in. Emulated, it is slower than float32."""
-    return device == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+    """Say whether the processor has bfloat16 built in, and oneDNN may use it. Emulated, it is slower than float32."""
+    return device == "cpu" and torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 def _export(network: nn.Module, width: int, height: int) -> Array:
