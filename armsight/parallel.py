@@ -53,7 +53,7 @@ def side_by_side(jobs: Sequence[Callable[[Progress], Result]], progress: Progres
         shares[index] = 1.0
         return result
 
-    with _without_library_threads(), ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS), "job") as pool:
+    with without_library_threads(), ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS), "job") as pool:
         try:
             futures = [pool.submit(run, index) for index in range(len(jobs))]
             waiting = set(futures)
@@ -80,7 +80,8 @@ def map_side_by_side(
 
 
 @contextmanager
-def _without_library_threads() -> Iterator[None]:
+def without_library_threads() -> Iterator[None]:
+    """Keep the work of OpenCV and of NumPy's linear algebra on the thread that asks for it."""
     threads = cv2.getNumThreads()
     if threads > 1:  # A nested call must not resize the pool while other jobs use it.
         cv2.setNumThreads(1)
