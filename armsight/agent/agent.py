@@ -7,14 +7,17 @@ from threadpoolctl import ThreadpoolController
 
 from armsight.agent.faults.camera_check import Wobble
 from armsight.agent.faults.monitor import FaultMonitor
+from armsight.agent.holding import HoldingJudge
 from armsight.agent.taught_camera import TaughtCamera, no_such_camera
 from armsight.description.arsom import Arsom
 from armsight.description.describer import Describer, Description
 from armsight.errors import ArmsightError
+from armsight.geometry.jaws import Jaws
 from armsight.perception.conditions import Conditions
 from armsight.perception.fusion import Fusion
+from armsight.perception.opening import with_read_opening
 from armsight.perception.tracker import Tracker, TrackResult
-from armsight.values import UNKNOWN, Array, Ending, Interpretation, Posture
+from armsight.values import UNKNOWN, Array, Ending, Interpretation, Movement, Posture
 
 _USUAL_FRAME_S = 1 / 30
 _LONGEST_FRAME_S = 1.0
@@ -39,6 +42,8 @@ class Agent:
         stills = arsom is None
         self._first = cameras[0]
         self._arm = self._first.perception.arm
+        self._jaws = Jaws.of(self._arm, self._first.perception.posture_prior.examples)
+        self._holding = self._jaws and HoldingJudge(self._arm, self._jaws)
         self._tracker: Tracker | Fusion
         if len(cameras) == 1:
             self._cameras = {"": self._first}
@@ -142,7 +147,7 @@ class Agent:
     def finish(self) -> Ending:
         """End the stream, and report the movement and the faults that are still open."""
         movements = self._describer.finish() if self._describer else ()
-        return Ending(movements, self._monitor.finish())
+        return Ending(self._with_holding(movements), self._monitor.finish())
 
     def _interpret(
         self, images: Mapping[str, Array], stamp: float, encoders: Array | None, log_rows: Array | None
@@ -154,6 +159,8 @@ class Agent:
         time = self._time
         tracked = self._track(images, stamp)
         self.tracked = tracked
+        if self._holding:
+            self._holding.observe(time, tracked)
 
         description = Description(UNKNOWN, 0.0, None, (), time)
         prediction = None
@@ -176,7 +183,7 @@ class Agent:
             predicate=description.predicate,
             confidence=description.confidence,
             unit=description.unit,
-            movements=description.movements,
+            movements=self._with_holding(description.movements),
             settled_until=description.settled_until,
             encoders=encoders,
             unchecked=unchecked,
@@ -188,8 +195,13 @@ class Agent:
     def _track(self, images: Mapping[str, Array], stamp: float) -> TrackResult:
         expected = self.predict(self._time)
         if isinstance(self._tracker, Fusion):
-            return self._tracker.see(images, stamp, self._time, expected)
-        return self._tracker.see(images[""], stamp, expected)
+            tracked = self._tracker.see(images, stamp, self._time, expected)
+        else:
+            tracked = self._tracker.see(images[""], stamp, expected)
+        return with_read_opening(self._arm, self._jaws, tracked) if self._jaws else tracked
+
+    def _with_holding(self, movements: tuple[Movement, ...]) -> tuple[Movement, ...]:
+        return self._holding.judged(movements) if self._holding else movements
 
     def _conditions(self) -> Mapping[str, Conditions]:
         return self._tracker.conditions if isinstance(self._tracker, Fusion) else {"": self._tracker.conditions}

@@ -157,7 +157,9 @@ class Fusion:
         covariance = len(witnesses) * fused.covariance * stretch * stretch[:, None] + self._dispute(fused, left_out)
         clearest = min((witness.result for witness in witnesses), key=lambda result: result.grip_doubt)
         belief = Posture(fused.joints, fused.covariance / self._scale)
-        return clearest._replace(belief=belief, posture=Posture(fused.joints, covariance), trouble="", evidence=None)
+        posture = Posture(fused.joints, covariance)
+        hands = tuple(sight for witness in witnesses for sight in witness.result.hands)
+        return clearest._replace(belief=belief, posture=posture, trouble="", evidence=None, hands=hands)
 
     def _dispute(self, fused: Posture, left_out: Mapping[str, Likelihood]) -> Array:
         """Return the covariance that reaches to a camera which was left out, but may just as well be the right one."""

@@ -8,6 +8,7 @@ from armsight.perception.bias import BiasMap
 from armsight.perception.detection.detector import Detector
 from armsight.perception.frame.background import Background
 from armsight.perception.frame.rectifier import Rectifier
+from armsight.perception.hand.reader import OpeningReader
 from armsight.perception.posture_prior import PosturePrior
 from armsight.perception.snakes.appearance import Appearance, Voxels
 from armsight.perception.snakes.line_scorer import LineScorer
@@ -43,6 +44,8 @@ class CameraModel:
     line_scorer: LineScorer
     detector: Detector
     baseline: SupportBaseline
+    opening_reader: OpeningReader | None = None
+    """None if the hand cannot be read from this camera. The snakes alone then give its opening."""
 
     @property
     def wobble_px(self) -> float:
@@ -81,7 +84,8 @@ class PerceptionModel:
             "norms": self.camera_model.baseline,
             "uncertainty": self.uncertainty,
         }
-        stored: dict[str, Any] = {"bias": self.bias and vars(self.bias)}
+        reader = self.camera_model.opening_reader
+        stored: dict[str, Any] = {"bias": self.bias and vars(self.bias), "opening_reader": reader and vars(reader)}
         for name, part in parts.items():
             values = asdict(part)
             stored[name] = {key: values[field] for key, field in _STORED_FIELDS[name].items()}
@@ -103,6 +107,7 @@ class PerceptionModel:
             line_scorer=LineScorer(**fields("evidence")),
             detector=Detector(**fields("detector")),
             baseline=SupportBaseline(**fields("norms")),
+            opening_reader=OpeningReader(**stored["opening_reader"]) if stored.get("opening_reader") else None,
         )
         return cls(
             arm=arm,

@@ -19,6 +19,7 @@ from armsight.perception.conditions import Conditions
 from armsight.perception.detection.schedule import SearchSchedule
 from armsight.perception.evidence import Evidence, Likelihood
 from armsight.perception.frame.pyramid import FramePyramid
+from armsight.perception.hand.sight import HandSight
 from armsight.perception.model import PerceptionModel
 from armsight.perception.snakes.fit import SnakeFit
 from armsight.perception.snakes.update import Prior
@@ -66,6 +67,8 @@ class TrackResult(NamedTuple):
     """How far the misfit may have moved the gripper's joint, beyond its usual error."""
     evidence: Evidence | None = None
     """What this frame alone says. It may be worth something beside other cameras' even if there is no posture."""
+    hands: tuple[HandSight, ...] = ()
+    """What each camera makes of the hand. `with_read_opening` adds it to the posture."""
 
 
 class _Posterior(NamedTuple):
