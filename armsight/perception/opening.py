@@ -16,7 +16,7 @@ from armsight.values import Posture
 
 UNSEEN_STD = 0.2
 """An opening is not seen if its standard deviation is over this share of the hand's travel."""
-MISREAD_CHANCE = 0.05
+MISREAD_CHANCE = 0.02
 """However sure a reading is, it is given this chance of meaning nothing."""
 
 

@@ -29,7 +29,8 @@ STALE_SHARE = 0.5
 SAME_TINT = 0.07
 SAME_BRIGHTNESS = 0.3
 DEEPEST_SHADOW = 0.9
-_DARK_LEVEL = 20.0
+_MEAN = np.full(3, 1 / 3, np.float32)
+_DARK_LEVEL = np.float32(20)
 """In grey levels. It is added before the logarithm, which would otherwise magnify the noise of dark pixels."""
 
 # Places near the tips, in finger lengths.
@@ -87,7 +88,7 @@ def look_between_fingers(
         return pixels[~_look_up(rendering, near_arm, pixels)]
 
     pixels = off_arm(slab)
-    if len(set(map(tuple, pixels.tolist()))) < FEWEST_PIXELS:
+    if len(set((pixels @ (1, camera.width)).tolist())) < FEWEST_PIXELS:
         return None
     colours = _colours(frame, pixels)
     as_taught = _match(colours, _around(taught, pixels))
@@ -130,18 +131,21 @@ def _look_up(rendering: Rendering, plane: Array, pixels: Array) -> Array:
 
 
 def _colours(frame: FramePyramid, pixels: Array) -> Array:
-    return frame.levels[0][pixels[:, 1], pixels[:, 0]] * frame.gain
+    return _sample(frame.levels[0], pixels) * frame.gain.astype(np.float32)
 
 
 def _around(background: Background, pixels: Array) -> Array:
-    near = pixels + _NEIGHBOURS
-    return background.image[near[..., 1], near[..., 0]]
+    return _sample(background.image, pixels + _NEIGHBOURS)
+
+
+def _sample(image: Array, pixels: Array) -> Array:
+    return image.reshape(-1, 3).take(pixels[..., 0] + image.shape[1] * pixels[..., 1], axis=0)
 
 
 def _match(colours: Array, expected: Array) -> _Match:
     """Compare colours (probes, RGB) with any of several that are expected: (choices, probes or 1, RGB)."""
     change = np.log((colours + _DARK_LEVEL) / (expected + _DARK_LEVEL))
-    brightness = change.mean(axis=2)
-    is_untinted = np.linalg.norm(change - brightness[..., None], axis=2) < SAME_TINT
+    brightness = change @ _MEAN
+    is_untinted = 3 * (change**2 @ _MEAN - brightness**2) < SAME_TINT**2
     may_be_shaded = is_untinted & (brightness < SAME_BRIGHTNESS) & (brightness > -DEEPEST_SHADOW)
     return _Match((may_be_shaded & (brightness > -SAME_BRIGHTNESS)).any(axis=0), may_be_shaded.any(axis=0))

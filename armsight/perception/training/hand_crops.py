@@ -23,13 +23,14 @@ REPAINTINGS = 4
 """How many other openings each frame is given."""
 _NEW_BACKDROP_CHANCE = 0.3
 _COVER_CHANCE = 0.2
-_COVER_SIZES = (0.2, 2.0)
+_COVER_SIZES = (0.3, 2.5)
 """The axes of an ellipse that covers a part of the crop, or all of it, as shares of the crop's side."""
 _SHIFT_CELLS = 0.6
 _DISTORTION = 0.03
 """With the shift, this is how far a tracked posture usually misplaces the crop."""
 _CORNERS = np.array([[0, 0, 1], [SIZE, 0, 1], [0, SIZE, 1], [SIZE, SIZE, 1]]) - (0.5, 0.5, 0)
 _FINGER = 255
+_LEAST_WEIGHT = 1e-6
 
 
 class HandCrop(NamedTuple):
@@ -38,7 +39,11 @@ class HandCrop(NamedTuple):
     image: Array
     arm_share: Array
     """How much of each cell the arm covers, shaped (SIZE, SIZE, 1)."""
+    finger_share: Array
+    """How much of it the moving fingers cover."""
     opening: float
+    covered: float = 0.0
+    """The share of the fingers that has been painted over."""
 
 
 class _RenderedCrop(NamedTuple):
@@ -70,18 +75,18 @@ def hand_crops(scene: SceneModel, placement: Array, sample: Sample, openings: Se
     background = take_crop(scene.background.image, homography)
     old = _render(scene, sample.joints, homography)
     hole = cv2.GaussianBlur(cv2.dilate(old.finger_share, np.ones((3, 3))), (3, 3), 0)[..., None]
-    crops = [HandCrop(real, old.arm_share, true_opening(scene, sample))]
+    crops = [HandCrop(real, old.arm_share, old.finger_share, true_opening(scene, sample))]
     for opening in openings:
         joints = sample.joints.copy()
         joints[gripper] = opening
         new = _render(scene, joints, homography)
         fingerless = _blend(real, new.image + (1 - new.arm_share) * background, hole)
         fingers = new.image / new.arm_share.clip(1 / 255)
-        crops.append(HandCrop(_blend(fingerless, fingers, new.finger_share), new.arm_share, opening))
+        crops.append(HandCrop(_blend(fingerless, fingers, new.finger_share), new.arm_share, new.finger_share, opening))
     return crops
 
 
-def augmented(crop: HandCrop, others: Sequence[HandCrop], random: np.random.Generator) -> Array:
+def augmented(crop: HandCrop, others: Sequence[HandCrop], random: np.random.Generator) -> HandCrop:
     """Misplace a crop a little, and at times change what is behind the hand or put something in front of it."""
     image = crop.image
     if random.random() < _NEW_BACKDROP_CHANCE:
@@ -90,11 +95,12 @@ def augmented(crop: HandCrop, others: Sequence[HandCrop], random: np.random.Gene
     shift = random.normal(0, _SHIFT_CELLS, 2) - distortion.sum(axis=1) * SIZE / 2
     matrix = np.column_stack([np.eye(2) + distortion, shift])
     image = cv2.warpAffine(image, matrix, (SIZE, SIZE), borderMode=cv2.BORDER_REPLICATE)
-    if random.random() < _COVER_CHANCE:
-        ellipse = random.uniform(0, SIZE, 2), SIZE * random.uniform(*_COVER_SIZES, 2), random.uniform(0, 180)
-        mask = cv2.ellipse(np.zeros((SIZE, SIZE), np.float32), ellipse, 1, -1)
-        image = _blend(image, _cover(random), cv2.blur(mask, (2, 2))[..., None])
-    return image
+    if random.random() > _COVER_CHANCE:
+        return crop._replace(image=image)
+    ellipse = random.uniform(0, SIZE, 2), SIZE * random.uniform(*_COVER_SIZES, 2), random.uniform(0, 180)
+    mask = cv2.blur(cv2.ellipse(np.zeros((SIZE, SIZE), np.float32), ellipse, 1, -1), (2, 2))[..., None]
+    covered = np.average(mask, weights=crop.finger_share + _LEAST_WEIGHT)
+    return crop._replace(image=_blend(image, _cover(random), mask), covered=float(covered))
 
 
 def _clutter(crops: Sequence[HandCrop], random: np.random.Generator) -> Array:
@@ -105,7 +111,7 @@ def _clutter(crops: Sequence[HandCrop], random: np.random.Generator) -> Array:
 
 def _cover(random: np.random.Generator) -> Array:
     """Make up the surface of something in the way: of any colour, and anything from plain to mottled."""
-    colour = 255 * random.random() * random.uniform(0.5, 1, 3)
+    colour = 255 * random.random() * random.uniform(1 - random.random(), 1, 3)
     side = random.integers(2, SIZE // 2)
     mottling = 1 + random.random() ** 2 * random.uniform(-1, 1, (side, side, 1))
     return cv2.resize((colour * mottling).astype(np.float32), (SIZE, SIZE))

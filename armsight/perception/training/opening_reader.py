@@ -41,6 +41,8 @@ _BEYOND_WIDEST = 0.25
 """The hand may later open further than it was taught, by this share of its travel."""
 _LABEL_STD = 0.04
 """As a share of the travel. A crop's label is spread over the openings that lie so near."""
+_HIDING_SHARES = (0.3, 0.7)
+"""Between these shares of the fingers, a cover takes a crop's label from its opening to none."""
 _TEMPERATURES = np.geomspace(1, 8, 13)
 """The scores are divided by the one of these that suits the held-back frames best."""
 _STAGE = "Learning to read the hand"
@@ -69,8 +71,9 @@ def train_opening_reader(scene: SceneModel, effort: float, progress: Progress) -
     others = random.uniform(lowest - label_std, highest + label_std, (len(training), REPAINTINGS))
     crops = [hand_crops(scene, placement, sample, row) for sample, row in zip(training, others, strict=True)]
     steps = max(round(STEPS * effort), _FEWEST_STEPS)
-    inputs, truths = _examples(crops, steps * _BATCH // _PASSES, random)
-    labels = torch.from_numpy(_labels(truths, openings, label_std))
+    examples = _examples(crops, steps * _BATCH // _PASSES, random)
+    inputs = torch.from_numpy(np.array([normalised(one.image) for one in examples])).view(-1, SIZE, SIZE, 3)
+    labels = _labels(examples, openings, label_std)
     with alone_and_seeded():
         network = _network()
 
@@ -90,20 +93,21 @@ def _range(jaws: Jaws, taught: Array) -> tuple[float, float]:
     return min(ends), max(ends)
 
 
-def _examples(crops: list[list[HandCrop]], count: int, random: np.random.Generator) -> tuple[Tensor, Array]:
-    """Draw augmented crops, shaped (count, SIZE, SIZE, RGB), and their openings."""
+def _examples(crops: list[list[HandCrop]], count: int, random: np.random.Generator) -> list[HandCrop]:
+    """Draw augmented crops from each frame's real one and its repainted ones."""
     real = [variants[0] for variants in crops]
     frames = random.integers(len(crops), size=count)
     variants = np.where(random.random(count) < _REAL_SHARE, 0, random.integers(1, REPAINTINGS + 1, count))
-    drawn = [crops[frame][variant] for frame, variant in zip(frames, variants, strict=True)]
-    inputs = np.array([normalised(augmented(crop, real, random)) for crop in drawn])
-    return torch.from_numpy(inputs.reshape(count, SIZE, SIZE, 3)), np.array([crop.opening for crop in drawn])
+    return [augmented(crops[frame][variant], real, random) for frame, variant in zip(frames, variants, strict=True)]
 
 
-def _labels(truths: Array, openings: Array, std: float) -> Array:
-    """Spread each true opening over the nearest of `openings`."""
+def _labels(crops: list[HandCrop], openings: Array, std: float) -> Tensor:
+    """Spread each crop's true opening over the nearest of `openings`, or over all if its fingers are covered."""
+    truths = np.array([crop.opening for crop in crops])
     weights = np.exp(-0.5 * ((truths.clip(openings[0], openings[-1])[:, None] - openings) / std) ** 2)
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    hidden = np.interp([crop.covered for crop in crops], _HIDING_SHARES, (0, 1))[:, None]
+    labels = (1 - hidden) * weights / weights.sum(axis=1, keepdims=True) + hidden / len(openings)
+    return torch.from_numpy(labels).float()
 
 
 def _network() -> nn.Sequential:
@@ -131,7 +135,7 @@ def _validated(reader: OpeningReader, held_back: list[HandCrop], travel: float) 
     truths = np.array([crop.opening for crop in held_back])
     if np.median(np.abs(scores.softmax(1).numpy() @ reader.openings - truths)) > WORST_ERROR * travel:
         return None
-    labels = torch.from_numpy(_labels(truths, reader.openings, _LABEL_STD * travel))
+    labels = _labels(held_back, reader.openings, _LABEL_STD * travel)
     temperature = min(_TEMPERATURES.tolist(), key=lambda one: float(nn.functional.cross_entropy(scores / one, labels)))
     return replace(
         reader,
