@@ -22,6 +22,8 @@ class Outcome:
     recognised_pct: float
     covered_pct: Array
     """For each joint, the tracked frames in which the truth lay within two deviations."""
+    gripper_pct: float = np.nan
+    """The gripper's mean error, as a share of its taught travel."""
 
 
 def load(station: Path, video: Path) -> tuple[Station, Recording]:
@@ -34,8 +36,10 @@ def point_errors_mm(arm: Arm, joints: Array, truth: Array) -> Array:
     return 1000 * np.linalg.norm(arm.skeleton(joints) - arm.skeleton(truth), axis=2)[:, 1:]
 
 
-def trial(station: Station, frames: Iterable[tuple[float, Array, Array]], labels=(), **options) -> Outcome:
-    """`frames` are times, images and true joints."""
+def trial(
+    station: Station, frames: Iterable[tuple[float, Array, Array]], labels=(), free_zeros=False, **options
+) -> Outcome:
+    """`frames` are times, images and true joints. `free_zeros` takes a constant out of each arm joint's error."""
     agent, arm, rows, said, count = station.agent(**options), station.arm, [], [], 0
     for time, image, truth in frames:
         seen, count = agent.interpret(image, time), count + 1
@@ -47,10 +51,15 @@ def trial(station: Station, frames: Iterable[tuple[float, Array, Array]], labels
     if not rows:
         return Outcome(0, np.nan, 0, recognised, np.full(len(arm.joints), np.nan))
     joints, deviations, truths = np.moveaxis(np.array(rows), 1, 0)
+    if free_zeros:
+        chain = list(arm.chain_joints)
+        joints[:, chain] -= np.median(arm.difference(joints, truths)[:, chain], axis=0)
     errors = point_errors_mm(arm, joints, truths).mean(axis=1)
     wrong = (errors > 1000 * WRONG_SHARE_OF_LENGTH * arm.length).sum()
     covered = 100 * (np.abs(arm.difference(joints, truths)) <= 2 * deviations).mean(axis=0)
-    return Outcome(100 * len(rows) / count, errors.mean(), 100 * wrong / count, recognised, covered)
+    shares = np.abs(joints - truths).mean(axis=0) / np.ptp(station.perception.posture_prior.examples, axis=0).clip(1e-9)
+    gripper = np.nan if arm.gripper is None else 100 * shares[arm.gripper]
+    return Outcome(100 * len(rows) / count, errors.mean(), 100 * wrong / count, recognised, covered, gripper)
 
 
 def is_recognised(true: Movement, said: list[Movement]) -> bool:
