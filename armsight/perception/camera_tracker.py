@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from armsight.geometry.arm import Arm
+from armsight.geometry.jaws import Jaws
 from armsight.perception.checks.frame_check import DARK, KNOCKED, CheckedFrame, FrameCheck
 from armsight.perception.checks.freeze import Freeze, Liveness, Pace
 from armsight.perception.checks.misfit import Misfit
 from armsight.perception.conditions import Conditions
 from armsight.perception.frame.pyramid import FramePyramid
+from armsight.perception.hand.sight import HandSight, HandWatcher
 from armsight.perception.link_estimates import link_estimates
 from armsight.perception.model import CameraModel
 from armsight.perception.posture_prior import PosturePrior
@@ -48,6 +50,7 @@ class CameraTracker:
         self.snakes = model.snakes(arm, withheld)
         self.misfit = Misfit(arm, model.baseline, posture_prior)
         self._arm = arm
+        self._hand_watcher = HandWatcher(Jaws.of(arm, posture_prior.examples), model.opening_reader, model.background)
         self._frame_check = FrameCheck(arm, model)
         camera = model.rectifier.camera
         self._freeze = Freeze(model.baseline.least_noise, (camera.width, camera.height))
@@ -145,6 +148,11 @@ class CameraTracker:
         links = link_estimates(self._arm, self.model, free, self._frame_check.shift)
         self._freeze.aim([link.contour_px for link in links])
         return links
+
+    def look_at_hand(self, fit: SnakeFit, time: float) -> HandSight:
+        """Return what the last frame shows of the hand."""
+        assert self._frame
+        return self._hand_watcher.look(self._frame, self.snakes, fit, time)
 
     def extra_covariance(self, fit: SnakeFit) -> Array:
         """Return what the misfit, an outvoted link and a move of the camera or the base, add to the joints' covariance.
