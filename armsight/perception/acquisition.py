@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.geometry.arm import joint_units
+from armsight.perception.detection.schedule import News
 from armsight.perception.detection.search import Search
 from armsight.perception.frame.pyramid import FramePyramid
 from armsight.perception.model import CameraModel
@@ -87,6 +88,12 @@ class Acquisition:
         heatmaps = model.detector.detect(frame, snakes.background)
         self._search = Search(snakes.arm, snakes.camera, model.detector, posture_prior, heatmaps)
         self._trials: list[_Trial] = []  # The best comes first.
+
+    def news(self, current: SnakeFit | None) -> News:
+        """Say what the detector sees that the current fit, if there is one, does not explain."""
+        is_unexplained = self._search.unexplained(current.joints if current else None)
+        is_on_hand = self._arm.tree.drivers[self._search.detector.links] >= self._arm.chain_joints[-1]
+        return News(int(is_unexplained.sum()), int(is_unexplained[is_on_hand].sum()))
 
     def find(self, seed: int = 0, far: bool = True) -> SnakeFit:
         """Return the best fit that is found, however poor.

@@ -10,13 +10,14 @@ from armsight.perception.checks.frame_check import DARK, KNOCKED, CheckedFrame, 
 from armsight.perception.checks.freeze import Freeze, Liveness, Pace
 from armsight.perception.checks.misfit import Misfit
 from armsight.perception.conditions import Conditions
+from armsight.perception.detection.schedule import RetrySchedule
 from armsight.perception.frame.pyramid import FramePyramid
 from armsight.perception.hand.sight import HandSight, HandWatcher
 from armsight.perception.link_estimates import link_estimates
 from armsight.perception.model import CameraModel
 from armsight.perception.posture_prior import PosturePrior
 from armsight.perception.snakes.fit import SnakeFit
-from armsight.perception.snakes.free_fit import FreeFit, settle_freely
+from armsight.perception.snakes.free_fit import SURE_SHARE, FreeFit, settle_freely
 from armsight.perception.snakes.outline import Outvoted, RenderedOutline
 from armsight.perception.snakes.update import Prior
 from armsight.perception.snakes.vote import Vote
@@ -38,6 +39,9 @@ UNFOLLOWED_SHARE = 0.1
 """Of a move of the camera that is followed, this much may remain in the arm's place."""
 UNFOLLOWED_SLIP_SHARE = 0.4
 """The same for the base. A slip along the line of sight, or a round base's turn, hardly shows in the picture."""
+HIDDEN_AFTER_MISSES = 6
+SEEK_HIDDEN_EVERY = 8
+"""A link that its snake misses so often in a row is probably hidden. It is sought further away once in so many fits."""
 OUTVOTED_DOUBT_PX = 0.5
 """While a link is outvoted, its neighbours do not look quite as they are drawn. Their places are so far in doubt."""
 
@@ -60,7 +64,9 @@ class CameraTracker:
         self._slip = self._frame_check.slip
         self._frame: FramePyramid | None = None
         self._time = -np.inf
+        self._resettling = RetrySchedule()
         self._vote = Vote(arm, model.baseline.link_support)
+        self._misses = np.zeros(len(arm.links), int)
         self._freed: tuple[SnakeFit, FreeFit] | None = None
         self._rendered: RenderedOutline | None = None
         self._prediction_error_px = np.inf
@@ -109,7 +115,8 @@ class CameraTracker:
             self.snakes = replace(self.snakes, outvoted=Outvoted(self.snakes.outvoted.link))
         coarsest = int(np.searchsorted(REACH_PX, self._prediction_error_px))
         fit = self.snakes.settle(frame, start, prior, range(coarsest, -1, -1), self._rendered)
-        if coarsest == 0 and (fit.moved_px > REACH_PX[0] or self.is_doubtful(fit)):
+        is_due = self._resettling.is_due(self._time, self.support(fit), self.is_doubtful(fit))
+        if coarsest == 0 and (fit.moved_px > REACH_PX[0] or is_due):
             fit = self.snakes.settle(frame, start, prior, (1, 0), fit.rendered)
         fit = self._put_to_vote(frame, fit, prior)
         self._rendered = fit.rendered
@@ -128,8 +135,13 @@ class CameraTracker:
         return self.snakes.settle(frame, fit.joints + step, prior, levels, fit.rendered)
 
     def _free_fit(self, frame: FramePyramid, fit: SnakeFit) -> FreeFit:
+        """Return the links' own snakes, as they settle when they are released from a fit."""
         if self._freed is None or self._freed[0] is not fit:
-            self._freed = (fit, settle_freely(self.snakes, frame, fit, self.model.baseline.link_support))
+            usual = self.model.baseline.link_support
+            may_seek = (self._misses < HIDDEN_AFTER_MISSES) | (self._misses % SEEK_HIDDEN_EVERY == 0)
+            free = settle_freely(self.snakes, frame, fit, usual, may_seek)
+            self._misses = (self._misses + 1) * (free.support < SURE_SHARE * usual)
+            self._freed = (fit, free)
         return self._freed[1]
 
     def begin_track(self) -> None:

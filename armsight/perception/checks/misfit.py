@@ -60,6 +60,11 @@ class Misfit:
         self.overall = 0.0
         """The whole arm's misfit."""
 
+    @property
+    def of_hand(self) -> float:
+        """The misfit of the last link and the fingers."""
+        return _joined(self._links[self._is_hand])
+
     def observe(self, fit: SnakeFit, time: float) -> None:
         """Take a frame's fit."""
         support, counts = fit.link_support(len(self._usual))
@@ -86,7 +91,7 @@ class Misfit:
     def _hand_std(self) -> Array:
         """What the hand adds to each joint. Fingers that do not fit at all may be anywhere in their taught travel."""
         std = _joined(self._links[self._is_finger]) ** 2 * self._grip_travel / 2
-        std[self._last_joint] = _joined(self._links[self._is_hand]) ** 2 * self._last_joint_doubt
+        std[self._last_joint] = self.of_hand**2 * self._last_joint_doubt
         return std
 
     def _posterior(self, fit: SnakeFit, variances: Array) -> Array:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
+from armsight.geometry import kinematics
 from armsight.geometry.arm import Arm, joint_units
 from armsight.geometry.camera import Camera
 from armsight.perception.detection.detector import Detector, Heatmaps
@@ -30,6 +32,9 @@ _DAMPING = 25
 """A step is damped as by a prior of 0.2 radians."""
 _DISTINCT_CELLS = 1.5
 """Two postures are one unless some landmark differs by more."""
+_NEIGHBOURS = _WINDOW[np.abs(_WINDOW).max(axis=1) <= 1]
+_SHARP_MASS = 0.5
+"""A landmark is seen if so much of its probability lies in one cell and its neighbours. A hidden one is blurred."""
 _ALL = slice(None)
 
 
@@ -63,6 +68,18 @@ class Search:
         probabilities, inside = self.heatmaps.look_up(landmarks, cells.round().astype(np.intp))
         probabilities = np.where(inside, probabilities, _OUTSIDE_WEIGHT * self.heatmaps.absent[which])
         return np.log(probabilities + _LEAST_PROBABILITY).sum(axis=1) - self.posture_prior.neg_log_density(postures)
+
+    def unexplained(self, joints: Array | None) -> Array:
+        """Say for each landmark whether the heatmaps show it sharply, and not where this posture has it, if any."""
+        count, _, columns = self.heatmaps.probabilities.shape
+        rows, across = np.divmod(self.heatmaps.probabilities.reshape(count, -1).argmax(axis=1), columns)
+        peaks = np.column_stack([across, rows])
+        near, inside = self.heatmaps.look_up(np.arange(count)[:, None], peaks[:, None] + _NEIGHBOURS)
+        is_sharp = (near * inside).sum(axis=1) > _SHARP_MASS
+        if joints is None:
+            return is_sharp
+        cells = self._cells(self._place(joints[None])[1])[0]
+        return is_sharp & (np.abs(cells - peaks).max(axis=1) > _DISTINCT_CELLS)
 
     def _beam_search(self, start: Array, first: int, count: int, seed: int) -> Array:
         """Choose the chain's joints one by one from the `first`, each by the landmarks that are placed by then."""
@@ -143,9 +160,19 @@ class Search:
     def _place(self, postures: Array, which: Array | slice = _ALL) -> tuple[Array, Array]:
         """Return the links' poses and the landmarks' points, both in the camera's frame."""
         poses = self.camera.pose @ self.arm.link_poses(postures)
-        own = poses[:, self.detector.links[which], :3]
-        points = np.einsum("pkij,kj->pki", own[..., :3], self.detector.landmarks[which]) + own[..., 3]
-        return poses, np.ascontiguousarray(np.maximum(points, (-np.inf, -np.inf, NEAREST_M)))
+        return poses, _landmark_points(poses, self.detector.links[which], self.detector.landmarks[which])
 
     def _cells(self, points: Array) -> Array:
         return (self.camera.project(points) + 0.5) / self.heatmaps.cell_px - 0.5
+
+
+@njit(cache=True, nogil=True)
+def _landmark_points(poses: Array, links: Array, landmarks: Array) -> Array:
+    """Place the landmarks in each posture, and none nearer than `NEAREST_M`: (postures, landmarks, 3)."""
+    points = np.empty((len(poses), len(links), 3))
+    for posture in range(len(poses)):
+        placed = kinematics.place(poses[posture], links, landmarks)
+        for n in range(len(links)):
+            for axis in range(3):
+                points[posture, n, axis] = max(placed[n, axis], NEAREST_M) if axis == 2 else placed[n, axis]
+    return points

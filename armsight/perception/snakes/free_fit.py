@@ -64,7 +64,9 @@ class _Rest(NamedTuple):
     support: Array
 
 
-def settle_freely(snakes: Snakes, frame: FramePyramid, fit: SnakeFit, usual_support: Array) -> FreeFit:
+def settle_freely(
+    snakes: Snakes, frame: FramePyramid, fit: SnakeFit, usual_support: Array, may_seek: Array | bool = True
+) -> FreeFit:
     """Release the snakes from a chain fit on the finest level, and settle each by itself.
 
     Args:
@@ -72,6 +74,7 @@ def settle_freely(snakes: Snakes, frame: FramePyramid, fit: SnakeFit, usual_supp
         frame: The frame on which they made it.
         fit: The chain fit.
         usual_support: Each link's mean support in teaching.
+        may_seek: For each link, whether to seek it further away if its snake does not find it nearby.
     """
     outline = fit.outline
     centres, directions = link_landmarks(snakes.arm, snakes.camera, fit.joints)
@@ -81,7 +84,7 @@ def settle_freely(snakes: Snakes, frame: FramePyramid, fit: SnakeFit, usual_supp
     free = FreeFit(
         outline=outline, centres=centres, directions=directions, counts=counts, jacobian=jacobian, **rest._asdict()
     )
-    is_astray = (rest.support < SURE_SHARE * usual_support) & (counts >= FEWEST_POINTS)
+    is_astray = may_seek & (rest.support < SURE_SHARE * usual_support) & (counts >= FEWEST_POINTS)
     return _sought_far(snakes, frame, fit, free, is_astray, usual_support) if is_astray.any() else free
 
 
