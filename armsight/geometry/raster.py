@@ -33,7 +33,8 @@ def rasterise(camera: Camera, vertices_in_camera: Array, faces: Array) -> Raster
         corners = camera.rays(np.array([[x, y] for x in (0, camera.width) for y in (0, camera.height)]))
         widest = np.abs(corners[:, :2]).max(axis=1)
         if (widest < _WIDEST_SLOPE).all():
-            depths[np.abs(vertices_in_camera[:, :2]).max(axis=1) > _MARGIN * widest.max() * depths] = 0
+            aside = np.maximum(np.abs(vertices_in_camera[:, 0]), np.abs(vertices_in_camera[:, 1]))
+            depths[aside > _MARGIN * widest.max() * depths] = 0
     return Raster(*fill(pixels, depths, np.ascontiguousarray(faces, np.int32), camera.width, camera.height))
 
 
