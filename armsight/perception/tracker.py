@@ -244,6 +244,7 @@ class Tracker:
         if self._bias_map:
             self._correction = self._bias_map.at(self._arm, fit.joints)
         joints = np.clip(fit.joints + self._correction, self._arm.lower, self._arm.upper)
+        hand = self._camera.look_at_hand(fit, self._time)
         # At the posterior's peak, the frame pulls just as hard as the prior does.
         likelihood = Likelihood(joints, fit.information, prior.precision @ (fit.joints - prior.joints))
         evidence = Evidence(
@@ -254,7 +255,7 @@ class Tracker:
         posture = Posture(joints, usual.covariance + extra)
         gripper = self._arm.gripper
         grip_doubt = 0.0 if gripper is None else 2 * float(posture.deviations[gripper] - usual.deviations[gripper])
-        result = TrackResult(links=links, grip_doubt=grip_doubt, evidence=evidence)
+        result = TrackResult(links=links, grip_doubt=grip_doubt, evidence=evidence, hands=(hand,))
 
         unseen = uncertainty.widen(covariance) if self._stills else uncertainty.left_open(covariance)
         std = position_std(self._arm, fit.joints, unseen + extra / MISFIT_LENIENCE**2, ambiguity.position_std)
