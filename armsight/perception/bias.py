@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from armsight.geometry.arm import Arm, joint_units
 from armsight.values import Array
@@ -105,7 +104,8 @@ def _places(arm: Arm, joints: Array) -> Array:
 
 
 def _nearness(places: Array, others: Array) -> Array:
-    return np.exp(-cdist(places, others, "sqeuclidean") / 2)
+    """Return a Gaussian of each pair's distance. SciPy's `cdist` would add a fifth of a second to every start."""
+    return np.exp(places @ others.T - np.square(places).sum(axis=1)[:, None] / 2 - np.square(others).sum(axis=1) / 2)
 
 
 def _distances(arm: Arm, joints: Array, others: Array) -> Array:

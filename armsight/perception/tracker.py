@@ -16,7 +16,7 @@ from armsight.perception.camera_tracker import DOUBTFUL, REACH_PX, SUPPORTED, Ca
 from armsight.perception.checks.frame_check import DARK, STRANGE
 from armsight.perception.checks.freeze import Pace
 from armsight.perception.conditions import Conditions
-from armsight.perception.detection.schedule import SearchSchedule
+from armsight.perception.detection.schedule import RetrySchedule, SearchSchedule
 from armsight.perception.evidence import Evidence, Likelihood
 from armsight.perception.frame.pyramid import FramePyramid
 from armsight.perception.hand.sight import HandSight
@@ -36,7 +36,7 @@ RETRY_WIDENING = 4
 """A doubtful fit is tried again with a prior this many times as wide, in case the prediction held it back."""
 CLEAR_MISFIT = 0.2
 OPENING_EVERY_S = 0.3
-"""While the misfit is above `CLEAR_MISFIT`, another opening of the hand is tried this often."""
+"""While the hand's misfit is above `CLEAR_MISFIT`, another opening of the hand is tried this often."""
 OPENINGS = (0.9, 0.1, 0.5)
 """Shares of the gripper's taught travel."""
 OPENING_STD = 0.05
@@ -101,6 +101,7 @@ class Tracker:
         self._stills = stills
         self._time = -np.inf
         self._searches = SearchSchedule()
+        self._retries = RetrySchedule()
         self._failed_searches = 0
         self._openings = cycle(OPENINGS)
         self._next_opening = -np.inf
@@ -172,7 +173,8 @@ class Tracker:
         if frame and expected:
             prior = self._posture_prior.with_prediction(expected, interval)
             posterior = _Posterior.of(prior, camera.follow(frame, expected.joints, prior))
-            if camera.support(posterior.fit) < DOUBTFUL:
+            support = camera.support(posterior.fit)
+            if self._retries.is_due(self._time, support, support < DOUBTFUL):
                 frame, trouble = camera.check(rectified, self._time, closely=True)
                 posterior = self._retry(frame, posterior, prior) if frame else None
         if frame is None:
@@ -181,7 +183,7 @@ class Tracker:
         posterior = self._search_if_doubtful(frame, posterior)
         if posterior is None or camera.support(posterior.fit) < SUPPORTED:
             return TrackResult(trouble=NOT_FOUND)
-        if camera.misfit.overall > CLEAR_MISFIT and expected and self._time >= self._next_opening:
+        if camera.misfit.of_hand > CLEAR_MISFIT and expected and self._time >= self._next_opening:
             posterior = self._try_other_opening(frame, posterior)
         if not self._stills:
             camera.learn_scene(frame, posterior.fit, self._time)
@@ -209,6 +211,8 @@ class Tracker:
         camera = self._camera
         self._searches.searched()
         acquisition = Acquisition(camera.model, camera.snakes, self._posture_prior, frame, thorough=self._stills)
+        if not self._searches.is_worthwhile(self._time, acquisition.news(current.fit if current else None)):
+            return current
         found = acquisition.find(seed=self._failed_searches, far=current is None)
         if not camera.is_convincing(found):
             self._failed_searches = 0 if self._stills else self._failed_searches + 1

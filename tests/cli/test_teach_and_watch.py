@@ -119,7 +119,8 @@ def test_ctrl_c_during_teach_leaves_the_old_station_and_nothing_else(taught, tmp
 
 
 @pytest.mark.parametrize(
-    ("module", "heavy"), [("cli", "numpy"), ("workflows.watch", "torch"), ("workflows.watch", "vtk")]
+    ("module", "heavy"),
+    [("cli", "numpy"), ("workflows.watch", "torch"), ("workflows.watch", "vtk"), ("workflows.watch", "scipy.spatial")],
 )
 def test_light_commands_stay_light(module, heavy):
     check = f"import sys, armsight.{module}; sys.exit({heavy!r} in sys.modules)"
