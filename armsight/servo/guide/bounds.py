@@ -28,7 +28,7 @@ WIDEST_JOINT_MARGIN = np.radians(2)
 """A joint keeps no farther from its limit than this, however badly it is seen, so that its range stays of use."""
 NEAR_TABLE = 0.25
 """In arm lengths. Points that are higher than this cannot reach the table within one step."""
-_IMMOBILE = 1e-6
+_IMMOBILE_M = 1e-3
 """A point that rises by less than this for a radian, such as one on a turntable, cannot be kept off the table."""
 
 
@@ -92,7 +92,7 @@ class Bounds:
         each = np.eye(len(joints))
         rows = np.vstack([each, -each, rises]) * self.is_free
         gaps = np.concatenate([joints - self.lower - margins, self.upper - margins - joints, table_gaps])
-        kept = np.isfinite(gaps) & (np.abs(rows).max(axis=1) > _IMMOBILE)
+        kept = np.isfinite(gaps) & (np.abs(rows).max(axis=1) > _IMMOBILE_M)
         return Walls(rows[kept], gaps[kept])
 
     def _index(self, name: str, keyword: str) -> int:

@@ -91,7 +91,7 @@ class Guide:
         if destination is None:
             self._move = None
             self._set_points = None
-        pace = self._advance(time)
+        elapsed = self._advance(time)
         if destination and encoders and not self._set_points:
             self._set_points = SetPoints(
                 encoders, self._response.motors, self._arm, self._bounds.is_free, self._reading
@@ -108,9 +108,10 @@ class Guide:
             self._move = self._move or Move(self._bounds, self._response)
             try:
                 self._move.head_for(destination)
-                if posture is None:
+                if posture is None or seen is None:
                     self._move.pause()
                 else:
+                    pace = Pace(elapsed, self._period, self._response.delay + max(time - seen.time, 0.0))
                     self._velocity, state, reason = self._move.step(posture, interval, previous, pace)
             except Halt as halt:
                 state = halt.state
@@ -138,8 +139,8 @@ class Guide:
             )
         return now
 
-    def _advance(self, time: float) -> Pace:
-        """Let the last command act until now, or until it ran out."""
+    def _advance(self, time: float) -> float:
+        """Let the last command act until now, or until it ran out, and give for how long it acted."""
         elapsed = time - self._time
         acted = min(elapsed, self._valid_for)
         if acted < elapsed < math.inf:
@@ -148,10 +149,10 @@ class Guide:
         self._response.advance(time, acted * self._velocity)
         self._time = time
         if elapsed == math.inf:
-            return Pace(FIRST_PERIOD_S, self._period)
+            return FIRST_PERIOD_S
         if elapsed:
             self._intervals.append(elapsed)
-        return Pace(acted, self._period)
+        return acted
 
     def _trouble(self, seen: Interpretation | None, now: float | None) -> str:
         """Tell why the arm must not be steered by this interpretation, if there is a reason."""

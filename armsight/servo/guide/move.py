@@ -40,6 +40,8 @@ class Pace(NamedTuple):
     """For how long the last command acted."""
     period: float
     """How soon the next one is due."""
+    delay: float
+    """How long ago the commands were given that the newest picture shows."""
 
 
 class Move:
@@ -67,7 +69,7 @@ class Move:
         move = Move(bounds, ArmResponse(np.ones(count)))
         still = np.zeros(count)
         bounds.walls(still, np.eye(count))
-        move._limited(still, still, move._metric(still), still, Pace(1.0, 1.0))
+        move._limited(still, still, move._metric(still), still, Pace(1.0, 1.0, 1.0))
 
     def head_for(self, destination: Destination) -> None:
         """Take this step's destination. Raise `Halt` if the move has ended."""
@@ -110,6 +112,8 @@ class Move:
         metric = self._metric(posture.joints)
         deviations = destination.deviations(posture.joints, posture.covariance)
         confirmation = self._watch(posture, interval, metric, deviations[0])
+        if interval:
+            settling.look(posture.joints, interval, pace.delay)
 
         joints = posture.joints + response.unseen_move() if settling.rest_posture is None else settling.rest_posture
         end = destination.nearest_posture(joints, posture.covariance)
@@ -119,7 +123,9 @@ class Move:
         way = end - joints
         left = np.array([length(part, way) for part in destination.jacobians(joints)])
         self.path = self._arm.tool_pose(np.linspace(joints, end, PATH_POINTS))[:, :3, 3]
-        settling.update(pace.elapsed, left, destination.miss(joints), deviations)
+        miss = destination.miss(joints)
+        settling.update(pace.elapsed, left, miss, deviations)
+        settling.judge(pace.elapsed, np.maximum(miss, destination.miss(posture.joints)), deviations)
         if not settling.makes_headway(pace.elapsed, self._arm.length * float(np.linalg.norm(way / self._units))):
             raise Halt(
                 "unreachable", f"The tool comes no nearer than {1000 * left[0]:.1f} mm. Is the arm seen well there?"
@@ -132,7 +138,7 @@ class Move:
         blind = confirmation.blind_move(response.motors, metric)
         velocity = self._limited(wanted, previous, metric * confirmation.gains, blind / confirmation.gains, pace)
         gone = length(metric, blind) / self._leash
-        if confirmation.wait(pace.elapsed, 0.0 if settling.is_resting else gone, response.delay + pace.period):
+        if confirmation.wait(pace.elapsed, 0.0 if settling.is_resting else gone, pace.delay + pace.period):
             return velocity, "running", "The arm waits for a picture that confirms its move."
         if settling.has_converged:
             return velocity, "converged", ""
@@ -150,7 +156,6 @@ class Move:
             pictured = self._response.pictured()
             confirmation.observe(posture.joints, pictured, metric, deviation)
             answers.observe(posture, pictured.motors)
-            self._settling.look(posture.joints, interval, self._response.delay)
         return confirmation
 
     def _is_within_reach(self, destination: Destination, end: Array, elapsed: float) -> bool:
@@ -180,10 +185,10 @@ class Move:
     def _wanted(self, way: Array, metric: Array, deviations: Array, pace: Pace) -> Array:
         """The control law: a velocity along the way that can still be braked, and a hurry through any play."""
         response = self._response
-        rate = 1 / (response.delay + pace.period + SMOOTHING_S)
+        rate = 1 / (pace.delay + pace.period + SMOOTHING_S)
         stopping_rate = 1 / math.sqrt(np.abs(way / self._bounds.accelerations).max() + 1e-12)
         velocity = min(rate, stopping_rate) * way / response.gains
-        confirmed_speed = self._leash / (response.delay + pace.period)
+        confirmed_speed = self._leash / (pace.delay + pace.period)
         excess = max(self._overspeed(velocity, metric * response.gains), length(metric, velocity) / confirmed_speed)
         caution = math.hypot(1, deviations[0] / (SLOWING_DEVIATION * self._arm.length))
         velocity = velocity / max(1.0, excess * caution)

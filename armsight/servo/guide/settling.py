@@ -71,28 +71,27 @@ class Settling:
         return first * (1 + self._near_s / RELAXING_S)
 
     def update(self, elapsed: float, left: Array, miss: Array, deviations: Array) -> None:
-        """Take one step's sizes. `left` is the part of the `miss` that a move can mend.
-
-        Raises:
-            Halt: The arm is at its goal, but the camera is too unsure to bear that out.
-        """
+        """Begin or end a rest. `left` is the part of the `miss` that a move can mend."""
         room = self._tolerances - DEVIATIONS * deviations - (miss - left)
         aim = self.aim(deviations)
+        is_near = (left < NEAR * aim).all()
         aim = np.where(room > 0, np.minimum(aim, room / CONFIRMING), aim)
         if not self.is_resting:
-            self._near_s = self._near_s + elapsed if (left < NEAR * self.aim(deviations)).all() else 0.0
+            self._near_s = self._near_s + elapsed if is_near else 0.0
             self.is_resting = bool((left <= aim).all())
             return
         self._rested_s += elapsed
-        is_looked_at = self._looked_s >= LOOKING_S - 1e-6
-        allowed = CONFIRMING if is_looked_at and not self.has_converged else WAKING
+        allowed = CONFIRMING if self._is_looked_at and not self.has_converged else WAKING
         if (left > allowed * aim).any():
             self.wake()
-            return
-        self.has_converged = is_looked_at and bool((miss + DEVIATIONS * deviations <= self._tolerances).all())
-        self._unsure_s = self._unsure_s + elapsed if is_looked_at and not self.has_converged else 0.0
+
+    def judge(self, elapsed: float, miss: Array, deviations: Array) -> None:
+        """Decide whether the arm has converged. Raise `Halt` if it rests and the camera will not vouch for it."""
+        bounds = miss + DEVIATIONS * deviations
+        self.has_converged = self._is_looked_at and bool((bounds <= self._tolerances).all())
+        self._unsure_s = self._unsure_s + elapsed if self._is_looked_at and not self.has_converged else 0.0
         if self._unsure_s > UNSURE_S:
-            raise Halt("unreachable", self._unsure_reason(miss + DEVIATIONS * deviations))
+            raise Halt("unreachable", self._unsure_reason(bounds))
 
     def makes_headway(self, elapsed: float, left: float) -> bool:
         """Tell whether the way that is left, in metres, has shrunk lately."""
@@ -102,6 +101,10 @@ class Settling:
             self._idle_s = 0.0
         self._idle_s += elapsed
         return self._idle_s < HEADWAY_S
+
+    @property
+    def _is_looked_at(self) -> bool:
+        return self._looked_s >= LOOKING_S - 1e-6
 
     def _unsure_reason(self, bounds: Array) -> str:
         distance, angle = bounds

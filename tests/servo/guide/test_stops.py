@@ -138,6 +138,8 @@ def test_an_unsure_camera_slows_the_arm_and_never_converges_beyond_what_it_vouch
     assert "vouch" in command.reason
     lenient = Rig(deviation_deg=1.0, settings=GuideSettings(tolerance=0.05))
     assert lenient.run(FAR, 25).state == "converged"
+    later = [lenient.step(FAR) for _ in range(20)]
+    assert all(one.error + 2 * one.deviation <= 0.05 for one in later if one.state == "converged")
     assert np.linalg.norm(lenient.tool - FAR.point) < 0.05
 
 
