@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from armsight.description.competition import responses
-from armsight.description.decoder import sticky_transitions
+from armsight.description.decoder import BRIEF_TICKS
 from armsight.description.features import SAMPLES_A_TICK, FeatureExtractor
 from armsight.description.forecaster import Forecaster
 from armsight.description.link_arsom import PathUnits
@@ -29,8 +29,6 @@ AR_WEIGHT = 0.05
 """What the filter's error counts for beside the prototype. Alone, it tells movements apart poorly."""
 TEMPERATURE = 0.02
 """A unit whose mismatch exceeds the winner's by this much responds 1/e times as strongly."""
-ROUTINE_SHARE = 0.5
-"""This share of the switches between labels follows the taught order. The rest may lead anywhere."""
 _RESTING_POWER = 1e-3
 """Steps whose squares sum to less than this are mostly noise, and are not magnified."""
 _NOVELTY_POWER = 4
@@ -86,6 +84,8 @@ class Arsom:
     """An input that even the winner mismatches by more than this is unlike any that was taught."""
     training_errors: tuple[float, ...]
     """The root of the winners' mean mismatch, after each epoch."""
+    shortest_ticks: Array
+    """For each of `labels`, the fewest ticks that a movement lasts."""
     roughness: float = 0.0
     """The share of a prediction's variance that comes from jerks which do not carry on."""
     successors: Array | None = None
@@ -107,15 +107,6 @@ class Arsom:
     def labels(self) -> tuple[str, ...]:
         """The predicates, followed by Unknown."""
         return (*self.predicates, UNKNOWN)
-
-    @cached_property
-    def transitions(self) -> Array:
-        """The probability of each label (a column) in the tick after each (a row)."""
-        switches = np.full((len(self.labels),) * 2, 1 / len(self.labels))
-        if self.successors is not None:
-            counts = self.unit_label_probabilities.T @ self.successors + 1e-9
-            switches += ROUTINE_SHARE * (counts / counts.sum(axis=1, keepdims=True) - switches)
-        return sticky_transitions(switches)
 
     @cached_property
     def unit_predicates(self) -> tuple[str, ...]:
@@ -141,6 +132,7 @@ class Arsom:
                 "chain": self.features.chain,
                 "limits": self.features.limits,
                 "aspects": self.features.aspects,
+                "uses_spans": self.features.uses_spans,
             },
             "weights": self.weights,
             "innovations": self.innovations,
@@ -149,6 +141,7 @@ class Arsom:
             "familiar": self.novelty_threshold,
             "training_errors": self.training_errors,
             "roughness": self.roughness,
+            "shortest_ticks": self.shortest_ticks,
             "successors": self.successors,
             "forecaster": self.forecaster and asdict(self.forecaster),
             "path_units": self.path_units and asdict(self.path_units),
@@ -168,6 +161,7 @@ class Arsom:
                 chain=features["chain"],
                 limits=features["limits"],
                 aspects=tuple(features["aspects"]),
+                uses_spans=features.get("uses_spans", False),
             ),
             weights=stored["weights"],
             innovations=stored["innovations"],
@@ -176,6 +170,7 @@ class Arsom:
             novelty_threshold=stored["familiar"],
             training_errors=tuple(stored["training_errors"]),
             roughness=stored["roughness"],
+            shortest_ticks=stored.get("shortest_ticks", np.full(len(stored["predicates"]) + 1, BRIEF_TICKS)),
             successors=stored.get("successors"),
             forecaster=Forecaster(**stored["forecaster"]) if stored.get("forecaster") else None,
             path_units=PathUnits(**stored["path_units"]) if stored.get("path_units") else None,

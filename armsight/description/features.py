@@ -1,8 +1,8 @@
 """Compute the features of a window: 0.9 s of signals, resampled so that the frame rate does not matter.
 
-Rates are least-squares slopes about the window's middle. A velocity v enters as v / sqrt(v'v + s^2), where s is a slow
-speed. That is its direction once the tool is clearly faster than s, and nearly zero at rest, so that one unit serves a
-movement at any pace.
+Rates are taken about the window's middle. A velocity v enters as v / sqrt(v'v + s^2), where s is a slow speed. That is
+its direction once the tool is clearly faster than s, and nearly zero at rest, so that one unit serves a movement at any
+pace.
 
 Direction and grip do not show how violent a movement is. Its *exertions* do: the tool's speed, the tool's shaking, the
 hand's flutter and each joint's twisting. One feature rises when any of them exceeds what teaching showed.
@@ -26,8 +26,16 @@ OFFSETS_S = (np.arange(WINDOW_SAMPLES) - (WINDOW_SAMPLES - 1) / 2) * SAMPLE_S
 ASPECTS = ("heading", "reach", "place", "pace", "turn")
 """Optional features. A user's own labels may depend on them, though the default predicates do not."""
 
+TOOL_SPAN_S = 0.9
+"""The tool's velocity is its mean over the whole window, to be steady."""
+HAND_SPAN_S = 0.6
+"""The fingers' movements are briefer."""
+
+_TOOL_BLUR_S = 0.04
+_HAND_BLUR_S = 0.06
+"""The ends of a span are averaged over about so long. The hand is read with more noise."""
 _RATE_WIDTH_S = 0.5
-"""The main rate is taken over nearly the whole window, to be steady."""
+"""Exertions and aspects use the least-squares slope of nearly the whole window."""
 _BRIEF_RATE_WIDTH_S = 0.12
 """A second rate is taken near the middle alone, to place a change of direction in time."""
 
@@ -44,6 +52,8 @@ _BRIEF_SLOW_FACTOR = 1.5
 """The brief rate is noisier, so more of it counts as rest."""
 SLOW_GRIP = 0.5
 """The slow speed of the hand, in closures a second."""
+_SLOW_SPAN_GRIP = 0.25
+"""The same for its mean over `HAND_SPAN_S`. It is low enough to show a grasp that closes only a little."""
 _SLOW_TURN = 0.3
 """The slow speed of a joint, in radians a second."""
 _HALF_CLOSED = 0.25
@@ -80,6 +90,15 @@ def _slope_filter(width_s: float) -> Array:
     return weights / (weights @ OFFSETS_S)
 
 
+def _span_filter(span_s: float, blur_s: float) -> Array:
+    """The weights that give the mean rate over a span about a window's middle."""
+    end = np.exp(-0.5 * ((OFFSETS_S - span_s / 2) / blur_s) ** 2)
+    weights = end - end[::-1]
+    return weights / (weights @ OFFSETS_S)
+
+
+_TOOL_FILTER = _span_filter(TOOL_SPAN_S, _TOOL_BLUR_S)
+_HAND_FILTER = _span_filter(HAND_SPAN_S, _HAND_BLUR_S)
 _MEAN_FILTER = np.full(WINDOW_SAMPLES, 1 / WINDOW_SAMPLES)
 _RATE_FILTER = _slope_filter(_RATE_WIDTH_S)
 _FILTERS = np.array([_MEAN_FILTER, _RATE_FILTER, _slope_filter(_BRIEF_RATE_WIDTH_S)])
@@ -101,6 +120,8 @@ class FeatureExtractor:
     """For each exertion, the most that is ordinary."""
     aspects: tuple[str, ...] = ()
     """Those of `ASPECTS` that are used."""
+    uses_spans: bool = True
+    """If not, as in older stations, the tool's and the hand's rates are least-squares slopes."""
 
     @classmethod
     def fit(cls, windows: Array, chain: Array) -> Self:
@@ -120,10 +141,14 @@ class FeatureExtractor:
     def extract(self, windows: Array) -> Array:
         """Compute the features, shaped (windows, features)."""
         mean, rate, brief_rate = (_FILTERS @ windows).swapaxes(0, 1)
-        direction = soft_direction(rate[:, TOOL], self.slow_speed)
+        if self.uses_spans:
+            direction = soft_direction(_TOOL_FILTER @ windows[..., TOOL], self.slow_speed)
+            grip = soft_direction(_HAND_FILTER @ windows[..., CLOSURE, None], _SLOW_SPAN_GRIP)
+        else:
+            direction = soft_direction(rate[:, TOOL], self.slow_speed)
+            grip = soft_direction(rate[:, CLOSURE, None], SLOW_GRIP)
         brief_direction = soft_direction(brief_rate[:, TOOL], _BRIEF_SLOW_FACTOR * self.slow_speed)
         closure = np.tanh(mean[:, CLOSURE, None] / _HALF_CLOSED - 1)
-        grip = soft_direction(rate[:, CLOSURE, None], SLOW_GRIP)
         idle_hand = 1 - grip**2 / 2  # While the fingers move, the rest counts for less.
         exertions = self._exertions(windows, _length(rate[:, TOOL]))
         excess = (exertions / self.limits).max(axis=1, keepdims=True) ** _EXCESS_POWER

@@ -14,7 +14,7 @@ _STD = 1e-3
 def movements_in_hindsight(
     arsom: Arsom, arm: Arm, times: Array, joints: Array, grip_doubts: Array | None = None
 ) -> tuple[Movement, ...]:
-    """Find the likeliest sequence of movements.
+    """Decode the movements of each unbroken track from the whole of it.
 
     Args:
         arsom: The map.

@@ -16,6 +16,7 @@ import numpy as np
 from armsight.description.competition import responses
 from armsight.description.features import TICK_S
 from armsight.description.link_view import LinkView
+from armsight.geometry.arm import Arm, joint_units
 from armsight.values import Array, Posture
 
 LAGS_S = TICK_S * np.array([-3, -1, 0])
@@ -99,7 +100,7 @@ class LinkArsom:
         self._filter = lru_cache(256)(self._fit_filter)
 
     def lift(self, lagged: Array, ahead_s: float = 0.0) -> Posture | None:
-        """Predict the posture from `LinkHistory.lagged`, for up to a tick after it. It is None if no link is seen."""
+        """Predict the posture from `LinkHistory.lagged`, for about a tick after it. It is None if no link is seen."""
         is_seen = np.isfinite(lagged).all(axis=2)
         if not is_seen.any():
             return None
@@ -163,3 +164,12 @@ class LinkArsom:
             posture_means=mean[postures],
             covariance=covariance[postures, postures] - matrix @ covariance[links, postures],
         )
+
+
+def as_prior(arm: Arm, lifted: Posture, widening: float) -> Posture:
+    """Multiply the covariance of the units' answer, and let it say nothing of the hand, which has to be seen."""
+    in_chain = np.isin(range(len(arm.joints)), arm.chain_joints)
+    loose = np.diag((joint_units(arm) * ~in_chain) ** 2)
+    return Posture(
+        lifted.joints.clip(arm.lower, arm.upper), widening * lifted.covariance * np.outer(in_chain, in_chain) + loose
+    )

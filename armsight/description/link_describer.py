@@ -11,7 +11,7 @@ import numpy as np
 
 from armsight.description.arsom import Arsom
 from armsight.description.describer import Describer
-from armsight.description.link_arsom import LinkArsom, LinkHistory
+from armsight.description.link_arsom import LinkArsom, LinkHistory, as_prior
 from armsight.description.link_fit import LinkSight, LinkTerm, settle
 from armsight.description.link_view import LinkView
 from armsight.errors import ArmsightError, ChoiceError
@@ -29,14 +29,20 @@ UNSEEN_OPENING = 0.35
 
 _ROUTINE_S = 0.3
 """The units' answer counts once in so long, however many frames there are, since it comes from that span's links."""
-_ROUTINE_WIDENING = 4.0
+_ROUTINE_WIDENING = 9.0
 """A factor on the variance of the units' answer, which holds only for motion like that of teaching."""
 _ASTRAY = 0.5
 """A fit whose links have less mean weight is tried again from the units' answer."""
+_OVERREACH = 0.05
+"""So is one whose opening is beyond the taught range by this share of it. One jaw's point often fits two openings."""
+_FAR_OVERREACH = 0.25
+"""An opening so far beyond it is taken as not seen."""
+_HAND_TURNS = (0.0, -0.6, 0.6)
+"""In radians: the turns of the last joint from which the other opening is sought."""
+_LOYALTY = 2.0
+"""A fit that follows the prediction is given up only for one that costs so much less."""
 _OTHER_CAMERAS_S = 0.1
 """A camera's links still count towards the reported uncertainty when another's frame is this much later."""
-_LOOSE_STD = 1.0
-"""In the scaler's scales: what is known of a joint that nothing shows."""
 _USUAL_FRAME_S = 1 / 30
 
 TOO_FEW = "Too few links are given to tell the arm's posture."
@@ -57,16 +63,26 @@ class LinkDescriber:
         arm: Its arm.
         cameras: Its cameras by name, with their poses. A single camera's name is empty.
         forecast: How many seconds ahead to forecast, if at all.
+        floor: The covariance of the errors that the station makes whatever it sees, such as those of its calibration.
 
     Raises:
         ArmsightError: An older Armsight trained the map, or the forecast is too far ahead.
     """
 
-    def __init__(self, arsom: Arsom, arm: Arm, cameras: Mapping[str, Camera], forecast: float | None = None) -> None:
+    def __init__(
+        self,
+        arsom: Arsom,
+        arm: Arm,
+        cameras: Mapping[str, Camera],
+        forecast: float | None = None,
+        floor: Array | float = 0.0,
+    ) -> None:
         if arsom.path_units is None:
             raise ArmsightError("An older Armsight taught this station, so it cannot read 2D links. Teach it again.")
         self._arm = arm
-        self._scales = arsom.scaler.scales
+        self._scaler = arsom.scaler
+        self._floor = floor
+        self._next_search = -np.inf
         self._describer = Describer(arsom, arm)
         self._forecast = forecast
         if forecast is not None:
@@ -76,7 +92,6 @@ class LinkDescriber:
             name: _CameraPath(LinkSight(view), LinkHistory(), LinkArsom(arsom.path_units, view))
             for name, view in views.items()
         }
-        self._in_chain = np.isin(range(len(arm.joints)), arm.chain_joints)
         self._time = -np.inf
         self._lasting: dict[str, tuple[float, Array, Array]] = {}
         """For each camera: the time of its last links, their information, and that of the units' answer."""
@@ -115,7 +130,7 @@ class LinkDescriber:
             time=time,
             status="tracking" if posture else "lost",
             reason=reason,
-            posture=posture,
+            posture=posture and Posture(posture.joints, posture.covariance + self._floor),
             links=links,
             prediction=prediction.joints if prediction else None,
             **description._asdict(),
@@ -166,32 +181,55 @@ class LinkDescriber:
         return belief, ""
 
     def _answer(self, path: _CameraPath) -> Posture:
-        """Lift one camera's recent links. The answer says next to nothing of the hand, which has to be seen."""
         lifted = path.units.lift(path.history.lagged())
         assert lifted is not None
-        covariance = _ROUTINE_WIDENING * lifted.covariance * np.outer(self._in_chain, self._in_chain)
-        return Posture(lifted.joints, covariance + np.diag((_LOOSE_STD * self._scales * ~self._in_chain) ** 2))
+        return as_prior(self._arm, lifted, _ROUTINE_WIDENING)
 
     def _settle(
         self, sights: list[LinkSight], answers: list[Posture], expected: Posture | None, step: float
     ) -> tuple[Posture, list[LinkTerm]]:
         """Settle from the prediction, and from the units' answer if there is none or if that goes astray."""
         fits = []
+        turns: tuple[float, ...] = _HAND_TURNS
         if expected:
             weakened = [Posture(one.joints, one.covariance * max(1.0, _ROUTINE_S / step)) for one in answers]
-            fits.append(settle(self._arm, sights, expected.joints, [expected, *weakened]))
-        if not fits or _mean_weight(fits[0][1]) < _ASTRAY:
-            surest = min(answers, key=lambda answer: answer.covariance.trace())
-            fits.append(settle(self._arm, sights, surest.joints, answers))
-        return max(fits, key=lambda fit: _mean_weight(fit[1]))
+            posture, terms = settle(self._arm, sights, expected.joints, [expected, *weakened])
+            fits.append((posture, terms))
+            if self._overreach(posture.joints) > _OVERREACH and self._time >= self._next_search:
+                self._next_search = self._time + _ROUTINE_S
+            else:
+                turns = (0.0,) if _mean_weight(terms) < _ASTRAY else ()
+        surest = min(answers, key=lambda answer: answer.covariance.trace())
+        for turn in turns:
+            start = surest.joints.copy()
+            start[self._arm.chain_joints[-1]] += turn
+            fits.append(settle(self._arm, sights, start, answers))
+        if len(fits) == 1:
+            return fits[0]
+        costs = [self._cost(*fit, answers) for fit in fits]
+        costs[0] -= _LOYALTY if expected else 0
+        return fits[np.argmin(costs)]
+
+    def _cost(self, posture: Posture, terms: list[LinkTerm], answers: list[Posture]) -> float:
+        """Return twice the negative log probability of a fit, but for a constant. The prediction has no say in it."""
+        aways = [self._arm.difference(posture.joints, answer.joints) for answer in answers]
+        routine = sum(away @ np.linalg.solve(one.covariance, away) for away, one in zip(aways, answers, strict=True))
+        return sum(term.cost for term in terms) + routine + (self._overreach(posture.joints) / _OVERREACH) ** 2
+
+    def _overreach(self, joints: Array) -> float:
+        """Return the share of the taught range by which the opening is outside it."""
+        if self._arm.gripper is None:
+            return 0.0
+        closure = (joints[self._arm.gripper] - self._scaler.widest) / self._scaler.closing
+        return float(max(0.0, -closure, closure - 1))
 
     def _with_lasting_errors(self, joints: Array) -> tuple[Posture, float]:
         """Give the posture with the covariance that is reported, and the doubt about its opening."""
         information = sum(links + answer for _, links, answer in self._lasting.values())
         posture = Posture(joints, np.linalg.inv(information))
         gripper = self._arm.gripper
-        is_seen = gripper is None or posture.deviations[gripper] < UNSEEN_OPENING * self._scales[gripper]
-        return posture, 0.0 if is_seen else np.inf
+        is_sharp = gripper is None or posture.deviations[gripper] < UNSEEN_OPENING * self._scaler.scales[gripper]
+        return posture, 0.0 if is_sharp and self._overreach(joints) < _FAR_OVERREACH else np.inf
 
     def _position_std(self, posture: Posture) -> float:
         """Return the standard deviation of the tool's position in metres, or the links' mean one if that is smaller."""

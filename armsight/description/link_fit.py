@@ -33,6 +33,11 @@ class LinkTerm(NamedTuple):
     misses: Array
     weights: Array
 
+    @property
+    def cost(self) -> float:
+        """Twice the links' negative log likelihood, but for a constant."""
+        return float(-_DEGREES_OF_FREEDOM * np.log(self.weights).sum())
+
 
 class LinkSight:
     """One camera's latest links, and the noise that each link has lately shown."""

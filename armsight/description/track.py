@@ -5,26 +5,23 @@ from collections import deque
 import numpy as np
 
 from armsight.description.arsom import Arsom
-from armsight.description.decoder import HindsightDecoder, StickyDecoder
+from armsight.description.decoder import Decision, StickyDecoder
 from armsight.description.features import OFFSETS_S, SAMPLES_A_TICK, TICK_S
 from armsight.description.forecaster import HISTORY_S
+from armsight.description.opening import Opening
 from armsight.description.predictor import Predictor
 from armsight.description.signals import CLOSURE, JOINTS
 from armsight.description.timeline import MovementTimeline
 from armsight.geometry.arm import Arm
 from armsight.geometry.joint_series import resample
-from armsight.values import Array, Forecast, Posture
+from armsight.values import PREDICATE_LAG_S, Array, Forecast, Posture
 
 LONGEST_GAP_S = 1.05
 """A track goes on after a gap up to this long, which allows one frame a second. After a longer one, it starts anew."""
-UNSEEN_S = 0.3
-"""What the hand did while it was out of sight for longer than this is no movement."""
-FORGOTTEN_S = 1.0
-"""A hand that has been out of sight for this long may be open or closed."""
-_CLOSURES = np.array([0.0, 0.7])
-"""Those of an open hand and of one that holds something."""
 _FIRST_FORECAST_S = 0.2
 """A younger track has not shown how the arm moves."""
+_SLOWEST_FRAME_S = 0.2
+"""With slower frames, words come late rather than from the wrong moment."""
 _ROUNDING_S = 1e-4
 """A window that ends this little after a frame is complete with that frame."""
 
@@ -47,12 +44,12 @@ class PostureTrack:
         self._timeline = timeline
         self._start = time
         self.predictor = Predictor(arsom, arm, time, posture)
-        self._decoder = (HindsightDecoder if hindsight else StickyDecoder)(arsom.transitions)
+        self._decoder = StickyDecoder(arsom.shortest_ticks, hindsight)
         self._posture = posture
-        self._joints = posture.joints
+        gripper = arm.gripper
+        self._opening = None if gripper is None else Opening(arsom, time, posture.joints[gripper], grip_doubt)
         self._times = deque([time])
-        self._signals = deque([arsom.scaler.signals(arm, posture.joints)])
-        self._hand_seen = time if np.isfinite(grip_doubt) else -np.inf
+        self._signals = deque([self._signals_of(posture.joints)])
         self._was_lost = False
         self._novelties: deque[float | None] = deque()
         """Those of the ticks that are not decided yet."""
@@ -97,8 +94,8 @@ class PostureTrack:
         if posture is not None:
             self._add(time, posture, grip_doubt)
         self._was_lost = time > self.predictor.time
-        while self._next_middle + OFFSETS_S[-1] <= time + _ROUNDING_S:
-            self._tick(np.inf)
+        while self._next_middle + OFFSETS_S[-1] <= time + _ROUNDING_S or self._cannot_wait(time):
+            self._tick(min(self._next_middle, time + _ROUNDING_S - OFFSETS_S[-1]), np.inf)
         while len(self._times) > 1 and self._times[1] < self.predictor.time + HISTORY_S[0]:
             self._times.popleft()
             self._signals.popleft()
@@ -106,43 +103,45 @@ class PostureTrack:
     def flush(self, end: float) -> None:
         """Decide all ticks up to the track's end."""
         while self._start + self._classified_ticks * TICK_S < end:
-            self._tick(end)
+            self._tick(self._next_middle, end)
         self._settle(self._decoder.finish(), end)
 
     @property
     def _next_middle(self) -> float:
         return self._start + (self._classified_ticks + 0.5) * TICK_S
 
+    def _cannot_wait(self, time: float) -> bool:
+        """Whether the next frame would come too late for the oldest tick. The window that ends now then stands in."""
+        oldest = self._start + (self._classified_ticks + 1 - self._arsom.shortest_ticks.max()) * TICK_S
+        return time + min(self.frame_s, _SLOWEST_FRAME_S) > oldest + PREDICATE_LAG_S + _ROUNDING_S
+
     def _add(self, time: float, posture: Posture, grip_doubt: float) -> None:
         is_same_moment = time == self.predictor.time
         if not is_same_moment:
             self.frame_s = time - self.predictor.time
         joints = self.predictor.correct(time, self.unit, posture)
-        self._posture = Posture(joints.copy(), posture.covariance)
-        if self._arm.gripper is not None:
-            joints[self._arm.gripper] = self._opening(time, joints[self._arm.gripper], grip_doubt)
+        self._posture = Posture(joints, posture.covariance)
+        if self._opening:
+            self._shift_opening(self._opening.follow(time, joints[self._arm.gripper], grip_doubt, self._was_lost))
         if is_same_moment:
             self._times.pop()
             self._signals.pop()
-        self._joints = joints
         self._times.append(time)
-        self._signals.append(self._arsom.scaler.signals(self._arm, joints))
+        self._signals.append(self._signals_of(joints))
 
-    def _opening(self, time: float, seen: float, doubt: float) -> float:
-        """Follow the gripper's joint as far as it surely moved. If it moved unseen, the recent signals move with it."""
+    def _signals_of(self, joints: Array) -> Array:
+        if self._opening:
+            joints = joints.copy()
+            joints[self._arm.gripper] = self._opening.value
+        return self._arsom.scaler.signals(self._arm, joints)
+
+    def _shift_opening(self, change: float) -> None:
+        """Make the recent signals look as if the hand had been so all along, since the change was not seen."""
         gripper = self._arm.gripper
-        assert gripper is not None
-        last = self._joints[gripper]
-        if not np.isfinite(doubt):
-            return float(last)
-        opening = min(max(last, seen - doubt), seen + doubt)
-        was_unseen = self._was_lost or self._hand_seen < self._times[-1]
-        if was_unseen and time - self._hand_seen > UNSEEN_S:
+        if change and gripper is not None:
             for signals in self._signals:
-                signals[CLOSURE] += (opening - last) / self._arsom.scaler.closing
-                signals[JOINTS.start + gripper] += (opening - last) / self._arsom.scaler.scales[gripper]
-        self._hand_seen = time
-        return float(opening)
+                signals[CLOSURE] += change / self._arsom.scaler.closing
+                signals[JOINTS.start + gripper] += change / self._arsom.scaler.scales[gripper]
 
     def _ahead(self, seconds: float) -> Posture | None:
         forecaster = self._arsom.forecaster
@@ -165,23 +164,21 @@ class PostureTrack:
         windows = self._signals_at(middle + OFFSETS_S)[None]
         forecaster = self._arsom.forecaster
         novelty = float(forecaster.novelty(windows[:, ::SAMPLES_A_TICK])[0]) if forecaster else None
-        if self._arm.gripper is not None and self.predictor.time - self._hand_seen > FORGOTTEN_S:
-            windows = windows.repeat(len(_CLOSURES), axis=0)
-            windows[..., CLOSURE] = _CLOSURES[:, None]
         units, probabilities = self._arsom.classify(windows)
-        either = probabilities.max(axis=0)
-        return int(units[0]), either / either.sum(), novelty
+        return int(units[0]), probabilities[0], novelty
 
-    def _tick(self, end: float) -> None:
-        """Classify the next window. Beyond the last posture there is no evidence for any label."""
+    def _tick(self, middle: float, end: float) -> None:
+        """Classify the next tick by the window about `middle`. Beyond the last posture there is no evidence."""
         is_seen = self._next_middle <= self.predictor.time
         if is_seen:
-            self.unit, self._probabilities, self._novelty = self._classify(self._next_middle)
+            self.unit, self._probabilities, self._novelty = self._classify(middle)
+            if self._opening:
+                self._shift_opening(self._opening.presume(self.predictor.time, self.unit, self._probabilities))
         self._novelties.append(self._novelty)
         self._classified_ticks += 1
         self._settle(self._decoder.push(self._probabilities if is_seen else None), end)
 
-    def _settle(self, decisions: list[tuple[int, float]], end: float) -> None:
+    def _settle(self, decisions: list[Decision], end: float) -> None:
         for label, confidence in decisions:
             self._decided_ticks += 1
             until = min(self._start + self._decided_ticks * TICK_S, end)

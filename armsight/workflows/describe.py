@@ -5,7 +5,6 @@ from pathlib import Path
 from armsight.agent.run_reader import Run
 from armsight.agent.run_writer import RunWriter
 from armsight.agent.station import Station
-from armsight.description.link_describer import LinkDescriber
 from armsight.errors import ArmsightError
 from armsight.interrupts import deferred_signals
 from armsight.recordings.link_table import read_links
@@ -46,14 +45,11 @@ def describe(
     path = as_path(links)
     if not isinstance(station, Station):
         station = Station.open(as_path(station))
-    if station.arsom is None:
-        raise ArmsightError(
-            "This station was taught from photographs, so it knows no movements. Teach it from a video."
-        )
-    describer = LinkDescriber(station.arsom, station.arm, station.scene.cameras, forecast)
+    describer = station.link_agent(forecast=forecast)
     total = _checked_length(path, station)
-    with deferred_signals() as signals, RunWriter(as_path(out), station.scene, path, replace=replace) as writer:
-        for count, moment in enumerate(read_links(path, station.arm, station.camera_names), 1):
+    writer = RunWriter(as_path(out), station.scene, path, replace=replace, forecast=forecast)
+    with deferred_signals() as signals, writer:
+        for count, moment in enumerate(read_links(path, station.arm, station.scene.cameras), 1):
             if signals:
                 writer.cut_off(describer.finish())
                 break
@@ -68,7 +64,7 @@ def _checked_length(path: Path, station: Station) -> int:
     """Count the moments. Reading them all first finds a wrong line before anything is written."""
     largest = [
         max((abs(value) for link in moment.links for value in link.centre_px), default=0.0)
-        for moment in read_links(path, station.arm, station.camera_names)
+        for moment in read_links(path, station.arm, station.scene.cameras)
     ]
     if not largest:
         raise ArmsightError(f"{path} has a header but no rows. Give it a row for each frame.")

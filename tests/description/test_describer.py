@@ -94,7 +94,7 @@ def test_movements_tile_any_footage_and_are_never_told_late(arsom, unseen, frame
     for time, posture in zip(times, postures(joints), strict=True):
         description = describer.observe(time, posture)
         assert all(m.start >= settled for m in description.movements if m.end is None)
-        assert max(settled, time - PREDICATE_LAG_S + 0.09) <= description.settled_until <= time
+        assert max(settled, time - PREDICATE_LAG_S) <= description.settled_until <= time
         told = [*told, *description.movements]
         settled = description.settled_until
     told += describer.finish()

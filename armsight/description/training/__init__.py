@@ -11,6 +11,7 @@ import numpy as np
 
 from armsight.description.arsom import MOMENTS, TEMPERATURE, Arsom, map_inputs, mismatches, step_moments
 from armsight.description.competition import responses
+from armsight.description.decoder import BRIEF_TICKS, SHORTEST_TICKS
 from armsight.description.features import SAMPLE_S, FeatureExtractor
 from armsight.description.signals import JOINTS, SignalScaler
 from armsight.description.training.aspects import with_needed_aspects
@@ -37,6 +38,9 @@ _LEAST_NOVELTY_THRESHOLD = 0.3
 """It keeps a map that was taught very little from calling each small variation novel."""
 _UNKNOWN_VOTES = 0.05
 """A unit is named Unknown if its windows are labelled less than this share as often as windows are on the whole."""
+_HAND_LABELS = ("Grasping", "Releasing")
+_HAND_VOTES = 2
+"""The hand's movements are brief and matter most, and noise in the opening hides them. Their votes count more."""
 _LASTING_S = 0.4
 """A briefer movement is never reported, so it is no successor."""
 _SURPRISE_SHARE = 0.2
@@ -94,6 +98,7 @@ def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Pro
     usual_mismatch = float(np.percentile(winning_mismatches, _NOVELTY_PERCENTILE))
     unit_responses = responses(mismatches(inputs, som.weights), TEMPERATURE)
     next_labels = np.where(examples.is_strong, UNLABELLED, _next_labels(sequence.labels)[examples.rows])
+    is_lasting = examples.follows_rule & ~np.isin([*predicates, UNKNOWN], (*_HAND_LABELS, UNKNOWN))
     arsom = Arsom(
         shape=SHAPE,
         scaler=scaler,
@@ -104,6 +109,7 @@ def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Pro
         unit_label_probabilities=_vote(unit_responses, examples.labels[is_usual], predicates),
         novelty_threshold=max(_LEAST_NOVELTY_THRESHOLD, _NOVELTY_MARGIN * usual_mismatch),
         training_errors=training_errors,
+        shortest_ticks=np.where(is_lasting, SHORTEST_TICKS, BRIEF_TICKS),
         successors=_successors(som, winners, next_labels[is_usual], predicates),
     )
     return replace(
@@ -158,6 +164,7 @@ def _vote(unit_responses: Array, labels: Array, predicates: tuple[str, ...]) -> 
     one_hot = _one_hot(labels, predicates)
     counts = one_hot.sum(axis=0).clip(1)
     votes = unit_responses.T @ one_hot * (counts.max() / counts) ** 0.5
+    votes[:, :-1] *= np.where(np.isin(predicates, _HAND_LABELS), _HAND_VOTES, 1)
     votes[:, -1] += 1e-9 + _UNKNOWN_VOTES * unit_responses.sum(axis=0) * one_hot.sum() / len(one_hot)
     return votes / votes.sum(axis=1, keepdims=True)
 

@@ -1,7 +1,7 @@
 """Draw many varied windows from little teaching data: at other speeds, with other grips and with a tracker's noise.
 
 A user's own label is only known to survive such mild changes. Where the labels follow the default rule, that rule can
-label any variation. Most windows are then varied strongly as well: reversed, stopped, tilted or given an idle hand.
+label any variation. Half of the windows are then varied strongly: reversed, stopped, tilted or given an idle hand.
 """
 
 from typing import NamedTuple
@@ -20,7 +20,7 @@ MILD_SPEED_FACTOR = 1.35
 GRIP_FACTORS = (0.5, 1.15)
 """The range by which closure is scaled, as by larger and smaller objects."""
 
-STRONG_SHARE = 0.7
+STRONG_SHARE = 0.5
 """The share of windows that are varied strongly, where the rule allows it."""
 STRONG_SPEED_FACTOR = 1.9
 _DIRECTIONS = (-1, 0, 1)
@@ -36,7 +36,7 @@ LEAST_AGREEMENT_FOR_A_LABEL = 0.4
 
 # The jitter of a good tracker, in the signals' units.
 _TOOL_NOISE = 0.0005
-_CLOSURE_NOISE = 0.025
+_CLOSURE_NOISE = 0.01
 _JOINT_NOISE = 0.003
 _DRIFT_SHARE = 0.25
 """Each sample adds this share of the jitter to a random walk."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from armsight.description.features import OFFSETS_S, SAMPLE_S
+from armsight.description.features import HAND_SPAN_S, OFFSETS_S, SAMPLE_S, TOOL_SPAN_S
 from armsight.description.signals import CLOSURE, HEIGHT, TOOL
 from armsight.values import Array
 
@@ -14,10 +14,8 @@ STEEP = 0.6
 """A tool whose vertical speed is more than this share of its speed is stretching up or down."""
 CLOSED = 0.2
 """A hand that is more closed than this is carrying."""
-TOOL_SPAN_S = 0.8
-"""The time over which the tool's velocity is taken."""
-HAND_SPAN_S = 0.6
-"""The time over which the fingers' rate is taken. Their movements are briefer."""
+STILL_SHARE = 0.65
+"""A tool that is as slow as that for this share of a window is resting too, though it moves at the window's ends."""
 
 
 def default_predicates(windows: Array) -> Array:
@@ -26,11 +24,11 @@ def default_predicates(windows: Array) -> Array:
     grip_rate = _rate(windows[..., CLOSURE], HAND_SPAN_S)
     speed = np.linalg.norm(velocity, axis=1)
     step_lengths = np.linalg.norm(np.diff(windows[..., TOOL], axis=1), axis=2)
-    median_speed = np.median(step_lengths, axis=1) / SAMPLE_S
+    usual_speed = np.quantile(step_lengths, STILL_SHARE, axis=1) / SAMPLE_S
     tests = {
         "Grasping": grip_rate > GRIP_RATE,
         "Releasing": grip_rate < -GRIP_RATE,
-        "Resting": np.minimum(speed, median_speed) < REST_SPEED,
+        "Resting": np.minimum(speed, usual_speed) < REST_SPEED,
         "Stretching-up": velocity[:, HEIGHT] > STEEP * speed,
         "Stretching-down": velocity[:, HEIGHT] < -STEEP * speed,
         "Carrying": windows[..., CLOSURE].mean(axis=1) > CLOSED,
@@ -39,5 +37,5 @@ def default_predicates(windows: Array) -> Array:
 
 
 def _rate(windows: Array, span_s: float) -> Array:
-    first, last = np.flatnonzero(np.abs(OFFSETS_S) < span_s / 2)[[0, -1]]
+    first, last = np.flatnonzero(np.abs(OFFSETS_S) < (span_s + SAMPLE_S / 2) / 2)[[0, -1]]
     return (windows[:, last] - windows[:, first]) / (OFFSETS_S[last] - OFFSETS_S[first])
