@@ -16,6 +16,7 @@ from armsight.perception.snakes.update import Prior
 from armsight.perception.support import SupportBaseline
 from armsight.perception.training.detector import train_detector
 from armsight.perception.training.line_scorer import train_line_scorer
+from armsight.perception.training.opening_reader import train_opening_reader
 from armsight.perception.training.samples import spread
 from armsight.perception.training.scene_model import SceneModel
 from armsight.perception.uncertainty import Uncertainty
@@ -32,7 +33,7 @@ _PRIOR_POINTS = 20
 def train_perception(
     scene: SceneModel, postures: Array, least_noise: float, resnet: dict[str, Tensor], effort: float, progress: Progress
 ) -> tuple[PerceptionModel, list[PerceptionModel]]:
-    """Train the two networks, and measure what is usual in the teaching frames.
+    """Train the networks, and measure what is usual in the teaching frames.
 
     Args:
         scene: The samples, with the background and the appearance.
@@ -44,13 +45,15 @@ def train_perception(
 
     Returns:
         The model, whose uncertainty is yet to be measured, and for each fold a copy with the appearance and the
-        background that were learned without it.
+        background that were learned without it. The copies have no reader of the opening: it is weighed against the
+        errors that the snakes make alone.
     """
     jobs: list[Callable[[Progress], Any]] = [
         partial(train_detector, scene, resnet, effort),
         partial(_train_snakes, scene, least_noise, effort),
+        partial(train_opening_reader, scene, effort),
     ]
-    detector, (line_scorer, baseline) = side_by_side(jobs, progress, "Learning to see the arm")
+    detector, (line_scorer, baseline), opening_reader = side_by_side(jobs, progress, "Learning to see the arm")
     camera_model = CameraModel(
         rectifier=scene.rectifier,
         background=scene.background,
@@ -58,6 +61,7 @@ def train_perception(
         line_scorer=line_scorer,
         detector=detector,
         baseline=baseline,
+        opening_reader=opening_reader,
     )
     model = PerceptionModel(
         arm=scene.arm,
@@ -66,7 +70,7 @@ def train_perception(
         camera_model=camera_model,
     )
     fold_models = [
-        model.with_camera_parts(appearance=appearance, background=background)
+        model.with_camera_parts(appearance=appearance, background=background, opening_reader=None)
         for appearance, background in scene.fold_models
     ]
     return model, fold_models
