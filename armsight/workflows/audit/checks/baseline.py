@@ -31,6 +31,8 @@ _MISFIT_LIMITS = (0.006, 0.05)
 """Shares of the arm's length. Less is no more than backlash, and more is wrong even if it is usual."""
 _MISMATCH_FACTOR = 1.4
 """Another episode of the same task misfits four times as much as is usual, or more."""
+_LEAST_MISMATCH = 0.012
+"""No two demonstrations by hand are closer. It allows for a station that fits its own teaching episodes best."""
 _SOUND_FACTOR = 2.5
 _LEAST_ZERO = np.radians(2)
 CLEARLY_BETTER = 0.75
@@ -90,7 +92,7 @@ class SetBaseline:
     @property
     def mismatch_limit(self) -> float:
         """The misfit from which a log that nothing explains is blamed. Some episodes are just harder to track."""
-        return _MISMATCH_FACTOR * self.misfit_limit
+        return max(_MISMATCH_FACTOR * self.misfit_limit, _LEAST_MISMATCH)
 
 
 def _sound(aligned: list[tuple[Pairing, Array]]) -> list[tuple[Pairing, Array]]:
