@@ -78,11 +78,11 @@ def moved_finding(placements: Sequence[AuditedPlacement], first_move: AuditFindi
         message = f"The episodes are filmed from {len(placements)} placements. New ones begin at episodes {starts}."
         return [AuditFinding(kind="camera", nature="placements", message=message, size=len(placements))]
     finding = first_move or AuditFinding(kind="camera", nature="", message="")
-    amount = f" by {finding.size:.0f} px" if finding.size else ""
+    change = f"moved by {finding.size:.0f} px" if finding.size else "shows another view"
     first, second = (placement.episodes for placement in placements)
     message = (
-        f"{sentence(say_camera(finding.camera))} moved{amount} at episode {starts}: {first} episodes are filmed from "
-        f"the first place, and {second} from the second."
+        f"{sentence(say_camera(finding.camera))} {change} at episode {starts}. "
+        f"The first placement has {first} of the episodes, and the second {second}."
     )
     return [replace(finding, nature="placements", message=message)]
 
