@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from armsight.agent.faults.comparison import DEGREES_OF_FREEDOM, FITS, IGNORED_VARIANCE
 from armsight.agent.faults.registry import Finding
@@ -130,6 +129,8 @@ def _other_units(arm: Arm, excerpt: LogExcerpt, as_logged: UsualMisfit) -> Findi
 
 
 def _other_order(arm: Arm, excerpt: LogExcerpt, as_logged: UsualMisfit) -> Finding | None:
+    from scipy.optimize import linear_sum_assignment  # Slow to import, and a sound log does not need it.
+
     _, columns = linear_sum_assignment(_column_costs(arm, excerpt))
     is_moved = columns != np.arange(len(columns))
     if not is_moved.any() or not _is_better(arm, excerpt, excerpt.logs[:, columns], as_logged):
