@@ -36,10 +36,12 @@ class Opening:
         self._is_seen = bool(np.isfinite(doubt))
         if not self._is_seen:
             return 0.0
-        change = self._move_to(min(max(self.value, seen - doubt), seen + doubt))
-        is_unseen = not was_seen and time - self._seen_at > UNSEEN_S
+        was_unseen = not was_seen and time - self._seen_at > UNSEEN_S
         self._seen_at = time
-        return change if is_unseen else 0.0
+        if was_unseen:
+            return self._move_to(seen)
+        self._move_to(min(max(self.value, seen - doubt), seen + doubt))
+        return 0.0
 
     def presume(self, time: float, unit: int, probabilities: Array) -> float:
         """Take a tick's winner and its labels' probabilities. Return the change that is presumed, which is mostly 0."""
