@@ -25,6 +25,7 @@ from armsight.calibration.result import Calibration, JointCalibration
 from armsight.calibration.solver import FinalFit, Solver
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
+from armsight.parallel import map_side_by_side
 from armsight.recordings.recording import Recording
 from armsight.values import Array, Progress, no_progress
 
@@ -230,7 +231,7 @@ def _finish(roughs: Mapping[_Job, FitState]) -> dict[_Job, Calibration]:
     if len(jobs) > 1 and not any(job.is_still for job in jobs):
         fits = with_shared_roll([job.solver for job in jobs], fits)
     bests = _polished(jobs, [fit.estimate for fit in fits])
-    were_sifted = [job.sift(job.misfits(best)) for job, best in zip(jobs, bests, strict=True)]
+    were_sifted = map_side_by_side(lambda pair: pair[0].sift(pair[0].misfits(pair[1])), zip(jobs, bests, strict=True))
     if any(were_sifted):
         estimates = [best.estimate for best in bests]
         if len(jobs) == 1:  # What was left out may have led the search astray.

@@ -13,6 +13,7 @@ from armsight.calibration.search.silhouettes import MAX_PICTURES, SilhouetteSear
 from armsight.calibration.search.tracks import SEARCH_SCALE_PX, TrackSearch, flips
 from armsight.calibration.solver import Solver
 from armsight.calibration.terms.tracks import TrackTerm
+from armsight.parallel import map_side_by_side
 from armsight.values import Array
 
 CONVINCING_SUPPORT = 0.6
@@ -31,7 +32,7 @@ def first_estimate(solver: Solver, guess: Estimate | None = None) -> FitState:
     """Find an estimate that is right to a few pixels, if there is one. `guess` is tried beside the search's own."""
     tried = [] if guess is None else [solver.settle(guess)]
     proposed = [] if solver.tracks is None else _by_tracks(solver, solver.tracks, guess)
-    tried += [solver.settle(estimate) for estimate in proposed]
+    tried += map_side_by_side(solver.settle, proposed)
     if solver.corrects_log and proposed and max(solver.judge(fit).support() for fit in tried) < CONVINCING_SUPPORT:
         # A hand that is rolled far from its log drags a fit astray, so its roll is also sought before any settling.
         unsettled = FitState.starting_at(solver.arm, proposed[-1], len(solver.few_outlines.moments))
@@ -41,7 +42,7 @@ def first_estimate(solver: Solver, guess: Estimate | None = None) -> FitState:
     for seed, start in enumerate(_silhouette_starts(solver)):
         if any(is_convincing(solver, fit) for fit in tried):
             break
-        tried += [solver.settle(found) for found in _by_silhouettes(solver, start, seed)]
+        tried += map_side_by_side(solver.settle, _by_silhouettes(solver, start, seed))
     best = max(tried, key=lambda fit: solver.judge(fit).support() + solver.explained_share(fit.estimate))
     if not solver.corrects_log:
         return best
@@ -96,7 +97,7 @@ def _with_best_signs(solver: Solver, fit: FitState) -> FitState:
     own = solver.judge(fit)
     if own.support() >= BEYOND_DOUBT:
         return fit
-    others = [solver.settle(flipped) for flipped in flips(solver.arm, fit.estimate)]
+    others = map_side_by_side(solver.settle, flips(solver.arm, fit.estimate))
     odds = [log_odds(solver.judge(other).agreements(), own.agreements()) for other in others]
     if max(odds) <= CLEAR_LOG_ODDS:
         return fit
@@ -108,7 +109,7 @@ def _with_best_roll(solver: Solver, fit: FitState) -> FitState:
     rolls = search_roll([solver.few_outlines], [fit], [solver.step_px(fit.estimate)])
     if not rolls:
         return fit
-    same, flipped = (solver.settle(estimate) for estimate in rolls)
+    same, flipped = map_side_by_side(solver.settle, rolls)
     odds = log_odds(solver.judge(flipped).agreements(), solver.judge(same).agreements())
     return flipped if odds > _cost(solver, flipped.estimate) - _cost(solver, same.estimate) else same
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from armsight.calibration.fitting import FitState, fit_outline
 from armsight.calibration.lens import usual_lens
-from armsight.calibration.observations.survey import Survey
+from armsight.calibration.observations.survey import Survey, spread
 from armsight.calibration.parameters import (
     DISTORTION,
     FOCAL,
@@ -33,6 +33,8 @@ STEP_SHARE = 0.008
 """The step at which an outline is judged, as a share of the arm's length in the picture."""
 FEW_VIEWS = 20
 """So many views serve while an estimate is still rough."""
+FEW_TRACKS = 400
+"""And so many tracks."""
 _SETTLING_STEPS = np.array([2.5, 2, 1.5, 1.2])
 """The search steps of a rough fit, as multiples of the judging step."""
 LEAST_STEP_PX = 1.5
@@ -95,6 +97,11 @@ class Solver:
         return TrackTerm(self.arm, pixels, self.survey.tracks) if len(pixels) >= MIN_TRACKS else None
 
     @cached_property
+    def few_tracks(self) -> TrackTerm | None:
+        """The tracks' term, over some of them."""
+        return self.tracks and self.tracks.subset(spread(len(self.tracks), FEW_TRACKS))
+
+    @cached_property
     def clocks(self) -> Array:
         """The delays and rates of the videos."""
         videos = [index for index in self.survey.kept_recordings if not self.survey.recordings[index].footage.is_stills]
@@ -134,8 +141,8 @@ class Solver:
             free = self.coarse if self.tracks else self.rough
         steps_px = _SETTLING_STEPS * self.step_px(estimate)
         fit = FitState.starting_at(self.arm, estimate, len(self.few_outlines.moments))
-        fit = fit_outline(fit, self.few_outlines, self.tracks, np.intersect1d(free, [*POSE, FOCAL]), steps_px[:1])
-        return fit_outline(fit, self.few_outlines, self.tracks, free, steps_px[1:])
+        fit = fit_outline(fit, self.few_outlines, self.few_tracks, np.intersect1d(free, [*POSE, FOCAL]), steps_px[:1])
+        return fit_outline(fit, self.few_outlines, self.few_tracks, free, steps_px[1:])
 
     def judge(self, fit: FitState) -> Matches:
         """Seek the edges about a fit's outline, in the views that it was fitted to."""

@@ -1,9 +1,9 @@
 """Read from recordings, in bounded time, all that calibration needs: a few dozen views, and tracks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from typing import Any, NamedTuple, Self
 
@@ -16,6 +16,7 @@ from armsight.calibration.observations.tracks import Follower, without_repeats
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.geometry.joint_series import unwrap_joints
+from armsight.parallel import side_by_side
 from armsight.recordings.recording import Recording
 from armsight.recordings.synchronise import logged_speed
 from armsight.values import Array, Progress
@@ -29,6 +30,7 @@ SPAN_S = 10.0
 FRAME_STEP_S = 0.095
 """Frames are followed this far apart, which is every third one at 30 fps."""
 MAX_DECODED_PIXELS = 4e9
+_STAGE = "Following the arm's motion"
 _STILL_SHARE = 0.01
 """A stretch with less than this share of the busiest one's motion may be a stuck log."""
 
@@ -101,14 +103,8 @@ def take_survey(arm: Arm, recordings: Sequence[Recording], seconds: float, progr
     size = round(first.width * shrink), round(first.height * shrink)
     pixel_rate = (first.count or 30) / (first.duration or 1) * first.width * first.height
     seconds = min(seconds, max(MAX_DECODED_PIXELS / pixel_rate, 3 * SPAN_S))
-    readings: list[_Reading] = []
-
-    def tell(share: float) -> None:
-        progress("Following the arm's motion", (len(readings) + share) / count)
-
-    for recording in chosen:
-        readings.append(_read(arm, recording, _spans(arm, recording, seconds / count), size, VIEWS / count, tell))
-    tell(0)
+    jobs = [partial(_read, arm, one, _spans(arm, one, seconds / count), size, VIEWS / count) for one in chosen]
+    readings = side_by_side(jobs, progress, _STAGE)
     images = [image for reading in readings for image in reading.images]
     if not images:
         raise ArmsightError(f"{names(chosen)}: the log has all joints for no frame. Log every joint throughout.")
@@ -168,7 +164,7 @@ def _read(
     spans: list[tuple[float, float]],
     size: tuple[int, int],
     view_count: float,
-    tell: Callable[[float], None],
+    progress: Progress,
 ) -> _Reading:
     """Views and tracks of the moments that the log covers."""
     length = sum(end - start for start, end in spans) + 1e-6
@@ -188,7 +184,7 @@ def _read(
             if read >= due or stills:
                 views[time] = image
                 due = max(due + view_step, read)
-            tell(min(read / length, 1))
+            progress(_STAGE, min(read / length, 1))
         done += end - start
         tracks.append(follower.finish())
         changes += follower.changes

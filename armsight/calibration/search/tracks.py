@@ -2,6 +2,9 @@
 
 Each hypothesis gets a camera from nothing and a short fit of its zeros. The best one's neighbours, which differ from
 it by one sign, one turn of a joint or one swap of columns, are tried next, until none of them is better.
+
+Tracks on something else, such as a second arm, draw a camera from nothing towards them. So while many tracks are
+unexplained, the best hypothesis gets its camera once more, from those that it explains best.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,6 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armsight.calibration.observations.survey import spread
+from armsight.calibration.observations.tracks import travels
 from armsight.calibration.parameters import POSE, Estimate, Hypothesis
 from armsight.calibration.search.viewpoints import poses_towards, random_rotations
 from armsight.calibration.terms.tracks import TrackTerm
@@ -29,6 +34,7 @@ SMALL_ZERO = np.radians(10)
 SEARCH_SCALE_PX = 1.0
 
 _SEARCHED_TRACKS = 120
+_LIKELIEST_SHARE = 0.3
 _SEARCHED_POINTS = np.array([0, 2, 5, 7])
 _ROTATIONS = 1500
 _DISTINCT_RADIANS = 0.5
@@ -52,11 +58,13 @@ class TrackSearch:
         self._few = tracks.subset(rng.permutation(len(tracks))[:_SEARCHED_TRACKS], _SEARCHED_POINTS)
         self._rotations = random_rotations(self.arm.up, _ROTATIONS, rng)
         self._tried: dict[tuple[float, ...], Candidate] = {}
+        self._sifted: set[tuple[float, ...]] = set()
 
     def run(self, starts: Sequence[Estimate], *, is_posed: bool, may_change: bool) -> list[Candidate]:
         """Fit `starts`, and if the log `may_change` their neighbours too. The best candidate comes first."""
         for start in starts:
-            self._try(start, cameras=4, is_posed=is_posed)
+            self._try(self._few, start, cameras=4, is_posed=is_posed)
+        self._try_without_strays()
         unchanged = self._ranked()[0].estimate
         expanded: set[tuple[Hypothesis, bool]] = set()
         while may_change and len(self._tried) < MOST_TRIES:
@@ -75,30 +83,42 @@ class TrackSearch:
             expanded.add((leader.hypothesis, is_far))
             for neighbour in self._far_neighbours(leader) if is_far else flips(self.arm, leader):
                 if neighbour.hypothesis.key not in self._tried and len(self._tried) < MOST_TRIES:
-                    self._try(neighbour, cameras=1 if is_near else 2, is_posed=True)
+                    self._try(self._few, neighbour, cameras=1 if is_near else 2, is_posed=True)
+            self._try_without_strays()
         return self._ranked()
+
+    def _try_without_strays(self) -> None:
+        best = self._ranked()[0].estimate
+        if best.hypothesis.key in self._sifted or self._few.explained(best).mean() >= NEARLY_RIGHT:
+            return
+        self._sifted.add(best.hypothesis.key)
+        misses = self._tracks.assign(best, SEARCH_SCALE_PX).errors / travels(self._tracks.pixels)
+        likeliest = np.sort(misses.argsort()[: max(round(_LIKELIEST_SHARE * len(misses)), _SEARCHED_TRACKS // 4)])
+        chosen = likeliest[spread(len(likeliest), _SEARCHED_TRACKS)]
+        self._try(self._tracks.subset(chosen, _SEARCHED_POINTS), best, cameras=2, is_posed=False)
 
     def _ranked(self) -> list[Candidate]:
         return sorted(self._tried.values(), key=lambda candidate: candidate.cost)
 
-    def _try(self, start: Estimate, cameras: int, is_posed: bool) -> None:
-        few = self._few
+    def _try(self, few: TrackTerm, start: Estimate, cameras: int, is_posed: bool) -> None:
         assumed = start.with_values(np.arange(start.layout.delays[0]), 0.0)
-        rough = [few.refine(guess, np.array(POSE), 8.0, 4) for guess in self._cameras(assumed, 2 * cameras)]
+        rough = [few.refine(guess, np.array(POSE), 8.0, 4) for guess in self._cameras(few, assumed, 2 * cameras)]
         rough = sorted(rough, key=lambda guess: few.cost(guess, 8.0))[:cameras] + [start] * is_posed
         closer = [few.refine(guess, self._free, 4.0, 6) for guess in rough]
         closer = sorted(closer, key=lambda guess: few.cost(guess, 4.0))[: (cameras + 1) // 2]
         fitted = [few.refine(few.refine(guess, self._free, 2.0, 5), self._free, SEARCH_SCALE_PX, 6) for guess in closer]
         candidates = [Candidate(self._tracks.cost(guess, SEARCH_SCALE_PX), guess) for guess in fitted]
-        self._tried[start.hypothesis.key] = min(candidates, key=lambda candidate: candidate.cost)
+        key = start.hypothesis.key
+        candidates += [self._tried[key]] if key in self._tried else []
+        self._tried[key] = min(candidates, key=lambda candidate: candidate.cost)
 
-    def _cameras(self, start: Estimate, count: int) -> Iterator[Estimate]:
+    def _cameras(self, few: TrackTerm, start: Estimate, count: int) -> Iterator[Estimate]:
         """Distinct cameras under which the wrist moves in the directions that the tracks take."""
         arm = self.arm
-        poses = self._few.link_poses(start)[:, :, arm.tool_link]
+        poses = few.link_poses(start)[:, :, arm.tool_link]
         wrist = poses[..., :3, :3] @ arm.link_centres[arm.tool_link] + poses[..., :3, 3]
         pivot = wrist.mean(axis=(0, 1))
-        plane = self._few.rays(start.camera)[0]
+        plane = few.rays(start.camera)[0]
         middles = plane.mean(axis=1)
         flows = plane[:, -1] - plane[:, 0]
         matrices = self._rotations.as_matrix()

@@ -5,6 +5,7 @@ small departure of each joint, under a prior whose width, the *slack*, is estima
 """
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import cv2
@@ -21,6 +22,7 @@ from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.raster import rasterise
 from armsight.geometry.transforms import apply
+from armsight.parallel import map_side_by_side
 from armsight.values import Array
 
 LINES = 12_000
@@ -29,6 +31,8 @@ MIN_LINES_A_VIEW = 20
 LINE_WEIGHT = 0.25
 """Neighbouring lines share their errors, so about four count as one."""
 _BORDER_PX = 4
+_CHUNKS = 4
+"""The views are drawn, and the lines searched, in so many parts side by side."""
 _LEAST_STEEPNESS = 60
 """Of the blurred silhouette across its rim. Cracks and slivers have less, and no normal."""
 
@@ -155,9 +159,15 @@ class OutlineTerm:
 
     def draw(self, camera: Camera, postures: Array, links: Array | None = None) -> tuple[Array, list[Rim]]:
         """Each view's silhouette, and its rim, or the part of the rim that lies on these links."""
-        rng = np.random.default_rng(0)
         count = min(LINES // len(self.images), MOST_LINES_A_VIEW)
-        masks, rims = zip(*(_draw(self.arm, camera, joints, count, links, rng) for joints in postures), strict=True)
+
+        def draw_views(views: Array) -> list[tuple[Array, Rim]]:
+            return [
+                _draw(self.arm, camera, postures[view], count, links, np.random.default_rng(view)) for view in views
+            ]
+
+        chunks = map_side_by_side(draw_views, np.array_split(np.arange(len(postures)), _CHUNKS))
+        masks, rims = zip(*chain.from_iterable(chunks), strict=True)
         return np.array(masks), list(rims)
 
     def edge_finder(self, masks: Array, step_px: float, reaches: Array | None = None) -> EdgeFinder:
@@ -169,9 +179,10 @@ class OutlineTerm:
         """Seek the edges across rims that are drawn already."""
         views = np.repeat(np.arange(len(rims)), [len(rim.links) for rim in rims])
         rim = Rim(*map(np.concatenate, zip(*rims, strict=True)))
-        return Matches(
-            self.arm, self.moments, views, rim, finder.find(views, rim.pixels, rim.normals, step_px), step_px
-        )
+        parts = zip(*(np.array_split(values, _CHUNKS) for values in (views, rim.pixels, rim.normals)), strict=True)
+        found = map_side_by_side(lambda part: finder.find(part[0], part[1], part[2], step_px), parts)
+        edges = Edges(*map(np.concatenate, zip(*found, strict=True)))
+        return Matches(self.arm, self.moments, views, rim, edges, step_px)
 
 
 def _draw(
@@ -182,19 +193,23 @@ def _draw(
     shifted = replace(camera, cx=camera.cx + dither[0], cy=camera.cy + dither[1])
     raster = rasterise(shifted, apply(camera.pose, arm.vertices(joints)), arm.mesh.faces)
     mask = (raster.faces >= 0).view(np.uint8)
-    steps = _steps_outwards(mask)
+    left, top, width, height = cv2.boundingRect(mask)
+    corner = np.maximum([left - _BORDER_PX - 1, top - _BORDER_PX - 1], 0)
+    window = mask[corner[1] : top + height + _BORDER_PX + 1, corner[0] : left + width + _BORDER_PX + 1].copy()
+    steps = _steps_outwards(window)
+    steps[:, :2] += corner
     steps_links = arm.mesh.face_links[raster.faces[steps[:, 1], steps[:, 0]]]
     kept = np.arange(len(steps)) if wanted is None else np.flatnonzero(np.isin(steps_links, wanted))
     kept = np.sort(rng.permutation(kept)[:count])
-    x, y = steps[kept, :2].T
-    soft = cv2.blur(cv2.blur(mask * np.uint8(255), (3, 3)), (5, 5))
-    normals = np.column_stack([soft[y, x - 1] - 1.0 * soft[y, x + 1], soft[y - 1, x] - 1.0 * soft[y + 1, x]])
+    u, v = (steps[kept, :2] - corner).T
+    soft = cv2.blur(cv2.blur(window * np.uint8(255), (3, 3)), (5, 5))
+    normals = np.column_stack([soft[v, u - 1] - 1.0 * soft[v, u + 1], soft[v - 1, u] - 1.0 * soft[v + 1, u]])
     steepness = np.linalg.norm(normals, axis=1)
     plain = steepness > _LEAST_STEEPNESS
     kept = kept[plain]
     pixels = steps[kept, :2] + 0.5 * steps[kept, 2:] - dither
     poses = (camera.pose @ arm.link_poses(joints))[steps_links[kept]]
-    offsets = camera.rays(pixels) / raster.inverse_depth[y[plain], x[plain], None] - poses[:, :3, 3]
+    offsets = camera.rays(pixels) / raster.inverse_depth[steps[kept, 1], steps[kept, 0], None] - poses[:, :3, 3]
     points = np.einsum("nji,nj->ni", poses[:, :3, :3], offsets)
     return mask, Rim(steps_links[kept], points, pixels, normals[plain] / steepness[plain, None])
 
@@ -202,7 +217,7 @@ def _draw(
 @njit(cache=True, nogil=True)
 def _steps_outwards(mask: Array) -> Array:
     """Rows (x, y, dx, dy): each pixel of the mask with each step to a neighbour outside it."""
-    steps = np.empty((mask.size // 8, 4), np.int64)
+    steps = np.empty((mask.size, 4), np.int64)
     count = 0
     for y in range(_BORDER_PX, mask.shape[0] - _BORDER_PX):
         for x in range(_BORDER_PX, mask.shape[1] - _BORDER_PX):

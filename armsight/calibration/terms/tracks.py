@@ -121,18 +121,20 @@ class TrackTerm:
     def link_poses(self, estimate: Estimate) -> Array:
         """`base_from_link` at each point of each track."""
         key = estimate.hypothesis, estimate.values[estimate.layout.zeros[0] :].tobytes()
-        if key != self._last_joints[0]:
-            self._last_joints = key, self.arm.link_poses(self.moments.joints(estimate))
-        return self._last_joints[1]
+        last = self._last_joints  # Another thread may put its own there meanwhile.
+        if key != last[0]:
+            last = self._last_joints = key, self.arm.link_poses(self.moments.joints(estimate))
+        return last[1]
 
     def rays(self, camera: Camera) -> tuple[Array, Array]:
         """The tracks on the plane at depth 1, and the matrices that take a small miss there to pixels."""
         key = camera.fx, camera.fy, camera.cx, camera.cy, camera.distortion
-        if key != self._last_lens[0]:
+        last = self._last_lens
+        if key != last[0]:
             rays = camera.rays(self.pixels)
             to_pixels = camera.projection_jacobians(rays.reshape(-1, 3))[..., :2].reshape(*self.pixels.shape, 2)
-            self._last_lens = key, np.ascontiguousarray(rays[..., :2]), np.ascontiguousarray(to_pixels)
-        return self._last_lens[1:]
+            last = self._last_lens = key, np.ascontiguousarray(rays[..., :2]), np.ascontiguousarray(to_pixels)
+        return last[1:]
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
