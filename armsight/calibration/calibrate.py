@@ -58,7 +58,7 @@ def calibrate(
     progress(stage, 0)
     rough = job.search()
     progress(stage, 0.6)
-    (found,) = _finish({job: rough}).values()
+    (found,) = _finish({job: rough.estimate}).values()
     progress(stage, 1)
     return job.accepted(found, insist)
 
@@ -186,10 +186,14 @@ def _together(
         if name not in group:
             group = max(group, _led_by(name, jobs, refused), key=len)
     progress(stage, 0.6)
+    names = [name for name in jobs if name in group]
+    fits = [group[name] for name in names]
+    if len(names) > 1 and not any(jobs[name].is_still for name in names):
+        fits = with_shared_roll([jobs[name].solver for name in names], fits)
+    group = dict(zip(names, fits, strict=True))
     found: dict[str, Calibration] = {}
     while len(found) < len(group):
-        group = {name: group[name] for name in jobs if name in group}
-        finished = _finish({jobs[name]: fit for name, fit in group.items()})
+        finished = _finish({jobs[name]: fit.estimate for name, fit in group.items()})
         found = {}
         for name in list(group):
             try:
@@ -220,17 +224,14 @@ def _trusted(job: _Job, rough: FitState) -> FitState:
     solver = job.solver
     if job.fatal or not (is_convincing(solver, rough) or agrees(solver, rough, Scores.of(solver, rough))):
         trial = copy(job)
-        trial.accepted(_finish({trial: rough})[trial])
+        trial.accepted(_finish({trial: rough.estimate})[trial])
     return rough
 
 
-def _finish(roughs: Mapping[_Job, FitState]) -> dict[_Job, Calibration]:
+def _finish(roughs: Mapping[_Job, Estimate]) -> dict[_Job, Calibration]:
     """Polish the cameras together, and check each. What speaks against one is its `overruled`."""
     jobs = list(roughs)
-    fits = list(roughs.values())
-    if len(jobs) > 1 and not any(job.is_still for job in jobs):
-        fits = with_shared_roll([job.solver for job in jobs], fits)
-    bests = _polished(jobs, [fit.estimate for fit in fits])
+    bests = _polished(jobs, list(roughs.values()))
     were_sifted = map_side_by_side(lambda pair: pair[0].sift(pair[0].misfits(pair[1])), zip(jobs, bests, strict=True))
     if any(were_sifted):
         estimates = [best.estimate for best in bests]

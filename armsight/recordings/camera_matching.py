@@ -28,8 +28,11 @@ def for_each_camera(options: ReadOptions, names: Sequence[str]) -> dict[str, Rea
                 raise ChoiceError(f"{problem}. {has}.", "camera", filter(None, names))
             own[name] = replace(options, camera=path)
         return own
-    if options.camera is None or len(names) == 1:
-        return dict.fromkeys(names, options)
-    described = {find_camera(alias, names): key for alias, key in cameras_in(options.camera).items()}
+    if options.camera is None:
+        return own
+    aliases = cameras_in(options.camera) if options.camera_name is None and any(names) else {}
+    described = {find_camera(alias, names): key for alias, key in aliases.items()}
     named = {name: replace(options, camera_name=key) for name, key in described.items() if name}
-    return own | named if named and options.camera_name is None else None
+    if named:
+        return own | named
+    return dict.fromkeys(names, options) if len(names) == 1 else None

@@ -74,7 +74,7 @@ class Episode:
         if not any(present.values()):
             has = f"has the cameras {', '.join(by_name(usual))}" if len(usual) > 1 else "is from one camera"
             remedy = "Give them those names" if len(usual) > 1 else f"Say which it is with {option('image')}"
-            raise ChoiceError(f"{self.path} {has}, but the station has {', '.join(names)}. {remedy}.", "image", names)
+            raise ChoiceError(f"{self.path} {has}, but {' or '.join(names)} is needed. {remedy}.", "image", names)
         return {name: key if keys else None for name, key in present.items() if key}
 
     def with_camera(self, options: ReadOptions, usual: str | None) -> ReadOptions:

@@ -47,8 +47,12 @@ def holds_cameras(folder: Path, cameras: Sequence[str] = (), has_log: bool = Fal
 
 
 def camera_files(folder: Path) -> dict[str, Path]:
-    """List a folder's videos and folders of pictures, by their names without an ending."""
-    return {kinds.stem(entry): entry for entry in _entries(folder) if _is_view(entry)}
+    """List a folder's videos and folders of pictures, by their names, with the ending only if that tells two apart."""
+    files: dict[str, Path] = {}
+    for entry in filter(_is_view, _entries(folder)):
+        name = kinds.stem(entry)
+        files[entry.name if name in files else name] = entry
+    return files
 
 
 def without_depth(keys: Sequence[str]) -> list[str]:

@@ -66,7 +66,7 @@ def add_cameras(
         message = f"The new camera needs a name. Give it one, as with {option('image', 'side')}."
         raise ChoiceError(message, "image", [])
     present = load_cameras(paths, earlier.arm, replace(reading, image=None, camera=None), earlier.reading)
-    earlier = _named(earlier, present)
+    earlier = _named(earlier, {name: one for name, one in present.items() if not reading.image or name not in loaded})
     new = {name: one for name, one in loaded.items() if reading.image or name not in earlier.camera_names}
     if not new:
         raise ArmsightError(

@@ -3,6 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from armsight.errors import ArmsightError, ChoiceError
+from armsight.geometry.camera import Camera
+from armsight.recordings.camera_file import write_camera
 from armsight.recordings.camera_names import camera_name
 from armsight.recordings.episodes import find_episodes
 from armsight.recordings.footage.moments import moments
@@ -62,6 +64,31 @@ def test_a_folder_with_a_log_beside_it_is_one_recording_by_cameras_of_their_own_
         load_cameras([take], arm(), ReadOptions(image="front,top"))
 
 
+def test_camera_files_go_to_the_cameras_that_the_user_or_the_file_names(take, tmp_path):
+    def focals(**options):
+        cameras = load_cameras([take], arm(), ReadOptions(**options))
+        return {name: one.camera and one.camera.fx for name, (one,) in cameras.items()}
+
+    plain, named, chain = (tmp_path / f"{name}.yaml" for name in ("plain", "named", "chain"))
+    write_camera(plain, Camera(64, 48, 50, 50, 31.5, 23.5))
+    write_camera(named, Camera(96, 64, 70, 70, 47.5, 31.5), camera_name="side")
+    lens = "camera_model: pinhole, distortion_model: radtan, distortion_coeffs: [0, 0, 0, 0]"
+    chain.write_text(
+        f"cam0: {{{lens}, intrinsics: [80, 80, 48, 32], resolution: [96, 64], rostopic: /side/image_raw}}\n"
+        f"cam1: {{{lens}, intrinsics: [60, 60, 32, 24], resolution: [64, 48], rostopic: /front/image_raw}}\n"
+    )
+    assert focals(camera={"front": plain, "side": named}) == {"front": 50, "side": 70}
+    assert focals(camera=named) == {"front": None, "side": 70}
+    assert focals(camera=chain) == {"front": 60, "side": 80}
+    assert focals(camera=chain, image="side") == {"side": 80}
+    assert focals(camera=plain, image="front") == {"front": 50}
+    assert len(focals(camera=plain, scale_camera=True)) == 1
+    with pytest.raises(ArmsightError, match="does not say which camera"):
+        focals(camera=plain, image="front,side")
+    with pytest.raises(ChoiceError, match=r"a file for 'top'.*front, side"):
+        focals(camera={"top": plain})
+
+
 def test_frames_with_one_time_share_a_moment_even_if_a_container_rounds_it(take):
     (episode,) = find_episodes([take])
     seen = list(moments(episode.footages()))
@@ -103,7 +130,7 @@ def test_a_station_gets_those_of_its_cameras_that_a_recording_has(take):
     assert widths(take / "side.mkv", ["top", "front"], image="top") == {"top": 96}
     for path, names, image, cause in [
         (take, [""], None, "several cameras"),
-        (take, ["left", "right"], None, "has the cameras front, side, but the station has left, right"),
+        (take, ["left", "right"], None, "has the cameras front, side, but left or right is needed"),
         (take, ["top", "front"], "side", "The station has no camera 'side'"),
         (take / "side.mkv", ["top", "front"], None, "Say which it is with `image`"),
     ]:
