@@ -25,7 +25,7 @@ from armsight.calibration.result import Calibration, JointCalibration
 from armsight.calibration.solver import FinalFit, Solver
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
-from armsight.parallel import map_side_by_side
+from armsight.parallel import map_side_by_side, without_library_threads
 from armsight.recordings.recording import Recording
 from armsight.values import Array, Progress, no_progress
 
@@ -33,6 +33,7 @@ SURVEYED_S = 130.0
 """How much of a camera's video is read, however much there is."""
 
 
+@without_library_threads()
 def calibrate(
     arm: Arm,
     recordings: Sequence[Recording],
@@ -63,6 +64,7 @@ def calibrate(
     return job.accepted(found, insist)
 
 
+@without_library_threads()
 def calibrate_cameras(
     arm: Arm,
     cameras: Mapping[str, Sequence[Recording]],

@@ -13,6 +13,7 @@ from armsight.calibration.checks.objections import CalibrationRefused
 from armsight.calibration.each_camera import for_camera
 from armsight.calibration.result import Calibration, delay_between
 from armsight.errors import ArmsightError, ChoiceError, option
+from armsight.parallel import without_library_threads
 from armsight.recordings.camera_names import camera_name
 from armsight.recordings.recording import Recording, load_cameras
 from armsight.values import PathLike, Progress, no_progress
@@ -73,10 +74,13 @@ def add_cameras(
             f"{folder} has all the cameras of these recordings: {', '.join(loaded)}. "
             f"To teach one anew, name it with {option('image')}."
         )
+    if len({*earlier.camera_names, *new}) == 1:
+        raise ArmsightError(f"{', '.join(new)} is the only camera of {folder}. To teach it anew, make a new station.")
     kept = {name: one for name, one in present.items() if name in earlier.camera_names and name not in new}
     return _add(folder, earlier, new, kept, weights, effort, progress)
 
 
+@without_library_threads()
 def _add(
     folder: Path,
     earlier: Station,

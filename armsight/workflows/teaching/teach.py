@@ -9,6 +9,7 @@ from armsight.calibration.calibrate import calibrate_cameras
 from armsight.calibration.checks.objections import CalibrationRefused
 from armsight.calibration.result import JointCalibration, delay_between
 from armsight.geometry.arm import Arm
+from armsight.parallel import without_library_threads
 from armsight.perception.training.backbone import DEFAULT_WEIGHTS, load_resnet
 from armsight.recordings.recording import Recording
 from armsight.storage import check_vacant, new_folder
@@ -26,6 +27,7 @@ from armsight.workflows.teaching.cameras import TriedCamera, teach_cameras
 from armsight.workflows.teaching.report import REPORT, Findings, write_report
 
 
+@without_library_threads()
 def teach_station(
     recordings: Sequence[Recording] | Mapping[str, Sequence[Recording]],
     arm: Arm,
