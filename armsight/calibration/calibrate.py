@@ -9,6 +9,8 @@ from copy import copy
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from armsight.calibration.checks import supplied_pose
 from armsight.calibration.checks.arm_motion import lack_of_motion, moves_enough, too_uncertain
 from armsight.calibration.checks.camera_motion import camera_moves, camera_rides
@@ -31,6 +33,8 @@ from armsight.values import Array, Progress, no_progress
 
 SURVEYED_S = 130.0
 """How much of a camera's video is read, however much there is."""
+_SAME_DELAY_S = 0.02
+"""Delays are compared in steps of about a frame, so that noise does not reorder the cameras."""
 
 
 @without_library_threads()
@@ -75,6 +79,8 @@ def calibrate_cameras(
 ) -> JointCalibration:
     """Calibrate cameras together: each has its own pose, lens and delays, and they share the log's correction.
 
+    The camera that is most in step with the log comes first, since a station keeps the first one's time.
+
     Args:
         cameras: Each camera's recordings by its name, the most promising first. They bring what is known of it.
         keeps_poses: Whether a pose that is known is kept. Otherwise it is only where the search starts.
@@ -98,6 +104,8 @@ def calibrate_cameras(
     if not found:
         camera, near = given[first]
         found[first] = calibrate(arm, cameras[first], camera, progress, near=near, insist=insist)
+    promptest = min(found, key=lambda name: abs(np.median(found[name].delays)) // _SAME_DELAY_S)
+    found = {promptest: found[promptest], **found}
     return JointCalibration(found, {name: refusal for name, refusal in refused.items() if name not in found})
 
 

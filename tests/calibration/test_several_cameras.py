@@ -46,7 +46,7 @@ def test_cameras_share_a_correction_keep_their_own_delays_and_one_that_sees_no_a
     side = replace(video(SIDE), log=front.log.shifted(-0.09), camera=lens_of(SIDE))
     found = calibrate_cameras(ARM, {"wall": [wall], "side": [side], "front": [replace(front, camera=CAMERA)]})
 
-    assert list(found.cameras) == ["side", "front"] and found.cameras["front"].camera is CAMERA
+    assert list(found.cameras) == ["front", "side"] and found.cameras["front"].camera is CAMERA
     assert found.warnings[0].startswith("Camera wall is left out.") and "nothing moves" in found.warnings[0]
     corrected = [one.correction.apply(front.log.joints) for one in found.cameras.values()]
     assert np.array_equal(*corrected)

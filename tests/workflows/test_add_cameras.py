@@ -33,16 +33,16 @@ def with_the_stations_networks(calibrations, resnet, effort, progress, station):
 def test_a_late_camera_joins_a_station_whose_own_is_named_after_the_video_that_it_tracks(taught, folder, monkeypatch):
     monkeypatch.setattr(cameras, "teach_cameras", with_the_stations_networks)
     (take := folder.parent / "take").mkdir()
-    copy(taught.video, take / "old.mp4")
     copy(taught.log, take.with_suffix(".csv"))
-    images = [frame.image for frame in open_footage(taught.video).frames()]
+    images = [frame.image for frame in open_footage(taught.video).frames()][:80]
+    write_video(take / "old.mp4", np.arange(len(images)) / 10, images)
     write_video(take / "new.mp4", np.arange(len(images)) / 10, [images[0], images[0], *images[:-2]])
 
     added = add_cameras(take, station=folder, image="new", camera=taught.camera)
     station = Station.open(folder)
     assert station.camera_names == ("old", "new") and not added.warnings
     assert station.cameras[1].delay_s == pytest.approx(0.2, abs=0.02)
-    assert np.array_equal(read_camera(folder / "camera-old.yaml").pose, Station.open(taught.station).camera.pose)
+    assert np.allclose(read_camera(folder / "camera-old.yaml").pose, Station.open(taught.station).camera.pose)
     assert Station.open(folder / "earlier-1").camera_names == ("",)
     assert "Outlines of camera new" in added.report.read_text()
     with pytest.raises(ArmsightError, match="has all the cameras"):

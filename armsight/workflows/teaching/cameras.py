@@ -83,7 +83,7 @@ def teach_cameras(
         TaughtCamera(name, with_bias_map(replace(model, uncertainty=measure_uncertainty(model, frames)), frames))
         for name, (model, _), frames in zip(calibrations, trained, validated, strict=True)
     ]
-    trying = min(effort, 1) / len(views)  # Nothing is learned from the trial, so the cameras share its frames.
+    trying = min(effort, 1) / min(len(views), 2)  # Nothing is learned from the trial, so several get a shorter one.
     trials = [partial(_try, camera, view, arsom, trying) for camera, view in zip(cameras, views, strict=True)]
     return for_each(trials, progress, "Trying the station"), arsom
 
