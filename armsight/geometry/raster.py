@@ -14,6 +14,8 @@ NEAR = 0.02
 """In metres. Nothing nearer to the camera is drawn."""
 _WIDEST_SLOPE = 20
 """A corner's ray that is steeper than this, 87 degrees from the axis, could not be undistorted."""
+_BEHIND = 1.002
+"""A corner is hidden if it is this many times as deep as the surface that is drawn there."""
 _MARGIN = 1.5
 """Vertices are drawn up to this many times as far from the axis as the picture's corners."""
 
@@ -44,15 +46,65 @@ def link_image(arm: Arm, camera: Camera, joints: Array) -> Array:
     return np.append(arm.mesh.face_links, -1).astype(np.int16)[faces]
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True)
 def fill(pixels: Array, depths: Array, faces: Array, width: int, height: int) -> tuple[Array, Array]:
-    """Fill the triangles by scan lines, and return the two images of a `Raster`."""
+    """Fill triangles whose corners have been projected to `pixels`, and return the two images of a `Raster`."""
     nearest = np.full((height, width), -1, np.int32)
     inverse_depth = np.zeros((height, width), np.float32)
+    _draw(pixels, depths, faces, np.arange(len(faces)), nearest, inverse_depth)
+    return nearest, inverse_depth
+
+
+def fill_solids(pixels: Array, depths: Array, faces: Array, width: int, height: int) -> Raster:
+    """Fill the meshes of solid things, more quickly than `fill` does.
+
+    Faces that are turned to the camera come first. Of the rest, one whose corners are all hidden by then is left out.
+    Those that can be seen are still drawn, as in a mesh that is open or wound the other way.
+    """
+    raster = Raster(np.full((height, width), -1, np.int32), np.zeros((height, width), np.float32))
+    is_front = _is_front(pixels, faces)
+    _draw(pixels, depths, faces, is_front.nonzero()[0], *raster)
+    is_due = _has_corner_in_sight(pixels, depths, faces, raster.inverse_depth) & ~is_front
+    _draw(pixels, depths, faces, is_due.nonzero()[0], *raster)
+    return raster
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _is_front(pixels: Array, faces: Array) -> Array:
+    is_front = np.empty(len(faces), np.bool_)
     for face in range(len(faces)):
-        a = faces[face, 0]
-        b = faces[face, 1]
-        c = faces[face, 2]
+        is_front[face] = _area(pixels, faces[face, 0], faces[face, 1], faces[face, 2]) < 0
+    return is_front
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _has_corner_in_sight(pixels: Array, depths: Array, faces: Array, inverse_depth: Array) -> Array:
+    height, width = inverse_depth.shape
+    is_seen = np.ones(len(pixels), np.bool_)
+    for n in range(len(pixels)):
+        if 0 <= pixels[n, 0] < width - 1 and 0 <= pixels[n, 1] < height - 1:
+            is_seen[n] = inverse_depth[int(pixels[n, 1] + 0.5), int(pixels[n, 0] + 0.5)] * depths[n] < _BEHIND
+    has_corner = np.empty(len(faces), np.bool_)
+    for face in range(len(faces)):
+        has_corner[face] = is_seen[faces[face, 0]] | is_seen[faces[face, 1]] | is_seen[faces[face, 2]]
+    return has_corner
+
+
+@njit(cache=True, inline="always")
+def _area(pixels: Array, a: int, b: int, c: int) -> float:
+    """Return twice a triangle's area, which is negative if its corners run anticlockwise in the picture."""
+    one = (pixels[b, 0] - pixels[a, 0]) * (pixels[c, 1] - pixels[a, 1])
+    return one - (pixels[c, 0] - pixels[a, 0]) * (pixels[b, 1] - pixels[a, 1])
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _draw(pixels: Array, depths: Array, faces: Array, chosen: Array, nearest: Array, inverse_depth: Array) -> None:
+    """Fill the chosen faces by scan lines, into the two images of a `Raster`."""
+    height, width = nearest.shape
+    for face in chosen:
+        a = np.uint32(faces[face, 0])
+        b = np.uint32(faces[face, 1])
+        c = np.uint32(faces[face, 2])
         if pixels[a, 1] > pixels[b, 1]:  # Sort the corners from the top down.
             a, b = b, a
         if pixels[b, 1] > pixels[c, 1]:
@@ -67,8 +119,10 @@ def fill(pixels: Array, depths: Array, faces: Array, width: int, height: int) ->
         cy = pixels[c, 1]
         top = max(0, int(np.ceil(ay)))
         bottom = min(height, int(np.ceil(cy)))
-        area = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
-        if top >= bottom or abs(area) < 1e-9 or min(depths[a], depths[b], depths[c]) < NEAR:
+        left = max(0, int(np.ceil(min(ax, bx, cx))))
+        right = min(width, int(np.ceil(max(ax, bx, cx))))
+        area = _area(pixels, a, b, c)
+        if (top >= bottom) | (left >= right) | (abs(area) < 1e-9) | (min(depths[a], depths[b], depths[c]) < NEAR):
             continue
         at_a = 1 / depths[a]
         to_b = 1 / depths[b] - at_a
@@ -80,11 +134,13 @@ def fill(pixels: Array, depths: Array, faces: Array, width: int, height: int) ->
         lower = (cx - bx) / max(cy - by, 1e-9)
         for y in range(top, bottom):
             one = ax + long * (y - ay)
-            other = ax + upper * (y - ay) if y < by else bx + lower * (y - by)
+            other = bx + upper * min(y - by, 0.0) + lower * max(y - by, 0.0)
             at_row = at_a + per_y * (y - ay) - per_x * ax
-            for x in range(max(0, int(np.ceil(min(one, other)))), min(width, int(np.ceil(max(one, other))))):
-                here = at_row + per_x * x
-                if here > inverse_depth[y, x]:
-                    inverse_depth[y, x] = here
-                    nearest[y, x] = face
-    return nearest, inverse_depth
+            x = max(left, int(np.ceil(min(one, other))))
+            end = min(right, int(np.ceil(max(one, other))))
+            while x < end:  # Spans are a pixel or two long. A `for` would be set up for vector instructions.
+                at = (np.uint32(y), np.uint32(x))
+                here = np.float32(at_row + per_x * x)
+                nearest[at] += (here > inverse_depth[at]) * (face - nearest[at])
+                inverse_depth[at] = max(here, inverse_depth[at])
+                x += 1

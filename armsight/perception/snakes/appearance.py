@@ -10,7 +10,7 @@ from numba import njit
 from armsight.geometry import kinematics
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
-from armsight.geometry.raster import NEAR, fill
+from armsight.geometry.raster import NEAR, fill_solids
 from armsight.perception.frame.pyramid import LEVELS, Pyramid
 from armsight.values import Array
 
@@ -86,7 +86,7 @@ def visible_surface(arm: Arm, camera: Camera, joints: Array) -> Surface:
     vertices = kinematics.place(poses, arm.mesh.vertex_links, arm.mesh.vertices)
     pixels, depths, corner, size = _window(vertices, lens, camera.width, camera.height)
     lens[2:] -= corner
-    return Surface(poses, corner, lens, *fill(pixels, depths, arm.mesh.faces, size[0], size[1]))
+    return Surface(poses, corner, lens, *fill_solids(pixels, depths, arm.mesh.faces, size[0], size[1]))
 
 
 def look_up(arm: Arm, voxels: Voxels, surface: Surface) -> tuple[Array, Array, Array]:
