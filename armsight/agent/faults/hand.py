@@ -1,7 +1,6 @@
 """Tell whether a picture can distinguish an arm's hand from the same hand after half a turn."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from armsight.geometry.arm import Arm
 from armsight.values import Array
@@ -24,6 +23,8 @@ def is_lopsided(arm: Arm, joint: int) -> bool:
     before = _sample_surface(arm.vertices(joints)[faces])
     joints[joint] += np.pi
     after = _sample_surface(arm.vertices(joints)[faces])
+    from scipy.spatial import KDTree  # Slow to import, and a watch with no log does not need it.
+
     distances, _ = KDTree(after).query(before)
     size = np.linalg.norm(np.ptp(before, axis=0))
     return bool(np.mean(distances > APART * size) > LOPSIDED)
