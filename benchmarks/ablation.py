@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,6 +17,8 @@ from missing_links import displaced
 from trial import Outcome, load, logged_frames, trial
 
 from armsight.agent.station import Station
+from armsight.description.arsom import TAPS, Arsom
+from armsight.description.training.default_labels import default_predicates
 from armsight.perception.snakes import chain_fit, vote
 
 LATE_START = "As shipped, started a frame later"
@@ -43,12 +46,40 @@ def no_vote(station):
         yield station
 
 
+def with_arsom(station, **changes):
+    return nullcontext(replace(station, arsom=replace(station.arsom, **changes)))
+
+
+def one_filter(station):
+    """All units predict the next frame with their mean filter."""
+    weights = station.arsom.weights.copy()
+    weights[:, -TAPS:] = weights[:, -TAPS:].mean(axis=0)
+    innovations = np.broadcast_to(station.arsom.innovations.mean(axis=0), station.arsom.innovations.shape)
+    return with_arsom(station, weights=weights, innovations=innovations)
+
+
+@contextmanager
+def rule_for_words(station):
+    """The rule that labels the teaching logs names each window. The decoder stays."""
+    classify = Arsom.classify
+
+    def by_rule(arsom, windows):
+        return classify(arsom, windows)[0], 1.0 * (default_predicates(windows)[:, None] == np.array(arsom.labels))
+
+    with patch.object(Arsom, "classify", by_rule):
+        yield station
+
+
 VARIANTS: dict[str, Callable[[Station], AbstractContextManager[Station]]] = {
     "As shipped": nullcontext,
     LATE_START: nullcontext,
     "Rigid snakes": rigid_snakes,
     "No edge term": no_edge_term,
     "No vote of the links": no_vote,
+    "No link units": partial(with_arsom, path_units=None),
+    "No forecast through a loss": partial(with_arsom, forecaster=None),
+    "One filter for the next frame": one_filter,
+    "The labelling rule in place of the map": rule_for_words,
 }
 
 
@@ -66,6 +97,7 @@ def main() -> None:
     parser.add_argument("videos", type=Path, nargs="+", help="with their true joint logs and labels beside them")
     parser.add_argument("--fps", type=float, help="the frames watched a second; by default, all")
     parser.add_argument("--corrupt", type=int, metavar="N", help="displace the chain's Nth link in every frame")
+    parser.add_argument("--withhold", nargs="+", default=(), metavar="LINK", help="give these links no snake")
     parser.add_argument("--free-zeros", action="store_true", help="take a constant out of each arm joint's error")
     parser.add_argument("--only", nargs="+", choices=list(VARIANTS), default=list(VARIANTS), metavar="VARIANT")
     args = parser.parse_args()
@@ -79,7 +111,7 @@ def main() -> None:
         for name in args.only:
             with VARIANTS[name](station) as varied:
                 watched = frames[1:] if name == LATE_START else frames
-                outcomes[name].append(trial(varied, watched, recording.labels, args.free_zeros))
+                outcomes[name].append(trial(varied, watched, recording.labels, args.free_zeros, withheld=args.withhold))
     print(
         "| Variant | Tracked, % | Error, mm | Gripper, % | Within two deviations, % |"
         f" Movements of {sum(label_counts)} |\n|---|---|---|---|---|---|"

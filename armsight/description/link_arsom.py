@@ -23,7 +23,7 @@ LAGS_S = TICK_S * np.array([-3, -1, 0])
 """The times of the links that a filter reads, from now."""
 PATH_S = np.append(LAGS_S, TICK_S)
 """The times of a path's postures. A filter gives the last two."""
-NOISE = 0.003
+NOISE = 0.0015
 """The standard deviation of a corrupted link's place in training, as a share of the picture's width."""
 
 _PATHS_A_UNIT = 300

@@ -29,7 +29,7 @@ UNSEEN_OPENING = 0.35
 
 _ROUTINE_S = 0.3
 """The units' answer counts once in so long, however many frames there are, since it comes from that span's links."""
-_ROUTINE_WIDENING = 9.0
+ROUTINE_WIDENING = 9.0
 """A factor on the variance of the units' answer, which holds only for motion like that of teaching."""
 _ASTRAY = 0.5
 """A fit whose links have less mean weight is tried again from the units' answer."""
@@ -183,7 +183,7 @@ class LinkDescriber:
     def _answer(self, path: _CameraPath) -> Posture:
         lifted = path.units.lift(path.history.lagged())
         assert lifted is not None
-        return as_prior(self._arm, lifted, _ROUTINE_WIDENING)
+        return as_prior(self._arm, lifted, ROUTINE_WIDENING)
 
     def _settle(
         self, sights: list[LinkSight], answers: list[Posture], expected: Posture | None, step: float

@@ -74,7 +74,7 @@ class PostureTrack:
         if carried is None:
             return predicted
         chain = self._arsom.features.chain
-        joints = predicted.joints.copy()
+        joints = self._posture.joints.copy()
         joints[chain] = carried.joints[chain]
         return Posture(joints, predicted.covariance)
 

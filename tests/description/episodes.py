@@ -8,7 +8,7 @@ from armsight.description.describer import Describer
 from armsight.description.training import Demonstration
 from armsight.simulation.programme import pick_and_place
 from armsight.simulation.spider import spider
-from armsight.values import Posture
+from armsight.values import LinkEstimate, Posture
 
 NOISE = np.array([0.002] * 7 + [0.0015])
 programme = cache(pick_and_place)
@@ -46,3 +46,13 @@ def share_of(word, start, end, movements):
 
 def recognised(labels, movements):
     return np.mean([share_of(label.predicate, label.start, label.end, movements) > 0.5 for label in labels])
+
+
+def links_seen(camera, joints, name=""):
+    """Each frame's links, as a keypoint tracker with a third of a pixel of noise would report them."""
+    pixels = np.random.default_rng(0).normal(camera.project_from_base(spider().moving_link_centres(joints)), 0.3)
+    names = [link.name for link in spider().links[1:]]
+    return [
+        [LinkEstimate(link, tuple(at), 1.0, np.zeros((0, 2)), camera=name) for link, at in zip(names, row, strict=True)]
+        for row in pixels
+    ]

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from armsight.description.describer import Describer
+from armsight.description.hindsight import movements_in_hindsight
 from armsight.errors import ArmsightError
 from armsight.simulation.spider import HOME, spider
 from armsight.values import PREDICATE_LAG_S, UNKNOWN, Posture
@@ -131,3 +132,36 @@ def test_a_second_cameras_posture_replaces_the_first(arsom, unseen, later_s):
     ended = [m for m in (*told, *two.finish()) if m.end is not None]
     assert recognised(unseen.labels, ended) == 1
     assert later_s or words(ended) == words(unseen.labels)
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_what_the_hand_did_out_of_sight_is_no_movement_but_sets_what_follows(arsom, unseen, is_lost):
+    grasp = next(label for label in unseen.labels if label.predicate == "Grasping")
+    times = TIMES[:180]
+    joints = unseen.joints(times)
+    joints[:, 7] = np.interp(times, np.add(grasp.start, [0.1, 0.6]), unseen.joints([grasp.start, grasp.end])[:, 7])
+    since = times - grasp.start
+    doubts = np.where(since < 0, 0, np.interp(since, [0.7, 1.7], [0.02, 0]))
+    doubts[(since >= 0) & (since < 0.7)] = np.inf
+    joints[np.isinf(doubts) & is_lost] = np.nan
+    told = words(movements_in_hindsight(arsom, spider(), times, joints, doubts))
+    assert "Carrying" in told and "Grasping" not in told
+    assert "Grasping" in words(movements_in_hindsight(arsom, spider(), times, unseen.joints(times)))
+
+
+def test_hindsight_gives_the_programme_and_leaves_a_long_loss_unknown(arsom, unseen):
+    joints = unseen.joints(TIMES)
+    assert words(movements_in_hindsight(arsom, spider(), TIMES, joints)) == words(unseen.labels)
+    joints[100:140] = np.nan
+    told = movements_in_hindsight(arsom, spider(), TIMES, joints)
+    np.testing.assert_allclose([(m.start, m.end) for m in told if m.predicate == UNKNOWN], [TIMES[[100, 140]]])
+    assert all(a.end == b.start for a, b in pairwise(told))
+    assert movements_in_hindsight(arsom, spider(), TIMES[:0], joints[:0]) == ()
+
+
+@pytest.mark.parametrize("fps", [5, 7, 29.97])
+def test_a_word_is_final_within_a_second_of_its_frame(arsom, unseen, fps):
+    times = np.arange(0, 5, 1 / fps)
+    describer = Describer(arsom, spider())
+    for time, posture in zip(times, postures(unseen.joints(times)), strict=True):
+        assert describer.observe(time, posture).settled_until > time + 1 / fps - PREDICATE_LAG_S - 1e-3

@@ -46,6 +46,8 @@ _POOLED_SHARE = 0.15
 """This much of a unit's variances is the whole map's, since the unit saw only a few movements."""
 _COVERED = 0.95
 """The share of held-out errors that lie within two standard deviations."""
+_POSTURE_NOVELTY = 1.5
+"""An unusual value of a joint counts this many times as much as an unusual step, of which there are several."""
 _FAMILIAR = 0.99
 """The share of the taught histories whose novelty is under 1."""
 _FAMILIAR_SAMPLE = 500
@@ -70,6 +72,8 @@ def train_forecaster(sequence: SignalSequence, errors: Array, features: FeatureE
 
     means = som.pool(inputs, winners)
     variances = som.pool((inputs - means[winners]) ** 2, winners)
+    stds = np.sqrt(variances + _POOLED_SHARE * inputs.var(axis=0) + _LEAST_STEP**2)
+    stds[:, -changes.shape[2] :] /= _POSTURE_NOVELTY
     forecaster = Forecaster(
         prototypes=som.weights,
         temperature=temperature,
@@ -77,7 +81,7 @@ def train_forecaster(sequence: SignalSequence, errors: Array, features: FeatureE
         offsets=offsets.astype(np.float32),
         covariances=_covariances(shares, misses).astype(np.float32),
         input_means=means,
-        input_stds=np.sqrt(variances + _POOLED_SHARE * inputs.var(axis=0) + _LEAST_STEP**2),
+        input_stds=stds,
     )
     familiar = np.quantile(forecaster.novelty(histories[:_FAMILIAR_SAMPLE]), _FAMILIAR)
     return replace(forecaster, input_stds=familiar * forecaster.input_stds)

@@ -12,6 +12,8 @@ from armsight.values import Array
 
 SHAPE = (10, 10)
 PATHS = 4000
+_SHIFT_SHARE = 0.5
+"""A path is moved about this share of the way to or from another. That fills gaps, and keeps the joints' relations."""
 
 # In the scaler's scales. A unit also serves postures and paths near those that it was taught.
 _OFFSET_STD = 0.06
@@ -27,6 +29,7 @@ def train_path_units(arm: Arm, scaler: SignalScaler, sequence: SignalSequence) -
     speeds = STRONG_SPEED_FACTOR ** random.uniform(-1, 1, PATHS)
     paths = windows(sequence.signals[:, JOINTS], draw_rows(sequence, PATHS, random), speeds, PATH_S).astype(float)
     in_chain = np.isin(range(len(arm.joints)), arm.chain_joints)
+    paths += _SHIFT_SHARE * random.normal(size=(PATHS, 1, 1)) * (paths - random.permutation(paths))[:, -1:]
     places = paths[:, -1] * in_chain + random.normal(0, _OFFSET_STD / 10, paths[:, -1].shape)  # No two are the same.
     som = BatchMap.organised(SHAPE, places)
     winners, _ = som.winner(places)
