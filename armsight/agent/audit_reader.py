@@ -25,6 +25,7 @@ class Audit:
         folder: That folder.
         data_set: The data set's name.
         arm: The arm's name.
+        cameras: The names of the cameras that most episodes have. A single video's is empty.
         counts: How many episodes are `ok`, `faulty` and `unchecked`.
         findings: What holds for the whole data set. It makes no episode faulty.
         placements: What was found for each placement of the cameras.
@@ -47,6 +48,7 @@ class Audit:
                 raise ArmsightError(f"The audit {folder} was cut off. Repeat its command, and it will go on.")
             self.data_set: str = stored["data_set"]
             self.arm: str = stored["arm"]
+            self.cameras: tuple[str, ...] = tuple(stored["cameras"])
             self.counts: dict[str, int] = dict(stored["counts"])
             self.findings = tuple(map(AuditFinding.from_dict, stored["findings"]))
             self.placements = tuple(map(AuditedPlacement.from_dict, stored["placements"]))

@@ -19,7 +19,7 @@ for (const button of document.querySelectorAll("[data-copy]")) {
 }
 
 function reveal() {
-  const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
+  const target = document.getElementById(location.hash.slice(1));
   if (target?.matches("details")) target.open = true;
   if (target?.matches(".row")) show("all");
   target?.scrollIntoView();

@@ -11,9 +11,11 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from statistics import median
+from urllib.parse import quote
 
 from jinja2 import Environment, StrictUndefined
 
@@ -97,10 +99,13 @@ def write_page(audit: Audit, folder: Path, path: Path) -> None:
     colours = predicate_colours(overview.predicates)
     warnings = [finding for finding in audit.findings if finding.nature not in _HARMLESS]
     main = max(audit.placements, key=lambda one: (bool(one.reading), one.episodes), default=None)
+    usual_novelty = median([entry[0] for entry in overview.novelties] or [0])
+    posed = {name for placement in audit.placements for name in placement.cameras}
     script = _resource("audit_page.js")
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"duration": _duration, "colour": _colour, "formula": _formula, "listed": _listed}
+    environment.filters["anchor"] = partial(quote, safe="", errors="replace")
     environment.globals |= {"joint_plot": audit_plots.joint_plot, "delay_plot": audit_plots.delay_plot}
     stream = environment.from_string(_resource("audit_page.html")).stream(
         audit=audit,
@@ -110,8 +115,9 @@ def write_page(audit: Audit, folder: Path, path: Path) -> None:
         title_of=_title,
         worst=worst,
         carded={episode.name for episode in worst},
-        unusual=heapq.nlargest(_UNUSUAL, overview.novelties, key=lambda entry: entry[:2]),
-        usual_novelty=median([entry[0] for entry in overview.novelties] or [0]),
+        unusual=[entry for entry in heapq.nlargest(_UNUSUAL, overview.novelties) if entry[0] > usual_novelty],
+        usual_novelty=usual_novelty,
+        unposed=[name for name in audit.cameras if posed and name not in posed and len(audit.cameras) > 1],
         usual_seconds=median(overview.lengths),
         longest_seconds=max(episode.seconds for episode in overview.rows) or 1,
         reading=main.reading if main else (),
@@ -167,8 +173,10 @@ def _formula(reading: JointReading) -> str:
     if reading.column is None:
         return "not logged"
     scale, unit = (1000.0, " mm") if reading.unit == "m" else (math.degrees(1), "°")
-    gain = f"{abs(reading.gain) * scale:.4g}"
-    term = "value" if gain == "1" else f"{gain} \N{MULTIPLICATION SIGN} value"
+    units = {"value [m]" if reading.unit == "m" else "value [rad]": scale, f"value [{unit.strip()}]": 1}
+    gain = abs(reading.gain) * scale
+    scaled = f"{gain:.4g}{unit} \N{MULTIPLICATION SIGN} value"
+    term = next((name for name, size in units.items() if math.isclose(gain, size, rel_tol=1e-4)), scaled)
     offset = round(reading.offset * scale, 1)
     text = f"{'-' * (reading.gain < 0)}{term}" + (
         f" {'+' if offset > 0 else '-'} {abs(offset):g}{unit}" * (offset != 0)

@@ -14,7 +14,10 @@ from armsight.visualization.palette import RGB
 OUTLINE_COLOURS: dict[str, RGB] = {"logged": (255, 140, 40), "seen": (40, 200, 255), "usual view": (255, 140, 40)}
 """Orange and blue stay apart under every common kind of colour blindness."""
 _LONGER_SIDE_PX = 560
-_LINE_PX = 2
+_LINES_PX = {"logged": 4, "seen": 2}
+"""Where the two agree, the wider one still shows."""
+_MARGIN_PX = 6
+"""Keeps the picture's border from being taken for the arm's outline."""
 _JPEG_QUALITY = 80
 _BRIGHT = 235
 _MOST_GAIN = 2.5
@@ -42,11 +45,10 @@ def evidence_picture(
     if usual_view is not None:
         enlarged = cv2.convertScaleAbs(cv2.resize(usual_view, size, interpolation=cv2.INTER_CUBIC), alpha=float(gain))
         _trace(picture, cv2.Canny(enlarged, *_EDGE_SLOPES), OUTLINE_COLOURS["usual view"], 1)
-    for word, joints in postures.items() if camera else ():
-        assert camera is not None
-        # The margin keeps the picture's border from being taken for the arm's outline.
-        mask = np.pad(link_image(arm, camera.resized(*size), joints) >= 0, 2 * _LINE_PX, "edge").view(np.uint8)
-        _trace(picture, mask, OUTLINE_COLOURS[word], _LINE_PX, 2 * _LINE_PX)
+    if camera is not None:
+        for word, joints in postures.items():
+            mask = np.pad(link_image(arm, camera.resized(*size), joints) >= 0, _MARGIN_PX, "edge").view(np.uint8)
+            _trace(picture, mask, OUTLINE_COLOURS[word], _LINES_PX[word], _MARGIN_PX)
     return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
 
 

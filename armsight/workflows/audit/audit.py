@@ -124,7 +124,7 @@ def audit(
         records = auditor.conclude()
         placements = [cohort.about for cohort in auditor.cohorts]
         name = hub_name(paths[0]) or (paths[0].resolve() if len(paths) == 1 else paths[0].resolve().parent).name
-        about = {"sources": sources, "data_set": name, "arm": arm.name}
+        about = {"sources": sources, "data_set": name, "arm": arm.name, "cameras": cameras}
         write_results(folder, records, auditor.findings, placements, setting.has_numbers, **about)
     result = Audit(as_path(out))
     if copy is not None and lerobot is not None:

@@ -147,10 +147,11 @@ class Auditor:
             for cohort, members in chosen.items()
         ]
         work = teaching.TeachJob(setting=self._setting, arm=self._arm, weights=weights, effort=effort)
-        for cohort, lesson in zip(chosen, self._map(work, jobs, "Teaching"), strict=True):
-            if isinstance(lesson, Failure):
-                raise ArmsightError(f"Placement {cohort.about.number} could not be taught. {lesson.message}")
-            lessons[cohort] = lesson
+        results = list(self._map(work, jobs, "Teaching"))
+        if results and all(isinstance(result, Failure) for result in results) and not any(lessons.values()):
+            raise ArmsightError(results[0].message)
+        for cohort, result in zip(chosen, results, strict=True):
+            lessons[cohort] = teaching.Lesson([], result.message) if isinstance(result, Failure) else result
         for cohort, lesson in lessons.items():
             if lesson is not None:
                 self._take(cohort, lesson)

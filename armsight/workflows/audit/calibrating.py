@@ -123,7 +123,8 @@ def _examine(
     traces = {camera: SampledFootage(footage).trace() for camera, footage in footages.items()}
     times = traces[name].times
     notes = WatchNotes(made_from="", frame_times=times, traces=traces, watched={}, log=log, log_error="")
-    findings += [one for one in plain_findings(setting, arm, notes) if not findings or one.nature != "frozen"]
+    plain = plain_findings(setting, arm, notes, is_compared=False)
+    findings = [*plain, *(one for one in findings if one.nature not in {other.nature for other in plain})]
     for camera, trace in traces.items():
         stills = video.standstills(trace, arm, log, 0.0, rides=camera in setting.riding)
         frozen = [still for still in stills if still.is_certain]

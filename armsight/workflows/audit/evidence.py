@@ -62,6 +62,8 @@ class Witness:
         postures = {"logged": self.logged[frame], "seen": self.pairing.seen[frame]}
         postures["logged"] = np.where(np.isnan(self.logged).all(axis=0), postures["seen"], postures["logged"])
         postures = {word: joints for word, joints in postures.items() if np.isfinite(joints).all()}
+        if finding.kind == "video":  # What was seen then is stale, or another camera's.
+            postures.pop("seen", None)
         backdrop = self.usual_backdrops.get(camera) if finding.kind == "camera" else None
         if backdrop is not None or camera not in self.cameras:
             postures = {}

@@ -71,7 +71,9 @@ def judge(setting: AuditSetting, case: Case, progress: Progress) -> AuditedEpiso
     notes = WatchNotes.load(setting.out, record.name)
     pairing = notes.pairing(run, station)
     examined = examine(pairing, case.baseline, run.faults, notes.traces, setting.riding)
-    findings = [*examined.findings, *plain_findings(setting, station.arm, notes)]
+    plain = plain_findings(setting, station.arm, notes, is_compared=run.tracked > ENOUGH_CHECKED * len(run))
+    named = {(finding.kind, finding.nature) for finding in examined.findings}
+    findings = [*examined.findings, *(finding for finding in plain if (finding.kind, finding.nature) not in named)]
     moves = _camera_findings(run, notes, pairing, elsewhere, findings)
     if any(move.camera in notes.watched for move in moves):
         findings = [finding for finding in findings if finding.kind == "video" or finding.nature in _DESPITE_A_MOVE]
@@ -107,15 +109,16 @@ def concluded(record: AuditedEpisode, findings: Iterable[AuditFinding] = ()) -> 
     return replace(record, verdict="ok" if record.checked_share > ENOUGH_CHECKED else "unchecked")
 
 
-def plain_findings(setting: AuditSetting, arm: Arm, notes: WatchNotes) -> list[AuditFinding]:
-    """Run the checks that need no posture."""
+def plain_findings(setting: AuditSetting, arm: Arm, notes: WatchNotes, is_compared: bool) -> list[AuditFinding]:
+    """Run the checks that need no posture. `is_compared` says that the log was also set against postures."""
     findings = []
     for name, trace in notes.traces.items():
         findings += video.blind_spells(name, trace, rides=name in setting.riding)
     if notes.log is None:
         return [*findings, unreadable("log", notes.log_error)]
     traces = list(notes.traces.values())
-    return [*findings, *video.idle_log(traces, arm, notes.log), *video.log_gaps(notes.log, traces[0].times)]
+    findings += video.idle_log(traces, arm, notes.log, is_compared)
+    return [*findings, *video.log_gaps(notes.log, traces[0].times)]
 
 
 def witness_of(

@@ -73,7 +73,7 @@ def episode(number):
 @pytest.mark.skipif(BROWSER is None, reason="needs chromium")
 def test_the_report_answers_in_order_filters_and_keeps_text_as_text(tmp_path):
     counts = {"ok": 949, "faulty": 50, "unchecked": 1}
-    about = {"data_set": MARKUP, "arm": MARKUP, "counts": counts, "findings": [], "placements": []}
+    about = {"data_set": MARKUP, "arm": MARKUP, "cameras": [], "counts": counts, "findings": [], "placements": []}
     (tmp_path / "audit.json").write_text(json.dumps({"version": 1, "complete": True, **about}))
     (tmp_path / "episodes.jsonl").write_text("".join(episode(number).to_line() for number in range(1000)))
     cv2.imwrite(str(tmp_path / "frame.jpg"), np.zeros((30, 40, 3), np.uint8))

@@ -12,8 +12,17 @@ from typer.testing import CliRunner
 
 import armsight
 from armsight.cli import app
+from armsight.geometry.joint_series import JointSeries
 from armsight.recordings.camera_file import read_camera
+from armsight.recordings.episodes import find_episodes
+from armsight.recordings.footage import open_footage
 from armsight.recordings.labels import read_labels
+from armsight.recordings.options import ReadOptions
+from armsight.values import no_progress
+from armsight.workflows.audit.checks.video import idle_log
+from armsight.workflows.audit.pictures import SampledFootage
+from armsight.workflows.audit.setting import AuditSetting
+from armsight.workflows.audit.teaching import screen
 from tests.recordings.samples import write_lerobot
 
 FRAMES = 45
@@ -92,3 +101,24 @@ def test_nothing_is_written_into_the_data_set_or_over_another_audit(audited, tau
     with pytest.raises(armsight.ArmsightError, match="do not say which arm"):
         armsight.audit(audited.data_set, out=audited.out)
     assert len(armsight.Audit(audited.out)) == 7
+
+
+@pytest.mark.parametrize("stuck_from", [0, 30])
+def test_a_stuck_log_is_found_with_no_station_and_no_camera(audited, taught, stuck_from):
+    arm = audited.station.arm
+    log = armsight.read_joint_log(taught.log, arm).series
+    trace = SampledFootage(open_footage(taught.video)).trace()
+    speeds = np.abs(np.diff(log.joints[:, :3], axis=0)).sum(axis=1)
+    stop = stuck_from and stuck_from + int(speeds[stuck_from:70].argmax())
+    stuck = JointSeries(log.times, log.joints[np.arange(len(log.times)).clip(max=stop)])
+    assert idle_log([trace], arm, log, is_compared=False) == []
+    [finding] = idle_log([trace], arm, stuck, is_compared=False)
+    assert (finding.kind, finding.nature, finding.start) == ("log", "frozen", pytest.approx(stop / 10))
+
+
+def test_screening_sees_a_frozen_video_before_any_camera_is_known(audited):
+    cameras = {"cameras": ("front",), "riding": frozenset()}
+    setting = AuditSetting(out=audited.out, options=ReadOptions(), digest="", has_numbers=True, **cameras)
+    episodes = find_episodes([audited.data_set])
+    sound, frozen = (screen(setting, audited.station.arm, episodes[number], no_progress) for number in (2, 3))
+    assert frozen.has_flaws and not sound.has_flaws and sound.agreement > frozen.agreement

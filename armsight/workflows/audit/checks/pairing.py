@@ -202,5 +202,7 @@ def runs_of(flags: Array) -> list[slice]:
 
 
 def _in_view(camera: Camera, points: Array) -> Array:
-    is_ahead = points[..., 2] > _NEAREST_M
+    widest = np.abs(camera.rays(np.array([[0, 0], [camera.width, camera.height]]))[:, :2]).max()
+    # Far outside its picture, a lens's polynomial folds points back into it.
+    is_ahead = (points[..., 2] > _NEAREST_M) & (np.abs(points[..., :2]).max(axis=-1) < 1.5 * widest * points[..., 2])
     return is_ahead & camera.contains(camera.project(np.where(is_ahead[..., None], points, 1.0)))

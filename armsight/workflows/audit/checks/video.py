@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.agent.audit_format import AuditFinding
-from armsight.geometry.arm import Arm, joint_units
+from armsight.geometry.arm import Arm
 from armsight.geometry.joint_series import JointSeries
 from armsight.values import Array
+from armsight.workflows.audit.checks.holds import flicker, still_rows
 from armsight.workflows.audit.checks.pairing import runs_of
 from armsight.workflows.audit.checks.wording import say_camera, say_span
 from armsight.workflows.audit.pictures import PictureTrace
@@ -27,7 +28,8 @@ _DARK_SHARE = 0.2
 """A picture is dark if it has less than this share of the brightness that the episode has at its best."""
 _BLACK = 12
 _SHORTEST_DARK_S = 1.0
-_STILL_LOG = np.radians(0.5)
+_SHORTEST_IDLE_S = 2.0
+_BRISK_QUANTILE = 0.9
 _SHORTEST_GAP_S = 0.5
 
 
@@ -82,18 +84,30 @@ def blind_spells(camera: str, trace: PictureTrace, rides: bool) -> Iterator[Audi
             yield _finding(nature, message, camera, start, end)
 
 
-def idle_log(traces: list[PictureTrace], arm: Arm, log: JointSeries) -> list[AuditFinding]:
-    """Find a log that hardly ever changes, although the pictures are busy for most of the episode."""
+def idle_log(traces: list[PictureTrace], arm: Arm, log: JointSeries, is_compared: bool) -> list[AuditFinding]:
+    """Find a log that stands still while the pictures are busy.
+
+    People may work beside a resting arm. So the log must stand for nearly the whole episode. Or else, where it is not
+    compared with postures, it must stop dead from full speed or go on with a jump.
+    """
     chain = list(arm.chain_joints)
-    rows = _without_lacking(log.joints)[:, chain]
-    rows = rows[np.isfinite(rows).all(axis=1)]
-    if not len(rows) or not any(np.mean(trace.changes > _MOVING_SHARE) > 0.5 for trace in traces):
-        return []
-    is_still = (np.abs(rows - np.median(rows, axis=0)) < _STILL_LOG * joint_units(arm)[chain]).all(axis=1)
-    if is_still.mean() < _NEARLY_ALL:
-        return []
-    message = "The log stands still for nearly the whole episode, while the pictures keep moving."
-    return [AuditFinding(kind="log", nature="frozen", message=message)]
+    joints = _without_lacking(log.joints)
+    is_known = np.isfinite(joints).all(axis=1)
+    times = log.times[is_known]
+    joints = joints[is_known]
+    steps = np.linalg.norm(np.diff(arm.moving_link_centres(joints), axis=0), axis=-1).max(axis=-1) / arm.length
+    for rows in still_rows(times, joints[:, chain], flicker(arm)[chain]):
+        start, end = times[[rows.start, rows.stop - 1]].tolist()
+        is_whole = rows.stop - rows.start > _NEARLY_ALL * len(times)
+        if not is_whole and (is_compared or end - start < _SHORTEST_IDLE_S):
+            continue
+        brisk = max(np.quantile(steps, _BRISK_QUANTILE), _LEAST_MOTION / 10)
+        stops_dead = rows.start > 0 and rows.stop == len(times) and steps[rows.start - 1] > brisk / 2
+        jumps = rows.stop < len(times) and steps[rows.stop - 1] > max(2 * brisk, _PLAIN_MOTION)
+        if (is_whole or stops_dead or jumps) and any(_is_busy(trace, start, end) for trace in traces):
+            message = f"The log stands still {say_span(start, end, times)}, while the pictures keep moving."
+            return [AuditFinding(kind="log", nature="frozen", message=message, start=max(start, 0.0), end=end)]
+    return []
 
 
 def log_gaps(log: JointSeries, times: Array) -> Iterator[AuditFinding]:
@@ -114,6 +128,11 @@ def _logged_motion(arm: Arm, log: JointSeries, times: Array) -> float:
     places = arm.moving_link_centres(_without_lacking(log.at(times)))
     places = places[np.isfinite(places).all(axis=(1, 2))]
     return float(np.linalg.norm(np.ptp(places, axis=0), axis=-1).max()) / arm.length if len(places) else 0.0
+
+
+def _is_busy(trace: PictureTrace, start: float, end: float) -> bool:
+    changes = trace.changes[(trace.times > start) & (trace.times <= end)]
+    return 2 * np.count_nonzero(changes > _MOVING_SHARE) > len(changes)
 
 
 def _is_dark(trace: PictureTrace) -> Array:
