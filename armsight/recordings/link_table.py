@@ -71,7 +71,9 @@ def _rows(table: Table, arm: Arm, cameras: Collection[str]) -> Iterator[_Row]:
             links = [_estimate(name, parts, cells, camera) for name, parts in columns.items()]
         except ValueError as error:
             raise ArmsightError(f"{where}, has text where a number belongs ({error}). Correct it.") from error
-        if not (last_times[camera] < time < math.inf and time >= max(last_times.values())):
+        if not math.isfinite(time):
+            raise ArmsightError(f"{where}, has no time. Give it one in seconds, or delete the line.")
+        if time <= last_times[camera] or time < max(last_times.values()):
             raise ArmsightError(
                 f"{where}, has the time {cells[clock].strip()!r}, which is not later than the line before. "
                 "Give each frame one row, in the order of time."
@@ -120,13 +122,13 @@ def _camera_column(table: Table, cameras: Collection[str]) -> int | None:
 def _link_columns(table: Table, arm: Arm) -> dict[str, dict[str, int]]:
     """Find each link's columns, by the part of the name after the link's."""
     moving = [link.name for link in arm.links[1:]]
-    spellings = {name.lower(): name for name in moving} | {name: name for name in moving}
+    spellings = {plain(name): name for name in moving} | {name: name for name in moving}
     columns: dict[str, dict[str, int]] = defaultdict(dict)
     strangers = []
     for index, match in enumerate(map(_LINK_COLUMN.fullmatch, table.header)):
         if match is None:
             continue
-        link = spellings.get(match[1]) or spellings.get(match[1].lower())
+        link = spellings.get(match[1]) or spellings.get(plain(match[1]))
         part = match[2].lower()
         if link is None:
             strangers += [match[1]] * (part == "x" and match[1] != arm.links[0].name)
@@ -136,7 +138,7 @@ def _link_columns(table: Table, arm: Arm) -> dict[str, dict[str, int]]:
     for link, parts in columns.items():
         if ("x" in parts) != ("y" in parts):
             raise ArmsightError(f"{table.path} has only one of the columns {link}.x and {link}.y. Add the other.")
-    placed = {link: parts for link, parts in columns.items() if "x" in parts}
+    placed = {link: columns[link] for link in moving if "x" in columns[link]}
     if not placed:
         raise ArmsightError(f"{table.path} has no column for a link of {arm.name}. {remedy}")
     if strangers:

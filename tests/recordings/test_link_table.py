@@ -49,7 +49,7 @@ def test_a_point_that_is_no_link_is_named_and_left_out(tmp_path, caplog):
         (f"time,{A}.x\n0,1\n", [""], "only one of the columns"),
         (f"time,{A}.x,{A}.y,{A}.x\n0,1,2,3\n", [""], "two columns"),
         (HEADER + "0,1,2,3,4\n0,1,2,3,4\n", [""], "line 3, has the time"),
-        (HEADER + "0,1,2,3,4\n,1,2,3,4\n", [""], "line 3, has the time"),
+        (HEADER + "0,1,2,3,4\n,1,2,3,4\n", [""], "line 3, has no time"),
         (HEADER + "0,1,2,3,4\n1,left,2,3,4\n", [""], "line 3, has text"),
         (HEADER + "0,1,2,3,4\n1,1,2\n2,1,2,3,4\n", [""], "line 3, has 3 cells"),
         (HEADER + "0,1,2,3,4\n", ["front", "side"], "no column `camera`"),
