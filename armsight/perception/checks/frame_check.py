@@ -13,7 +13,7 @@ from armsight.perception.checks.scenery import Scenery, arm_gain
 from armsight.perception.frame.background import Background
 from armsight.perception.frame.camera_shift import UNMOVED, CameraShift
 from armsight.perception.frame.pyramid import FramePyramid, Pyramid
-from armsight.perception.frame.shift_finder import confirm_shift, follow_corners, match_features
+from armsight.perception.frame.shift_finder import confirm_shift, follow_corners, match_detail, match_features
 from armsight.perception.frame.tone import tone_curve
 from armsight.perception.model import CameraModel
 from armsight.perception.snakes.appearance import Rendering
@@ -146,7 +146,8 @@ class FrameCheck:
 
     def _possible_shifts(self, image: Array) -> Iterator[CameraShift]:
         """Yield the ways in which the camera may have moved, the likeliest first."""
-        yield follow_corners(self._reference, image) or confirm_shift(self._reference, self.shift, image)
+        found = follow_corners(self._reference, image) or match_detail(self._reference, image)
+        yield found or confirm_shift(self._reference, self.shift, image)
         if self._reference is not self._taught:
             yield follow_corners(self._taught, image) or UNMOVED
         yield match_features(self._reference, image)

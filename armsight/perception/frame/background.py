@@ -61,6 +61,22 @@ class Background:
         places, taught = self._detail
         return abs(gain * _slopes(image).take(places) - taught)
 
+    def detail_agreements(self, image: Array, reach_share: float) -> tuple[Array, int]:
+        """Correlate the directions of the detail with a frame's, at every shift within a share of the width.
+
+        Returns:
+            Each shift's agreement, which is 1 at best, with no shift in the middle; and the pixels between two shifts.
+        """
+        places, taught = self._detail
+        slopes = _slopes(image)
+        template = np.zeros_like(slopes)
+        template.put(places, _directions(taught))
+        reach = round(reach_share * slopes.shape[1])
+        seen = np.pad(_directions(slopes), reach)
+        planes = [one[..., None].view(np.float32) for one in (seen, template)]
+        perfect = max(float(np.square(planes[1]).sum()), 1.0)
+        return cv2.matchTemplate(*planes, cv2.TM_CCORR) / perfect, self._detail_step(slopes)
+
     def still_share(self, image: Array, within_px: float) -> float:
         """Return the share of corners that a frame shows within a fraction of a pixel of their places, in any light."""
         places, solvers = self._corner_windows
@@ -120,11 +136,19 @@ class Background:
     def _detail(self) -> tuple[Array, Array]:
         """Where the clear background has its steepest slopes, and those slopes."""
         slopes = _slopes(self.image)
-        step = 2 ** round(np.log2(self.image.shape[1] / slopes.shape[1]))
+        step = self._detail_step(slopes)
         clear = np.flatnonzero(self.clear[::step, ::step])
         strengths = np.abs(slopes.take(clear))
         steepest = clear[strengths >= np.quantile(strengths, _DETAIL_QUANTILE)]
         return steepest, slopes.take(steepest)
+
+    def _detail_step(self, slopes: Array) -> int:
+        return 2 ** round(np.log2(self.image.shape[1] / slopes.shape[1]))
+
+
+def _directions(slopes: Array) -> Array:
+    """Scale slopes to a length of about 1, or less where they are lost in noise."""
+    return slopes / (np.abs(slopes) + _BLANK_SLOPE)
 
 
 def _choose_probes(usable: Array, count: int) -> Array:

@@ -23,6 +23,14 @@ _INLIER_LIMITS_PX = (0.3, 2.5)
 """A corner agrees with a fit if it misses by under `_INLIER_MEDIANS` of the median miss, kept within these limits."""
 _CLEARLY_NEARER = 1.5
 """A slope votes for moved or unmoved only if the one explains it this many times better than the other."""
+_DETAIL_REACH = 0.1
+"""Of the width."""
+_CLEARLY_BETTER = 1.05
+"""A shift must agree this many times as well as none. It is little, since an edge along the shift agrees with both."""
+_LEAST_AGREEMENT = 0.35
+"""Another scene agrees less than this at its best shift."""
+_SPREAD = np.array([[0.3, 0.3], [0.7, 0.3], [0.3, 0.7], [0.7, 0.7]])
+"""Places in the picture, as shares of its size, at which a plain shift is fitted by a turn of the camera."""
 _FEATURES = 600
 _FEATURE_CONTRAST = 10
 """Half of ORB's default, for dim and plain cells."""
@@ -57,6 +65,24 @@ def follow_corners(background: Background, image: Array) -> CameraShift | None:
         if np.array_equal(inliers, fitted):
             break
     return confirm_shift(background, shift, image)
+
+
+def match_detail(background: Background, image: Array) -> CameraShift | None:
+    """Find a shift from the edges of a background that has too few corners, or None unless it clearly beats none."""
+    agreements, step_px = background.detail_agreements(image, _DETAIL_REACH)
+    middle = len(agreements) // 2
+    row, column = np.add(np.unravel_index(agreements[1:-1, 1:-1].argmax(), np.subtract(agreements.shape, 2)), 1)
+    if agreements[row, column] <= max(_CLEARLY_BETTER * agreements[middle, middle], _LEAST_AGREEMENT):
+        return None
+    across = column - middle + _peak(agreements[row, column - 1 : column + 2])
+    down = row - middle + _peak(agreements[row - 1 : row + 2, column])
+    before = _SPREAD * image.shape[1::-1]
+    return fit_shift(background.matrix, before, before + step_px * np.array([across, down]))
+
+
+def _peak(three: Array) -> float:
+    """Return how far from the middle of three values their parabola peaks."""
+    return float(np.clip((three[2] - three[0]) / max(4 * three[1] - 2 * three[0] - 2 * three[2], 1e-9), -0.5, 0.5))
 
 
 def confirm_shift(background: Background, shift: CameraShift, image: Array) -> CameraShift:

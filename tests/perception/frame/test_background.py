@@ -7,7 +7,7 @@ from armsight.geometry.transforms import transform
 from armsight.perception.frame.background import Background
 from armsight.perception.frame.camera_shift import UNMOVED
 from armsight.perception.frame.rectifier import Rectifier
-from armsight.perception.frame.shift_finder import follow_corners
+from armsight.perception.frame.shift_finder import follow_corners, match_detail
 from armsight.perception.frame.tone import tone_curve
 from armsight.perception.uncertainty import MARGIN, Uncertainty
 
@@ -64,6 +64,23 @@ def test_a_box_that_is_pushed_aside_on_a_bare_table_is_no_move_of_the_camera():
     background = Background(table(120), np.ones((240, 320), bool), CAMERA.matrix)
     assert follow_corners(background, table(124)) is UNMOVED
     assert follow_corners(background, np.roll(table(120), 4, axis=1)).shift_px == pytest.approx(4, abs=0.3)
+    assert match_detail(background, table(124)) is None
+
+
+@pytest.mark.parametrize("shift", [(0, 0), (5, 0), (-3, 9), (24, -6)])
+def test_a_shift_is_found_from_edges_where_there_are_no_corners(shift):
+    def table(across, down):
+        y, x = np.mgrid[:240, :320] - np.array([down, across])[:, None, None]
+        bands = 120 + 40 * np.tanh((np.hypot(x - 150, y - 400) - 300) / 2) + 40 * np.tanh((x + 0.3 * y - 60) / 2)
+        return np.dstack([bands] * 3).astype(np.uint8)
+
+    found = match_detail(Background(table(0, 0), np.ones((240, 320), bool), CAMERA.matrix), table(*shift)) or UNMOVED
+    middle = np.array([[160.0, 120]])
+    assert found.to_frame(middle) - middle == pytest.approx(np.array([shift]), abs=1.5)
+
+
+def test_no_shift_is_found_in_another_scene():
+    assert match_detail(BACKGROUND, np.ascontiguousarray(scene(1)[::-1])) is None
 
 
 def test_the_same_view_is_unmoved_and_another_scene_is_unlike():
