@@ -25,17 +25,18 @@ from armsight.geometry.raster import link_image
 from armsight.perception import camera_tracker
 from armsight.perception.checks.frame_check import FrameCheck
 from armsight.perception.frame.rectifier import Rectifier
-from armsight.perception.snakes import chain_fit, snakes
+from armsight.perception.snakes import chain_fit, free_fit, snakes
 from armsight.perception.snakes.appearance import Appearance
 from armsight.perception.snakes.line_scorer import LineScorer
+from armsight.perception.snakes.vote import Vote
 
 STAGES = {
     "Light, framing and scale space": [(Rectifier, "rectify"), (FrameCheck, "check")],
     "Drawing the arm": [(Appearance, "render")],
     "Tracing its outline": [(snakes, "trace"), (snakes, "project")],
     "Evidence along the search lines": [(snakes, "read_profiles"), (LineScorer, "score")],
-    "Snakes and chain fit": [(chain_fit, "pulls"), (chain_fit, "_solve_banded"), (chain_fit, "update")],
-    "Link estimates": [(camera_tracker, "link_estimates")],
+    "Snakes and chain fit": [(chain_fit, "measure"), (chain_fit, "update")],
+    "Link estimates and their vote": [(free_fit, "_settle"), (Vote, "take"), (camera_tracker, "link_estimates")],
     "ARSOM": [(Describer, "predict"), (Describer, "observe")],
     "Fault monitor": [(FaultMonitor, "observe")],
 }
@@ -109,6 +110,17 @@ def stage_times_ms(station, frames):
     return {stage: spent[stage] / len(times) for stage in (*STAGES, "The rest")}
 
 
+def with_links_hidden(station, frames, log, links):
+    """After the first frame, a board lies over these links."""
+    rng = np.random.default_rng(0)
+    for index, (time, image) in enumerate(frames):
+        mask = np.isin(link_image(station.arm, station.camera, log.at(time)), links).view(np.uint8)
+        is_hidden = (cv2.dilate(mask, np.ones((15, 15))) > 0) & (index > 0)
+        covered = image.copy()
+        covered[is_hidden] = rng.integers(-3, 4, (is_hidden.sum(), 1)) + np.array([90, 110, 70])
+        yield time, covered
+
+
 def enlarged(station, factor):
     """The station that teach makes of the same scene at a larger size: it shrinks each frame to the same view."""
     view = station.perception.camera_model.rectifier
@@ -171,6 +183,10 @@ def main() -> None:
     )
     finding = [frame_times_ms(station, [frame])[0] for frame in frames(min_interval=4)]
     row("Finding the arm from nothing", f"{np.mean(finding):.0f} ms; at most {max(finding):.0f} ms")
+    chain = station.arm.chain
+    for name, links in (("half hidden", chain[: len(chain) // 2]), ("lost", range(1, len(station.arm.links)))):
+        hidden = frame_times_ms(station, with_links_hidden(station, frames(), recording.log, links))[1:]
+        row(f"The loop while the arm is {name}", f"{hidden.mean() / times.mean():.2f} times as long")
     large, some = enlarged(station, 3), list(islice(frames(), 300))
     size = large.camera.width, large.camera.height
     ratio = (

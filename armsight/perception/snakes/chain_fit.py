@@ -236,7 +236,9 @@ def _bell(square: Any) -> Any:
 @njit(cache=True, nogil=True)
 def _trust(links: Array, support: Array) -> Array:
     """Return a factor on each line's weight. Where most of a link finds nothing, its few matches are chance."""
-    size = links.max() + 1 if len(links) else 0
+    size = 0
+    for link in links:
+        size = max(size, link + 1)
     sums = np.zeros(size)
     counts = np.zeros(size)
     trust = np.empty(len(links))

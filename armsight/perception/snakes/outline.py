@@ -120,14 +120,24 @@ def link_landmarks(arm: Arm, camera: Camera, joints: Array) -> tuple[Array, Arra
     A link runs along the longest side of its bounding box, away from its own joint. The camera must be a pinhole.
     """
     poses = camera.pose @ arm.link_poses(joints)
-    return _landmarks(poses, arm.link_centres, _long_axes(arm), camera.fx, camera.fy, camera.cx, camera.cy)
+    links, points, normals = _landmark_rows(arm)
+    placed = kinematics.place(poses, links, points).reshape(2, -1, 3)
+    runs = (placed[1] - placed[0])[..., None]
+    pixels, slopes = _project(placed[0], runs, normals, camera.fx, camera.fy, camera.cx, camera.cy)
+    return pixels[::2], np.arctan2(slopes[1::2, 0], slopes[::2, 0])
 
 
 @lru_cache(maxsize=8)
-def _long_axes(arm: Arm) -> Array:
-    """Return the direction in which each link runs in its own frame."""
+def _landmark_rows(arm: Arm) -> tuple[Array, Array, Array]:
+    """Return links and points, first at the links' centres and then a unit along each, and the picture's two axes.
+
+    Each link has two rows in each half: one to project its run on x, and one on y.
+    """
     longest = [np.ptp(link.vertices, axis=0).argmax() if len(link.vertices) else 0 for link in arm.links]
-    return np.eye(3)[longest] * np.where(arm.link_centres < 0, -1, 1)
+    ahead = arm.link_centres + np.eye(3)[longest] * np.where(arm.link_centres < 0, -1, 1)
+    links = np.arange(len(arm.links)).repeat(2)
+    points = np.concatenate([arm.link_centres[links], ahead[links]])
+    return np.tile(links, 2), points, np.tile(np.eye(2), (len(arm.links), 1))
 
 
 def _snake_rows(rendering: Rendering, link_count: int) -> list[Array]:
@@ -144,7 +154,7 @@ def _snake_rows(rendering: Rendering, link_count: int) -> list[Array]:
         spacing = max(min(SPACING_PX, length / FEWEST_POINTS), length / MOST_POINTS, _LEAST_SPACING_PX)
         for contour in contours:
             if len(contour) >= _SHORTEST_CONTOUR_PX:
-                rows.append(_walk(contour[:, 0], spacing, rendering.surface.inverse_depth))
+                rows.append(_walk(contour.reshape(-1, 2), spacing, rendering.surface.inverse_depth))
     return rows
 
 
@@ -192,20 +202,6 @@ def _project(
         for joint in range(moves.shape[2]):
             jacobian[n, joint] = per_x * moves[n, 0, joint] + per_y * moves[n, 1, joint] + per_z * moves[n, 2, joint]
     return pixels, jacobian
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _landmarks(
-    poses: Array, centres: Array, axes: Array, fx: float, fy: float, cx: float, cy: float
-) -> tuple[Array, Array]:
-    links = np.arange(len(poses))
-    points = kinematics.place(poses, links, centres)
-    runs = (kinematics.place(poses, links, centres + axes) - points).reshape(-1, 3, 1)
-    across = np.zeros((len(poses), 2))
-    across[:, 0] = 1
-    pixels, runs_across = _project(points, runs, across, fx, fy, cx, cy)
-    runs_down = _project(points, runs, 1 - across, fx, fy, cx, cy)[1]
-    return pixels, np.arctan2(runs_down[:, 0], runs_across[:, 0])
 
 
 @njit(cache=True, nogil=True)
