@@ -1,6 +1,6 @@
 """Silhouettes without OpenGL: a compiled z-buffer."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -91,7 +91,7 @@ def _has_corner_in_sight(pixels: Array, depths: Array, faces: Array, inverse_dep
 
 
 @njit(cache=True, inline="always")
-def _area(pixels: Array, a: int, b: int, c: int) -> float:
+def _area(pixels: Array, a: Any, b: Any, c: Any) -> float:
     """Return twice a triangle's area, which is negative if its corners run anticlockwise in the picture."""
     one = (pixels[b, 0] - pixels[a, 0]) * (pixels[c, 1] - pixels[a, 1])
     return one - (pixels[c, 0] - pixels[a, 0]) * (pixels[b, 1] - pixels[a, 1])
