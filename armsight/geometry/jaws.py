@@ -34,6 +34,8 @@ class Jaws:
     """The gripper joint's value at which the tips are nearest."""
     widest: float
     """Its value at the widest taught opening, or at the widest possible one if the hand was never opened."""
+    bounds: tuple[float, float]
+    """Its lowest and highest value. A log may go beyond the URDF's limits, as when shut fingers bend."""
     openings: Array
     """Rising values of the gripper's joint, from limit to limit."""
     tips: Array
@@ -74,6 +76,7 @@ class Jaws:
             link_from_plane=pose,
             shut=float(openings[shut]),
             widest=widest,
+            bounds=(min(openings[0], ends[0]), max(openings[-1], ends[1])),
             openings=openings,
             tips=apply(plane_from_link, tips)[..., :2],
             box=np.array([swept.min(axis=0), swept.max(axis=0)]),

@@ -16,6 +16,11 @@ from armsight.values import Posture
 
 UNSEEN_STD = 0.2
 """An opening is not seen if its standard deviation is over this share of the hand's travel."""
+VAGUE_STD = 0.1
+"""A reading is left out if it is wider than this share, and than the snakes' usual error.
+
+Its own error hardly changes from frame to frame, and so would add up in the track.
+"""
 MISREAD_CHANCE = 0.02
 """However sure a reading is, it is given this chance of meaning nothing."""
 
@@ -54,11 +59,10 @@ def with_read_opening(arm: Arm, jaws: Jaws, tracked: TrackResult) -> TrackResult
     usual_std = max(snakes_std - tracked.grip_doubt / 2, 0.0)
     opening = Opening(tracked.posture.joints[gripper], snakes_std)
     for sight in tracked.hands:
-        # The errors of a vague reading hardly change from frame to frame, so they would add up in the track.
-        if sight.reading and sight.reading.std < UNSEEN_STD * abs(jaws.travel):
+        if sight.reading and sight.reading.std < max(VAGUE_STD * abs(jaws.travel), usual_std):
             opening = opening.times(sight.reading)
     step = np.zeros(len(arm.joints))
-    step[gripper] = np.clip(opening.value, arm.lower[gripper], arm.upper[gripper]) - tracked.posture.joints[gripper]
+    step[gripper] = np.clip(opening.value, *jaws.bounds) - tracked.posture.joints[gripper]
     std = max(opening.std, usual_std)
     stretch = np.ones(len(arm.joints))
     stretch[gripper] = std / snakes_std

@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.perception.frame.pyramid import FramePyramid
-from armsight.perception.hand.crop import SIZE, crop_homography, take_crop
+from armsight.perception.hand.crop import SIZE, crop_homography, faces_camera, take_crop
 from armsight.values import Array
 
 CONVOLUTIONS = ((4, 16), (3, 24))
@@ -55,9 +55,15 @@ class OpeningReader:
     """Each layer's, shaped (inputs, outputs). Inputs run by row, then column, then channel."""
     biases: list[Array]
 
-    def read(self, frame: FramePyramid, arm: Arm, camera: Camera, joints: Array) -> OpeningReading:
-        """Read the opening in a frame. The joints only say where the hand is: the gripper's own has no part in it."""
-        crop = take_crop(frame.levels[0], crop_homography(arm, camera, joints, self.placement))
+    def read(self, frame: FramePyramid, arm: Arm, camera: Camera, joints: Array) -> OpeningReading | None:
+        """Read the opening in a frame. It is None if the fingers' plane is seen edge on.
+
+        The joints only say where the hand is: the gripper's own has no part in it.
+        """
+        homography = crop_homography(arm, camera, joints, self.placement)
+        if not faces_camera(homography, camera):
+            return None
+        crop = take_crop(frame.levels[0], homography)
         scores = self.scores(crop * frame.gain.astype(np.float32))
         odds = np.exp(scores - scores.max(), dtype=float)
         return OpeningReading(self.openings, odds / odds.sum())

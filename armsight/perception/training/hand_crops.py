@@ -2,7 +2,8 @@
 
 In a repeated task, the scene gives the opening away: the hand is shut at home and half shut beside the object. A reader
 that learned this would report the routine, and not the fingers. So each teaching frame is also given other openings,
-by painting its fingers out and rendering them anew.
+by painting its fingers out and rendering them anew. For some, the whole hand is rendered anew
+with the wrist turned.
 """
 
 from collections.abc import Sequence
@@ -12,15 +13,20 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.fingers import moved_links
-from armsight.perception.hand.crop import SIZE, crop_homography, take_crop
+from armsight.perception.hand.crop import SIZE, crop_homography, faces_camera, take_crop
 from armsight.perception.training.samples import Sample
 from armsight.perception.training.scene_model import SceneModel
 from armsight.values import Array
 
 REPAINTINGS = 4
 """How many other openings each frame is given."""
+_TURN_CHANCE = 0.5
+_TURN_STD = 0.25
+"""In radians, for each joint of the wrist."""
+_WRIST_JOINTS = 2
 _NEW_BACKDROP_CHANCE = 0.3
 _COVER_CHANCE = 0.2
 _COVER_SIZES = (0.3, 2.5)
@@ -59,30 +65,39 @@ def true_opening(scene: SceneModel, sample: Sample) -> float:
     return float(joints[scene.arm.gripper])
 
 
-def shows_hand(scene: SceneModel, placement: Array, sample: Sample) -> bool:
-    """Say whether the middle of a sample's crop lies in the picture, and all of it before the camera."""
+def shows_hand(scene: SceneModel, placement: Array, joints: Array) -> bool:
+    """Say whether a posture's crop lies before the camera and faces it, with its middle in the picture."""
     camera = scene.rectifier.pinhole
-    corners = _CORNERS @ crop_homography(scene.arm, camera, sample.joints, placement).T
+    homography = crop_homography(scene.arm, camera, joints, placement)
+    corners = _CORNERS @ homography.T
     middle = corners.mean(axis=0)
-    return bool((corners[:, 2] > 0).all() and camera.contains(middle[None, :2] / middle[2])[0])
+    is_in_view = (corners[:, 2] > 0).all() and camera.contains(middle[None, :2] / middle[2])[0]
+    return bool(is_in_view) and faces_camera(homography, camera)
 
 
-def hand_crops(scene: SceneModel, placement: Array, sample: Sample, openings: Sequence[float]) -> list[HandCrop]:
-    """Return a sample's crop as it is, and then with its fingers repainted at each of these openings."""
-    gripper = scene.arm.gripper
-    homography = crop_homography(scene.arm, scene.rectifier.pinhole, sample.joints, placement)
+def hand_crops(
+    scene: SceneModel, placement: Array, sample: Sample, openings: Sequence[float], random: np.random.Generator
+) -> list[HandCrop]:
+    """Return a sample's crop as it is, and then repainted at each of these openings, in some with the wrist turned."""
+    arm = scene.arm
+    camera = scene.rectifier.pinhole
+    homography = crop_homography(arm, camera, sample.joints, placement)
     real = take_crop(sample.image, homography).astype(np.float32)
     background = take_crop(scene.background.image, homography)
     old = _render(scene, sample.joints, homography)
-    hole = cv2.GaussianBlur(cv2.dilate(old.finger_share, np.ones((3, 3))), (3, 3), 0)[..., None]
     crops = [HandCrop(real, old.arm_share, old.finger_share, true_opening(scene, sample))]
     for opening in openings:
         joints = sample.joints.copy()
-        joints[gripper] = opening
-        new = _render(scene, joints, homography)
-        fingerless = _blend(real, new.image + (1 - new.arm_share) * background, hole)
-        fingers = new.image / new.arm_share.clip(1 / 255)
-        crops.append(HandCrop(_blend(fingerless, fingers, new.finger_share), new.arm_share, new.finger_share, opening))
+        joints[arm.gripper] = opening
+        turned = _with_wrist_turned(arm, joints, random)
+        if random.random() < _TURN_CHANCE and shows_hand(scene, placement, turned):
+            new = _render(scene, turned, crop_homography(arm, camera, turned, placement))
+            image = new.image + (1 - new.arm_share) * _blend(real, background, _widened(old.arm_share))
+        else:
+            new = _render(scene, joints, homography)
+            fingerless = _blend(real, new.image + (1 - new.arm_share) * background, _widened(old.finger_share))
+            image = _blend(fingerless, new.image / new.arm_share.clip(1 / 255), new.finger_share)
+        crops.append(HandCrop(image, new.arm_share, new.finger_share, opening))
     return crops
 
 
@@ -101,6 +116,18 @@ def augmented(crop: HandCrop, others: Sequence[HandCrop], random: np.random.Gene
     mask = cv2.blur(cv2.ellipse(np.zeros((SIZE, SIZE), np.float32), ellipse, 1, -1), (2, 2))[..., None]
     covered = np.average(mask, weights=crop.finger_share + _LEAST_WEIGHT)
     return crop._replace(image=_blend(image, _cover(random), mask), covered=float(covered))
+
+
+def _with_wrist_turned(arm: Arm, joints: Array, random: np.random.Generator) -> Array:
+    wrist = list(arm.chain_joints[-_WRIST_JOINTS:])
+    turned = joints.copy()
+    turned[wrist] += random.normal(0, _TURN_STD, len(wrist)) * ~arm.slides[wrist]
+    return turned
+
+
+def _widened(share: Array) -> Array:
+    """Widen a mask and soften its edge, since the real outline is a little off the rendered one."""
+    return cv2.GaussianBlur(cv2.dilate(share, np.ones((3, 3))), (3, 3), 0)[..., None]
 
 
 def _clutter(crops: Sequence[HandCrop], random: np.random.Generator) -> Array:

@@ -23,7 +23,7 @@ from armsight.perception.training.samples import spread
 from armsight.perception.training.scene_model import SceneModel
 from armsight.values import Array, Progress
 
-STEPS = 300
+STEPS = 450
 WORST_ERROR = 0.1
 """A reader whose median error on held-back frames is over this share of the hand's travel is of no use."""
 _FEWEST_STEPS = 100
@@ -58,7 +58,7 @@ def train_opening_reader(scene: SceneModel, effort: float, progress: Progress) -
     if jaws is None:
         return None
     placement = crop_placement(jaws)
-    shown = [sample for sample in scene.samples if shows_hand(scene, placement, sample)]
+    shown = [sample for sample in scene.samples if shows_hand(scene, placement, sample.joints)]
     training = spread([sample for sample in shown if not sample.held_back], _MOST_FRAMES)
     taught = np.array([true_opening(scene, sample) for sample in training])
     if len(shown) - len(training) < _FEWEST_HELD_BACK or not training or np.ptp(taught) < LEAST_USE * abs(jaws.travel):
@@ -69,7 +69,7 @@ def train_opening_reader(scene: SceneModel, effort: float, progress: Progress) -
     label_std = _LABEL_STD * abs(jaws.travel)
     openings = np.linspace(lowest - 3 * label_std, highest + 3 * label_std, _OPENINGS)
     others = random.uniform(lowest - label_std, highest + label_std, (len(training), REPAINTINGS))
-    crops = [hand_crops(scene, placement, sample, row) for sample, row in zip(training, others, strict=True)]
+    crops = [hand_crops(scene, placement, sample, row, random) for sample, row in zip(training, others, strict=True)]
     steps = max(round(STEPS * effort), _FEWEST_STEPS)
     examples = _examples(crops, steps * _BATCH // _PASSES, random)
     inputs = torch.from_numpy(np.array([normalised(one.image) for one in examples])).view(-1, SIZE, SIZE, 3)
@@ -82,7 +82,7 @@ def train_opening_reader(scene: SceneModel, effort: float, progress: Progress) -
         return nn.functional.cross_entropy(network(inputs[batch].permute(0, 3, 1, 2)), labels[batch])
 
     minimise(network, batch_loss, steps, _WEIGHT_DECAY, partial(progress, _STAGE))
-    held_back = [hand_crops(scene, placement, sample, ())[0] for sample in shown if sample.held_back]
+    held_back = [hand_crops(scene, placement, sample, (), random)[0] for sample in shown if sample.held_back]
     return _validated(_exported(network, placement, openings), held_back, abs(jaws.travel))
 
 
