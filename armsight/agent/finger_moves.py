@@ -8,8 +8,8 @@ from armsight.values import Array
 
 MOVE = 0.15
 """The fingers have moved if their openness changes by this much. Less may be an error of the reading."""
-LET_GO = 0.35
-"""Fingers that open by this much have let go, even of something soft."""
+FAR = 0.35
+"""No error of the reading is as large. Fingers that open by this much have let go, even of something soft."""
 SHUT = 0.15
 """Fingers that are less open may be touching."""
 SMOOTHING_S = 0.1
@@ -47,12 +47,12 @@ class FingerMoves:
     @property
     def has_stopped_apart(self) -> bool:
         """Whether they have surely closed, and surely not all the way."""
-        return self.last_move == "closed" and self._widest - self._openness > MOVE + self._doubt and not self.is_shut
+        return self.last_move == "closed" and self._widest - self._openness > FAR + self._doubt and not self.is_shut
 
     @property
     def has_let_go(self) -> bool:
         """Whether they have surely opened too far to hold what they held."""
-        return self.last_move == "opened" and self._openness - self._narrowest > LET_GO + self._doubt
+        return self.last_move == "opened" and self._openness - self._narrowest > FAR + self._doubt
 
     def follow(self, time: float, openness: float, doubt: float, place: Array) -> bool:
         """Take the next openness with its doubt, and say whether the fingers have moved, or have moved on."""

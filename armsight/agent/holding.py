@@ -5,8 +5,8 @@ shows between the fingers may lie behind them, and what they hold may be part of
 
 - holds something if its fingers closed and stopped apart with something untaught between them while it stood still,
   or if something foreign stayed between them while it moved;
-- is empty if the scene shows between its fingers, and they are shut, or have opened, or have left where they closed;
-  or if they have opened wide.
+- is empty if the scene shows between its fingers, and no object in the background could pass for that; or if the
+  fingers have opened wide.
 
 Otherwise the answer is unknown. A verdict reaches back to when the fingers began to move.
 """
@@ -14,7 +14,7 @@ Otherwise the answer is unknown. A verdict reaches back to when the fingers bega
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -33,6 +33,8 @@ SCENE = 0.5
 """The share that must then show the scene."""
 STEADY_S = 0.3
 """The gap must look the same for this long."""
+PAUSE_S = 0.7
+"""Fingers that open further after this long make a new move: the first may have been an error of the reading."""
 BLIND_S = 1.0
 """A verdict lapses if the opening is not seen for this long."""
 
@@ -46,7 +48,10 @@ BEFORE_END_S = 0.1
 _REMEMBERED_S = 5.0
 """Movements are reported well within this time."""
 
-_Look = Literal["filled", "clear"] | None
+_Look = Literal["clear", "bare", "gripped", "filled"]
+"""The gap shows the scene, or something foreign. It is `bare` or `gripped` while the hand is still where it closed."""
+_PRECEDENCE = get_args(_Look)
+"""A camera that sees through the gap outweighs one that sees something there, which may lie behind the hand."""
 
 
 @dataclass(frozen=True)
@@ -56,14 +61,19 @@ class _Span:
     start: float
     holding: Holding
     is_tentative: bool = False
-    """Whether it is taken back if the hand leaves the object behind."""
+    """Whether it was reached before the hand moved on."""
+
+    @property
+    def is_open(self) -> bool:
+        """Whether a later verdict replaces it from its start."""
+        return self.is_tentative or self.holding == "unknown"
 
 
 @dataclass(frozen=True)
 class _Streak:
     """How the gap has looked since a time, at which the hand was at `place`."""
 
-    look: _Look
+    look: _Look | None
     start: float
     place: Array
 
@@ -100,8 +110,9 @@ class HoldingJudge:
         is_read = any(sight.reading for sight in tracked.hands)
         doubt = tracked.grip_doubt + (0.0 if is_read else tracked.posture.deviations[gripper])
         last_move = self._fingers.last_move
+        may_go_on = last_move == "closed" or time - self._fingers.began < PAUSE_S
         if self._fingers.follow(time, openness, doubt / abs(self._jaws.travel), place):
-            self._begin_move(time, place, goes_on=self._fingers.last_move == last_move)
+            self._begin_move(time, place, goes_on=may_go_on and self._fingers.last_move == last_move)
         self._follow_gap(time, place, [sight.gap for sight in tracked.hands if sight.gap])
 
     def judged(self, movements: Sequence[Movement]) -> tuple[Movement, ...]:
@@ -115,61 +126,47 @@ class HoldingJudge:
         return next((span.holding for span in reversed(self._spans) if span.start <= time), "unknown")
 
     def _begin_move(self, time: float, place: Array, goes_on: bool) -> None:
-        """Put the verdict in doubt, unless an empty hand opens further. A move that `goes_on` keeps its span."""
-        holding = self._spans[-1].holding
-        stays_empty = holding == "no" and self._fingers.last_move == "opened"
-        if not (stays_empty or (goes_on and holding == "unknown")):
+        """Put the verdict in doubt, unless an empty hand opens further. A move that `goes_on` keeps an open span."""
+        last = self._spans[-1]
+        if goes_on and last.is_open:
+            self._spans[-1] = _Span(last.start, "unknown")
+        elif last.holding != "no" or self._fingers.last_move == "closed":
             self._spans.append(_Span(self._fingers.began, "unknown"))
         self._streak = _Streak(None, time, place)
 
     def _follow_gap(self, time: float, place: Array, gaps: Sequence[GapSight]) -> None:
-        """Judge by the cameras that see the gap. One that sees through it outweighs those that see something there."""
-        filled = [gap for gap in gaps if self._filling(gap, place) >= FILLED]
-        look: _Look = "clear" if any(self._is_clear(gap, place) for gap in gaps) else "filled" if filled else None
+        fingers = self._fingers
+        looks = [self._look(gap, place) for gap in gaps]
+        look = next((one for one in _PRECEDENCE if one in looks), None)
         if look != self._streak.look:
             self._streak = _Streak(look, time, place)
-        if self._fingers.has_let_go:
+        last = self._spans[-1]
+        is_known_empty = last.holding == "no" and fingers.last_move != "closed"
+        if fingers.has_let_go:
             self._decide("no")
-        elif time - self._streak.start < STEADY_S:
+        elif is_known_empty or not gaps or time - self._streak.start < STEADY_S:
             return
-        elif look == "clear":
-            self._decide("no")
-        elif any(self._was_carried(gap, place) for gap in filled):
-            self._decide("yes")
-        elif any(self._stopped_on_it(gap) for gap in filled):
+        elif look in ("clear", "bare"):
+            self._decide("no", is_tentative=look == "bare")
+        elif look == "gripped":
             self._decide("yes", is_tentative=True)
-        elif gaps and self._is_contradicted(is_filled=bool(filled)):
+        elif look == "filled" and self._distance(gaps[looks.index(look)], place, self._streak.place) > CARRIED:
+            self._decide("yes")
+        elif (last.holding == "no" and look == "filled") or (last.is_tentative and look is None):
             self._decide("unknown")
 
-    def _is_contradicted(self, is_filled: bool) -> bool:
-        """Whether the gap speaks against the verdict, though it is not enough for the other."""
-        last = self._spans[-1]
-        if is_filled:
-            return last.holding == "no" and self._fingers.last_move == "closed"
-        return last.is_tentative
-
-    def _is_clear(self, gap: GapSight, place: Array) -> bool:
-        """Whether the gap shows the scene, where that cannot be an object which the background has in it."""
+    def _look(self, gap: GapSight, place: Array) -> _Look | None:
+        """Name what one camera sees. Where the fingers closed, either background may have the object in it."""
         fingers = self._fingers
-        if gap.scene < SCENE or gap.foreign > CLEAR:
-            return False
-        if fingers.last_move != "closed" or self._distance(gap, place, fingers.stopped_at) > CARRIED:
-            return True
-        return fingers.is_shut and gap.untaught is not None and gap.untaught <= CLEAR
-
-    def _filling(self, gap: GapSight, place: Array) -> float:
-        """Return the share of the gap that an object may fill. Until it is moved, a recent background has it too."""
-        is_in_place = self._distance(gap, place, self._fingers.stopped_at) < STILL
-        return gap.untaught if is_in_place and gap.untaught is not None else gap.foreign
-
-    def _was_carried(self, gap: GapSight, place: Array) -> bool:
-        is_known_empty = self._fingers.last_move != "closed" and self._spans[-1].holding == "no"
-        return not is_known_empty and self._distance(gap, place, self._streak.place) > CARRIED
-
-    def _stopped_on_it(self, gap: GapSight) -> bool:
-        fingers = self._fingers
-        was_there = self._distance(gap, self._streak.place, fingers.stopped_at) < STILL
-        return fingers.has_stopped_apart and was_there
+        gone = self._distance(gap, place, fingers.stopped_at) if fingers.last_move == "closed" else np.inf
+        if gap.scene >= SCENE and gap.foreign <= CLEAR:
+            if gone > CARRIED:
+                return "clear"
+            if gap.untaught is not None and gap.untaught <= CLEAR and (fingers.is_shut or gap.unlike_ring <= CLEAR):
+                return "bare"
+        if gone < STILL and fingers.has_stopped_apart and gap.untaught is not None and gap.untaught >= FILLED:
+            return "gripped"
+        return "filled" if gap.foreign >= FILLED else None
 
     def _distance(self, gap: GapSight, place: Array, other: Array) -> float:
         """Measure how far apart two places of the hand look to a camera, in finger lengths."""
@@ -178,7 +175,7 @@ class HoldingJudge:
 
     def _decide(self, holding: Holding, is_tentative: bool = False) -> None:
         last = self._spans[-1]
-        if last.holding == "unknown" or last.is_tentative:
+        if last.is_open:
             self._spans[-1] = _Span(last.start, holding, is_tentative)
-        elif last.holding != holding and not (is_tentative and last.holding == "yes"):
+        elif last.holding != holding:
             self._spans.append(_Span(self._streak.start, holding, is_tentative))

@@ -59,6 +59,8 @@ class GapSight(NamedTuple):
 
     It is None if the scene around the hand is no longer as it was taught.
     """
+    unlike_ring: float
+    """The share that differs from the usual colour around the gap. On a bare table there is none."""
     line_of_sight: Array
     """The unit vector from the camera to the gap, in the base frame."""
 
@@ -102,11 +104,16 @@ def look_between_fingers(
 
     middle = slab.mean(axis=0)
     ring = off_arm(middle + _RING * (_RING_RADIUS * jaws.length + np.linalg.norm(tips[1] - tips[0]) / 2))
-    is_fresh = _match(_colours(frame, ring), _around(taught, ring)).may_be_shaded.sum() > STALE_SHARE * len(ring)
+    if not len(ring):
+        return None
+    ring_colours = _colours(frame, ring)
+    is_plain = _match(colours, np.sort(ring_colours, axis=0)[None, [len(ring) // 2]]).is_same | is_finger
+    is_fresh = _match(ring_colours, _around(taught, ring)).may_be_shaded.sum() > STALE_SHARE * len(ring)
     return GapSight(
         scene=float(is_scene.mean()),
         foreign=float(is_foreign.mean()),
         untaught=float(is_untaught.mean()) if is_fresh else None,
+        unlike_ring=1 - float(is_plain.mean()),
         line_of_sight=middle @ camera.pose[:3, :3] / np.linalg.norm(middle),
     )
 
