@@ -16,7 +16,6 @@ import argparse
 import json
 import subprocess
 import sys
-from collections import deque
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -91,15 +90,15 @@ def trial(client, arm, postures, case, seed):
     mishap = rng.uniform(*MISHAP_S) if case in ("frozen", "covered") else np.inf
     arm.place(start, slack)
     track = [start] * (TICKS + 1)
-    pictures = deque(maxlen=1)
     with client.servo.guide() as guide:
         for step in range(round(LONGEST_RUN_S / PERIOD_S)):
             taken = (step - 1) * PERIOD_S
             if taken < mishap:
-                pictures.append(arm.picture(track[-1 - TICKS]))
-            picture = 0 * pictures[0] if taken >= mishap and case == "covered" else pictures[0]
+                picture = arm.picture(track[-1 - TICKS])
+            elif case == "covered":
+                picture = 0 * picture
             command = guide.step(PointGoal(goal), picture, 1 + taken)
-            if command.has_ended or taken > mishap + 3:
+            if command.has_ended or taken > mishap + 2:
                 break
             for _ in range(TICKS):
                 arm.drive(np.array([command.joint_velocities[name] for name in arm.names]), PERIOD_S / TICKS)
