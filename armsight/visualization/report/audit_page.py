@@ -144,10 +144,11 @@ def _answer(counts: dict[str, int], has_warnings: bool) -> tuple[str, str]:
         return f"It cannot be told: {known}{counts['unchecked']} of {total} could not be checked.", "unchecked"
     if 2 * faulty >= total:
         return f"Not as it is: {faulty} of {total} episodes {'is' if faulty == 1 else 'are'} faulty.", "faulty"
-    caveat = " But read what holds for the whole data set." if has_warnings else ""
+    caveat = f" {counts['unchecked']} could not be checked." if counts["unchecked"] else ""
+    caveat += " Read what holds for the whole data set first." if has_warnings else ""
     if faulty:
         return f"Yes, once you drop {faulty} of the {total} episodes.{caveat}", "mixed"
-    return f"Yes. No episode is faulty.{caveat}", "mixed" if has_warnings else "ok"
+    return f"Yes. No episode is faulty.{caveat}", "mixed" if caveat else "ok"
 
 
 def _title(finding: AuditFinding) -> str:

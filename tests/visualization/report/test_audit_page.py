@@ -88,7 +88,7 @@ def test_the_report_answers_in_order_filters_and_keeps_text_as_text(tmp_path):
         "injected": 0,
         "title": MARKUP,
         "rows": 1000,
-        "answer": "Yes, once you drop 50 of the 1000 episodes.",
+        "answer": "Yes, once you drop 50 of the 1000 episodes. 1 could not be checked.",
         "order": ["answer", "set", "drop"],
         "worst": ["Episode 503", "Episode 3"],
         "message": MARKUP,
