@@ -67,7 +67,8 @@ class Witness:
         backdrop = self.usual_backdrops.get(camera) if finding.kind == "camera" else None
         if backdrop is not None or camera not in self.cameras:
             postures = {}
-        picture = evidence_picture(image, self.arm, self.cameras.get(camera), postures, backdrop and backdrop.picture)
+        usual_view = None if backdrop is None else backdrop.picture
+        picture = evidence_picture(image, self.arm, self.cameras.get(camera), postures, usual_view)
         path = f"{EVIDENCE}/{self.episode.name}-{label}.jpg"
         write_atomically(self.setting.out / path, picture)
         evidence = Evidence(picture=path, time=time, drawn=("usual view",) if backdrop else tuple(postures))

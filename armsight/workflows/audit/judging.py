@@ -111,7 +111,7 @@ def concluded(record: AuditedEpisode, findings: Iterable[AuditFinding] = ()) -> 
 
 def plain_findings(setting: AuditSetting, arm: Arm, notes: WatchNotes, is_compared: bool) -> list[AuditFinding]:
     """Run the checks that need no posture. `is_compared` says that the log was also set against postures."""
-    findings = []
+    findings: list[AuditFinding] = []
     for name, trace in notes.traces.items():
         findings += video.blind_spells(name, trace, rides=name in setting.riding)
     if notes.log is None:

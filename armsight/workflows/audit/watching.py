@@ -121,7 +121,7 @@ def watch_episode(setting: AuditSetting, job: tuple[Episode, str, StationFile], 
         frame_times=next(iter(sampled.values())).all_times,
         traces=traces,
         watched=watched,
-        log=log and log.series,
+        log=log.series if log else None,
         log_error=log_error,
     )
     notes.save(setting.out, episode.name)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.stats import median_abs_deviation
 
 from armsight.agent.faults.comparison import small_parts
@@ -66,7 +67,7 @@ class SetBaseline:
         own_offsets = np.reshape([pairing.offsets(logged) for pairing, logged in aligned], shape)
         offsets = np.array([_usual(joint) for joint in own_offsets.T])
         scatters = np.reshape([_scatter(pairing, logged) for pairing, logged in aligned], shape)
-        offset_limits = [
+        offset_limits: list[ArrayLike] = [
             _least_offsets(arm),
             [_SPREADS * _spread(joint) for joint in own_offsets.T],
             [_SCATTERS * _usual(joint) for joint in scatters.T],
@@ -83,7 +84,7 @@ class SetBaseline:
             delay_s=delay if len(delays) else None,
             delay_limit_s=max(_LEAST_DELAY_S, _DELAY_STEPS * step, _SPREADS * _spread(delays)),
             offsets=offsets,
-            offset_limits=np.max(offset_limits, axis=0),
+            offset_limits=np.array(offset_limits).max(axis=0),
             wrong_zeros=wrong_zeros * is_wrong,
             misfit=misfit,
             misfit_limit=float(np.clip(_MISFIT_FACTOR * misfit, *_MISFIT_LIMITS)),
@@ -124,7 +125,8 @@ def _scatter(pairing: Pairing, logged: Array) -> list[float]:
 
 
 def _least_offsets(arm: Arm) -> Array:
-    least = np.where(small_parts(arm), _LEAST_SMALL_OFFSET, _LEAST_OFFSET) * joint_units(arm)
+    least = joint_units(arm) * _LEAST_OFFSET
+    least[small_parts(arm)] *= _LEAST_SMALL_OFFSET / _LEAST_OFFSET
     if arm.gripper is not None:
         least[arm.gripper] = _LEAST_GRIPPER_OFFSET * min(arm.joints[arm.gripper].travel, np.pi)
     return least

@@ -68,7 +68,7 @@ class LoneBaseline:
 
     def _misread(self, reading: Sequence[JointReading], middles: Sequence[float]) -> Iterator[AuditFinding]:
         errors = self._errors(reading, middles)
-        for index in np.flatnonzero(~small_parts(self._arm)):
+        for index in np.flatnonzero(~small_parts(self._arm)).tolist():
             joint = self._arm.joints[index]
             if reading[index].gain * self._gains[index] < 0:
                 message = f"Calibration finds that {joint.name} has the other sign than is usual in this data set."

@@ -167,7 +167,7 @@ class Pairing:
         costs = np.log1p((errors / np.hypot(self.stds[frames] / 2, self._least_stds)) ** 2)
         weights = self.weights[frames, None] * ~np.ma.getmaskarray(costs)
         overlaps = weights.sum(axis=(1, 2))
-        means = (weights * costs.filled(0)).sum(axis=(1, 2)) / overlaps.clip(1e-9)
+        means = (weights * np.ma.filled(costs, 0)).sum(axis=(1, 2)) / overlaps.clip(1e-9)
         return np.where(overlaps > _LEAST_OVERLAP * overlaps.max(), means, np.inf)
 
     @cached_property

@@ -114,7 +114,7 @@ def log_gaps(log: JointSeries, times: Array) -> Iterator[AuditFinding]:
     """Find the stretches within a log that lack values. It may begin and end a little apart from its video."""
     within = times[(times >= log.times[0]) & (times <= log.times[-1])]
     is_logged = np.isfinite(log.joints).any(axis=0)
-    for frames in runs_of(np.isnan(log.at(within)[:, is_logged]).any(axis=1)):
+    for frames in runs_of(np.isnan(log.at(within)[:, is_logged].sum(axis=1))):
         start, end = within[[frames.start, frames.stop - 1]].tolist()
         if end - start >= _SHORTEST_GAP_S:
             message = f"The log lacks values {say_span(start, end, times)}."
@@ -132,7 +132,7 @@ def _logged_motion(arm: Arm, log: JointSeries, times: Array) -> float:
 
 def _is_busy(trace: PictureTrace, start: float, end: float) -> bool:
     changes = trace.changes[(trace.times > start) & (trace.times <= end)]
-    return 2 * np.count_nonzero(changes > _MOVING_SHARE) > len(changes)
+    return 2 * int(np.count_nonzero(changes > _MOVING_SHARE)) > len(changes)
 
 
 def _is_dark(trace: PictureTrace) -> Array:
