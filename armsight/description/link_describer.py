@@ -17,6 +17,7 @@ from armsight.description.link_view import LinkView
 from armsight.errors import ArmsightError, ChoiceError
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
+from armsight.geometry.position_std import position_std
 from armsight.values import Array, Ending, Interpretation, LinkEstimate, Posture
 
 FEWEST_LINKS = 2
@@ -120,7 +121,7 @@ class LinkDescriber:
         grip_doubt = 0.0
         if belief:
             posture, grip_doubt = self._with_lasting_errors(belief.joints)
-            if self._position_std(posture) > WIDEST_ERROR * self._arm.length:
+            if position_std(self._arm, posture.joints, posture.covariance) > WIDEST_ERROR * self._arm.length:
                 belief = None
                 posture = None
                 reason = TOO_FEW
@@ -230,15 +231,6 @@ class LinkDescriber:
         gripper = self._arm.gripper
         is_sharp = gripper is None or posture.deviations[gripper] < UNSEEN_OPENING * self._scaler.scales[gripper]
         return posture, 0.0 if is_sharp and self._overreach(joints) < _FAR_OVERREACH else np.inf
-
-    def _position_std(self, posture: Posture) -> float:
-        """Return the standard deviation of the tool's position in metres, or the links' mean one if that is smaller."""
-        arm = self._arm
-        links = np.array([*arm.chain[1:], arm.tool_link])
-        points = np.ascontiguousarray(arm.skeleton(posture.joints))
-        jacobians = arm.point_jacobians(arm.link_poses(posture.joints), links, points)
-        std = np.sqrt(((jacobians @ posture.covariance) * jacobians).sum(axis=(1, 2)))
-        return float(min(std.mean(), std[-1]))
 
 
 def _mean_weight(terms: list[LinkTerm]) -> float:

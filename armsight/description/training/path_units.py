@@ -30,7 +30,8 @@ def train_path_units(arm: Arm, scaler: SignalScaler, sequence: SignalSequence) -
     paths = windows(sequence.signals[:, JOINTS], draw_rows(sequence, PATHS, random), speeds, PATH_S).astype(float)
     in_chain = np.isin(range(len(arm.joints)), arm.chain_joints)
     paths += _SHIFT_SHARE * random.normal(size=(PATHS, 1, 1)) * (paths - random.permutation(paths))[:, -1:]
-    places = paths[:, -1] * in_chain + random.normal(0, _OFFSET_STD / 10, paths[:, -1].shape)  # No two are the same.
+    places = (paths[:, -2:] * in_chain).reshape(PATHS, -1)
+    places += random.normal(0, _OFFSET_STD / 10, places.shape)  # A map needs examples that differ.
     som = BatchMap.organised(SHAPE, places)
     winners, _ = som.winner(places)
 

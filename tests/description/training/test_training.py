@@ -174,3 +174,16 @@ def test_a_log_that_shows_no_motion_over_time_is_refused(times):
 def test_labels_that_cannot_be_learned_are_refused(labels, message):
     with pytest.raises(ArmsightError, match=message):
         train_arsom(spider(), [replace(demonstration(1), labels=labels)])
+
+
+def test_an_arm_with_one_joint_is_learned(tmp_path):
+    joint = '<joint name="turn" type="continuous"><parent link="a"/><child link="b"/><axis xyz="0 0 1"/></joint>'
+    tip = '<joint name="tip" type="fixed"><parent link="b"/><child link="c"/><origin xyz="0.3 0 0"/></joint>'
+    box = '<visual><geometry><box size="0.1 0.1 0.1"/></geometry></visual>'
+    links = "".join(f'<link name="{name}">{box}</link>' for name in "abc")
+    (path := tmp_path / "table.urdf").write_text(f'<robot name="table">{links}{joint}{tip}</robot>')
+    arm = load_arm(path)
+    times = np.arange(0, 12, 0.1)
+    joints = np.cumsum(0.05 * (times % 4 > 2))[:, None]
+    taught = train_arsom(arm, [Demonstration(times, joints)])
+    assert words(movements(taught, times[:60], joints[:60], arm)) == ["Resting", "Seizing", "Resting"]
