@@ -11,12 +11,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from armsight.geometry.position_std import position_std
 from armsight.perception.conditions import Conditions
 from armsight.perception.evidence import Evidence, Likelihood, combined, conflicts
 from armsight.perception.model import PerceptionModel
 from armsight.perception.snakes.update import Prior
 from armsight.perception.tracker import UNSURE, TrackResult
-from armsight.perception.uncertainty import WIDEST_ERROR, position_std
+from armsight.perception.uncertainty import WIDEST_ERROR
 from armsight.perception.witness import Witness
 from armsight.values import Array, Posture
 

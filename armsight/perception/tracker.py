@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armsight.geometry.arm import joint_units
+from armsight.geometry.position_std import position_std
 from armsight.perception.acquisition import Acquisition, Ambiguity
 from armsight.perception.camera_tracker import DOUBTFUL, REACH_PX, SUPPORTED, CameraTracker
 from armsight.perception.checks.frame_check import DARK, STRANGE
@@ -23,7 +24,7 @@ from armsight.perception.hand.sight import HandSight
 from armsight.perception.model import PerceptionModel
 from armsight.perception.snakes.fit import SnakeFit
 from armsight.perception.snakes.update import Prior
-from armsight.perception.uncertainty import WIDEST_ERROR, position_std
+from armsight.perception.uncertainty import WIDEST_ERROR
 from armsight.values import Array, LinkEstimate, Posture
 
 BETTER = 0.03

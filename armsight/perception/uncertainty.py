@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from armsight.geometry.arm import Arm
 from armsight.values import Array
 
 WIDEST_ERROR = 0.02
@@ -80,15 +79,3 @@ class Uncertainty:
     def left_open(self, covariance: Array) -> Array:
         """Return what the view leaves open, without the errors of a slack arm or a poor log, which no view mends."""
         return min(self.scale, USUAL_SCALE) * covariance
-
-
-def position_std(arm: Arm, joints: Array, covariance: Array, more_std: Array | float = 0.0) -> float:
-    """Return the standard deviation of the tool's position in metres, or the links' mean one if that is smaller.
-
-    `more_std` is added to that of each point of `Arm.skeleton`.
-    """
-    links = np.array([*arm.chain[1:], arm.tool_link])
-    jacobians = arm.point_jacobians(arm.link_poses(joints), links, np.ascontiguousarray(arm.skeleton(joints)))
-    variances = ((jacobians @ covariance) * jacobians).sum(axis=(1, 2))
-    std = np.sqrt(variances.clip(0)) + more_std
-    return float(min(std.mean(), std[-1]))
