@@ -101,7 +101,7 @@ class LinkArsom:
 
     def lift(self, lagged: Array, ahead_s: float = 0.0) -> Posture | None:
         """Predict the posture from `LinkHistory.lagged`, for about a tick after it. It is None if no link is seen."""
-        is_seen = np.isfinite(lagged).all(axis=2)
+        is_seen = np.isfinite(lagged.sum(axis=2))
         if not is_seen.any():
             return None
         rivals = self._nearest_units(lagged, is_seen)

@@ -215,7 +215,7 @@ class LinkDescriber:
         """Return twice the negative log probability of a fit, but for a constant. The prediction has no say in it."""
         aways = [self._arm.difference(posture.joints, answer.joints) for answer in answers]
         routine = sum(away @ np.linalg.solve(one.covariance, away) for away, one in zip(aways, answers, strict=True))
-        return sum(term.cost for term in terms) + routine + (self._overreach(posture.joints) / _OVERREACH) ** 2
+        return sum(term.cost for term in terms) + float(routine) + (self._overreach(posture.joints) / _OVERREACH) ** 2
 
     def _overreach(self, joints: Array) -> float:
         """Return the share of the taught range by which the opening is outside it."""

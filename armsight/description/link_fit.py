@@ -56,7 +56,7 @@ class LinkSight:
         """Take the next frame's links, as `LinkView.read` gives them."""
         self._step_s = time - self.time
         self.time = time
-        self.is_seen = np.isfinite(places).all(axis=1)
+        self.is_seen = np.isfinite(places.sum(axis=1))
         self._places = places[self.is_seen]
         self._covariances = covariances[self.is_seen]
 

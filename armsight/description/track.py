@@ -122,7 +122,8 @@ class PostureTrack:
         joints = self.predictor.correct(time, self.unit, posture)
         self._posture = Posture(joints, posture.covariance)
         if self._opening:
-            self._shift_opening(self._opening.follow(time, joints[self._arm.gripper], grip_doubt, self._was_lost))
+            seen = float(joints[self._arm.gripper])
+            self._shift_opening(self._opening.follow(time, seen, grip_doubt, self._was_lost))
         if is_same_moment:
             self._times.pop()
             self._signals.pop()
