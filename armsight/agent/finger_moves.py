@@ -45,9 +45,9 @@ class FingerMoves:
         return self._openness < SHUT
 
     @property
-    def has_stopped_apart(self) -> bool:
-        """Whether they have surely closed, and surely not all the way."""
-        return self.last_move == "closed" and self._widest - self._openness > FAR + self._doubt and not self.is_shut
+    def has_closed(self) -> bool:
+        """Whether they have surely closed, as a drifting reading does not."""
+        return self.last_move == "closed" and self._widest - self._openness > FAR + self._doubt
 
     @property
     def has_let_go(self) -> bool:

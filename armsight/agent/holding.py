@@ -34,7 +34,7 @@ SCENE = 0.5
 STEADY_S = 0.3
 """The gap must look the same for this long."""
 PAUSE_S = 0.7
-"""Fingers that open further after this long make a new move: the first may have been an error of the reading."""
+"""Fingers that go on after this long make a new move, unless they had surely closed: the first may have been drift."""
 BLIND_S = 1.0
 """A verdict lapses if the opening is not seen for this long."""
 
@@ -110,7 +110,7 @@ class HoldingJudge:
         is_read = any(sight.reading for sight in tracked.hands)
         doubt = tracked.grip_doubt + (0.0 if is_read else tracked.posture.deviations[gripper])
         last_move = self._fingers.last_move
-        may_go_on = last_move == "closed" or time - self._fingers.began < PAUSE_S
+        may_go_on = self._fingers.has_closed or time - self._fingers.began < PAUSE_S
         if self._fingers.follow(time, openness, doubt / abs(self._jaws.travel), place):
             self._begin_move(time, place, goes_on=may_go_on and self._fingers.last_move == last_move)
         self._follow_gap(time, place, [sight.gap for sight in tracked.hands if sight.gap])
@@ -129,7 +129,7 @@ class HoldingJudge:
         """Put the verdict in doubt, unless an empty hand opens further. A move that `goes_on` keeps an open span."""
         last = self._spans[-1]
         if goes_on and last.is_open:
-            self._spans[-1] = _Span(last.start, "unknown")
+            self._spans[-1] = last if last.holding == "no" else _Span(last.start, "unknown")
         elif last.holding != "no" or self._fingers.last_move == "closed":
             self._spans.append(_Span(self._fingers.began, "unknown"))
         self._streak = _Streak(None, time, place)
@@ -164,7 +164,8 @@ class HoldingJudge:
                 return "clear"
             if gap.untaught is not None and gap.untaught <= CLEAR and (fingers.is_shut or gap.unlike_ring <= CLEAR):
                 return "bare"
-        if gone < STILL and fingers.has_stopped_apart and gap.untaught is not None and gap.untaught >= FILLED:
+        has_stopped_apart = gone < STILL and fingers.has_closed and not fingers.is_shut
+        if has_stopped_apart and gap.untaught is not None and gap.untaught >= FILLED:
             return "gripped"
         return "filled" if gap.foreign >= FILLED else None
 

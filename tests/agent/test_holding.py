@@ -58,6 +58,12 @@ def verdicts(*steps, fps=10):
         pytest.param([(1, 0, BARE), (0.4, 0, BARE), (0.4, 0, BARE)], "no no no", id="half shut over a bare table"),
         pytest.param([(1, 0, LYING), (0.8, 0, LYING), (0.8, 0, LYING)], "no unknown unknown", id="a drifting reading"),
         pytest.param(
+            [(1, 0, LYING), (0.8, 0, LYING), (0.8, 0, LYING), (0.3, 0, LYING)],
+            "no unknown unknown yes",
+            id="a pick after a drift",
+        ),
+        pytest.param([(1, 0, BARE), (0.4, 0, BARE), (0.3, 0, BARE), (0, 0, BARE)], "no no no no", id="in steps"),
+        pytest.param(
             [(1, 0, LYING), (0.4, 0, LYING), (0.4, 0, LYING), (0.4, 1, CLEAR)],
             "no yes no no",
             id="an object that is left behind",
