@@ -13,8 +13,6 @@ from armsight.values import Array
 
 SIZE = 32
 """The crop's width and height, in cells."""
-LEAST_FACING = 0.2
-"""The least sine of the angle between the plane and the line of sight."""
 _MARGIN = 0.125
 """The room on each side of the fingers, as a share of the longer side of what they sweep."""
 _AHEAD = 0.1
@@ -41,12 +39,12 @@ def crop_homography(arm: Arm, camera: Camera, joints: Array, placement: Array) -
     return camera.matrix @ camera_from_link[:3] @ placement
 
 
-def faces_camera(homography: Array, camera: Camera) -> bool:
-    """Say whether a crop's plane is far enough from edge on. Otherwise the crop is one line of pixels, smeared."""
+def facing(homography: Array, camera: Camera) -> float:
+    """Return the sine of the angle between a crop's plane and the line of sight. At 0 the crop is a smeared line."""
     across, along, corner = np.linalg.solve(camera.matrix, homography).T
     middle = corner + (across + along) * SIZE / 2
     lengths = np.linalg.norm([across, along, middle], axis=1)
-    return bool(abs(np.linalg.det([across, along, middle])) > LEAST_FACING * lengths.prod())
+    return float(abs(np.linalg.det([across, along, middle])) / lengths.prod())
 
 
 def take_crop(image: Array, homography: Array) -> Array:

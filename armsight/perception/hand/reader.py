@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.perception.frame.pyramid import FramePyramid
-from armsight.perception.hand.crop import SIZE, crop_homography, faces_camera, take_crop
+from armsight.perception.hand.crop import SIZE, crop_homography, facing, take_crop
 from armsight.values import Array
 
 CONVOLUTIONS = ((4, 16), (3, 24))
@@ -54,14 +54,16 @@ class OpeningReader:
     weights: list[Array]
     """Each layer's, shaped (inputs, outputs). Inputs run by row, then column, then channel."""
     biases: list[Array]
+    least_facing: float = 0.0
+    """The least `facing` of a crop that it can read."""
 
     def read(self, frame: FramePyramid, arm: Arm, camera: Camera, joints: Array) -> OpeningReading | None:
-        """Read the opening in a frame. It is None if the fingers' plane is seen edge on.
+        """Read the opening in a frame. It is None if the fingers' plane is nearer to edge on than in teaching.
 
         The joints only say where the hand is: the gripper's own has no part in it.
         """
         homography = crop_homography(arm, camera, joints, self.placement)
-        if not faces_camera(homography, camera):
+        if facing(homography, camera) < self.least_facing:
             return None
         crop = take_crop(frame.levels[0], homography)
         scores = self.scores(crop * frame.gain.astype(np.float32))

@@ -16,7 +16,7 @@ import numpy as np
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.fingers import moved_links
-from armsight.perception.hand.crop import SIZE, crop_homography, faces_camera, take_crop
+from armsight.perception.hand.crop import SIZE, crop_homography, take_crop
 from armsight.perception.training.samples import Sample
 from armsight.perception.training.scene_model import SceneModel
 from armsight.values import Array
@@ -66,13 +66,11 @@ def true_opening(scene: SceneModel, sample: Sample) -> float:
 
 
 def shows_hand(scene: SceneModel, placement: Array, joints: Array) -> bool:
-    """Say whether a posture's crop lies before the camera and faces it, with its middle in the picture."""
+    """Say whether a posture's crop lies before the camera, with its middle in the picture."""
     camera = scene.rectifier.pinhole
-    homography = crop_homography(scene.arm, camera, joints, placement)
-    corners = _CORNERS @ homography.T
+    corners = _CORNERS @ crop_homography(scene.arm, camera, joints, placement).T
     middle = corners.mean(axis=0)
-    is_in_view = (corners[:, 2] > 0).all() and camera.contains(middle[None, :2] / middle[2])[0]
-    return bool(is_in_view) and faces_camera(homography, camera)
+    return bool((corners[:, 2] > 0).all() and camera.contains(middle[None, :2] / middle[2])[0])
 
 
 def hand_crops(

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from armsight.geometry.jaws import LEAST_USE, Jaws
-from armsight.perception.hand.crop import SIZE, crop_placement
+from armsight.perception.hand.crop import SIZE, crop_homography, crop_placement, facing
 from armsight.perception.hand.reader import CONVOLUTIONS, STRIDE, OpeningReader, normalised
 from armsight.perception.training.hand_crops import (
     REPAINTINGS,
@@ -19,7 +19,7 @@ from armsight.perception.training.hand_crops import (
     true_opening,
 )
 from armsight.perception.training.optimiser import alone_and_seeded, minimise
-from armsight.perception.training.samples import spread
+from armsight.perception.training.samples import Sample, spread
 from armsight.perception.training.scene_model import SceneModel
 from armsight.values import Array, Progress
 
@@ -43,6 +43,9 @@ _LABEL_STD = 0.04
 """As a share of the travel. A crop's label is spread over the openings that lie so near."""
 _HIDING_SHARES = (0.3, 0.7)
 """Between these shares of the fingers, a cover takes a crop's label from its opening to none."""
+_EDGE_ON = 0.2
+_RARE_SHARE = 0.05
+"""A crop that faces the camera less is read only if over this share of the teaching frames faced it less still."""
 _TEMPERATURES = np.geomspace(1, 8, 13)
 """The scores are divided by the one of these that suits the held-back frames best."""
 _STAGE = "Learning to read the hand"
@@ -83,7 +86,14 @@ def train_opening_reader(scene: SceneModel, effort: float, progress: Progress) -
 
     minimise(network, batch_loss, steps, _WEIGHT_DECAY, partial(progress, _STAGE))
     held_back = [hand_crops(scene, placement, sample, (), random)[0] for sample in shown if sample.held_back]
-    return _validated(_exported(network, placement, openings), held_back, abs(jaws.travel))
+    reader = replace(_exported(network, placement, openings), least_facing=_least_facing(scene, placement, training))
+    return _validated(reader, held_back, abs(jaws.travel))
+
+
+def _least_facing(scene: SceneModel, placement: Array, samples: list[Sample]) -> float:
+    camera = scene.rectifier.pinhole
+    facings = [facing(crop_homography(scene.arm, camera, sample.joints, placement), camera) for sample in samples]
+    return min(_EDGE_ON, float(np.quantile(facings, _RARE_SHARE)))
 
 
 def _range(jaws: Jaws, taught: Array) -> tuple[float, float]:
