@@ -89,6 +89,14 @@ def test_camera_files_go_to_the_cameras_that_the_user_or_the_file_names(take, tm
         focals(camera={"top": plain})
 
 
+def test_the_gripper_of_one_of_two_arms_is_believed_to_be_in_metres(take):
+    columns = ["time", *(f"{side}_{name}" for side in ("left", "right") for name in NAMES)]
+    write_csv(take.with_suffix(".csv"), columns, TIMES, motion(TIMES + 1), motion(TIMES))
+    [recording] = load_cameras([take], arm(), ReadOptions(arm="right", image="side"))["side"]
+    assert_allclose(recording.log.at(TIMES), motion(TIMES), atol=1e-6)
+    assert recording.conventions[0].is_scaled.all()
+
+
 def test_frames_with_one_time_share_a_moment_even_if_a_container_rounds_it(take):
     (episode,) = find_episodes([take])
     seen = list(moments(episode.footages()))

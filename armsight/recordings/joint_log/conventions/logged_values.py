@@ -145,8 +145,10 @@ class LoggedValues:
         if source.is_share or source.is_lacking or given.is_stated:
             return not source.is_share
         slack = _SLACK_OF_TRAVEL * (self.arm.upper[index] - self.arm.lower[index])
-        is_own = source.unit == 1 and names_joint(given.column or "", self.arm.joint_names[index])
-        return is_own and self._fits(index, source, slack)
+        column = given.column or ""
+        without_arm = column.partition("_")[2]  # In a log of two arms, it is called `left_gripper`.
+        is_own = any(names_joint(name, self.arm.joint_names[index]) for name in (column, without_arm))
+        return source.unit == 1 and is_own and self._fits(index, source, slack)
 
     def _length_unit(self, index: int) -> float:
         """Take a sliding joint to be in metres, unless only millimetres fit. A gripper's is judged later."""
