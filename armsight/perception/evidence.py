@@ -9,7 +9,7 @@ import numpy as np
 from armsight.geometry.arm import Arm, joint_units
 from armsight.perception.snakes.update import Prior, update
 from armsight.perception.uncertainty import Uncertainty
-from armsight.values import Array, Posture
+from armsight.values import Array
 
 _OPEN_STD = 0.5
 """In radians: how far a joint may be from where a camera has it, if that camera does not see it."""
@@ -44,21 +44,50 @@ class Evidence:
     support: float
     """As a share of what was usual in teaching."""
 
-    def weighed(self, uncertainty: Uncertainty, more_doubt: Array) -> Likelihood:
-        """Return the likelihood with the errors that its camera proved to have in teaching."""
+    def weighed(self, uncertainty: Uncertainty, drift: Array) -> "Testimony":
+        """Weigh it by the errors that its camera had in teaching. `drift` is the covariance that its age adds."""
         stretch = uncertainty.mean_stretch**2
-        covariance = stretch * uncertainty.floor + self.doubt + more_doubt
-        return self.likelihood.blurred(covariance, stretch * uncertainty.scale)
+        passing = self.likelihood.blurred(drift, stretch * uncertainty.scale)
+        return Testimony(passing.blurred(stretch * uncertainty.floor + self.doubt), passing.information)
 
 
-def combined(arm: Arm, prior: Prior, likelihoods: Sequence[Likelihood]) -> Posture:
-    """Return the posterior of a prior and at least one likelihood, whose errors are taken to be independent."""
-    start = likelihoods[0].joints
-    start = prior.joints + arm.difference(start, prior.joints)
-    step = update(prior, start, [one.at(arm, start) for one in likelihoods])
-    precision = prior.precision + sum(one.information for one in likelihoods)
-    covariance = np.linalg.inv(precision)
-    return Posture(np.clip(start + step, arm.lower, arm.upper), (covariance + covariance.T) / 2)
+class Testimony(NamedTuple):
+    """Evidence with true errors.
+
+    Errors that last, such as a misfit's, decide between the cameras. They give no reason to believe the prediction,
+    which was made from the same errors a frame earlier: the posture would only lag.
+    """
+
+    likelihood: Likelihood
+    """With all errors, to be weighed against other cameras."""
+    sharpness: Array
+    """The information with only those errors that change from frame to frame, to be weighed against the prediction."""
+
+
+class Consensus(NamedTuple):
+    """The posture that several cameras and a prior agree on."""
+
+    joints: Array
+    covariance: Array
+    """Of its whole error, if the cameras' errors are independent."""
+    passing_covariance: Array
+    """Without the errors that last."""
+
+
+def consensus(arm: Arm, prior: Prior, testimonies: Sequence[Testimony]) -> Consensus:
+    """Average at least one testimony, and then update the prior with that average."""
+    start = prior.joints + arm.difference(testimonies[0].likelihood.joints, prior.joints)
+    weak = Prior.independent(start, _OPEN_STD * joint_units(arm))
+    likelihoods = [one.likelihood.at(arm, start) for one in testimonies]
+    average = start + update(weak, start, likelihoods)
+    average_covariance = np.linalg.inv(weak.precision + sum(one.information for one in likelihoods))
+
+    sharpness = sum(one.sharpness for one in testimonies)
+    passing = np.linalg.inv(prior.precision + sharpness)
+    gain = passing @ sharpness
+    joints = np.clip(prior.joints + gain @ (average - prior.joints), arm.lower, arm.upper)
+    whole = passing @ prior.precision @ passing + gain @ average_covariance @ gain.T
+    return Consensus(joints, (whole + whole.T) / 2, (passing + passing.T) / 2)
 
 
 def conflicts(arm: Arm, likelihoods: Sequence[Likelihood]) -> Array:

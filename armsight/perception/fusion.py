@@ -13,7 +13,7 @@ import numpy as np
 
 from armsight.geometry.position_std import position_std
 from armsight.perception.conditions import Conditions
-from armsight.perception.evidence import Evidence, Likelihood, combined, conflicts
+from armsight.perception.evidence import Consensus, Evidence, Testimony, conflicts, consensus
 from armsight.perception.model import PerceptionModel
 from armsight.perception.snakes.update import Prior
 from armsight.perception.tracker import UNSURE, TrackResult
@@ -62,7 +62,7 @@ class Fusion:
         self._time = -np.inf
         self._interval_s = np.inf
         self._prediction: Posture | None = None
-        self._used: dict[str, Likelihood] = {}
+        self._used: dict[str, Testimony] = {}
 
     @property
     def conditions(self) -> dict[str, Conditions]:
@@ -93,7 +93,7 @@ class Fusion:
         self._interval_s = now - self._time
         self._time = now
         self._prediction = prediction
-        self._used = {name: one for name, one in self._likelihoods().items() if name in self._used}
+        self._used = {name: one for name, one in self._testimonies().items() if name in self._used}
         for name in self._expected:
             witness = self._witnesses[name]
             witness.stamp = now if witness.stamp is None else witness.stamp
@@ -104,8 +104,8 @@ class Fusion:
         serving = {name: evidence for name, evidence in found.items() if evidence}
         return {name: one for name, one in serving.items() if not self._witnesses[name].is_still} or serving
 
-    def _likelihoods(self) -> dict[str, Likelihood]:
-        return {name: self._witnesses[name].likelihood(one, self._time) for name, one in self._evidence().items()}
+    def _testimonies(self) -> dict[str, Testimony]:
+        return {name: self._witnesses[name].testimony(one, self._time) for name, one in self._evidence().items()}
 
     def _prior(self, near: Array) -> Prior:
         """Return the moment's prior, with a true covariance."""
@@ -115,24 +115,25 @@ class Fusion:
             prior = self._posture_prior.with_prediction(self._prediction, self._interval_s)
         return Prior(prior.joints, prior.precision / self._scale)
 
-    def _posterior(self, likelihoods: Collection[Likelihood]) -> Posture:
-        first, *_ = likelihoods
-        return combined(self._arm, self._prior(first.joints), list(likelihoods))
+    def _consensus(self, testimonies: Collection[Testimony]) -> Consensus:
+        first, *_ = testimonies
+        return consensus(self._arm, self._prior(first.likelihood.joints), list(testimonies))
 
     def _expected_by(self, name: str) -> Posture | None:
         """Return where a camera's snakes start. The others hold them only as firmly as their true errors allow."""
         others = [one for other, one in self._used.items() if other != name]
         if not others:
             return self._prediction
-        firm = self._prior(others[0].joints).precision * self._scale
-        return Posture(self._posterior(others).joints, np.linalg.inv(firm + sum(one.information for one in others)))
+        firm = self._prior(others[0].likelihood.joints).precision * self._scale
+        precision = firm + sum(one.likelihood.information for one in others)
+        return Posture(self._consensus(others).joints, np.linalg.inv(precision))
 
-    def _agreeing(self) -> tuple[dict[str, Likelihood], dict[str, Likelihood]]:
+    def _agreeing(self) -> tuple[dict[str, Testimony], dict[str, Testimony]]:
         """Split the cameras into those that agree and those that are left out."""
-        kept = self._likelihoods()
+        kept = self._testimonies()
         left_out = {}
         while len(kept) > 1:
-            distances = conflicts(self._arm, list(kept.values()))
+            distances = conflicts(self._arm, [one.likelihood for one in kept.values()])
             if distances.max() < CONFLICT_STDS**2 * len(self._arm.joints):
                 break
             name = min(kept, key=self._merit) if len(kept) == 2 else list(kept)[distances.argmax()]
@@ -145,10 +146,10 @@ class Fusion:
         stands = witness.speed < STANDSTILL_SHARE * max(other.speed for other in self._witnesses.values())
         return support - MOVED_PENALTY * (witness.has_moved or stands) - DISSENT_PENALTY * witness.has_dissented
 
-    def _report(self, left_out: Mapping[str, Likelihood]) -> TrackResult:
+    def _report(self, left_out: Mapping[str, Testimony]) -> TrackResult:
         if not self._used:
             return TrackResult(trouble=self._troubles())
-        fused = self._posterior(self._used.values())
+        fused = self._consensus(self._used.values())
         witnesses = [self._witnesses[name] for name in self._used]
         is_sure = any(witness.result.posture and witness.stamp == self._time for witness in witnesses)
         if not is_sure and position_std(self._arm, fused.joints, fused.covariance) > WIDEST_ERROR * self._arm.length:
@@ -157,17 +158,17 @@ class Fusion:
         # The cameras share the errors of the URDF and of the log. This factor allows for any correlation.
         covariance = len(witnesses) * fused.covariance * stretch * stretch[:, None] + self._dispute(fused, left_out)
         clearest = min((witness.result for witness in witnesses), key=lambda result: result.grip_doubt)
-        belief = Posture(fused.joints, fused.covariance / self._scale)
+        belief = Posture(fused.joints, fused.passing_covariance / self._scale)
         posture = Posture(fused.joints, covariance)
         hands = tuple(sight for witness in witnesses for sight in witness.result.hands)
         return clearest._replace(belief=belief, posture=posture, trouble="", evidence=None, hands=hands)
 
-    def _dispute(self, fused: Posture, left_out: Mapping[str, Likelihood]) -> Array:
+    def _dispute(self, fused: Consensus, left_out: Mapping[str, Testimony]) -> Array:
         """Return the covariance that reaches to a camera which was left out, but may just as well be the right one."""
         covariance = np.zeros_like(fused.covariance)
-        for name, likelihood in left_out.items():
+        for name, testimony in left_out.items():
             if len(self._used) == 1 and self._merit(name) > max(map(self._merit, self._used)) - CLEARLY_BETTER:
-                gap = self._arm.difference(self._posterior([likelihood]).joints, fused.joints)
+                gap = self._arm.difference(self._consensus([testimony]).joints, fused.joints)
                 covariance += np.outer(gap, gap) / 2
         return covariance
 

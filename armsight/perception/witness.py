@@ -7,7 +7,7 @@ import numpy as np
 
 from armsight.geometry.arm import joint_units
 from armsight.perception.conditions import Conditions
-from armsight.perception.evidence import Evidence, Likelihood
+from armsight.perception.evidence import Evidence, Testimony
 from armsight.perception.model import PerceptionModel
 from armsight.perception.tracker import NOT_FOUND, UNSURE, Tracker, TrackResult
 from armsight.values import Array, Posture
@@ -83,11 +83,11 @@ class Witness:
         """Return the latest evidence, if there is any that still serves."""
         return None if self._is_overdue(now) else self.result.evidence
 
-    def likelihood(self, evidence: Evidence, now: float) -> Likelihood:
+    def testimony(self, evidence: Evidence, now: float) -> Testimony:
         """Weigh the evidence, and carry it to the station's time `now`."""
         age = 0.0 if self._stills else now - self._path[-1][0]
-        weighed = evidence.weighed(self.uncertainty, self._drift(age))
-        return weighed._replace(joints=weighed.joints + age * self._velocity)
+        likelihood, sharpness = evidence.weighed(self.uncertainty, self._drift(age))
+        return Testimony(likelihood._replace(joints=likelihood.joints + age * self._velocity), sharpness)
 
     def judge(self, is_left_out: bool) -> None:
         """Note whether the latest evidence was left out for its conflict with the others. Each frame counts once."""

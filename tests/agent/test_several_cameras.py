@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import armsight
+from armsight.geometry.arm import joint_units
+from armsight.perception.camera_tracker import CameraTracker
 from armsight.recordings.footage.video_writer import VideoWriter
 from armsight.service.address import Listener
 from armsight.service.agent_service.factory import agent_service
@@ -171,3 +173,12 @@ def test_a_source_that_fits_no_camera_is_refused_without_its_password(take, tmp_
     with pytest.raises(armsight.ChoiceError, match=r"NAME=SOURCE .* front, side") as refusal:
         agent_service(take / "station", ["rtsp://me:secret@127.0.0.1/x"], tmp_path / "log", loop=False, latency=0)
     assert "secret" not in str(refusal.value)
+
+
+def test_a_misfit_that_all_cameras_share_widens_the_deviations_and_brings_no_lag(single, frames, log, monkeypatch):
+    station = entered(single, a=0, b=0)
+    plain, _ = watch(station, frames, log, lambda _, index: frames[index])
+    monkeypatch.setattr(CameraTracker, "extra_covariance", lambda *_: np.diag((0.012 * joint_units(single.arm)) ** 2))
+    doubted, _ = watch(station, frames, log, lambda _, index: frames[index])
+    assert tool_errors(single.arm, doubted, log).max() < tool_errors(single.arm, plain, log).max() + 0.001
+    assert doubted[-1].posture.deviations[0] > 0.012
