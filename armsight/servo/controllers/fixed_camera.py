@@ -37,7 +37,7 @@ class FixedCameraLaw(Controller):
         self._points = np.asarray(task.need("target_points"), float)
         self._base_from_camera = invert(self.camera.pose) if self.needs_joints else np.eye(4)
         self._camera_from_target = task.goal_pose
-        self._twists = np.zeros((6, len(task.max_speeds)))
+        self._twists: Array = np.zeros((6, len(task.max_speeds)))
         """The velocity of the target's origin and its turn, in the camera's axes, for each unit of the command."""
 
     def move_goal(self, goal_px: ArrayLike) -> None:
