@@ -49,7 +49,10 @@ _REMEMBERED_S = 5.0
 """Movements are reported well within this time."""
 
 _Look = Literal["clear", "bare", "gripped", "filled"]
-"""The gap shows the scene, or something foreign. It is `bare` or `gripped` while the hand is still where it closed."""
+"""A gap that shows the scene is `clear`, or `bare` while the hand is still where it closed.
+
+One that shows something else is `filled`, or `gripped` if it has been so since the fingers stopped apart.
+"""
 _PRECEDENCE = get_args(_Look)
 """A camera that sees through the gap outweighs one that sees something there, which may lie behind the hand."""
 
@@ -129,7 +132,8 @@ class HoldingJudge:
         """Put the verdict in doubt, unless an empty hand opens further. A move that `goes_on` keeps an open span."""
         last = self._spans[-1]
         if goes_on and last.is_open:
-            self._spans[-1] = last if last.holding == "no" else _Span(last.start, "unknown")
+            has_missed = last.holding == "yes" and self._fingers.is_shut
+            self._spans[-1] = _Span(last.start, "unknown") if has_missed else last
         elif last.holding != "no" or self._fingers.last_move == "closed":
             self._spans.append(_Span(self._fingers.began, "unknown"))
         self._streak = _Streak(None, time, place)
@@ -148,10 +152,10 @@ class HoldingJudge:
             return
         elif look in ("clear", "bare"):
             self._decide("no", is_tentative=look == "bare")
+        elif look and self._distance(gaps[looks.index(look)], place, self._streak.place) > CARRIED:
+            self._decide("yes")
         elif look == "gripped":
             self._decide("yes", is_tentative=True)
-        elif look == "filled" and self._distance(gaps[looks.index(look)], place, self._streak.place) > CARRIED:
-            self._decide("yes")
         elif (last.holding == "no" and look == "filled") or (last.is_tentative and look is None):
             self._decide("unknown")
 
@@ -167,7 +171,9 @@ class HoldingJudge:
         has_stopped_apart = gone < STILL and fingers.has_closed and not fingers.is_shut
         if has_stopped_apart and gap.untaught is not None and gap.untaught >= FILLED:
             return "gripped"
-        return "filled" if gap.foreign >= FILLED else None
+        if gap.foreign < FILLED:
+            return None
+        return "gripped" if self._streak.look == "gripped" else "filled"
 
     def _distance(self, gap: GapSight, place: Array, other: Array) -> float:
         """Measure how far apart two places of the hand look to a camera, in finger lengths."""

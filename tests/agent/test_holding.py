@@ -64,6 +64,11 @@ def verdicts(*steps, fps=10):
         ),
         pytest.param([(1, 0, BARE), (0.4, 0, BARE), (0.3, 0, BARE), (0, 0, BARE)], "no no no no", id="in steps"),
         pytest.param(
+            [(1, 0, LYING), (0.6, 0, LYING), (0, 0, LYING), (0, 0, LYING)],
+            "no unknown unknown unknown",
+            id="fingers that go on to shut beside the object",
+        ),
+        pytest.param(
             [(1, 0, LYING), (0.4, 0, LYING), (0.4, 0, LYING), (0.4, 1, CLEAR)],
             "no yes no no",
             id="an object that is left behind",

@@ -48,7 +48,7 @@ class HandWatcher:
         if time >= self._next_gap:
             self._next_gap = time + GAP_EVERY_S
             self._gap = look_between_fingers(self._jaws, self._taught, frame, snakes, fit)
-        reading = self._reader and self._reader.read(frame, snakes.arm, snakes.camera, fit.joints)
+        reading = self._reader.read(frame, snakes.arm, snakes.camera, fit.joints) if self._reader else None
         return HandSight(reading, self._gap)
 
 

@@ -130,8 +130,8 @@ def _widened(share: Array) -> Array:
 
 def _clutter(crops: Sequence[HandCrop], random: np.random.Generator) -> Array:
     """Make a backdrop that has this camera's kind of detail: another crop, turned and in other colours."""
-    image = crops[random.integers(len(crops))].image
-    return np.rot90(image, random.integers(1, 4))[..., random.permutation(3)]
+    image = crops[int(random.integers(len(crops)))].image
+    return np.rot90(image, int(random.integers(1, 4)))[..., random.permutation(3)]
 
 
 def _cover(random: np.random.Generator) -> Array:
