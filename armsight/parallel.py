@@ -6,9 +6,9 @@ and round differently for each number of cores. Whole jobs side by side do none 
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ContextDecorator, ExitStack
 from functools import partial
 from typing import TypeVar
 
@@ -79,15 +79,32 @@ def map_side_by_side(
     return side_by_side([partial(job, item) for item in items], progress, stage)
 
 
-@contextmanager
-def without_library_threads() -> Iterator[None]:
-    """Keep the work of OpenCV and of NumPy's linear algebra on the thread that asks for it."""
-    threads = cv2.getNumThreads()
-    if threads > 1:  # A nested call must not resize the pool while other jobs use it.
-        cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1, "blas"):
-            yield
-    finally:
-        if threads > 1:
-            cv2.setNumThreads(threads)
+class _LibraryThreads(ContextDecorator):
+    """Turns the pools off for the first who enters and on for the last who leaves: finding them takes milliseconds."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._inside = 0
+        self._undo = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._undo.enter_context(threadpool_limits(1, "blas"))
+                self._undo.callback(cv2.setNumThreads, cv2.getNumThreads())
+                cv2.setNumThreads(1)
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._undo.close()
+
+
+_LIBRARY_THREADS = _LibraryThreads()
+
+
+def without_library_threads() -> _LibraryThreads:
+    """Keep the work of OpenCV and of NumPy's linear algebra on the thread that asks for it, in a block or a call."""
+    return _LIBRARY_THREADS

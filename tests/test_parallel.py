@@ -1,10 +1,11 @@
 import threading
 import time
 
+import cv2
 import pytest
 
 from armsight.errors import ArmsightError
-from armsight.parallel import side_by_side
+from armsight.parallel import map_side_by_side, side_by_side
 from armsight.values import no_progress
 
 
@@ -51,3 +52,15 @@ def test_ctrl_c_stops_the_jobs():
     with pytest.raises(KeyboardInterrupt):
         side_by_side([endless] * 5, interrupted, "")
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("job")]
+
+
+def test_opencvs_threads_are_off_within_nested_jobs_and_as_they_were_afterwards():
+    def threads_after_a_nested_call(_):
+        map_side_by_side(abs, [1])
+        return cv2.getNumThreads()
+
+    usual = cv2.getNumThreads()
+    cv2.setNumThreads(3)
+    assert map_side_by_side(threads_after_a_nested_call, range(4)) == [1] * 4
+    assert cv2.getNumThreads() == 3
+    cv2.setNumThreads(usual)
