@@ -1,7 +1,7 @@
 """Draw many varied windows from little teaching data: at other speeds, with other grips and with a tracker's noise.
 
 A user's own label is only known to survive such mild changes. Where the labels follow the default rule, that rule can
-label any variation. Half of the windows are then varied strongly: reversed, stopped, tilted or given an idle hand.
+label any variation. Half of the windows are then varied strongly: reversed, stopped, tilted or given another hand.
 """
 
 from typing import NamedTuple
@@ -27,7 +27,7 @@ _DIRECTIONS = (-1, 0, 1)
 _DIRECTION_PROBABILITIES = (0.48, 0.04, 0.48)
 """Backwards is as likely as forwards. A few windows are stopped, so that rest is learned in every posture."""
 _TILT_LOG_STD = 0.5
-_IDLE_HAND_SHARE = 0.5
+_IDLE_HAND_SHARE = 0.3
 
 LEAST_AGREEMENT = 0.7
 """Labels follow the rule if it gives the same for this share of the windows. People place boundaries loosely."""
@@ -112,12 +112,13 @@ def _follows_default_rule(sequence: SignalSequence, labelled_rows: Array) -> boo
 
 
 def _tilt_and_idle(varied: Array, random: np.random.Generator) -> Array:
-    """Make each path steeper or flatter, and give some a hand that stays as it was in another window."""
+    """Make each path steeper or flatter, and give it another window's hand, which in some stays still."""
     middles = varied[..., HEIGHT].mean(axis=1, keepdims=True)
     tilts = random.lognormal(0, _TILT_LOG_STD, middles.shape)
     varied[..., HEIGHT] = middles + (varied[..., HEIGHT] - middles) * tilts
+    varied[..., CLOSURE] = random.permutation(varied[..., CLOSURE])
     idle = np.flatnonzero(random.random(len(varied)) < _IDLE_HAND_SHARE)
-    varied[idle, :, CLOSURE] = varied[random.permutation(idle), :1, CLOSURE]
+    varied[idle, :, CLOSURE] = varied[idle, :1, CLOSURE]
     return varied
 
 
