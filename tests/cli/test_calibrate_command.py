@@ -8,6 +8,7 @@ import yaml
 from typer.testing import CliRunner
 
 from armsight.agent.station import Station
+from armsight.calibration import first_estimate
 from armsight.cli import app
 from armsight.errors import ArmsightError
 from armsight.geometry.transforms import transform
@@ -44,7 +45,9 @@ def test_a_camera_file_and_an_overlay_are_written_and_never_overwritten_unasked(
     assert read_camera(out).pose == pytest.approx(before)
 
 
-def test_a_refusal_writes_its_overlay_and_a_user_can_insist(tmp_path):
+def test_a_refusal_writes_its_overlay_and_a_user_can_insist(tmp_path, monkeypatch):
+    # One search for the camera serves here. The checks' own tests let all of them fail.
+    monkeypatch.setattr(first_estimate, "_silhouette_starts", lambda solver: solver.starts[:1])
     (tmp_path / "photos").mkdir()
     for index, image in enumerate(photographs().footage.images):
         cv2.imwrite(str(tmp_path / "photos" / f"{index}.png"), image[..., ::-1])
