@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -28,8 +28,14 @@ def movements_from_both(station: Station, pairing: Pairing, logged: Array, seen:
 def empty_picks(movements: Sequence[Movement]) -> tuple[float, ...]:
     """List when the hand reached for something, closed, and held nothing. One that closes on its way up does not."""
     moves = [movement for movement in movements if movement.predicate not in ("Resting", UNKNOWN)]
-    picks = [one for before, one in pairwise(moves) if one.predicate == "Grasping" and before.predicate in _REACHING]
-    return tuple(round(pick.start, 2) for pick in picks if pick.holding == "no")
+    empty = []
+    for index, (before, pick) in enumerate(pairwise(moves), 1):
+        if pick.predicate == "Grasping" and before.predicate in _REACHING:
+            # The hand may show that it is empty only once it has lifted.
+            carried = takewhile(lambda movement: movement.predicate != "Releasing", moves[index:])
+            if next((one.holding for one in carried if one.holding != "unknown"), None) == "no":
+                empty.append(round(pick.start, 2))
+    return tuple(empty)
 
 
 def mean_novelty(movements: Sequence[Movement]) -> float | None:
