@@ -25,13 +25,13 @@ MISREAD_CHANCE = 0.02
 """However sure a reading is, it is given this chance of meaning nothing."""
 
 
-class Opening(NamedTuple):
+class OpeningEstimate(NamedTuple):
     """The value of the gripper's joint, and its standard deviation."""
 
     value: float
     std: float
 
-    def times(self, reading: OpeningReading) -> "Opening":
+    def times(self, reading: OpeningReading) -> "OpeningEstimate":
         """Multiply by a reading, which is taken as a mixture with a narrow Gaussian at each of its openings."""
         openings, probabilities = reading
         width = (openings[1] - openings[0]) / 2
@@ -44,7 +44,7 @@ class Opening(NamedTuple):
         total = weights.sum() + misread
         step = gain * (weights @ misses) / total
         square = (weights @ ((gain * misses) ** 2 + gain * width**2) + misread * self.std**2) / total
-        return Opening(float(self.value + step), float(np.sqrt(square - step**2)))
+        return OpeningEstimate(float(self.value + step), float(np.sqrt(square - step**2)))
 
 
 def with_read_opening(arm: Arm, jaws: Jaws, tracked: TrackResult) -> TrackResult:
@@ -57,7 +57,7 @@ def with_read_opening(arm: Arm, jaws: Jaws, tracked: TrackResult) -> TrackResult
         return tracked
     snakes_std = float(tracked.posture.deviations[gripper])
     usual_std = max(snakes_std - tracked.grip_doubt / 2, 0.0)
-    opening = Opening(tracked.posture.joints[gripper], snakes_std)
+    opening = OpeningEstimate(tracked.posture.joints[gripper], snakes_std)
     for sight in tracked.hands:
         if sight.reading and sight.reading.std < max(VAGUE_STD * abs(jaws.travel), usual_std):
             opening = opening.times(sight.reading)

@@ -7,7 +7,7 @@ from scipy.stats import norm
 from armsight.geometry.jaws import Jaws
 from armsight.perception.hand.reader import OpeningReading
 from armsight.perception.hand.sight import HandSight
-from armsight.perception.opening import MISREAD_CHANCE, Opening, with_read_opening
+from armsight.perception.opening import MISREAD_CHANCE, OpeningEstimate, with_read_opening
 from armsight.perception.tracker import TrackResult
 from armsight.simulation.spider import HOME, OPEN, spider
 from armsight.values import Posture
@@ -43,7 +43,7 @@ def test_the_product_has_the_moments_that_integration_gives(share, std, first, s
     )
     mean = np.average(grid, weights=weights)
     expected = mean, np.sqrt(np.average((grid - mean) ** 2, weights=weights))
-    assert Opening(OPEN * share, OPEN * std).times(reading) == pytest.approx(expected, abs=1e-5)
+    assert OpeningEstimate(OPEN * share, OPEN * std).times(reading) == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_clear_reading_corrects_snakes_that_do_not_fit_and_lifts_their_doubt():

@@ -16,7 +16,7 @@ from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.recordings.live.source import LiveSource
 from armsight.service.agent_service import queries
-from armsight.service.agent_service.clocked_agent import Clock, StationLike
+from armsight.service.agent_service.clocked_agent import StationLike, StreamClock
 from armsight.service.agent_service.encoders import Encoders
 from armsight.service.agent_service.journal import EventStream, Journal
 from armsight.service.agent_service.live_loop import LiveLoop
@@ -175,7 +175,7 @@ class AgentService(Service):
         """Interpret a client's own 2D links, with the ARSOM alone."""
         with self._interpret_streams.place():
             agent = None
-            clock = Clock()
+            clock = StreamClock()
             async for request in requests:
                 agent = agent or self.station.link_agent(forecast=optional_seconds(request, "forecast"))
                 if request.finish:

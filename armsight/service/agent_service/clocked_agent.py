@@ -56,7 +56,7 @@ class StationLike(Protocol):
         """Make an agent that takes 2D links, and has been given none yet."""
 
 
-class Clock:
+class StreamClock:
     """Converts between the caller's clock and an agent's, which counts seconds from its first frame."""
 
     def __init__(self) -> None:
@@ -111,7 +111,7 @@ class ClockedAgent:
         self, station: StationLike, cameras: Collection[str] | None = None, forecast: float | None = None
     ) -> None:
         self._agent = station.agent(cameras=cameras, forecast=forecast)
-        self._clock = Clock()
+        self._clock = StreamClock()
 
     @property
     def last(self) -> float:

@@ -23,7 +23,7 @@ def tour(run, tmp_path):
     for name in ("good", "bad"):
         shutil.copytree(run, tmp_path / audit_format.RUNS / name)
     header = {"version": 1, "complete": True, "data_set": "set", "arm": "spider", "counts": {"ok": 1, "faulty": 2}}
-    (tmp_path / audit_format.HEADER).write_text(json.dumps(header | {"findings": [], "placements": []}))
+    (tmp_path / audit_format.HEADER).write_text(json.dumps(header | {"cameras": [], "findings": [], "placements": []}))
     (tmp_path / audit_format.RECORDS).write_text("".join(episode.to_line() for episode in episodes))
     return AuditTour(tmp_path)
 
