@@ -109,9 +109,16 @@ def _with_best_roll(solver: Solver, fit: FitState) -> FitState:
     rolls = search_roll([solver.few_outlines], [fit], [solver.step_px(fit.estimate)])
     if not rolls:
         return fit
-    same, flipped = map_side_by_side(solver.settle, rolls)
+    same, flipped = map_side_by_side(solver.settle, rolls[:2])
     odds = log_odds(solver.judge(flipped).agreements(), solver.judge(same).agreements())
-    return flipped if odds > _cost(solver, flipped.estimate) - _cost(solver, same.estimate) else same
+    best = flipped if odds > _cost(solver, flipped.estimate) - _cost(solver, same.estimate) else same
+    judged = solver.judge(best)
+    if judged.support() >= CONVINCING_SUPPORT:
+        return best
+    # Under a rough fit the hand's table is blurred, and only settling shows which of its peaks is the true one.
+    rivals = map_side_by_side(solver.settle, rolls[2:])
+    leads = [log_odds(solver.judge(rival).agreements(), judged.agreements()) for rival in rivals]
+    return rivals[int(np.argmax(leads))] if max(leads) > CLEAR_LOG_ODDS else best
 
 
 def with_shared_roll(solvers: Sequence[Solver], fits: Sequence[FitState]) -> list[FitState]:
@@ -125,7 +132,7 @@ def with_shared_roll(solvers: Sequence[Solver], fits: Sequence[FitState]) -> lis
     best = fits[0].estimate
     steps_px = [solver.step_px(fit.estimate) for solver, fit in zip(solvers, fits, strict=True)]
     agreements, cost = judged(best)
-    for roll in search_roll([solver.few_outlines for solver in solvers], fits, steps_px):
+    for roll in search_roll([solver.few_outlines for solver in solvers], fits, steps_px)[:2]:
         other_agreements, other_cost = judged(roll)
         if log_odds(other_agreements, agreements) > CLEAR_LOG_ODDS + other_cost - cost:
             best = roll

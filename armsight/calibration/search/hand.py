@@ -15,6 +15,7 @@ from armsight.values import Array
 
 ROLLS = 24
 OPENINGS = 9
+RIVALS = 2
 CLEAR_LOG_ODDS = 4.0
 """By how much another reading must beat the log's own."""
 _LEAST_SCATTER = 0.02
@@ -23,7 +24,10 @@ _LEAST_OPENING_SHARE = 0.15
 
 
 def search_roll(outlines: Sequence[OutlineTerm], fits: Sequence[FitState], steps_px: Iterable[float]) -> list[Estimate]:
-    """The best zero on the circle for the last joint, with its present sign and with the other. None if it slides."""
+    """Give the last joint its best zero on the circle with its present sign, then with the other, and then `RIVALS`.
+
+    Those are the next best zeros, far from the best and each other, with the present sign. A sliding joint has none.
+    """
     arm = outlines[0].arm
     estimate = fits[0].estimate
     joint = arm.chain_joints[-1]
@@ -33,14 +37,25 @@ def search_roll(outlines: Sequence[OutlineTerm], fits: Sequence[FitState], steps
     table, logged = _tables(outlines, fits, joint, turns, steps_px)
     shifts = np.radians(np.arange(-180, 180, 5))
     found = []
+    rivals = []
     for hypothesis in (estimate.hypothesis, estimate.hypothesis.flipped(joint)):
         angles = hypothesis.correction.apply(logged)[:, joint] + shifts[:, None]
         scores = _look_up(table, turns, angles, period=2 * np.pi)
         best = int(scores.mean(axis=1).argmax())
         near = int(np.where(np.abs(shifts) < _SMALL_TURN, scores.mean(axis=1), -np.inf).argmax())
         is_turned = log_odds(scores[best], scores[near]) > CLEAR_LOG_ODDS
-        found.append(estimate.reading(joint, hypothesis, shifts[best if is_turned else near]))
-    return found
+        zero = shifts[best if is_turned else near]
+        found.append(estimate.reading(joint, hypothesis, zero))
+        rivals.append(_rival_zeros(shifts, scores.mean(axis=1), zero))
+    return found + [estimate.reading(joint, estimate.hypothesis, zero) for zero in rivals[0]]
+
+
+def _rival_zeros(shifts: Array, scores: Array, zero: float) -> list[float]:
+    zeros = [zero]
+    for _ in range(RIVALS):
+        scores = np.where(np.cos(shifts - zeros[-1]) < np.cos(_SMALL_TURN), scores, -np.inf)
+        zeros.append(shifts[scores.argmax()])
+    return zeros[1:]
 
 
 def search_gripper(outlines: Sequence[OutlineTerm], fits: Sequence[FitState], steps_px: Iterable[float]) -> Estimate:
