@@ -97,7 +97,7 @@ def _area(pixels: Array, a: Any, b: Any, c: Any) -> float:
     return one - (pixels[c, 0] - pixels[a, 0]) * (pixels[b, 1] - pixels[a, 1])
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 def _draw(pixels: Array, depths: Array, faces: Array, chosen: Array, nearest: Array, inverse_depth: Array) -> None:
     """Fill the chosen faces by scan lines, into the two images of a `Raster`."""
     height, width = nearest.shape

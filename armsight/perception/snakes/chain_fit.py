@@ -151,7 +151,7 @@ def solve(prior: Prior, joints: Array, measurements: list[FrameMeasurement]) -> 
     return step, measurements
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 def eliminate(
     shares: Array,
     offsets: Array,
@@ -190,7 +190,7 @@ def eliminate(
     return weighted, targets, resting, offset_jacobian, support
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 def pulls(shares: Array, offsets: Array, std: Array, around: Array, tolerance: float) -> tuple[Array, ...]:
     """Return each line's weight and target, by matching moments near `around`, and its probability of a match there."""
     count = len(shares)
@@ -233,7 +233,7 @@ def _bell(square: Any) -> Any:
     return value
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, forceinline=True)
 def _trust(links: Array, support: Array) -> Array:
     """Return a factor on each line's weight. Where most of a link finds nothing, its few matches are chance."""
     size = 0
@@ -273,7 +273,7 @@ def _stiffness(joined: Array) -> Array:
     return bands
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 def _solve_banded(bands: Array, extra_diagonal: Array, right: Array) -> Array:
     """Solve `(K + diagonal) x = right` by Cholesky's method. SciPy's would cost more to import than it saves."""
     count, columns = right.shape
