@@ -36,8 +36,8 @@ _STALLED_FEATURES = (
     "velocities and is not blocked or at a joint's limit."
 )
 _DIVERGING = (
-    "The error keeps growing. Check the features' order and the camera's mounting. A camera that stands still needs "
-    "`fixed_camera`."
+    "The error keeps growing, or does not fall. Check the features' order and the camera's mounting. A camera that "
+    "stands still needs `fixed_camera`."
 )
 _STALLED_JOINTS = "The joints do not answer the commands. Check that they are fresh, and the arm obeys."
 

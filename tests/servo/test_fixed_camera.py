@@ -134,3 +134,15 @@ def test_a_camera_that_freezes_during_a_pursuit_stops_the_arm_within_50_mm():
 def test_a_fixed_camera_needs_the_targets_points():
     with pytest.raises(ArmsightError, match="target_points"):
         make_controller("ibvs", Task(GOAL_PX, np.ones(6), camera=CELL.fixed_camera, depth=1.0))
+
+
+def test_a_camera_on_the_hand_with_late_pictures_is_not_stopped_on_a_long_way():
+    cell = replace(CELL, latency=0.25)
+    task = Task(cell.goal_px, np.array(DEFAULT_TWIST_LIMITS), camera=cell.hand_camera, target_points=cell.corners)
+    for start in near_starts(cell, 4, seed=0):
+        controller = make_controller("pbvs", task)
+        robot = start.simulator(cell)
+        for _ in range(160):
+            command = controller.step(robot.features(), robot.time)
+            robot.move(np.linalg.solve(body_jacobian(cell.eye, robot.joints), 0.8 * command.velocity))
+        assert command.state == "converged"
