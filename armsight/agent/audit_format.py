@@ -25,7 +25,7 @@ KINDS = ("log", "video", "encoder", "camera", "delay")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class FindingEvidence:
     """What shows a finding: one frame, and one joint over time.
 
     Attributes:
@@ -75,12 +75,12 @@ class AuditFinding:
     end: float | None = None
     size: float | None = None
     unit: str = ""
-    evidence: Evidence | None = None
+    evidence: FindingEvidence | None = None
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         """Restore a finding from its stored fields."""
-        evidence = stored["evidence"] and Evidence(**_with_tuples(stored["evidence"]))
+        evidence = stored["evidence"] and FindingEvidence(**_with_tuples(stored["evidence"]))
         return cls(**{**_with_tuples(stored), "evidence": evidence})
 
 

@@ -29,7 +29,7 @@ from armsight.workflows.audit.checks import camera
 from armsight.workflows.audit.checks.baseline import SetBaseline
 from armsight.workflows.audit.checks.lone import LoneBaseline
 from armsight.workflows.audit.glance import glance_at
-from armsight.workflows.audit.judging import Case, concluded, judge, measure_baseline, witness_of
+from armsight.workflows.audit.judging import Case, concluded, evidence_maker, judge, measure_baseline
 from armsight.workflows.audit.placements import CameraPlacement, Member, PlacementSorter, strays_among
 from armsight.workflows.audit.setting import AuditSetting
 from armsight.workflows.audit.watching import StationFile, WatchNotes, watch_episode
@@ -364,7 +364,7 @@ class Auditor:
             episode = self._episodes[good.number]
             notes = WatchNotes.load(self._setting.out, episode.name)
             pairing = notes.pairing(Run(self._setting.out / RUNS / episode.name), station)
-            witness = witness_of(self._setting, episode, notes, pairing, cohort.baseline, {})
-            zeros = replace(zeros, evidence=witness.with_evidence(replace(zeros, joints=()), "zeros").evidence)
+            maker = evidence_maker(self._setting, episode, notes, pairing, cohort.baseline, {})
+            zeros = replace(zeros, evidence=maker.with_evidence(replace(zeros, joints=()), "zeros").evidence)
         delay = cohort.baseline.delay_s
         return [zeros] if delay is None else [zeros, set_findings.delay_finding(delay)]

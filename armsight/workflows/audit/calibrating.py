@@ -27,7 +27,7 @@ from armsight.values import Progress
 from armsight.workflows.audit.checks import video
 from armsight.workflows.audit.checks.pairing import Pairing
 from armsight.workflows.audit.checks.wording import sentence
-from armsight.workflows.audit.evidence import Witness
+from armsight.workflows.audit.evidence import EvidenceMaker
 from armsight.workflows.audit.glance import unreadable
 from armsight.workflows.audit.judging import concluded, plain_findings
 from armsight.workflows.audit.pictures import SampledFootage
@@ -132,10 +132,10 @@ def _examine(
 
     unseen = np.full((len(times), len(arm.joints)), np.nan)
     pairing = Pairing(arm=arm, cameras=list(cameras.values()), times=times, seen=unseen, stds=unseen, log=log)
-    witness = Witness(
+    maker = EvidenceMaker(
         setting=setting, episode=episode, cameras=cameras, pairing=pairing, logged=log.at(times), usual_backdrops={}
     )
-    findings = [witness.with_evidence(finding, number) for number, finding in enumerate(findings, 1)]
+    findings = [maker.with_evidence(finding, number) for number, finding in enumerate(findings, 1)]
     return replace(result, record=concluded(result.record, findings))
 
 

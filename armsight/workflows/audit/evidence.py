@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import median_filter
 
-from armsight.agent.audit_format import EVIDENCE, AuditFinding, Evidence
+from armsight.agent.audit_format import EVIDENCE, AuditFinding, FindingEvidence
 from armsight.agent.faults.comparison import small_parts
 from armsight.calibration.observations.survey import spread
 from armsight.errors import ArmsightError
@@ -29,7 +29,7 @@ _STEADY_FRAMES = 7
 
 
 @dataclass(frozen=True, kw_only=True)
-class Witness:
+class EvidenceMaker:
     """Gathers the evidence of one episode."""
 
     setting: AuditSetting
@@ -71,7 +71,7 @@ class Witness:
         picture = evidence_picture(image, self.arm, self.cameras.get(camera), postures, usual_view)
         path = f"{EVIDENCE}/{self.episode.name}-{label}.jpg"
         write_atomically(self.setting.out / path, picture)
-        evidence = Evidence(picture=path, time=time, drawn=("usual view",) if backdrop else tuple(postures))
+        evidence = FindingEvidence(picture=path, time=time, drawn=("usual view",) if backdrop else tuple(postures))
         return replace(finding, evidence=evidence if finding.kind == "camera" else self._plotted(evidence, finding))
 
     def _clearest_frame(self, finding: AuditFinding) -> int:
@@ -90,7 +90,7 @@ class Witness:
         frames = np.flatnonzero(is_within) if is_within.any() else np.arange(len(steady))
         return int(frames[steady[frames].argmax()] if np.ptp(steady[frames]) else frames[len(frames) // 2])
 
-    def _plotted(self, evidence: Evidence, finding: AuditFinding) -> Evidence:
+    def _plotted(self, evidence: FindingEvidence, finding: AuditFinding) -> FindingEvidence:
         pairing = self.pairing
         joint = self.arm.joint_names.index(finding.joints[0]) if len(finding.joints) == 1 else self._telling(finding)
         frames = spread(len(pairing.times), _PLOTTED_POINTS)

@@ -18,7 +18,7 @@ from armsight.workflows.audit.checks import camera, video
 from armsight.workflows.audit.checks.baseline import SetBaseline
 from armsight.workflows.audit.checks.examination import Examination, examine
 from armsight.workflows.audit.checks.pairing import Pairing
-from armsight.workflows.audit.evidence import Witness
+from armsight.workflows.audit.evidence import EvidenceMaker
 from armsight.workflows.audit.glance import glance_at, unreadable
 from armsight.workflows.audit.setting import AuditSetting
 from armsight.workflows.audit.watching import StationFile, WatchNotes
@@ -79,8 +79,8 @@ def judge(setting: AuditSetting, case: Case, progress: Progress) -> AuditedEpiso
         findings = [finding for finding in findings if finding.kind == "video" or finding.nature in _DESPITE_A_MOVE]
     findings += moves
 
-    witness = witness_of(setting, case.episode, notes, pairing, case.baseline, case.usual_backdrops)
-    findings = [witness.with_evidence(finding, number) for number, finding in enumerate(_distinct(findings), 1)]
+    maker = evidence_maker(setting, case.episode, notes, pairing, case.baseline, case.usual_backdrops)
+    findings = [maker.with_evidence(finding, number) for number, finding in enumerate(_distinct(findings), 1)]
     movements = run.movements
     is_log_good = not any(one.kind in _LOG_KINDS or one.nature in ("slip", "rate") for one in findings)
     if is_log_good and examined.checked_share > ENOUGH_CHECKED:
@@ -121,16 +121,16 @@ def plain_findings(setting: AuditSetting, arm: Arm, notes: WatchNotes, is_compar
     return [*findings, *video.log_gaps(notes.log, traces[0].times)]
 
 
-def witness_of(
+def evidence_maker(
     setting: AuditSetting,
     episode: Episode,
     notes: WatchNotes,
     pairing: Pairing,
     baseline: SetBaseline,
     usual_backdrops: Backdrops,
-) -> Witness:
+) -> EvidenceMaker:
     """Prepare to gather an episode's evidence."""
-    return Witness(
+    return EvidenceMaker(
         setting=setting,
         episode=episode,
         cameras=dict(zip(notes.watched, pairing.cameras, strict=True)),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from armsight.agent.run_format import is_complete_run
 from armsight.agent.station import MODELS, Station
 from armsight.errors import ArmsightError, OutputExistsError, option
 from armsight.storage import check_vacant, write_atomically, write_into
@@ -54,13 +55,23 @@ def input_digest(episode: OpenedEpisode, station: str, stills: bool, video: bool
     return digest.hexdigest()
 
 
+def note_intent(run: Path, digest: str) -> None:
+    """Note what a new run will be made from. It stands in for the receipt if the batch ends just before that."""
+    if not is_complete_run(run):
+        write_atomically(_intent_file(run), digest)
+
+
 def write_receipt(run: Path, digest: str) -> None:
     """Note a run's `input_digest` in its folder."""
     write_into(run, RECEIPT, json.dumps({"made_from": digest}) + "\n")
+    _intent_file(run).unlink(missing_ok=True)
 
 
 def check_receipt(run: Path, digest: str) -> None:
     """Refuse to keep a run that was made from other input."""
+    with suppress(FileNotFoundError):
+        if not (run / RECEIPT).exists() and _intent_file(run).read_bytes() == digest.encode():
+            write_receipt(run, digest)
     with suppress(OSError, ValueError, KeyError, TypeError):
         if json.loads((run / RECEIPT).read_bytes())["made_from"] == digest:
             return
@@ -69,3 +80,7 @@ def check_receipt(run: Path, digest: str) -> None:
         f"Choose another {option('out')}, or pass {option('replace', True)}.",
         run,
     )
+
+
+def _intent_file(run: Path) -> Path:
+    return run.with_name(f".{run.name}.intent")

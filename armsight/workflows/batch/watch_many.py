@@ -109,6 +109,7 @@ class _WatchJob:
         if not self.replace and is_complete_run(folder):
             resume.check_receipt(folder, digest)
             return outcome_of(Run(folder), "kept")
+        resume.note_intent(folder, digest)
         run = write_run(
             opened,
             station,

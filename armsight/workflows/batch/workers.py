@@ -41,7 +41,7 @@ class Failure:
     """Whether the job refused what it was given, rather than crashed."""
 
 
-class _Job(NamedTuple):
+class _Submitted(NamedTuple):
     number: int
     item: Any
     note: Path
@@ -77,13 +77,13 @@ class Workers:
             progress: Is told the share that is done.
         """
         waiting = enumerate(items)
-        running: dict[Future, _Job] = {}
+        running: dict[Future, _Submitted] = {}
         ended: dict[int, Result | Failure] = {}
         given = 0
         while given < total:
             room = self._pool.capacity() - len(running) if len(ended) < _MOST_HELD_BACK else 0
             for number, item in islice(waiting, max(room, 0)):
-                job = _Job(number, item, self._notes / str(next(self._serials)))
+                job = _Submitted(number, item, self._notes / str(next(self._serials)))
                 running[self._submit(work, job)] = job
             for future in wait(running, _REPORT_EVERY_S, FIRST_COMPLETED).done:
                 job = running.pop(future)
@@ -102,7 +102,7 @@ class Workers:
                 yield ended.pop(given)
                 given += 1
 
-    def _submit(self, work: Callable[[Any, Progress], Any], job: _Job) -> Future:
+    def _submit(self, work: Callable[[Any, Progress], Any], job: _Submitted) -> Future:
         names_flags = option("out") == "--out"
         return self._pool.submit(_do, work, job.item, job.note, names_flags)
 

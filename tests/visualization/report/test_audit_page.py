@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import pytest
 
-from armsight.agent.audit_format import AuditedEpisode, AuditFinding, Evidence
+from armsight.agent.audit_format import AuditedEpisode, AuditFinding, FindingEvidence
 from armsight.agent.audit_reader import Audit
 from armsight.values import Movement
 from armsight.visualization.report.audit_page import write_page
@@ -56,7 +56,7 @@ def episode(number):
     findings = ()
     if number % 20 == 3:
         series = {"times": (0, 1, 2), "logged": (0, 1, 0), "seen": (0, None, 1)}
-        evidence = Evidence(picture="frame.jpg", time=1, drawn=("logged",), joint=MARKUP, unit="rad", **series)
+        evidence = FindingEvidence(picture="frame.jpg", time=1, drawn=("logged",), joint=MARKUP, unit="rad", **series)
         kind = "log" if number == 503 else "delay"
         findings = (AuditFinding(kind=kind, nature="late", message=MARKUP, camera=MARKUP, evidence=evidence),)
     return AuditedEpisode(

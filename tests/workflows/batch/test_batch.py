@@ -14,6 +14,7 @@ from armsight.agent.station import Station
 from armsight.errors import ArmsightError
 from armsight.recordings.footage import open_footage
 from armsight.recordings.joint_log import read_joint_log
+from armsight.workflows.batch import resume
 from armsight.workflows.batch.watch_many import watch_many
 from armsight.workflows.watch import watch
 from tests.recordings.samples import write_lerobot, write_video
@@ -71,6 +72,18 @@ def test_a_data_set_is_watched_with_its_own_joints_and_resumes_after_ctrl_c(taug
     assert all(row["frames"] == "24" and row["faults"] for row in summary)
     header = RunHeader.load(tmp_path / "runs/episode_000004")
     assert (header.source, header.episodes, header.with_encoders) == (str(data_set), "4", True)
+
+
+def test_a_run_that_was_cut_off_just_before_its_receipt_is_kept_but_a_strangers_is_not(taught, images, tmp_path):
+    write_video(tmp_path / "a.mp4", np.arange(3) / 10, images[:3])
+    run = tmp_path / "runs/a"
+    resume.note_intent(run, "made from this")
+    watch(tmp_path / "a.mp4", station=taught.station, out=run)
+    resume.note_intent(run, "made from that")
+    with pytest.raises(ArmsightError, match="made from another"):
+        resume.check_receipt(run, "made from that")
+    resume.check_receipt(run, "made from this")
+    assert [path.name for path in run.parent.iterdir()] == ["a"]
 
 
 def test_a_folder_of_other_things_is_never_written_to(taught, tmp_path):

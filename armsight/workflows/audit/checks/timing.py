@@ -19,7 +19,7 @@ _MUCH_BETTER = 0.6
 """A changing delay must cut the gap that this much of the episode stays within to this share."""
 
 
-class Slip(NamedTuple):
+class ChangingDelay(NamedTuple):
     """A delay for each frame, and the finding that describes it."""
 
     delays: Array
@@ -48,7 +48,7 @@ def unusual_delay(pairing: Pairing, baseline: SetBaseline) -> list[AuditFinding]
     return [AuditFinding(kind="delay", nature=nature, message=message, size=own - usual, unit="s")]
 
 
-def better_slip(pairing: Pairing, logged: Array, baseline: SetBaseline) -> Slip | None:
+def better_slip(pairing: Pairing, logged: Array, baseline: SetBaseline) -> ChangingDelay | None:
     """Find a changing delay, if much of the episode fits `logged` badly, and it makes the log fit like any other."""
     before = pairing.misfit(logged, _MOST_OF_IT)
     if not before > baseline.misfit_limit:
@@ -62,7 +62,7 @@ def better_slip(pairing: Pairing, logged: Array, baseline: SetBaseline) -> Slip 
     return best if is_better and pairing.misfit(retimed) <= baseline.misfit_limit else None
 
 
-def _slips(pairing: Pairing) -> list[Slip]:
+def _slips(pairing: Pairing) -> list[ChangingDelay]:
     """Fit a delay that steps once, as after dropped frames, and one that grows steadily, as with a wrong rate."""
     times = pairing.times
     if len(times) < _PIECES:
@@ -89,7 +89,7 @@ def _slips(pairing: Pairing) -> list[Slip]:
     percent = 100 * (ramp[-1] - ramp[0]) / (times[-1] - times[0])
     message = f"The log takes {abs(percent):.1f}% {'more' if percent > 0 else 'less'} time than the pictures."
     rate = AuditFinding(kind="delay", nature="rate", message=message, size=percent, unit="%")
-    return [Slip(np.where(times < moment, first, last), step), Slip(ramp, rate)]
+    return [ChangingDelay(np.where(times < moment, first, last), step), ChangingDelay(ramp, rate)]
 
 
 def _costs_within(pairing: Pairing, frames: Array) -> Array:
