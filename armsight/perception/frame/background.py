@@ -74,7 +74,8 @@ class Background:
         reach = round(reach_share * slopes.shape[1])
         seen = np.pad(_directions(slopes), reach)
         planes = [one[..., None].view(np.float32) for one in (seen, template)]
-        perfect = max(float(np.square(planes[1]).sum()), 1.0)
+        # A few faint slopes agree with any edge, so as much is asked as one edge across the picture would give.
+        perfect = max(float(np.square(planes[1]).sum()), len(slopes))
         return cv2.matchTemplate(*planes, cv2.TM_CCORR) / perfect, self._detail_step(slopes)
 
     def still_share(self, image: Array, within_px: float) -> float:
