@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 import pytest
 
+from armsight import watch
 from armsight.recordings.footage import open_footage
 from armsight.recordings.labels import read_labels
 from armsight.workflows.film import film_episode
@@ -70,7 +71,7 @@ def test_photographs_alone_make_a_station_for_stills(taught, tmp_path):
         (tmp_path / f"{name}.csv").write_text("\n".join([header, *lines[::every]]))
     station = tmp_path / "station"
     # The example teaches here, so that no second station has to be taught to test it.
-    done = run_example(8, tmp_path / "teach", taught.urdf, station, "--camera", taught.camera, "--effort", 0.25)
+    done = run_example(8, tmp_path / "teach", taught.urdf, station, "--camera", taught.camera, "--effort", 0.13)
     assert done.returncode == 0, done.stderr
     assert "Photographs teach postures only" in done.stdout
     assert "data:image/jpeg" in (station / "report.html").read_text()
@@ -83,15 +84,22 @@ def test_photographs_alone_make_a_station_for_stills(taught, tmp_path):
     assert_refused(armsight("watch", taught.video, "--station", station, "--out", tmp_path / "no"), "--stills")
 
 
+@pytest.fixture(scope="module")
+def old_run(taught, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("old")
+    watch(film_episode(folder, "good", 0, 0.4, 5, (400, 300)), station=taught.station, out=folder / "run")
+    return folder / "run"
+
+
 @pytest.mark.parametrize("kind", ["missing", "empty", "truncated", "text", "small"])
-def test_a_bad_video_is_refused_and_the_old_run_stays(taught, tmp_path, kind):
+def test_a_bad_video_is_refused_and_the_old_run_stays(taught, old_run, tmp_path, kind):
     video, whole = tmp_path / "bad.mp4", taught.video.read_bytes()
     if kind == "small":
         film_episode(tmp_path, "bad", 0, 1, 5, (160, 120))
     elif kind != "missing":
         video.write_bytes({"empty": b"", "truncated": whole[: len(whole) // 2], "text": b"hello"}[kind])
     options = "--station", taught.station, "--out", tmp_path / "run", "--replace"
-    assert armsight("watch", film_episode(tmp_path, "good", 0, 0.4, 5, (400, 300)), *options).returncode == 0
+    shutil.copytree(old_run, tmp_path / "run")
     before = (tmp_path / "run/postures.csv").read_bytes()
     assert_refused(armsight("watch", video, *options), video)
     assert (tmp_path / "run/postures.csv").read_bytes() == before
@@ -109,7 +117,7 @@ def test_ctrl_c_during_teach_leaves_the_old_station_and_nothing_else(taught, tmp
         "teach", taught.teaching, "--robot", taught.urdf, "--camera", taught.camera, "--out", station, "--replace"
     )
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr if line.startswith("Learning the scene"))
+        next(line for line in process.stderr if line.startswith("Following the arm's motion"))
         time.sleep(0.2)
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate(timeout=120)[1]

@@ -68,8 +68,9 @@ def test_measurements_add_up_to_one_least_squares_problem_over_the_joints_and_al
 
     measurements = [chain_fit.measure(lines) for lines in pictures]
     step = update(prior, joints, measurements)
-    assert step == pytest.approx(expected[:3])
-    assert measurements[-1].offsets(step) == pytest.approx(pictures[-1].jacobian @ step + expected[-count:])
+    assert step == pytest.approx(expected[:3], rel=1e-4)  # The pulls are summed in single precision.
+    offsets = pictures[-1].jacobian @ step + expected[-count:]
+    assert measurements[-1].offsets(step) == pytest.approx(offsets, abs=1e-4)
 
 
 def test_the_joints_follow_the_many_lines_and_not_the_stray_ones():
