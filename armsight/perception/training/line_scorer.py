@@ -1,7 +1,9 @@
 """Train the line scorer on search lines that are laid a known distance off the true outline."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import torch
@@ -79,7 +81,7 @@ class LineNetwork(nn.Module):
 
     def forward(self, features: Tensor, links: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the log shares with "not here" last, the offsets, and their standard deviations."""
-        first, *others = self.layers
+        first, *others = cast(Iterable[nn.Linear], self.layers)
         planes = features.permute(2, 1, 0)  # As `compare` lays them out.
         biases = nn.functional.embedding(links, self.link_biases + first.bias).T
         values = ((first.weight @ planes.flatten(1)).unflatten(1, (OFFSETS, -1)) + biases[:, None]).flatten(1)

@@ -127,7 +127,7 @@ class TeachingSet:
             if total <= MOST_READ or not video.is_video:
                 stretches.append((number, np.arange(len(video.times))))
             elif len(logged):
-                fewest = np.searchsorted(video.times, _SHORTEST_STRETCH_S) + 2
+                fewest = int(np.searchsorted(video.times, _SHORTEST_STRETCH_S)) + 2
                 for part in np.array_split(logged, int(np.ceil(_STRETCHES * len(logged) / total))):
                     count = max(len(part) * MOST_READ // total, fewest)
                     first = int(max(len(part) - count, 0) * (len(stretches) * _GOLDEN_RATIO % 1))
