@@ -8,7 +8,7 @@ just now. The unit that predicts the links best wins.
 
 from collections import deque
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +47,13 @@ class PathUnits:
     """Shaped (units, times, joints), at the times `PATH_S`."""
     covariances: Array
     """Shaped (units, times * joints, times * joints)."""
+
+    @cached_property
+    def whole(self) -> Posture:
+        """The mean and the covariance of all units' postures together."""
+        count = self.means.shape[2]
+        within = self.covariances[:, -count:, -count:].mean(axis=0)
+        return Posture(self.means[:, -1].mean(axis=0), within + np.cov(self.means[:, -1].T))
 
 
 class _Filter(NamedTuple):
@@ -173,3 +180,9 @@ def as_prior(arm: Arm, lifted: Posture, widening: float) -> Posture:
     return Posture(
         lifted.joints.clip(arm.lower, arm.upper), widening * lifted.covariance * np.outer(in_chain, in_chain) + loose
     )
+
+
+def fused(arm: Arm, one: Posture, other: Posture) -> Posture:
+    """Combine two independent estimates of a posture."""
+    gain = one.covariance @ np.linalg.inv(one.covariance + other.covariance)
+    return Posture(one.joints + gain @ arm.difference(other.joints, one.joints), one.covariance - gain @ one.covariance)

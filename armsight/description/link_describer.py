@@ -11,7 +11,7 @@ import numpy as np
 
 from armsight.description.arsom import Arsom
 from armsight.description.describer import Describer
-from armsight.description.link_arsom import LinkArsom, LinkHistory, as_prior
+from armsight.description.link_arsom import LinkArsom, LinkHistory, as_prior, fused
 from armsight.description.link_fit import LinkSight, LinkTerm, settle
 from armsight.description.link_view import LinkView
 from armsight.errors import ArmsightError, ChoiceError
@@ -25,9 +25,13 @@ WIDEST_ERROR = 0.03
 """A posture is reported if its tool, or its links on average, are known to within this share of the arm's length."""
 WIDEST_MISS = 0.02
 """Half of the links must lie within this share of the picture's width of the posture's."""
-UNSEEN_OPENING = 0.35
+UNSEEN_OPENING = 0.45
 """An opening is not seen if the links leave it a standard deviation above this share of its taught range."""
+CONFUSED_OPENING = 0.27
+"""Nor is it if so much of that comes from doubt about other joints, whose motion would then pass for the hand's."""
 
+_SHARP_AGAIN = 0.55
+"""It is seen again only below this share of those bounds. Glimpses of a doubtful opening would pass for movements."""
 _ROUTINE_S = 0.3
 """The units' answer counts once in so long, however many frames there are, since it comes from that span's links."""
 ROUTINE_WIDENING = 9.0
@@ -83,7 +87,9 @@ class LinkDescriber:
         self._arm = arm
         self._scaler = arsom.scaler
         self._floor = floor
+        self._taught = as_prior(arm, arsom.path_units.whole, 1.0)
         self._next_search = -np.inf
+        self._is_hand_sharp = True
         self._describer = Describer(arsom, arm)
         self._forecast = forecast
         if forecast is not None:
@@ -182,9 +188,10 @@ class LinkDescriber:
         return belief, ""
 
     def _answer(self, path: _CameraPath) -> Posture:
+        """Lift one camera's recent links. However far it is widened, the answer stays within what was taught."""
         lifted = path.units.lift(path.history.lagged())
         assert lifted is not None
-        return as_prior(self._arm, lifted, ROUTINE_WIDENING)
+        return fused(self._arm, as_prior(self._arm, lifted, ROUTINE_WIDENING), self._taught)
 
     def _settle(
         self, sights: list[LinkSight], answers: list[Posture], expected: Posture | None, step: float
@@ -226,11 +233,16 @@ class LinkDescriber:
 
     def _with_lasting_errors(self, joints: Array) -> tuple[Posture, float]:
         """Give the posture with the covariance that is reported, and the doubt about its opening."""
-        information = sum(links + answer for _, links, answer in self._lasting.values())
+        information = np.sum([links + answer for _, links, answer in self._lasting.values()], axis=0)
         posture = Posture(joints, np.linalg.inv(information))
         gripper = self._arm.gripper
-        is_sharp = gripper is None or posture.deviations[gripper] < UNSEEN_OPENING * self._scaler.scales[gripper]
-        return posture, 0.0 if is_sharp and self._overreach(joints) < _FAR_OVERREACH else np.inf
+        if gripper is None:
+            return posture, 0.0
+        std = posture.deviations[gripper] / self._scaler.scales[gripper]
+        own_share = 1 / (information[gripper, gripper] * posture.covariance[gripper, gripper])
+        blur = max(std / UNSEEN_OPENING, std * abs(1 - own_share) ** 0.5 / CONFUSED_OPENING)
+        self._is_hand_sharp = blur < (1 if self._is_hand_sharp else _SHARP_AGAIN)
+        return posture, 0.0 if self._is_hand_sharp and self._overreach(joints) < _FAR_OVERREACH else np.inf
 
 
 def _mean_weight(terms: list[LinkTerm]) -> float:

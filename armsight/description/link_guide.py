@@ -9,7 +9,7 @@ from collections import deque
 import numpy as np
 
 from armsight.description.features import TICK_S
-from armsight.description.link_arsom import LAGS_S, LinkArsom, LinkHistory, PathUnits, as_prior
+from armsight.description.link_arsom import LAGS_S, LinkArsom, LinkHistory, PathUnits, as_prior, fused
 from armsight.description.link_view import LinkView
 from armsight.geometry.arm import Arm, joint_units
 from armsight.geometry.camera import Camera
@@ -55,9 +55,7 @@ class LinkGuide:
             return predicted
         weight = min(1.0, (time - self._last_used) / _COUNTS_EVERY_S)
         self._last_used = time
-        gain = predicted.covariance @ np.linalg.inv(predicted.covariance + answer.covariance / weight)
-        joints = predicted.joints + gain @ self._arm.difference(answer.joints, predicted.joints)
-        return Posture(joints, predicted.covariance - gain @ predicted.covariance)
+        return fused(self._arm, predicted, Posture(answer.joints, answer.covariance / weight))
 
     def _answer(self, time: float) -> Posture | None:
         if not self._frames:

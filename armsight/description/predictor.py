@@ -32,8 +32,8 @@ _DOUBLINGS = 7
 """A step is built from 2^7 short ones, which is exact to about 1% over a second."""
 _FIRST_STDS = (0, 0.5, 1.0)
 """Of value, velocity and acceleration, before any rate is seen. The value's comes from the first posture."""
-_WIDEST_STD = 0.5
-"""A wider prediction would no longer hold an unseen joint in place."""
+_WIDEST_STDS = (0.5, 1e2, 1e3)
+"""A wider value would no longer hold an unseen joint in place. The rates' bounds only keep the numbers finite."""
 _LEAP_STDS = 3.0
 """A posture further than this from its prediction is a leap, as when the tracker corrects a mistake, and no speed."""
 _STEP_DIGITS = 5
@@ -49,6 +49,7 @@ class Predictor:
         self._scales = arsom.scaler.scales
         self._covariance_scales = np.outer(self._scales, self._scales)
         self._roughness = arsom.roughness
+        self._widest = np.repeat(_WIDEST_STDS, self._count) ** 2
 
         tap_before, tap_last = arsom.weights[:, -TAPS:].T
         half_damping = (1 + tap_before) / (1 - tap_before).clip(_LEAST_DIVISOR)
@@ -110,8 +111,7 @@ class Predictor:
 
         all_joints = _kron(transition, np.eye(self._count))
         covariance = all_joints @ self._covariance @ all_joints.T + _kron(noise, self._jerk_powers[unit])
-        shrink = np.ones(len(covariance))
-        shrink[: self._count] = _WIDEST_STD / np.sqrt(covariance.diagonal()[: self._count].clip(_WIDEST_STD**2))
+        shrink = np.sqrt(self._widest / np.maximum(covariance.diagonal(), self._widest))
         return state, covariance * shrink * shrink[:, None]
 
 
