@@ -96,6 +96,9 @@ def load_cameras(
     )
     keys: dict[str, str | None] = dict.fromkeys(known) or _camera_keys(episodes, options, usual)
     opened, notes = _open_all(episodes, options, keys, mapping, taught)
+    if any(keys) and not (known or options.image or usual):
+        rare = dict.fromkeys(name for episode in opened for name in episode.cameras() if name not in keys)
+        notes += [f"Camera {name} is left out, since at most half of the episodes have it." for name in rare]
     raws = [raw for _, raw in opened.values()]
     durations = [_duration(next(iter(footages.values()))) for footages, _ in opened.values()]
     first = read_first(raws, arm, mapping, durations, taught)

@@ -171,3 +171,6 @@ def test_a_data_sets_episode_keeps_the_cameras_that_it_has_files_of(tmp_path):
     cameras = load_cameras([tmp_path], arm())
     assert {name: len(recordings) for name, recordings in cameras.items()} == {"top": 3, "side": 2}
     assert cameras["side"][0].reading.sentences[0] == "Camera wrist is left out, since it rides on the arm."
+    next(tmp_path.glob("videos/*/*side/episode_000002.mp4")).unlink()
+    (recordings,) = load_cameras([tmp_path], arm()).values()
+    assert "Camera side is left out, since at most half of the episodes have it." in recordings[0].reading.sentences
