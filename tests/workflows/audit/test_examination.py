@@ -97,6 +97,12 @@ def test_a_wrong_encoder_is_named_with_its_nature(baseline, joint, change, natur
     assert found(with_joint(episode(9), joint, change), baseline) == [("encoder", nature, joint)]
 
 
+def test_a_single_short_stroke_shows_no_delay(baseline):
+    pairing = episode(7)
+    for start in range(0, 150, 10):
+        assert examine(pairing.only(np.arange(start, start + 10, 2)), baseline, (), {}).delay_s is None
+
+
 def test_a_late_log_with_a_wrong_encoder_gets_both_findings(baseline):
     pairing = with_joint(episode(10, lambda times: times - 0.4), 0, lambda values: values - np.radians(8))
     assert found(pairing, baseline) == [("delay", "late"), ("encoder", "offset", 0)]

@@ -28,6 +28,8 @@ _FINE_DELAYS_S = np.linspace(-0.05, 0.05, 21)
 _RIVAL_S = 0.3
 _CLEAR_COST = 1.15
 """A delay is sure if those that lie `_RIVAL_S` or more from it cost this many times as much."""
+_LEAST_MOTION_S = 1.5
+"""Within one short stroke, a delay cannot be told from a wrong zero."""
 _LEAST_OVERLAP = 0.5
 _MOST_ALIGNED_FRAMES = 1500
 _FINEST_STD = np.radians(0.5)
@@ -156,7 +158,8 @@ class Pairing:
         rough = DELAYS_S[np.lexsort([np.abs(DELAYS_S), costs])[0]]
         fine = self.delay_costs(rough + _FINE_DELAYS_S)
         rival = costs[np.abs(DELAYS_S - rough) >= _RIVAL_S].min()
-        return DelayFit(float(rough + _FINE_DELAYS_S[fine.argmin()]), bool(rival > _CLEAR_COST * fine.min()))
+        is_sure = rival > _CLEAR_COST * fine.min() and self.weights.sum() * self.step >= _LEAST_MOTION_S
+        return DelayFit(float(rough + _FINE_DELAYS_S[fine.argmin()]), bool(is_sure))
 
     def delay_costs(self, delays: Array) -> Array:
         """Compute the cost of each delay."""
