@@ -26,7 +26,7 @@ SMOOTHING_S = 0.08
 """The way that is left shrinks with a time constant of the delay, the period and this."""
 SLOWING_DEVIATION = 0.01
 """In arm lengths. The speed is 1 / hypot(1, d) of its limit, for the tool's deviation d in these units."""
-LEASH_SHARE = 0.95
+LEASH_SHARE = 0.88
 """The share of the stopping distance that is planned for. The rest is for what the model misses."""
 DOUBT_S = 1.0
 """A goal that was within reach is given up only after so long, since one poor picture moves the walls."""
@@ -189,7 +189,8 @@ class Move:
         stopping_rate = 1 / math.sqrt(np.abs(way / self._bounds.accelerations).max() + 1e-12)
         velocity = min(rate, stopping_rate) * way / response.gains
         confirmed_speed = self._leash / (pace.delay + pace.period)
-        excess = max(self._overspeed(velocity, metric * response.gains), length(metric, velocity) / confirmed_speed)
+        by_command = metric * response.gains
+        excess = max(self._overspeed(velocity, by_command), length(by_command, velocity) / confirmed_speed)
         caution = math.hypot(1, deviations[0] / (SLOWING_DEVIATION * self._arm.length))
         velocity = velocity / max(1.0, excess * caution)
         aim = self._settling.aim(deviations)[0]
