@@ -26,11 +26,12 @@ def movements_from_both(station: Station, pairing: Pairing, logged: Array, seen:
 
 
 def empty_picks(movements: Sequence[Movement]) -> tuple[float, ...]:
-    """List when the hand reached for something, closed, and held nothing. One that closes on its way up does not."""
+    """List when the hand reached, closed and lifted nothing. A hand that merely closes on its way makes no pick."""
     moves = [movement for movement in movements if movement.predicate not in ("Resting", UNKNOWN)]
     empty = []
     for index, (before, pick) in enumerate(pairwise(moves), 1):
-        if pick.predicate == "Grasping" and before.predicate in _REACHING:
+        lifts = any(after.predicate == "Stretching-up" for after in moves[index + 1 : index + 2])
+        if pick.predicate == "Grasping" and before.predicate in _REACHING and lifts:
             # The hand may show that it is empty only once it has lifted.
             carried = takewhile(lambda movement: movement.predicate != "Releasing", moves[index:])
             if next((one.holding for one in carried if one.holding != "unknown"), None) == "no":

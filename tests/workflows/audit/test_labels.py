@@ -11,6 +11,7 @@ from armsight.workflows.audit.labels import empty_picks
         ("Seizing:no Grasping:unknown Stretching-up:no Releasing:no", (1,)),
         ("Seizing:no Grasping:unknown Stretching-up:yes Carrying:no", ()),
         ("Seizing:no Grasping:unknown Carrying:unknown Releasing:no", ()),
+        ("Stretching-down:no Grasping:no Stretching-down:no", ()),
         ("Releasing:no Stretching-up:no Grasping:no Resting:no", ()),
     ],
 )
