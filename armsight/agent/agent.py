@@ -11,7 +11,7 @@ from armsight.agent.holding import HoldingJudge
 from armsight.agent.taught_camera import TaughtCamera, no_such_camera
 from armsight.description.arsom import Arsom
 from armsight.description.describer import Describer, Description
-from armsight.description.link_guide import LinkGuide
+from armsight.description.link_proposer import LinkProposer
 from armsight.errors import ArmsightError
 from armsight.geometry.jaws import Jaws
 from armsight.perception.conditions import Conditions
@@ -56,9 +56,9 @@ class Agent:
         self._describer = None if arsom is None else Describer(arsom, self._arm)
         if self._describer and forecast_s is not None:
             self._describer.check_forecast(forecast_s)
-        self._guide = None
+        self._proposer = None
         if arsom and arsom.path_units and len(cameras) == 1:
-            self._guide = LinkGuide(arsom.path_units, self._arm, self._first.camera)
+            self._proposer = LinkProposer(arsom.path_units, self._arm, self._first.camera)
         self._forecast_s = forecast_s
         wobbles = {name: _wobble(camera) for name, camera in self._cameras.items()}
         self._monitor = FaultMonitor(self._arm, wobbles, stills=stills)
@@ -200,9 +200,9 @@ class Agent:
         expected = self.predict(self._time)
         if isinstance(self._tracker, Fusion):
             tracked = self._tracker.see(images, stamp, self._time, expected)
-        elif self._guide and not self._tracker.has_moved:
-            tracked = self._tracker.see(images[""], stamp, self._guide.expect(stamp, expected))
-            self._guide.take(stamp, tracked.links)
+        elif self._proposer and not self._tracker.has_moved:
+            tracked = self._tracker.see(images[""], stamp, self._proposer.expect(stamp, expected))
+            self._proposer.take(stamp, tracked.links)
         else:
             tracked = self._tracker.see(images[""], stamp, expected)
         return with_read_opening(self._arm, self._jaws, tracked) if self._jaws else tracked

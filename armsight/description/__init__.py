@@ -5,6 +5,6 @@ best. The `decoder` and the `timeline` turn the units' labels into movements, an
 unit's filter. The `forecaster` looks further ahead, and `opening` keeps an unseen hand from grasping. A `track` joins
 these, and the `describer` runs tracks on a stream of postures, or with `hindsight`.
 
-The `link_arsom` lifts 2D links to postures. The `link_describer` runs it alone, and the `link_guide` inside watch.
+The `link_arsom` lifts 2D links to postures. The `link_describer` runs it alone, and the `link_proposer` inside watch.
 `training` makes all units from joint logs.
 """

@@ -6,7 +6,7 @@ import pytest
 from armsight.description.features import TICK_S
 from armsight.description.link_arsom import LAGS_S, LinkArsom
 from armsight.description.link_describer import MISFIT, TOO_FEW, LinkDescriber
-from armsight.description.link_guide import LinkGuide
+from armsight.description.link_proposer import LinkProposer
 from armsight.description.link_view import LinkView
 from armsight.errors import ArmsightError, ChoiceError
 from armsight.simulation.spider import demo_camera, spider
@@ -128,14 +128,14 @@ def test_wrong_names_times_and_stations_are_refused(arsom):
 
 
 def test_the_guide_proposes_a_posture_after_a_loss_and_mends_only_a_vague_prediction(arsom):
-    guide = LinkGuide(arsom.path_units, spider(), CAMERA)
-    assert guide.expect(0.0, None) is None
+    proposer = LinkProposer(arsom.path_units, spider(), CAMERA)
+    assert proposer.expect(0.0, None) is None
     for time, links in zip(TIMES[:40], without(NAMES[5:], links_seen(CAMERA, TRUTH[:40])), strict=True):
-        guide.take(time, tuple(links))
-    assert error_mm(guide.expect(TIMES[40], None).joints, TRUTH[40]) < 30
+        proposer.take(time, tuple(links))
+    assert error_mm(proposer.expect(TIMES[40], None).joints, TRUTH[40]) < 30
     sharp = Posture(TRUTH[40], 1e-5 * np.eye(8))
-    assert guide.expect(TIMES[40], sharp) is sharp
+    assert proposer.expect(TIMES[40], sharp) is sharp
     vague = Posture(TRUTH[40] + 0.8 * np.eye(8)[5], np.diag(1e-5 + np.eye(8)[5]))
-    mended = guide.expect(TIMES[40], vague).joints - TRUTH[40]
+    mended = proposer.expect(TIMES[40], vague).joints - TRUTH[40]
     assert abs(mended[5]) < 0.3 and np.abs(np.delete(mended, 5)).max() < 0.002
-    assert guide.expect(TIMES[50], None) is None
+    assert proposer.expect(TIMES[50], None) is None

@@ -12,7 +12,7 @@ SAME_MOMENT_S = 5e-4
 """Matroska rounds times to the millisecond, so one moment's stamps differ by up to this between containers."""
 
 
-class Moment(NamedTuple):
+class FramesAtTime(NamedTuple):
     """The frames that have one time."""
 
     time: float
@@ -20,7 +20,7 @@ class Moment(NamedTuple):
     """By the camera's name. A frame that is lost to damage is None."""
 
 
-def moments(footages: Mapping[str, Footage], start: float = 0.0) -> Generator[Moment, None, None]:
+def moments(footages: Mapping[str, Footage], start: float = 0.0) -> Generator[FramesAtTime, None, None]:
     """Yield all frames from `start` seconds on. The footages are on one clock, as `Episode.footages` gives them."""
     with ExitStack() as stack:
         streams = [
@@ -32,7 +32,7 @@ def moments(footages: Mapping[str, Footage], start: float = 0.0) -> Generator[Mo
             if moment is not None and (time - moment.time > SAME_MOMENT_S or name in moment.images):
                 yield moment
                 moment = None
-            moment = moment or Moment(time, {})
+            moment = moment or FramesAtTime(time, {})
             moment.images[name] = image
             if len(moment.images) == len(footages):  # It need not wait for the next frame, which may never come.
                 yield moment

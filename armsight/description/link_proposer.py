@@ -26,7 +26,7 @@ _COUNTS_EVERY_S = -LAGS_S[0]
 """The units' answer comes from the links of this span, so it counts once in so long."""
 
 
-class LinkGuide:
+class LinkProposer:
     """Improves what is expected in one camera's next frame."""
 
     def __init__(self, units: PathUnits, arm: Arm, camera: Camera) -> None:
