@@ -20,7 +20,7 @@ from armsight.servo.guards.limits import limited
 from armsight.servo.guards.strays import StrayFilter
 from armsight.servo.guards.trend import Trend
 from armsight.servo.motion import least_squares, length, overspeed
-from armsight.servo.pursuit import Pursuit, Sample
+from armsight.servo.pursuit import Pursuit, PursuitStep
 from armsight.servo.task import Task
 from armsight.values import Array
 
@@ -271,7 +271,7 @@ class Controller(ABC):
         """
         self._arrival.update(seen.features, seen.error_px, self._strays.noise_px, self._elapsed, self.latency)
         if self.follows:
-            self._pursuit.watch(Sample(seen.time, self._leash.pictured, wanted), self._path, seen.error_px, metric)
+            self._pursuit.watch(PursuitStep(seen.time, self._leash.pictured, wanted), self._path, seen.error_px, metric)
         if self._pursuit.is_active:
             self._arrival.forget()
             self._finish.forget()

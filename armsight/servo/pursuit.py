@@ -36,7 +36,7 @@ SWAY_RAD_S = 6.0
 """It is quick enough for the features to answer well before the leash ends."""
 
 
-class Sample(NamedTuple):
+class PursuitStep(NamedTuple):
     """One step, with positions as the sum of the commands."""
 
     time: float
@@ -58,12 +58,12 @@ class Pursuit:
     def forget(self) -> None:
         """Begins anew, as after the features were lost."""
         self.is_active = False
-        self._samples: deque[Sample] = deque()
-        self._checks: deque[Sample] = deque(maxlen=CHECKS + 1)
+        self._samples: deque[PursuitStep] = deque()
+        self._checks: deque[PursuitStep] = deque(maxlen=CHECKS + 1)
         self._path = 0.0
         self._next_check_m = 0.0
 
-    def watch(self, sample: Sample, path: float, error_px: float, metric: Array) -> None:
+    def watch(self, sample: PursuitStep, path: float, error_px: float, metric: Array) -> None:
         """Takes each step in which the run is servoing. `path` is the length of the arm's way so far, in metres."""
         samples = self._samples
         samples.append(sample)

@@ -127,7 +127,7 @@ def test_wrong_names_times_and_stations_are_refused(arsom):
         LinkDescriber(replace(arsom, path_units=None), spider(), {"": CAMERA})
 
 
-def test_the_guide_proposes_a_posture_after_a_loss_and_mends_only_a_vague_prediction(arsom):
+def test_the_units_propose_a_posture_after_a_loss_and_mends_only_a_vague_prediction(arsom):
     proposer = LinkProposer(arsom.path_units, spider(), CAMERA)
     assert proposer.expect(0.0, None) is None
     for time, links in zip(TIMES[:40], without(NAMES[5:], links_seen(CAMERA, TRUTH[:40])), strict=True):

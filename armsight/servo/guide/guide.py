@@ -16,7 +16,7 @@ from armsight.guidance import Goal, Guidance, GuideSettings, State
 from armsight.servo.controller import FIRST_PERIOD_S, Halt
 from armsight.servo.guide.bounds import Bounds
 from armsight.servo.guide.destination import Destination, destination_of
-from armsight.servo.guide.move import Move, Pace
+from armsight.servo.guide.move import Move, StepTimes
 from armsight.servo.guide.response import ArmResponse
 from armsight.servo.guide.set_points import SetPoints
 from armsight.servo.station_view import StationView
@@ -111,7 +111,7 @@ class Guide:
                 if posture is None or seen is None:
                     self._move.pause()
                 else:
-                    pace = Pace(elapsed, self._period, self._response.delay + max(time - seen.time, 0.0))
+                    pace = StepTimes(elapsed, self._period, self._response.delay + max(time - seen.time, 0.0))
                     self._velocity, state, reason = self._move.step(posture, interval, previous, pace)
             except Halt as halt:
                 state = halt.state

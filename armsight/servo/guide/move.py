@@ -33,7 +33,7 @@ DOUBT_S = 1.0
 PATH_POINTS = 12
 
 
-class Pace(NamedTuple):
+class StepTimes(NamedTuple):
     """The times of one step, in seconds."""
 
     elapsed: float
@@ -69,7 +69,7 @@ class Move:
         move = Move(bounds, ArmResponse(np.ones(count)))
         still = np.zeros(count)
         bounds.walls(still, np.eye(count))
-        move._limited(still, still, move._metric(still), still, Pace(1.0, 1.0, 1.0))
+        move._limited(still, still, move._metric(still), still, StepTimes(1.0, 1.0, 1.0))
 
     def head_for(self, destination: Destination) -> None:
         """Take this step's destination. Raise `Halt` if the move has ended."""
@@ -91,7 +91,7 @@ class Move:
         """Note that the arm is not seen, so that it must be seen to rest again before it has converged."""
         self._settling.wake()
 
-    def step(self, posture: Posture, interval: float, previous: Array, pace: Pace) -> tuple[Array, State, str]:
+    def step(self, posture: Posture, interval: float, previous: Array, pace: StepTimes) -> tuple[Array, State, str]:
         """Give the velocity, the state and its reason. `interval` is zero unless the posture is a new picture's.
 
         Raises:
@@ -104,7 +104,7 @@ class Move:
             self.path = np.empty((0, 3))
             raise
 
-    def _step(self, posture: Posture, interval: float, previous: Array, pace: Pace) -> tuple[Array, State, str]:
+    def _step(self, posture: Posture, interval: float, previous: Array, pace: StepTimes) -> tuple[Array, State, str]:
         destination = self._destination
         assert destination is not None
         response = self._response
@@ -182,7 +182,7 @@ class Move:
             )
         raise Halt("unreachable", reason)
 
-    def _wanted(self, way: Array, metric: Array, deviations: Array, pace: Pace) -> Array:
+    def _wanted(self, way: Array, metric: Array, deviations: Array, pace: StepTimes) -> Array:
         """The control law: a velocity along the way that can still be braked, and a hurry through any play."""
         response = self._response
         rate = 1 / (pace.delay + pace.period + SMOOTHING_S)
@@ -197,7 +197,7 @@ class Move:
         directions = np.sign(way) * (np.abs(way) * np.linalg.norm(metric, axis=0) > aim / 2)
         return velocity + directions * response.sure_slack(directions) / max(TAKE_UP_S, pace.period)
 
-    def _within_walls(self, wanted: Array, posture: Posture, pace: Pace) -> Array:
+    def _within_walls(self, wanted: Array, posture: Posture, pace: StepTimes) -> Array:
         """The nearest velocity that closes no gap to a wall sooner than the arm can turn back."""
         rows, gaps = self._bounds.walls(posture.joints, posture.covariance)
         horizon = pace.period + LIMIT_MARGIN_S + 2 * self._bounds.braking_s
@@ -209,7 +209,7 @@ class Move:
         bounds = self._bounds
         return max(np.abs(velocity / bounds.speeds).max(), length(metric, velocity) / bounds.tool_speed)
 
-    def _limited(self, wanted: Array, previous: Array, metric: Array, blind: Array, pace: Pace) -> Array:
+    def _limited(self, wanted: Array, previous: Array, metric: Array, blind: Array, pace: StepTimes) -> Array:
         """The velocity within the speeds, the accelerations and the stopping distance. The walls bound the joints."""
         bounds = self._bounds
         limits = np.array([bounds.speeds, bounds.accelerations, bounds.lower, bounds.upper])
