@@ -6,7 +6,7 @@ import numpy as np
 
 from armsight.geometry.arm import Arm
 from armsight.geometry.jaws import Jaws
-from armsight.perception.checks.frame_check import DARK, KNOCKED, CheckedFrame, FrameCheck
+from armsight.perception.checks.frame_check import DARK, KNOCKED, STRANGE, CheckedFrame, FrameCheck
 from armsight.perception.checks.freeze import Freeze, Liveness, Pace
 from armsight.perception.checks.misfit import Misfit
 from armsight.perception.conditions import Conditions
@@ -59,7 +59,7 @@ class CameraTracker:
         camera = model.rectifier.camera
         self._freeze = Freeze(model.baseline.least_noise, (camera.width, camera.height))
         self._liveness: Liveness = "live"
-        self._is_dark = False
+        self._is_covered = False
         self._is_knocked = False
         self._slip = self._frame_check.slip
         self._frame: FramePyramid | None = None
@@ -89,7 +89,7 @@ class CameraTracker:
     def judge_liveness(self, image: Array, time: float, pace: Pace) -> Liveness:
         """Say whether the camera's next picture is a new one."""
         self._liveness = self._freeze.judge(image, time, pace)
-        if self._liveness == "frozen" and self._is_dark:  # A covered lens has no noise either.
+        if self._liveness == "frozen" and self._is_covered:  # A covered lens has no noise either.
             self._liveness = "still"
         return self._liveness
 
@@ -98,7 +98,7 @@ class CameraTracker:
         checked = self._frame_check.check(rectified, time, closely=closely)
         self._frame = checked.frame
         self._time = time
-        self._is_dark = checked.trouble == DARK
+        self._is_covered = checked.trouble in (DARK, STRANGE)
         if checked.frame or checked.trouble == KNOCKED:
             self._is_knocked = checked.trouble == KNOCKED
         if self.snakes.background is not self._frame_check.background:

@@ -60,6 +60,7 @@ def tool_errors(arm, seen, log):
     ("nature", "spoiled"),
     [
         ("covered", lambda frames, index: frames[index] // 50),
+        ("covered", lambda frames, index: np.full_like(frames[0], 90)),
         ("silent", lambda frames, index: None),
         ("frozen", lambda frames, index: frames[10]),
         ("knocked", lambda frames, index: np.roll(frames[index], 25, axis=1)),
