@@ -176,7 +176,8 @@ def test_far_from_the_taught_postures_a_twin_of_the_true_one_is_never_reported_a
     for index, degrees in enumerate(FAR_DEGREES):
         joints = np.append(np.radians(degrees), arm.upper[arm.gripper])
         frame = Frame(index, studio.picture(joints), joints)
-        watched.append(Watched(frame, station.agent().interpret(frame.image, 0), Conditions()))
+        for stills in (False, True):  # With a briefly trained detector, only the thorough search is sure to find it.
+            watched.append(Watched(frame, station.agent(stills).interpret(frame.image, 0), Conditions()))
     off = deviations_off(station, watched)
     assert len(off) >= 1
     assert off.max() < 5

@@ -10,6 +10,8 @@ from armsight.simulation.spider import spider
 from armsight.workflows.film import SecondArm, SimulatedCamera, film_cameras, placed_camera
 
 SECONDS = 16
+HIDDEN_UNTIL_S = 4
+"""From the front, the other arm covers part of ours at first."""
 OTHER = SecondArm(transform((0, 0, np.pi / 2 + 0.3), (0.55, -0.6, 0)), seed=6)
 
 
@@ -24,7 +26,7 @@ def test_the_other_arm_is_never_taken_for_ours_and_raises_no_fault(taught, tmp_p
     tracked = run.frames["tracking"]
     truth = pick_and_place(1, SECONDS).joints(run.times[tracked])
     seen, true = (station.arm.tool_pose(joints)[:, :3, 3] for joints in (run.frames["joints"][tracked], truth))
-    assert tracked.mean() > 0.8 and not run.alarms
+    assert tracked[run.times > HIDDEN_UNTIL_S].mean() > 0.8 and not run.alarms
     assert np.linalg.norm(seen - true, axis=1).max() < 0.02
 
 
