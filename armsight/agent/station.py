@@ -197,7 +197,8 @@ class Station:
         if self.arsom is None:
             raise ArmsightError("This station was taught from photographs, so it has no ARSOM. Teach it from a video.")
         floor = self.perception.uncertainty.widen(0 * self.perception.uncertainty.floor)
-        return LinkDescriber(self.arsom, self.arm, self.scene.cameras, forecast, floor)
+        delays_s = {one.name: one.delay_s for one in self.cameras}
+        return LinkDescriber(self.arsom, self.arm, self.scene.cameras, forecast, floor, delays_s)
 
 
 def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:

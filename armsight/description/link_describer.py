@@ -12,6 +12,7 @@ import numpy as np
 from armsight.description.arsom import Arsom
 from armsight.description.describer import Describer
 from armsight.description.link_arsom import LinkArsom, LinkHistory, as_prior, fused
+from armsight.description.link_delay import LinkDelay
 from armsight.description.link_fit import LinkSight, LinkTerm, settle
 from armsight.description.link_view import LinkView
 from armsight.errors import ArmsightError, ChoiceError
@@ -69,6 +70,7 @@ class LinkDescriber:
         cameras: Its cameras by name, with their poses. A single camera's name is empty.
         forecast: How many seconds ahead to forecast, if at all.
         floor: The covariance of the errors that the station makes whatever it sees, such as those of its calibration.
+        delays_s: How late each camera is on the station's clock, where it is.
 
     Raises:
         ArmsightError: An older Armsight trained the map, or the forecast is too far ahead.
@@ -81,6 +83,7 @@ class LinkDescriber:
         cameras: Mapping[str, Camera],
         forecast: float | None = None,
         floor: Array | float = 0.0,
+        delays_s: Mapping[str, float] | None = None,
     ) -> None:
         if arsom.path_units is None:
             raise ArmsightError("An older Armsight taught this station, so it cannot read 2D links. Teach it again.")
@@ -99,6 +102,7 @@ class LinkDescriber:
             name: _CameraPath(LinkSight(view), LinkHistory(), LinkArsom(arsom.path_units, view))
             for name, view in views.items()
         }
+        self._delays = {name: LinkDelay((delays_s or {}).get(name, 0.0)) for name in cameras}
         self._time = -np.inf
         self._lasting: dict[str, tuple[float, Array, Array]] = {}
         """For each camera: the time of its last links, their information, and that of the units' answer."""
@@ -155,7 +159,7 @@ class LinkDescriber:
             known = " or ".join(map(repr, self._paths))
             raise ChoiceError(f"The station has no camera {name!r}. Give {known}.", "camera", self._paths)
         readings = {
-            name: path.sight.view.read(link for link in links if link.camera == name)
+            name: path.sight.view.read(self._delays[name].undone(link, time) for link in links if link.camera == name)
             for name, path in self._paths.items()
         }
         names = [name for name, (places, _) in readings.items() if np.isfinite(places).any()]
