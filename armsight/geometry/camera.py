@@ -127,7 +127,8 @@ class Camera:
         return cls(**{**stored, "distortion": tuple(stored["distortion"])})
 
     def _coefficients(self, count: int) -> Array:
-        return np.array((*self.distortion, *[0.0] * count)[:count])
+        # OpenCV's fisheye code reads any array as doubles, even one of whole numbers.
+        return np.array((*self.distortion, *[0] * count)[:count], float)
 
     def _distort(self, x: Array, y: Array) -> tuple[Array, Array]:
         r2 = x * x + y * y

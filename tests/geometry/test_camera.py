@@ -24,6 +24,13 @@ def test_a_lens_projects_as_opencv_does_and_its_rays_lead_back(model):
     assert camera.rays(expected) == pytest.approx(POINTS / POINTS[:, 2:], abs=1e-6)
 
 
+@pytest.mark.parametrize("model", LENSES)
+def test_coefficients_that_are_whole_numbers_work_like_any_others(model):
+    distortion = (1, *[0] * (len(LENSES[model]) - 1))
+    camera = Camera(640, 480, 500, 510, 321, 238, model, distortion)
+    assert camera.rays(camera.project(POINTS)) == pytest.approx(POINTS / POINTS[:, 2:], abs=1e-6)
+
+
 def test_a_resized_camera_keeps_the_pictures_edges():
     camera = Camera(640, 480, 500, 510, 300, 250)
     corners = camera.rays(np.array([[-0.5, -0.5], [639.5, 479.5]]))
