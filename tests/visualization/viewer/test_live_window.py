@@ -56,6 +56,7 @@ def test_it_follows_a_server_pauses_and_survives_a_restart(show, serve, until):
     window = show(follow(server.address))
     feed, playhead = window.feed, window.playhead
     until(lambda: shows(window, 102) and len(feed.movements) > 3 and window.panels.log.model.rowCount() > 3)
+    until(lambda: shows(window, 102) and window.moment.index > 0)  # The log's movements can come before a second frame.
     assert feed.picture(window.moment.index)[1][0, 0].tolist() == pytest.approx((102, 40, 200), abs=6)
     assert window.moment.seen.links and feed.clock(feed.duration, 0)[-8:-6].strip() in hours_about_now()
 
