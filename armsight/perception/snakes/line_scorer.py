@@ -5,6 +5,7 @@ judgement of how well the colours to either side fit the arm drawn over the back
 the point between offsets and says how surely, so a line yields a mixture of Gaussians, and a share for "not here".
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from armsight.perception.snakes.profiles import FEATURES, OFFSETS, REACH, Profiles, compare_within
+from armsight.perception.snakes.profiles import FEATURES, OFFSETS, REACH, Profiles, compare
 from armsight.values import Array
 
 LEAST_STD = 0.12
@@ -44,18 +45,18 @@ class LineScorer:
     """Added to the first layer, so that a thin finger can be judged otherwise than a broad forearm."""
     edge_weight: float
 
-    def score(self, profiles: Profiles, links: Array, reaches: tuple[int, ...] = (REACH,)) -> Mixture:
+    def score(self, read: Callable[[Array, int], Profiles], links: Array, reaches: tuple[int, ...] = (REACH,)) -> Mixture:
         """Say where on each line its point lies.
 
         Args:
-            profiles: The colours along the lines.
+            read: Gives the colours along the lines with some indices, for a reach.
             links: Each line's link.
             reaches: How many steps from its middle a line is scored. The next is tried if its point is not found.
         """
         fields = np.zeros((3, OFFSETS, len(links)), np.float32)
         unsure = np.arange(len(links))
         for reach in reaches:
-            features = compare_within(*profiles, unsure, reach)
+            features = compare(*read(unsure, reach))
             values = features.reshape(FEATURES, -1)
             own_links = links[unsure]
             for weights, biases in zip(self.weights[:-1], self._hidden_biases, strict=True):

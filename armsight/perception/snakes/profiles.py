@@ -1,9 +1,10 @@
 """Colours along the snakes' search lines, and how they compare with the arm drawn over the background."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.lib.stride_tricks import as_strided
 
 from armsight.perception.frame.background import Background
 from armsight.perception.frame.pyramid import LEVELS, FramePyramid
@@ -16,91 +17,133 @@ WINDOW = 3
 """Each offset is judged by this many steps to either side of it."""
 OFFSETS = 2 * REACH + 1
 TAPS = 2 * WINDOW + 1
-SPAN = 2 * (REACH + WINDOW) + 1
 _SUMMARIES = 6
 FEATURES = _SUMMARIES + 10 * TAPS + LEVELS
 """After the summaries, each tap has three comparisons of three channels, and its transparency. Last comes the level."""
-_NO_GAIN = np.ones(4)
 
 
 class Profiles(NamedTuple):
-    """The colours along search lines, in the frame, the background and the rendering."""
+    """The colours along search lines, in the frame, the background and the rendering. The lines are the last axis."""
 
     frame: Array
-    """(lines, SPAN, RGB), brought to the background's light."""
+    """(taps, RGB, lines), brought to the background's light."""
     background: Array
     arm: Array
-    """(lines, TAPS, RGBA): what the rendering shows across its own point."""
+    """(TAPS, RGBA, lines): what the rendering shows across its own point."""
     levels: Array
     """Each line's level in the pyramid."""
 
 
 def read_profiles(
-    frame: FramePyramid, background: Background, rendered: RenderedOutline, pixels: Array, level: int
+    frame: FramePyramid,
+    background: Background,
+    rendered: RenderedOutline,
+    pixels: Array,
+    level: int,
+    chosen: Array,
+    reach: int,
 ) -> Profiles:
-    """Read the colours along lines that run through `pixels`, in the directions of the outline's normals."""
+    """Read the colours along the `chosen` lines, far enough to judge the offsets up to `reach`.
+
+    The lines run through `pixels`, in the directions of the outline's normals.
+    """
     outline = rendered.outline
-    return Profiles(
-        sample(frame.levels[level], pixels, outline.normals, level, SPAN, frame.gain),
-        sample(background.levels[level], pixels, outline.normals, level, SPAN, _NO_GAIN),
-        sample(rendered.rendering.levels[level], outline.pixels, outline.normals, level, TAPS, _NO_GAIN),
-        np.full(len(pixels), level),
+    images = (frame.levels[level], background.levels[level], rendered.rendering.levels[level])
+    return Profiles(*_read(*images, frame.gain, pixels, outline.pixels, outline.normals, level, chosen, reach))
+
+
+@njit(cache=True, nogil=True)
+def _read(
+    frame: Array,
+    background: Array,
+    rendering: Array,
+    gain: Array,
+    pixels: Array,
+    rendered_pixels: Array,
+    normals: Array,
+    level: int,
+    chosen: Array,
+    reach: int,
+) -> tuple[Array, ...]:
+    taps = 2 * reach + TAPS
+    return (
+        sample(frame, pixels, normals, chosen, level, taps, gain),
+        sample(background, pixels, normals, chosen, level, taps, np.ones(3)),
+        sample(rendering, rendered_pixels, normals, chosen, level, np.int64(TAPS), np.ones(4)),
+        np.full(len(chosen), level),
     )
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def sample(image: Array, centres: Array, normals: Array, level: int, taps: int, gain: Array) -> Array:
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def sample(image: Array, centres: Array, normals: Array, chosen: Array, level: int, taps: int, gain: Array) -> Array:
     """Sample one level of a pyramid bilinearly, about centres given at level 0, and multiply each channel by its gain.
 
-    The result is shaped (lines, taps, channels).
+    The result is shaped (taps, channels, chosen lines). Two neighbouring pixels are fetched as one 64-bit word, and
+    all else runs along the lines, so that it compiles to vector instructions.
     """
     height, width, channels = image.shape
-    result = np.empty((len(centres), taps, channels), np.float32)
-    values = image.ravel()
-    scale = 0.5**level
-    factors = (gain / 256**2).astype(np.float32)
-    right = np.uint64(channels)
-    down = np.uint64(width * channels)
-    for n in range(len(centres)):
-        for tap in range(taps):
-            x = min(max(centres[n, 0] * scale + (tap - taps // 2) * normals[n, 0], 0.0), width - 1.001)
-            y = min(max(centres[n, 1] * scale + (tap - taps // 2) * normals[n, 1], 0.0), height - 1.001)
-            column = int(x)
-            row = int(y)
-            u = int(256 * (x - column) + 0.5)
-            v = int(256 * (y - row) + 0.5)
-            for c in range(4):  # A fixed count is unrolled.
-                if c == channels:
-                    break
-                at = np.uint64((row * width + column) * channels + c)
-                upper = (256 - u) * values[at] + u * values[at + right]
-                lower = (256 - u) * values[at + down] + u * values[at + down + right]
-                result[n, tap, c] = np.float32((256 - v) * upper + v * lower) * factors[c]
+    count = len(chosen)
+    words = as_strided(image.ravel()[:8].view(np.uint64), (image.size - 7,), (1,))
+    spare = 8 - 2 * channels  # The lower word begins so many bytes early, lest it run past the image's end.
+    lines = np.empty((4, count), np.float32)
+    for n in range(count):
+        for axis in range(2):
+            lines[axis, n] = centres[chosen[n], axis] * 0.5**level
+            lines[2 + axis, n] = normals[chosen[n], axis]
+    result = np.empty((taps, channels, count), np.float32)
+    places = np.empty(count, np.uint32)
+    across = np.empty(count, np.float32)
+    down = np.empty(count, np.float32)
+    corners = np.empty((4, count), np.uint32)
+    for tap in range(taps):
+        along = np.float32(tap - taps // 2)
+        for n in range(count):
+            x = min(max(lines[0, n] + along * lines[2, n], np.float32(0)), np.float32(width - 1.001))
+            y = min(max(lines[1, n] + along * lines[3, n], np.float32(0)), np.float32(height - 1.001))
+            across[n] = x - np.floor(x)
+            down[n] = y - np.floor(y)
+            places[n] = (np.int32(y) * width + np.int32(x)) * channels
+        for n in range(count):
+            upper = words[places[n]]
+            lower = words[np.uint32(places[n] + width * channels - spare)] >> np.uint64(8 * spare)
+            corners[0, n] = upper
+            corners[1, n] = upper >> np.uint64(8 * channels)
+            corners[2, n] = lower
+            corners[3, n] = lower >> np.uint64(8 * channels)
+        for c in range(channels):
+            factor = np.float32(gain[c])
+            for n in range(count):
+                above = _between(_channel(corners[0, n], c), _channel(corners[1, n], c), across[n])
+                below = _between(_channel(corners[2, n], c), _channel(corners[3, n], c), across[n])
+                result[tap, c, n] = factor * _between(above, below, down[n])
     return result
 
 
-def compare(frame: Array, background: Array, arm: Array, levels: Array) -> Array:
-    """Compute the features of the guess that a point lies at each offset, shaped (FEATURES, OFFSETS, lines)."""
-    return compare_within(frame, background, arm, levels, np.arange(len(frame)), REACH)
+@njit(cache=True, inline="always")
+def _channel(pixel: Any, channel: int) -> Any:
+    return np.float32(np.uint8(np.uint32(pixel) >> np.uint32(8 * channel & 31)))
+
+
+@njit(cache=True, inline="always")
+def _between(one: Any, other: Any, share: Any) -> Any:
+    return one + share * (other - one)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def compare_within(frame: Array, background: Array, arm: Array, levels: Array, chosen: Array, reach: int) -> Array:
-    """Compute the features of the `chosen` lines for the offsets up to `reach`, shaped (FEATURES, offsets, lines).
+def compare(frame: Array, plain: Array, own: Array, levels: Array) -> Array:
+    """Compute from `Profiles` the features of the guess that a point lies at each offset: (FEATURES, offsets, lines).
 
     The summaries are Kass's edge term, the correlation of the seen and the drawn colours, their distance, the contrast
     of each, and the brightness. Colours are compared by their square roots, in which a sensor's noise is about even.
     Every innermost loop runs along the lines, so that it compiles to vector instructions. A station's line scorer was
     trained on exactly these numbers, so they are part of its format.
     """
-    count = len(chosen)
-    offsets = 2 * reach + 1
+    count = len(levels)
+    offsets = len(frame) - 2 * WINDOW
     size = 3 * TAPS
     tiny = np.float32(0.003)
     features = np.empty((FEATURES, offsets, count), np.float32)
-    plain = _lines_last(background, chosen, REACH - reach)
-    own = _lines_last(arm, chosen, 0)
-    seen = _root(_lines_last(frame, chosen, REACH - reach))
+    seen = _root(frame)
     empty = _root(plain)
     drawn = np.empty((TAPS, count), np.float32)
     sums = np.empty((7, count), np.float32)
@@ -153,19 +196,8 @@ def compare_within(frame: Array, background: Array, arm: Array, levels: Array, c
             features[4, k, n] = np.sqrt(np.sqrt(drawn_power[n]))
         for level in range(LEVELS):
             for n in range(count):
-                features[_SUMMARIES + 10 * TAPS + level, k, n] = levels[chosen[n]] == level
+                features[_SUMMARIES + 10 * TAPS + level, k, n] = levels[n] == level
     return features
-
-
-@njit(cache=True, inline="always")
-def _lines_last(profiles: Array, chosen: Array, trimmed: int) -> Array:
-    """Return the chosen lines without so many taps at either end, shaped (taps, channels, lines)."""
-    result = np.empty((profiles.shape[1] - 2 * trimmed, profiles.shape[2], len(chosen)), np.float32)
-    for tap in range(len(result)):
-        for c in range(profiles.shape[2]):
-            for n in range(len(chosen)):
-                result[tap, c, n] = profiles[np.uint64(chosen[n]), np.uint64(tap + trimmed), c]
-    return result
 
 
 @njit(cache=True, inline="always")

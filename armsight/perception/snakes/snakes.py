@@ -6,6 +6,7 @@ turns at the two, from the coarse levels of the pyramid to the fine.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -75,9 +76,9 @@ class Snakes:
         self, frame: FramePyramid, rendered: RenderedOutline, pixels: Array, jacobian: Array, level: int
     ) -> SearchLines:
         """Lay a search line for each point of an outline through its row of `pixels`, and score it."""
-        profiles = read_profiles(frame, self.background, rendered, pixels, level)
+        read = partial(read_profiles, frame, self.background, rendered, pixels, level)
         reaches = (NEAR_REACH, REACH) if level < _COARSE_LEVEL else (REACH,)
-        mixture = self.line_scorer.score(profiles, rendered.outline.links, reaches)
+        mixture = self.line_scorer.score(read, rendered.outline.links, reaches)
         mixture.shares[~self.camera.contains(pixels)] = 0
         return SearchLines(
             rendered=rendered, pixels=pixels, jacobian=jacobian, level=level, mixture=mixture, outvoted=self.outvoted

@@ -60,7 +60,7 @@ def train_line_scorer(scene: SceneModel, effort: float, progress: Progress) -> L
 
     def batch_loss() -> Tensor:
         batch = rng.integers(len(offsets), size=BATCH)
-        features = compare(*(column[batch] for column in profiles)).T
+        features = compare(*(column[batch].T.copy() for column in profiles)).T
         return network.nll(torch.from_numpy(features), torch.from_numpy(links[batch]), torch.from_numpy(offsets[batch]))
 
     def tell(done: float) -> None:
@@ -134,8 +134,9 @@ def _examples(scene: SceneModel, sample: Sample, rng: np.random.Generator) -> li
         x, y = pixels.round().astype(int).clip(0, (camera.width - 1, camera.height - 1)).T
         offsets[hidden[y, x] > 0] = np.nan
         rendered = RenderedOutline(rendering, lines, guess)
-        profiles = read_profiles(frame, background, rendered, pixels + moves * 2**level, level)
-        examples.append((*profiles, lines.links, offsets.astype(np.float32)))
+        profiles = read_profiles(frame, background, rendered, pixels + moves * 2**level, level, np.arange(count), REACH)
+        by_line = [np.ascontiguousarray(field.T) for field in profiles]  # So that a batch is quickly drawn.
+        examples.append((*by_line, lines.links, offsets.astype(np.float32)))
     return examples
 
 

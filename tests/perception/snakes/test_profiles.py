@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import map_coordinates
 
-from armsight.perception.snakes.profiles import OFFSETS, SPAN, TAPS, compare, sample
+from armsight.perception.snakes.profiles import OFFSETS, TAPS, compare, sample
 
 
 @pytest.mark.parametrize("channels", [3, 4])
@@ -15,7 +15,9 @@ def test_samples_are_scipys_also_beyond_the_edges(channels, level):
     x, y = (centres[:, None] / 2**level + np.arange(-3, 4)[:, None] * normals[:, None]).T
     truth = [map_coordinates(plane, [y, x], float, order=1, mode="nearest") for plane in np.moveaxis(image, 2, 0)]
     gain = rng.uniform(0.5, 1, channels)
-    assert sample(image, centres, normals, level, 7, gain) == pytest.approx(gain * np.transpose(truth), abs=1)
+    chosen = rng.permutation(50)[:43]
+    samples = sample(image, centres, normals, chosen, level, 7, gain).transpose(2, 0, 1)
+    assert samples == pytest.approx(gain * np.transpose(truth)[chosen], abs=0.5)
 
 
 def features_of_one_guess(frame, background, arm, level):
@@ -36,9 +38,9 @@ def features_of_one_guess(frame, background, arm, level):
 
 def test_the_features_are_those_that_stations_were_taught_with():
     rng = np.random.default_rng(0)
-    frame, background = rng.uniform(0, 255, (2, 21, SPAN, 3)).astype("f4")
+    frame, background = rng.uniform(0, 255, (2, 21, OFFSETS + TAPS - 1, 3)).astype("f4")
     arm, levels = rng.uniform(0, 255, (21, TAPS, 4)).astype("f4"), rng.integers(0, 4, 21)
-    features = compare(frame, background, arm, levels)
+    features = compare(*(np.moveaxis(one, 0, -1).copy() for one in (frame, background, arm, levels)))
     for n, k in np.ndindex(21, OFFSETS):
         truth = features_of_one_guess(frame[n, k : k + TAPS], background[n, k : k + TAPS], arm[n], levels[n])
         assert features[:, k, n] == pytest.approx(truth, abs=1e-4)

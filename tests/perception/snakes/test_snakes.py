@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -6,7 +8,7 @@ from armsight.agent.station import Station
 from armsight.perception.acquisition import Acquisition
 from armsight.perception.frame.pyramid import FramePyramid, Pyramid
 from armsight.perception.snakes.outline import project
-from armsight.perception.snakes.profiles import REACH, SPAN, TAPS, Profiles, compare, read_profiles
+from armsight.perception.snakes.profiles import REACH, TAPS, Profiles, compare, read_profiles
 from armsight.perception.snakes.snakes import CameraFrame, settle
 from armsight.perception.snakes.update import Prior, update
 from armsight.perception.training.line_scorer import LineNetwork
@@ -62,11 +64,11 @@ def test_the_evidence_is_the_network_that_was_trained():
     rng, network = np.random.default_rng(0), LineNetwork(5)
     torch.nn.init.normal_(network.link_biases)
     links = rng.integers(0, 5, 20)
-    colours = (rng.uniform(0, 255, (20, taps, depth)).astype("f4") for taps, depth in ((SPAN, 3), (SPAN, 3), (TAPS, 4)))
+    colours = (rng.uniform(0, 255, (*shape, 20)).astype("f4") for shape in [(2 * REACH + TAPS, 3)] * 2 + [(TAPS, 4)])
     profiles = Profiles(*colours, rng.integers(0, 4, 20))
     with torch.no_grad():
         shares, offsets, std = network(torch.from_numpy(compare(*profiles).T), torch.from_numpy(links))
-    mixture = network.export().score(profiles, links)
+    mixture = network.export().score(lambda *_: profiles, links)
     for ours, theirs in zip(mixture, (shares[:, :-1].exp(), offsets, std), strict=True):
         assert ours == pytest.approx(theirs.numpy(), abs=1e-4)
 
@@ -77,9 +79,9 @@ def test_a_line_is_scored_further_out_unless_its_point_is_surely_near_its_middle
     outline = rendered.outline
     is_displaced = np.arange(len(outline.links)) % 2 == 0
     pixels = outline.pixels + rendered.rendering.surface.corner + 3 * outline.normals * is_displaced[:, None]
-    profiles = read_profiles(picture(model, POSTURES[0]), snakes.background, rendered, pixels, 0)
-    quick = snakes.line_scorer.score(profiles, outline.links, (1, REACH))
-    full = snakes.line_scorer.score(profiles, outline.links)
+    read = partial(read_profiles, picture(model, POSTURES[0]), snakes.background, rendered, pixels, 0)
+    quick = snakes.line_scorer.score(read, outline.links, (1, REACH))
+    full = snakes.line_scorer.score(read, outline.links)
     assert (quick.shares[~is_displaced, 0] == 0).mean() > 0.6
     assert (abs(quick.shares - full.shares).sum(axis=1) < 0.2).mean() > 0.8
     assert np.median((quick.shares * quick.offsets).sum(axis=1)[is_displaced]) == pytest.approx(-3, abs=0.5)
