@@ -5,15 +5,16 @@ and round differently for each number of cores. Whole jobs side by side do none 
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import ContextDecorator, ExitStack
-from functools import partial
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import cv2
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from armsight.values import Progress, no_progress
 
@@ -79,8 +80,14 @@ def map_side_by_side(
     return side_by_side([partial(job, item) for item in items], progress, stage)
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> ThreadpoolController:
+    """Find the libraries' pools. That takes milliseconds, so it is done again only after an import."""
+    return ThreadpoolController()
+
+
 class _LibraryThreads(ContextDecorator):
-    """Turns the pools off for the first who enters and on for the last who leaves: finding them takes milliseconds."""
+    """Turns the pools off for the first who enters and on for the last who leaves."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -90,7 +97,7 @@ class _LibraryThreads(ContextDecorator):
     def __enter__(self) -> None:
         with self._lock:
             if not self._inside:
-                self._undo.enter_context(threadpool_limits(1, "blas"))
+                self._undo.enter_context(_thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"))
                 self._undo.callback(cv2.setNumThreads, cv2.getNumThreads())
                 cv2.setNumThreads(1)
             self._inside += 1

@@ -42,7 +42,7 @@ class Posture:
     @property
     def deviations(self) -> Array:
         """Each joint's standard deviation, in radians or metres, shaped (joints,)."""
-        return np.sqrt(np.diag(self.covariance))
+        return np.sqrt(self.covariance.diagonal())
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """The agent joins tracking, description and fault checks: one frame in, one interpretation out."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from armsight.agent.faults.camera_check import Wobble
 from armsight.agent.faults.monitor import FaultMonitor
@@ -14,6 +14,7 @@ from armsight.description.describer import Describer, Description
 from armsight.description.link_proposer import LinkProposer
 from armsight.errors import ArmsightError
 from armsight.geometry.jaws import Jaws
+from armsight.parallel import without_library_threads
 from armsight.perception.conditions import Conditions
 from armsight.perception.fusion import Fusion
 from armsight.perception.opening import with_read_opening
@@ -65,7 +66,6 @@ class Agent:
         self._stamps = dict.fromkeys(self._cameras, -np.inf)
         self._time = -np.inf
         self._step_s = _USUAL_FRAME_S
-        self._threads = ThreadpoolController()
         self.tracked = TrackResult()
         """What the tracker made of the last frame."""
 
@@ -124,7 +124,7 @@ class Agent:
         self._check(images, time, encoders)
         self._stamps.update(dict.fromkeys(images, time))
         # More threads gain nothing on matrices this small, and round differently, which the tracker amplifies.
-        with self._threads.limit(limits=1, user_api="blas"):
+        with without_library_threads():
             return self._interpret(images, time, encoders, log_rows)
 
     def begin_at(self, posture: Posture, time: float) -> None:
@@ -235,7 +235,7 @@ class Agent:
                     f"{camera.width}x{camera.height}. Use the camera and the size that it was taught with."
                 )
             last = self._stamps[name]
-            if not (np.isfinite(time) and time > last):
+            if not (math.isfinite(time) and time > last):
                 raise ArmsightError(f"{frame} has the time {time} s, and the last had {last} s. Times must rise.")
         names = self._arm.joint_names
         if encoders is not None and np.shape(encoders) != (len(names),):

@@ -157,14 +157,23 @@ class Arm:
         boxes = [link.vertices if len(link.vertices) else np.zeros((1, 3)) for link in self.links]
         return np.array([(box.min(axis=0) + box.max(axis=0)) / 2 for box in boxes], float)
 
+    @cached_property
+    def skeleton_points(self) -> tuple[Array, Array]:
+        """The links that carry the points of `skeleton`, and each point in its link's frame."""
+        links = np.array([*self.chain[1:], self.tool_link])
+        points = np.zeros((len(links), 3))
+        points[-1] = self.link_from_tool[:3, 3]
+        return links, points
+
     def lineage(self, link: int) -> tuple[int, ...]:
         """List the moving links from the base to this one, itself included."""
         return () if link == 0 else (*self.lineage(self.links[link].parent), link)
 
     def link_poses(self, joints: Array) -> Array:
         """Compute `base_from_link`, shaped (..., links, 4, 4), for joints shaped (..., joints)."""
-        flat = np.ascontiguousarray(joints, float).reshape(-1, len(self.joints))
-        return geometry.kinematics.link_poses(self.tree, flat).reshape(*np.shape(joints)[:-1], len(self.links), 4, 4)
+        joints = np.ascontiguousarray(joints, float)
+        poses = geometry.kinematics.link_poses(self.tree, joints.reshape(-1, len(self.joints)))
+        return poses.reshape(joints.shape[:-1] + poses.shape[1:])
 
     def tool_pose(self, joints: Array) -> Array:
         """Compute `base_from_tool`, shaped (..., 4, 4)."""
@@ -172,9 +181,9 @@ class Arm:
 
     def skeleton(self, joints: Array) -> Array:
         """Locate the origins of the chain's links after the first, and then the tool point: (..., len(chain), 3)."""
-        poses = self.link_poses(joints)
-        tool = poses[..., self.tool_link, :, :] @ self.link_from_tool
-        return np.concatenate([poses[..., :3, 3][..., self.chain[1:], :], tool[..., None, :3, 3]], axis=-2)
+        joints = np.ascontiguousarray(joints, float)
+        points = geometry.kinematics.locate(self.tree, joints.reshape(-1, len(self.joints)), *self.skeleton_points)
+        return points.reshape(joints.shape[:-1] + points.shape[1:])
 
     def moving_link_centres(self, joints: Array) -> Array:
         """Locate the middle of each link but the base, in the base frame: (..., links - 1, 3)."""
@@ -197,6 +206,10 @@ class Arm:
         posture = np.ascontiguousarray(joints, float).reshape(1, len(self.joints))
         point = np.ascontiguousarray(self.link_from_tool[None, :3, 3], float)
         return geometry.kinematics.tool_jacobian(self.tree, posture, self.tool_link, point)
+
+    def within_limits(self, joints: Array) -> Array:
+        """Bring joints, shaped (..., joints), to the nearest values that their limits allow."""
+        return np.minimum(np.maximum(joints, self.lower), self.upper)
 
     def difference(self, joints: Array, others: Array) -> Array:
         """Subtract two postures, the short way round for joints that turn."""

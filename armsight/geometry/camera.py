@@ -1,6 +1,7 @@
 """A camera: its lens and, where known, its pose. Pixel (0, 0) is the centre of the top left pixel."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from armsight.geometry.transforms import apply
 from armsight.values import Array
 
 LensModel = Literal["plumb_bob", "rational", "fisheye"]
+Lens = tuple[float, float, float, float]
 _NUDGE = 1e-5
 """The step of finite differences on the plane at depth 1: about a hundredth of a pixel."""
 
@@ -45,7 +47,12 @@ class Camera:
             raise ArmsightError("The camera's pose is not known. Run `armsight calibrate` first.")
         return self.camera_from_base
 
-    @property
+    @cached_property
+    def lens(self) -> Lens:
+        """fx, fy, cx and cy, as compiled code takes them."""
+        return float(self.fx), float(self.fy), float(self.cx), float(self.cy)
+
+    @cached_property
     def is_pinhole(self) -> bool:
         """Whether the lens has no distortion."""
         return self.model != "fisheye" and not any(self.distortion)

@@ -23,18 +23,46 @@ class Tree(NamedTuple):
 @njit(cache=True, nogil=True)
 def link_poses(tree: Tree, postures: Array) -> Array:
     """Compute `base_from_link`, shaped (postures, links, 4, 4)."""
-    poses = np.zeros((len(postures), len(tree.parents), 4, 4))
-    motion = np.zeros((4, 4))
-    local = np.zeros((4, 4))
+    poses = np.empty((len(postures), len(tree.parents), 4, 4))
+    identity = np.eye(4)
     for n in range(len(postures)):
-        for i in range(4):
-            poses[n, 0, i, i] = 1.0
-        for link in range(1, len(tree.parents)):
-            value = tree.gains[link] * postures[n, tree.drivers[link]] + tree.offsets[link]
-            _move(tree.axes[link], value, tree.slides[link], motion)
-            _multiply(tree.origins[link], motion, local)
-            _multiply(poses[n, tree.parents[link]], local, poses[n, link])
+        _chain(tree, postures[n], identity, poses[n])
     return poses
+
+
+@njit(cache=True, nogil=True)
+def poses_in(frame_from_base: Array, tree: Tree, posture: Array) -> Array:
+    """Compute `frame_from_link` for one posture, shaped (links, 4, 4)."""
+    poses = np.empty((len(tree.parents), 4, 4))
+    _chain(tree, posture, frame_from_base, poses)
+    return poses
+
+
+@njit(cache=True, nogil=True)
+def locate(tree: Tree, postures: Array, links: Array, points: Array) -> Array:
+    """Take points from their links' frames to the base frame, in each posture: (postures, points, 3)."""
+    result = np.empty((len(postures), len(points), 3))
+    identity = np.eye(4)
+    for n in range(len(postures)):
+        placed = place(poses_in(identity, tree, postures[n]), links, points)
+        for point in range(len(points)):
+            for axis in range(3):
+                result[n, point, axis] = placed[point, axis]
+    return result
+
+
+@njit(cache=True, nogil=True)
+def _chain(tree: Tree, posture: Array, frame_from_base: Array, poses: Array) -> None:
+    motion = np.zeros((4, 4))
+    local = np.empty((4, 4))
+    for i in range(4):
+        for j in range(4):
+            poses[0, i, j] = frame_from_base[i, j]
+    for link in range(1, len(tree.parents)):
+        value = tree.gains[link] * posture[tree.drivers[link]] + tree.offsets[link]
+        _move(tree.axes[link], value, tree.slides[link], motion)
+        _multiply(tree.origins[link], motion, local)
+        _multiply(poses[tree.parents[link]], local, poses[link])
 
 
 @njit(cache=True, nogil=True)

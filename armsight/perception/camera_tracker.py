@@ -1,6 +1,8 @@
 """All that the tracker keeps for one camera: its checks, its snakes, and how well those have been fitting."""
 
+from bisect import bisect_left
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -54,6 +56,7 @@ class CameraTracker:
         self.snakes = model.snakes(arm, withheld)
         self.misfit = Misfit(arm, model.baseline, posture_prior)
         self._arm = arm
+        self._judge = lru_cache(2)(self._judge_anew)  # Each fit is asked about several times.
         self._hand_watcher = HandWatcher(Jaws.of(arm, posture_prior.examples), model.opening_reader, model.background)
         self._frame_check = FrameCheck(arm, model)
         camera = model.rectifier.camera
@@ -113,7 +116,7 @@ class CameraTracker:
         """Settle the snakes from a predicted posture, beginning as coarsely as the last predictions were wrong."""
         if self.snakes.outvoted:
             self.snakes = replace(self.snakes, outvoted=Outvoted(self.snakes.outvoted.link))
-        coarsest = int(np.searchsorted(REACH_PX, self._prediction_error_px))
+        coarsest = bisect_left(REACH_PX, self._prediction_error_px)
         fit = self.snakes.settle(frame, start, prior, range(coarsest, -1, -1), self._rendered)
         is_due = self._resettling.is_due(self._time, self.support(fit), self.is_doubtful(fit))
         if coarsest == 0 and (fit.moved_px > REACH_PX[0] or is_due):
@@ -182,15 +185,19 @@ class CameraTracker:
 
     def support(self, fit: SnakeFit) -> float:
         """Return a fit's support as a share of what was usual in teaching."""
-        return self.model.baseline.relative_support(fit)
+        return self._judge(fit)[0]
 
     def is_doubtful(self, fit: SnakeFit) -> bool:
         """Say whether a fit has little support, as a whole or on any link of the chain."""
-        return self.support(fit) < DOUBTFUL or not all(self._supported_links(fit))
+        support, links_shown = self._judge(fit)
+        return support < DOUBTFUL or not all(links_shown)
 
     def is_convincing(self, fit: SnakeFit) -> bool:
         """Say whether a fit could begin a track. Its outermost link must be supported: nothing else confirms that."""
-        return self.support(fit) >= FOUND and all(self._supported_links(fit)[-1:])
+        support, links_shown = self._judge(fit)
+        return support >= FOUND and all(links_shown[-1:])
 
-    def _supported_links(self, fit: SnakeFit) -> list[bool]:
-        return list(self.model.baseline.supported_links(fit, self._arm.chain).values())
+    def _judge_anew(self, fit: SnakeFit) -> tuple[float, list[bool]]:
+        """Return a fit's relative support, and whether each link of the chain that should be in plain view is shown."""
+        baseline = self.model.baseline
+        return baseline.relative_support(fit), list(baseline.supported_links(fit, self._arm.chain).values())

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from armsight.geometry.arm import Arm, joint_units
+from armsight.geometry.matrices import inverse
 from armsight.perception.snakes.update import Prior
 from armsight.values import Array, Posture
 
@@ -62,12 +63,12 @@ class PosturePrior:
 
     def gaussian(self, joints: Array, weight: float = 1.0) -> Prior:
         """Return the Gaussian that pulls as this prior does near these joints, times `weight`."""
-        return Prior(self.mean, self.precision * weight / (1 + self._scaled_distance(joints)))
+        return Prior(self.mean, self.precision * (weight / (1 + self._scaled_distance(joints))))
 
     def with_prediction(self, predicted: Posture, interval_s: float) -> Prior:
         """Return the product of a prediction and of this prior's share for the seconds since the last frame."""
         share = self.gaussian(predicted.joints, min(1.0, interval_s / COUNTS_EVERY_S))
-        return Prior(predicted.joints, np.linalg.inv(predicted.covariance)).times(share)
+        return Prior(predicted.joints, inverse(predicted.covariance)).times(share)
 
     @property
     def _scale(self) -> float:
@@ -76,4 +77,4 @@ class PosturePrior:
     def _scaled_distance(self, joints: Array) -> Array:
         """Return the squared Mahalanobis distance, over that at which the tail begins."""
         away = joints - self.mean
-        return ((away @ self.precision) * away).sum(axis=-1) / self._scale
+        return np.vecdot(away @ self.precision, away) / self._scale

@@ -29,13 +29,14 @@ class SupportBaseline:
 
     def relative_support(self, fit: SnakeFit) -> float:
         """Return the snakes' support as a share of what is usual for their links."""
-        support, counts = fit.link_support(len(self.link_support))
-        if counts.sum() < FEWEST_POINTS:
+        support, counts = fit.link_support
+        if sum(counts.tolist()) < FEWEST_POINTS:
             return 0.0
-        return float((support @ counts) / (self.link_support @ counts))
+        return float(support.dot(counts) / self.link_support.dot(counts))
 
     def supported_links(self, fit: SnakeFit, links: Iterable[int]) -> dict[int, bool]:
         """Say, for each of the links that should be in plain view, whether the frame shows it there."""
-        support, counts = fit.link_support(len(self.link_support))
-        is_shown = support >= WEAK_LINK * self.link_support
-        return {link: bool(is_shown[link]) for link in links if counts[link] >= FEWEST_LINK_POINTS}
+        support, counts = fit.link_support
+        is_shown = (support >= WEAK_LINK * self.link_support).tolist()
+        is_plain = (counts >= FEWEST_LINK_POINTS).tolist()
+        return {link: is_shown[link] for link in links if is_plain[link]}

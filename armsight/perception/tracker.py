@@ -3,14 +3,16 @@
 This is the arm's side: the track, its prior and its uncertainty. What belongs to a camera is in `CameraTracker`.
 """
 
+import math
 from collections import deque
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from armsight.geometry.arm import joint_units
+from armsight.geometry.matrices import inverse
 from armsight.geometry.position_std import position_std
 from armsight.perception.acquisition import Acquisition, Ambiguity
 from armsight.perception.camera_tracker import DOUBTFUL, REACH_PX, SUPPORTED, CameraTracker
@@ -80,7 +82,7 @@ class _Posterior(NamedTuple):
 
     @classmethod
     def of(cls, prior: Prior, fit: SnakeFit) -> "_Posterior":
-        return cls(fit, prior, np.linalg.inv(fit.information + prior.precision))
+        return cls(fit, prior, inverse(fit.information + prior.precision))
 
 
 class Tracker:
@@ -106,7 +108,7 @@ class Tracker:
         self._failed_searches = 0
         self._openings = cycle(OPENINGS)
         self._next_opening = -np.inf
-        self._tool_path: deque[tuple[float, ...]] = deque(maxlen=3)
+        self._tool_path: deque[tuple[float, list[float]]] = deque(maxlen=3)
         self._last = TrackResult()
 
     @property
@@ -144,7 +146,7 @@ class Tracker:
         if result.belief is None:
             self._tool_path.clear()
         else:
-            self._tool_path.append((self._time, *self._arm.tool_pose(result.belief.joints)[:3, 3]))
+            self._tool_path.append((self._time, self._arm.skeleton(result.belief.joints)[-1].tolist()))
         return result
 
     def _repeated(self, expected: Posture | None) -> TrackResult:
@@ -160,8 +162,10 @@ class Tracker:
     def _pace(self) -> Pace:
         if len(self._tool_path) < 3:
             return Pace()
-        steps = np.diff(self._tool_path, axis=0)
-        earlier_speed, speed = np.linalg.norm(steps[:, 1:], axis=1) / steps[:, 0]
+        earlier_speed, speed = (
+            math.dist(place, later_place) / (later - time)
+            for (time, place), (later, later_place) in pairwise(self._tool_path)
+        )
         return Pace(is_fast=speed > FAST * self._arm.length, is_slowing=speed < SLOWING * earlier_speed)
 
     def _track(self, image: Array, interval: float, expected: Posture | None) -> TrackResult:
@@ -248,7 +252,7 @@ class Tracker:
         links = self._camera.locate_links(fit)
         if self._bias_map:
             self._correction = self._bias_map.at(self._arm, fit.joints)
-        joints = np.clip(fit.joints + self._correction, self._arm.lower, self._arm.upper)
+        joints = self._arm.within_limits(fit.joints + self._correction)
         hand = self._camera.look_at_hand(fit, self._time)
         # At the posterior's peak, the frame pulls just as hard as the prior does.
         likelihood = Likelihood(joints, fit.information, prior.precision @ (fit.joints - prior.joints))

@@ -16,6 +16,7 @@ from armsight.agent.station import Station
 from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.geometry.camera import Camera
 from armsight.interrupts import deferred_signals
+from armsight.parallel import without_library_threads
 from armsight.recordings.episodes import Episode, find_episodes
 from armsight.recordings.footage.base import Footage, Frame
 from armsight.recordings.joint_log.log import JointLog
@@ -163,6 +164,7 @@ def write_run(
     footages = dict(zip(scene.cameras, (episode.footages[name] for name in station.camera_names), strict=True))
     for name, camera in scene.cameras.items():
         _check_suits_camera(footages[name], camera, stills)
+    progress("Watching", 0.0)
     agent = station.agent(stills, cameras=station.camera_names, forecast=forecast)
     writer = RunWriter(
         out,
@@ -178,7 +180,7 @@ def write_run(
     )
     hindsight = Hindsight(agent, station) if smooth else None
     total = sum(footage.count or 0 for footage in footages.values())
-    with deferred_signals() as signals, writer, ExitStack() as stack:
+    with deferred_signals() as signals, without_library_threads(), writer, ExitStack() as stack:
         frames = stack.enter_context(closing(filled_moments(footages)))
         film = stack.enter_context(AnnotatedVideo(writer.folder / VIDEO, scene, footages, smooth)) if video else None
 

@@ -67,7 +67,7 @@ class Misfit:
 
     def observe(self, fit: SnakeFit, time: float) -> None:
         """Take a frame's fit."""
-        support, counts = fit.link_support(len(self._usual))
+        support, counts = fit.link_support
         sampling = np.sqrt((1 - self._usual) / (self._usual * counts.clip(1)))
         loss = 1 - support / self._usual - USUAL_LOSS - 2 * sampling
         now = (counts >= FEWEST_POINTS) * (loss / TOTAL_LOSS).clip(0, 1)

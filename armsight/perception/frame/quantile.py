@@ -10,4 +10,6 @@ def size_quantile(values: Array, share: float) -> float:
     if not values.size:
         return 0.0
     rank = int(share * values.size)
-    return float(np.partition(np.abs(values), rank, axis=None)[rank])
+    sizes = np.abs(values).ravel()
+    sizes.partition(rank)
+    return sizes.item(rank)

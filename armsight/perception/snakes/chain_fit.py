@@ -13,11 +13,12 @@ The pulls come from each line's mixture, judged ever more narrowly about the sna
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
+from armsight.geometry.matrices import row_products, times
 from armsight.perception.snakes.line_scorer import Mixture
 from armsight.perception.snakes.outline import Outvoted, RenderedOutline
 from armsight.perception.snakes.profiles import OFFSETS
@@ -81,37 +82,36 @@ class SearchLines:
 
     @cached_property
     def jacobian_in_steps(self) -> Array:
-        """J, shaped (lines, joints)."""
-        return self.jacobian / 2**self.level
+        """J', shaped (joints, lines)."""
+        return np.divide(self.jacobian.T, 2**self.level, order="C")
 
     @cached_property
     def stiffness(self) -> Array:
         """K's diagonal and the two bands below it."""
-        slack = np.hypot(SLACK_PX / 2**self.level, COARSE_SLACK if self.level else 0)
-        return _stiffness(self.rendered.outline.joined) / slack**2
+        slack_squared = (SLACK_PX / 2**self.level) ** 2 + (COARSE_SLACK**2 if self.level else 0)
+        return _stiffness(self.rendered.outline.joined) / slack_squared
 
     def outline_support(self, step: Array) -> Array:
         """Return, for each point, the probability that it is seen on its link's outline after a step of the joints."""
-        return pulls(*self.mixture, self.jacobian_in_steps @ step, SUPPORT_TOLERANCE)[2]
+        return pulls(*self.mixture, step @ self.jacobian_in_steps, SUPPORT_TOLERANCE)[2]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class FrameMeasurement:
+class FrameMeasurement(NamedTuple):
     """What one frame says of a step s of the joints: the log likelihood `gradient' s - s' information s / 2`."""
 
     information: Array
     gradient: Array
     support: Array
     """For each line, the probability that it has a match near its snake."""
-    lines: SearchLines
     resting_offsets: Array
     """Where the snakes come to rest if the joints do not move, in steps along the lines."""
     offset_jacobian: Array
-    """How that changes for a unit of each joint. The image holds a snake back, so it is less than J."""
+    """How that changes for a unit of each joint, by joint. The image holds a snake back, so it is less than J'."""
+    lines: SearchLines
 
     def offsets(self, step: Array) -> Array:
         """Return where the snakes come to rest after a step of the joints, in steps along the lines."""
-        return self.offset_jacobian @ step + self.resting_offsets
+        return step @ self.offset_jacobian + self.resting_offsets
 
 
 def measure(lines: SearchLines, around: Array | None = None, tolerance: float = TOLERANCES[0]) -> FrameMeasurement:
@@ -125,17 +125,8 @@ def measure(lines: SearchLines, around: Array | None = None, tolerance: float = 
     if around is None:
         around = np.zeros(len(lines.pixels))
     links = lines.rendered.outline.links
-    weighted, misses, resting, offset_jacobian, support = eliminate(
-        *lines.heeded, around, tolerance, links, lines.stiffness, lines.jacobian_in_steps
-    )
-    return FrameMeasurement(
-        information=weighted.T @ offset_jacobian,
-        gradient=misses @ weighted,
-        support=support,
-        lines=lines,
-        resting_offsets=resting,
-        offset_jacobian=offset_jacobian,
-    )
+    fields = _measure(*lines.heeded, around, tolerance, links, lines.stiffness, lines.jacobian_in_steps)
+    return FrameMeasurement(*fields, lines)
 
 
 def solve(prior: Prior, joints: Array, measurements: list[FrameMeasurement]) -> tuple[Array, list[FrameMeasurement]]:
@@ -151,7 +142,24 @@ def solve(prior: Prior, joints: Array, measurements: list[FrameMeasurement]) -> 
     return step, measurements
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
+@njit(cache=True, nogil=True)
+def _measure(
+    shares: Array,
+    offsets: Array,
+    std: Array,
+    around: Array,
+    tolerance: float,
+    links: Array,
+    stiffness: Array,
+    jacobian: Array,
+) -> tuple[Array, Array, Array, Array, Array]:
+    weighted, misses, resting, offset_jacobian, support = eliminate(
+        shares, offsets, std, around, tolerance, links, stiffness, jacobian
+    )
+    return row_products(weighted, offset_jacobian), times(weighted, misses), support, resting, offset_jacobian
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def eliminate(
     shares: Array,
     offsets: Array,
@@ -164,29 +172,31 @@ def eliminate(
 ) -> tuple[Array, ...]:
     """Let the snakes relax under the lines' pulls, for any parameters that move their outlines by `jacobian`.
 
+    Every Jacobian here is shaped (parameters, lines).
+
     Returns:
-        For each line: its row of J times its weight; how far its match lies from the resting snake; the snake's
+        For each line: its part of J times its weight; how far its match lies from the resting snake; the snake's
         resting offset and that offset's Jacobian, as in `FrameMeasurement`; and its support.
     """
-    count, size = jacobian.shape
+    size, count = jacobian.shape
     weights, targets, support = pulls(shares, offsets, std, around, tolerance)
     trust = _trust(links, support)
-    loads = np.empty((count, size + 1))
+    loads = np.empty((size + 1, count))
     for n in range(count):
         weights[n] *= trust[n]
-        for column in range(size):
-            loads[n, column] = weights[n] * jacobian[n, column]
-        loads[n, size] = weights[n] * targets[n]
+        loads[size, n] = weights[n] * targets[n]
+    for row in range(size):
+        for n in range(count):
+            loads[row, n] = weights[n] * jacobian[row, n]
     departures = _solve_banded(stiffness, weights, loads)
-    weighted = np.empty((count, size))
-    offset_jacobian = np.empty((count, size))
-    resting = np.empty(count)
+    weighted = loads[:size]
+    resting = departures[size]
+    offset_jacobian = departures[:size]
     for n in range(count):
-        for column in range(size):
-            weighted[n, column] = loads[n, column]
-            offset_jacobian[n, column] = jacobian[n, column] - departures[n, column]
-        resting[n] = departures[n, size]
         targets[n] -= resting[n]
+    for row in range(size):
+        for n in range(count):
+            offset_jacobian[row, n] = jacobian[row, n] - departures[row, n]
     return weighted, targets, resting, offset_jacobian, support
 
 
@@ -233,7 +243,7 @@ def _bell(square: Any) -> Any:
     return value
 
 
-@njit(cache=True, nogil=True, forceinline=True)
+@njit(cache=True, nogil=True)
 def _trust(links: Array, support: Array) -> Array:
     """Return a factor on each line's weight. Where most of a link finds nothing, its few matches are chance."""
     size = 0
@@ -273,22 +283,33 @@ def _stiffness(joined: Array) -> Array:
     return bands
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _solve_banded(bands: Array, extra_diagonal: Array, right: Array) -> Array:
-    """Solve `(K + diagonal) x = right` by Cholesky's method. SciPy's would cost more to import than it saves."""
-    count, columns = right.shape
-    factor = np.zeros((count + 4, 3))
-    result = np.zeros((count + 4, columns))
-    factor[0, 0] = factor[1, 0] = 1.0
-    for n in range(2, count + 2):
-        factor[n, 2] = bands[n - 2, 2] / factor[n - 2, 0]
-        factor[n, 1] = (bands[n - 2, 1] - factor[n, 2] * factor[n - 1, 1]) / factor[n - 1, 0]
-        factor[n, 0] = np.sqrt(bands[n - 2, 0] + extra_diagonal[n - 2] - factor[n, 1] ** 2 - factor[n, 2] ** 2)
-        for c in range(columns):
-            known = factor[n, 1] * result[n - 1, c] + factor[n, 2] * result[n - 2, c]
-            result[n, c] = (right[n - 2, c] - known) / factor[n, 0]
-    for n in range(count + 1, 1, -1):
-        for c in range(columns):
-            known = factor[n + 1, 1] * result[n + 1, c] + factor[n + 2, 2] * result[n + 2, c]
-            result[n, c] = (result[n, c] - known) / factor[n, 0]
-    return result[2 : count + 2]
+    """Solve `(K + diagonal) x = b` for each row b of `right`, by the factors L D L'.
+
+    SciPy's solver would cost more to import than it saves.
+    """
+    count = right.shape[1]
+    factor = np.zeros((count + 4, 3))  # By rows: 1 / D, and the two bands of L. Two rows pad either end.
+    for n in range(count):
+        far = bands[n, 2]
+        near = bands[n, 1] - far * factor[n + 1, 1]
+        factor[n + 2, 2] = far * factor[n, 0]
+        factor[n + 2, 1] = near * factor[n + 1, 0]
+        factor[n + 2, 0] = 1 / (bands[n, 0] + extra_diagonal[n] - near * factor[n + 2, 1] - far * factor[n + 2, 2])
+    result = np.empty_like(right)
+    for row in range(len(right)):
+        last = before = 0.0
+        for n in range(count):
+            value = right[row, n] - factor[n + 2, 2] * before - factor[n + 2, 1] * last
+            result[row, n] = value * factor[n + 2, 0]
+            before = last
+            last = value
+        last = before = 0.0
+        for back in range(count):
+            n = np.uint32(count - 1 - back)
+            value = result[row, n] - factor[n + 4, 2] * before - factor[n + 3, 1] * last
+            result[row, n] = value
+            before = last
+            last = value
+    return result

@@ -1,6 +1,7 @@
 """Where one frame's snakes came to rest, and how well the frame supports them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numba import njit
@@ -10,7 +11,7 @@ from armsight.perception.snakes.outline import Outline, RenderedOutline
 from armsight.values import Array
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class SnakeFit:
     """The result of settling the snakes on one frame."""
 
@@ -47,10 +48,13 @@ class SnakeFit:
         support = self.support[self.lines.has_say]
         return float(support.sum()) / max(len(support), 1)
 
-    def link_support(self, link_count: int) -> tuple[Array, Array]:
-        """Return, for each link, the mean support of its points that have a say, and their number."""
+    @cached_property
+    def link_support(self) -> tuple[Array, Array]:
+        """For each link, the mean support of its points that have a say, and their number."""
         has_say = self.lines.has_say
-        return link_means(self.outline.links[has_say], self.support[has_say], link_count)
+        return link_means(
+            self.outline.links[has_say], self.support[has_say], len(self.rendered.rendering.surface.poses)
+        )
 
 
 @njit(cache=True, nogil=True)

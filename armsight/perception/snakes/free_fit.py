@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from armsight.geometry.matrices import inverse
 from armsight.perception.frame.pyramid import FramePyramid
 from armsight.perception.snakes.chain_fit import SearchLines, eliminate
 from armsight.perception.snakes.fit import SnakeFit, link_means
@@ -48,7 +49,7 @@ class FreeFit:
     covariances: Array
     """Each move's covariance, shaped (links, 3, 3)."""
     jacobian: Array
-    """How far each point moves along its normal for a unit of its link's move, in pixels."""
+    """How far each point moves along its normal for a unit of its link's move, in pixels: (3, points)."""
     pixels: Array
     """Where the snakes' points came to rest."""
     support: Array
@@ -102,7 +103,7 @@ def _sought_far(
         pixels = starts[chosen] + own[:, :2] + own[:, 2:] * levers[:, ::-1] * (-1, 1)
         jacobian = _move_jacobian(outline.links, outline.normals, starts[chosen], near.centres)
         lines = snakes.scan(frame, fit.rendered._replace(outline=outline), pixels, jacobian, level)
-        rest = _settle(lines, jacobian, -(jacobian * own).sum(axis=1), moves)
+        rest = _settle(lines, jacobian, -(jacobian * own.T).sum(axis=0), moves)
         moves = rest.moves
         is_sought = is_sought & (rest.support >= HOPELESS_SHARE * usual_support)
         if not is_sought.any():
@@ -167,12 +168,12 @@ def _relax(
 @njit(cache=True, nogil=True)
 def _move_jacobian(links: Array, normals: Array, pixels: Array, centres: Array) -> Array:
     """Return how far points move along their normals for a unit of their link's move."""
-    jacobian = np.empty((len(links), 3))
+    jacobian = np.empty((3, len(links)))
     for n in range(len(links)):
-        jacobian[n, 0] = normals[n, 0]
-        jacobian[n, 1] = normals[n, 1]
-        jacobian[n, 2] = normals[n, 1] * (pixels[n, 0] - centres[links[n], 0])
-        jacobian[n, 2] -= normals[n, 0] * (pixels[n, 1] - centres[links[n], 1])
+        jacobian[0, n] = normals[n, 0]
+        jacobian[1, n] = normals[n, 1]
+        jacobian[2, n] = normals[n, 1] * (pixels[n, 0] - centres[links[n], 0])
+        jacobian[2, n] -= normals[n, 0] * (pixels[n, 1] - centres[links[n], 1])
     return jacobian
 
 
@@ -181,7 +182,7 @@ def _moved(offsets: Array, jacobian: Array, links: Array, moves: Array) -> Array
     """Add what its link's move does to each point's offset, in place."""
     for n in range(len(links)):
         for axis in range(3):
-            offsets[n] += jacobian[n, axis] * moves[links[n], axis]
+            offsets[n] += jacobian[axis, n] * moves[links[n], axis]
     return offsets
 
 
@@ -194,26 +195,17 @@ def _solve_each(
     gradients = np.zeros((link_count, 3))
     for n in range(len(links)):
         for row in range(3):
-            gradients[links[n], row] += weighted[n, row] * misses[n]
+            gradients[links[n], row] += weighted[row, n] * misses[n]
             for column in range(3):
-                precisions[links[n], row, column] += weighted[n, row] * offset_jacobian[n, column]
+                precisions[links[n], row, column] += weighted[row, n] * offset_jacobian[column, n]
     moves = np.zeros((link_count, 3))
     covariances = np.empty((link_count, 3, 3))
     for link in range(link_count):
         for row in range(3):
             precisions[link, row, row] += MOVE_STD[row] ** -2
-        _invert(precisions[link], covariances[link])
+        covariance = inverse(precisions[link])
         for row in range(3):
             for column in range(3):
-                moves[link, row] += covariances[link, row, column] * gradients[link, column]
+                covariances[link, row, column] = covariance[row, column]
+                moves[link, row] += covariance[row, column] * gradients[link, column]
     return moves, covariances
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _invert(matrix: Array, out: Array) -> None:
-    """Invert a 3x3 matrix by its cofactors. Numba's own inverse would import SciPy."""
-    for row in range(3):
-        for column in range(3):
-            out[column, row] = matrix[row - 2, column - 2] * matrix[row - 1, column - 1]
-            out[column, row] -= matrix[row - 2, column - 1] * matrix[row - 1, column - 2]
-    out /= matrix[0, 0] * out[0, 0] + matrix[0, 1] * out[1, 0] + matrix[0, 2] * out[2, 0]

@@ -45,7 +45,9 @@ class LineScorer:
     """Added to the first layer, so that a thin finger can be judged otherwise than a broad forearm."""
     edge_weight: float
 
-    def score(self, read: Callable[[Array, int], Profiles], links: Array, reaches: tuple[int, ...] = (REACH,)) -> Mixture:
+    def score(
+        self, read: Callable[[Array, int], Profiles], links: Array, reaches: tuple[int, ...] = (REACH,)
+    ) -> Mixture:
         """Say where on each line its point lies.
 
         Args:

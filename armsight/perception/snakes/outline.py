@@ -9,7 +9,8 @@ from numba import njit
 
 from armsight.geometry import kinematics
 from armsight.geometry.arm import Arm
-from armsight.geometry.camera import Camera
+from armsight.geometry.camera import Camera, Lens
+from armsight.geometry.kinematics import Tree
 from armsight.perception.frame.quantile import size_quantile
 from armsight.perception.snakes.appearance import NO_LINK, Rendering
 from armsight.values import Array
@@ -108,10 +109,7 @@ def project(arm: Arm, camera: Camera, outline: Outline, joints: Array) -> tuple[
 
     The camera must be a pinhole. This runs several times a frame, so it differentiates along the normals alone.
     """
-    poses = camera.pose @ arm.link_poses(joints)
-    points = kinematics.place(poses, outline.links, outline.anchors)
-    moves = arm.point_jacobians(poses, outline.links, points)
-    return _project(points, moves, outline.normals, camera.fx, camera.fy, camera.cx, camera.cy)
+    return _project_outline(arm.tree, joints, camera.pose, camera.lens, outline.links, outline.anchors, outline.normals)
 
 
 def link_landmarks(arm: Arm, camera: Camera, joints: Array) -> tuple[Array, Array]:
@@ -119,25 +117,14 @@ def link_landmarks(arm: Arm, camera: Camera, joints: Array) -> tuple[Array, Arra
 
     A link runs along the longest side of its bounding box, away from its own joint. The camera must be a pinhole.
     """
-    poses = camera.pose @ arm.link_poses(joints)
-    links, points, normals = _landmark_rows(arm)
-    placed = kinematics.place(poses, links, points).reshape(2, -1, 3)
-    runs = (placed[1] - placed[0])[..., None]
-    pixels, slopes = _project(placed[0], runs, normals, camera.fx, camera.fy, camera.cx, camera.cy)
-    return pixels[::2], np.arctan2(slopes[1::2, 0], slopes[::2, 0])
+    return _project_runs(arm.tree, joints, camera.pose, camera.lens, arm.link_centres, _link_runs(arm))
 
 
 @lru_cache(maxsize=8)
-def _landmark_rows(arm: Arm) -> tuple[Array, Array, Array]:
-    """Return links and points, first at the links' centres and then a unit along each, and the picture's two axes.
-
-    Each link has two rows in each half: one to project its run on x, and one on y.
-    """
+def _link_runs(arm: Arm) -> Array:
+    """Return the unit vector along which each link runs, in its own frame."""
     longest = [np.ptp(link.vertices, axis=0).argmax() if len(link.vertices) else 0 for link in arm.links]
-    ahead = arm.link_centres + np.eye(3)[longest] * np.where(arm.link_centres < 0, -1, 1)
-    links = np.arange(len(arm.links)).repeat(2)
-    points = np.concatenate([arm.link_centres[links], ahead[links]])
-    return np.tile(links, 2), points, np.tile(np.eye(2), (len(arm.links), 1))
+    return np.eye(3)[longest] * np.where(arm.link_centres < 0, -1, 1)
 
 
 def _snake_rows(rendering: Rendering, link_count: int) -> list[Array]:
@@ -184,24 +171,57 @@ def _fix_to_links(
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _project(
-    points: Array, moves: Array, normals: Array, fx: float, fy: float, cx: float, cy: float
+def _project_outline(
+    tree: Tree, joints: Array, camera_from_base: Array, lens: Lens, links: Array, anchors: Array, normals: Array
 ) -> tuple[Array, Array]:
-    """Project points, and their `moves` (points, 3, joints) along the normals."""
+    poses = kinematics.poses_in(camera_from_base, tree, joints)
+    points = kinematics.place(poses, links, anchors)
+    moves = kinematics.point_jacobians(tree, poses, links, points, len(joints))
     pixels = np.empty((len(points), 2))
-    jacobian = np.empty((len(points), moves.shape[2]))
+    jacobian = np.empty((len(points), len(joints)))
     for n in range(len(points)):
-        inverse_depth = 1 / max(points[n, 2], NEAREST_M)
-        x = points[n, 0] * inverse_depth
-        y = points[n, 1] * inverse_depth
-        pixels[n, 0] = fx * x + cx
-        pixels[n, 1] = fy * y + cy
-        per_x = normals[n, 0] * fx * inverse_depth
-        per_y = normals[n, 1] * fy * inverse_depth
-        per_z = -per_x * x - per_y * y
-        for joint in range(moves.shape[2]):
+        pixels[n, 0], pixels[n, 1] = _pixel(lens, points, n)
+        per_x, per_y, per_z = _slopes(lens, points, n, normals[n, 0], normals[n, 1])
+        for joint in range(len(joints)):
             jacobian[n, joint] = per_x * moves[n, 0, joint] + per_y * moves[n, 1, joint] + per_z * moves[n, 2, joint]
     return pixels, jacobian
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _project_runs(
+    tree: Tree, joints: Array, camera_from_base: Array, lens: Lens, centres: Array, runs: Array
+) -> tuple[Array, Array]:
+    poses = kinematics.poses_in(camera_from_base, tree, joints)
+    points = kinematics.place(poses, np.arange(len(centres)), centres)
+    pixels = np.empty((len(points), 2))
+    angles = np.empty(len(points))
+    for link in range(len(points)):
+        pixels[link, 0], pixels[link, 1] = _pixel(lens, points, link)
+        rightward = _slopes(lens, points, link, 1.0, 0.0)
+        downward = _slopes(lens, points, link, 0.0, 1.0)
+        right = down = 0.0
+        for i in range(3):
+            for k in range(3):
+                right += rightward[i] * poses[link, i, k] * runs[link, k]
+                down += downward[i] * poses[link, i, k] * runs[link, k]
+        angles[link] = np.arctan2(down, right)
+    return pixels, angles
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _pixel(lens: Lens, points: Array, n: int) -> tuple[float, float]:
+    fx, fy, cx, cy = lens
+    depth = max(points[n, 2], NEAREST_M)
+    return fx * points[n, 0] / depth + cx, fy * points[n, 1] / depth + cy
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _slopes(lens: Lens, points: Array, n: int, right: float, down: float) -> tuple[float, float, float]:
+    """Return how far a point's pixel moves in a direction, for a unit of each of its coordinates."""
+    inverse_depth = 1 / max(points[n, 2], NEAREST_M)
+    per_x = right * lens[0] * inverse_depth
+    per_y = down * lens[1] * inverse_depth
+    return per_x, per_y, -(per_x * points[n, 0] + per_y * points[n, 1]) * inverse_depth
 
 
 @njit(cache=True, nogil=True)

@@ -143,7 +143,7 @@ def settle(frames: Sequence[CameraFrame], start: Array, prior: Prior, levels: Se
             for one, rendered in zip(frames, renderings, strict=True)
         ]
         step, measurements = chain_fit.solve(prior, joints, measurements)
-        joints = np.clip(joints + step, arm.lower, arm.upper)
+        joints = arm.within_limits(joints + step)
         renderings = [measurement.lines.rendered for measurement in measurements]
         reuse_px = REDRAW_PX * 2 ** max(level - 1, 0)
     return [_at_rest(measurement, step, start, joints) for measurement in measurements]

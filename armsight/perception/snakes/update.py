@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from armsight.geometry.matrices import inverse
 from armsight.values import Array
 
 
@@ -23,7 +24,7 @@ class Prior(NamedTuple):
         """Return the product of the two Gaussians."""
         precision = self.precision + other.precision
         pull = self.precision @ self.joints + other.precision @ other.joints
-        return Prior(np.linalg.solve(precision, pull), precision)
+        return Prior(inverse(precision) @ pull, precision)
 
 
 class Quadratic(Protocol):
@@ -45,4 +46,4 @@ def update(prior: Prior, joints: Array, measurements: Iterable[Quadratic]) -> Ar
     for measurement in measurements:
         precision = precision + measurement.information
         gradient = gradient + measurement.gradient
-    return np.linalg.solve(precision, gradient)
+    return inverse(precision) @ gradient

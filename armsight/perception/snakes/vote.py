@@ -94,8 +94,8 @@ class Vote:
 
 def _move_jacobians(fit: SnakeFit, free: FreeFit, voters: Array) -> Array:
     """Return G, shaped (voters, 3, joints): the move that best explains what each joint does to a link's points."""
-    own = (free.outline.links == voters[:, None])[:, None] * free.jacobian.T
-    return np.linalg.solve(own @ free.jacobian + _RIDGE, own @ fit.jacobian)
+    own = (free.outline.links == voters[:, None])[:, None] * free.jacobian
+    return np.linalg.solve(own @ free.jacobian.T + _RIDGE, own @ fit.jacobian)
 
 
 def _discords(free: FreeFit, voters: Array, by_joints: Array, expected: Array, precision: Array) -> tuple[Array, Array]:

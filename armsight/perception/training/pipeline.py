@@ -105,7 +105,7 @@ def _link_support(scene: SceneModel, line_scorer: LineScorer) -> Array:
     for sample in spread(scene.samples, _SUPPORT_FRAMES):
         prior = Prior.independent(sample.joints, _LOG_STD * joint_units(arm))
         fit = scene.snakes(sample, line_scorer).settle(sample.pyramid(), sample.joints, prior, (1, 0))
-        support, points = fit.link_support(len(arm.links))
+        support, points = fit.link_support
         sums += support * points
         counts += points
     overall = sums.sum() / max(counts.sum(), 1)

@@ -108,7 +108,7 @@ def avi_packets(container: Any, stream: Any) -> Iterator[Any]:
 def shown_picture(frame: Any, pixel_aspect: Fraction | None, reformatter: VideoReformatter, layout: str) -> Array:
     """Convert a frame to an array with square pixels, turned and mirrored as its display matrix says."""
     width = shown_width(frame.width, pixel_aspect)
-    picture = reformatter.reformat(frame, width=width, format=layout).to_ndarray()
+    picture = reformatter.reformat(frame, width=width, format=layout, threads=1).to_ndarray()
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return picture

@@ -43,7 +43,7 @@ def test_the_banded_solution_minimises_kass_energy_written_out_in_full(joined):
     rng = np.random.default_rng(0)
     weights = rng.uniform(0, 5, len(joined))
     right = rng.normal(size=(len(joined), 3))
-    solved = chain_fit._solve_banded(chain_fit._stiffness(np.array(joined)), weights, right)
+    solved = chain_fit._solve_banded(chain_fit._stiffness(np.array(joined)), weights, right.T.copy()).T
     assert solved == pytest.approx(np.linalg.solve(dense_stiffness(joined) + np.diag(weights), right))
 
 
