@@ -11,6 +11,7 @@ shows between the fingers may lie behind them, and what they hold may be part of
 Otherwise the answer is unknown. A verdict reaches back to when the fingers began to move.
 """
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -99,12 +100,12 @@ class HoldingJudge:
         elapsed_s = time - self._seen_at
         if elapsed_s > BLIND_S and self._spans[-1].holding != "unknown":
             self._spans.append(_Span(self._seen_at, "unknown"))
-        if tracked.posture is None or np.isinf(tracked.grip_doubt):
+        if tracked.posture is None or tracked.grip_doubt == np.inf:
             return
         self._seen_at = time
         gripper = self._jaws.joint
         openness = self._jaws.openness(tracked.posture.joints[gripper])
-        place = self._arm.tool_pose(tracked.posture.joints)[:3, 3]
+        place = self._arm.tool_point(tracked.posture.joints)
         if elapsed_s > BLIND_S:
             self._spans.append(_Span(time, "unknown"))
             self._fingers = FingerMoves(time, openness, place)
@@ -178,7 +179,7 @@ class HoldingJudge:
     def _distance(self, gap: GapSight, place: Array, other: Array) -> float:
         """Measure how far apart two places of the hand look to a camera, in finger lengths."""
         move = place - other
-        return float(np.linalg.norm(move - move @ gap.line_of_sight * gap.line_of_sight)) / self._jaws.length
+        return math.hypot(*(move - move @ gap.line_of_sight * gap.line_of_sight)) / self._jaws.length
 
     def _decide(self, holding: Holding, is_tentative: bool = False) -> None:
         last = self._spans[-1]

@@ -2,6 +2,7 @@
 
 import csv
 import math
+from collections.abc import Iterable
 from typing import TextIO
 
 from armsight.agent.run_text import DECIMALS
@@ -25,16 +26,18 @@ class LinkRows:
         camera = ["camera"] if scene.named_cameras else []
         self._csv.writerow(map(as_text, ["time", *places, *camera, *details]))
 
-    def add(self, seen: Interpretation) -> None:
-        """Write a row for each frame of a moment."""
-        for camera in seen.cameras or ("",):
-            found = {link.link: link for link in seen.links if link.camera == camera}
-            estimates = [found.get(name) for name in self._links]
-            places = [cell for link in estimates for cell in _place(link)]
-            details = [cell for link in estimates for cell in _details(link)]
-            named = [as_text(camera)] if camera else []
-            self._csv.writerow([f"{seen.time:.{DECIMALS}f}", *places, *named, *details])
+    def add(self, moments: Iterable[Interpretation]) -> None:
+        """Write a row for each frame of these moments."""
+        self._csv.writerows(self._row(seen, camera) for seen in moments for camera in seen.cameras or ("",))
         self._file.flush()
+
+    def _row(self, seen: Interpretation, camera: str) -> list[str]:
+        found = {link.link: link for link in seen.links if link.camera == camera}
+        estimates = [found.get(name) for name in self._links]
+        places = [cell for link in estimates for cell in _place(link)]
+        details = [cell for link in estimates for cell in _details(link)]
+        named = [as_text(camera)] if camera else []
+        return [f"{seen.time:.{DECIMALS}f}", *places, *named, *details]
 
 
 def _place(link: LinkEstimate | None) -> list[str]:

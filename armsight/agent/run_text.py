@@ -17,6 +17,7 @@ from armsight.values import PREDICATE_LAG_S, UNKNOWN, Fault, Forecast, Interpret
 
 DECIMALS = 6
 """Times are written to the microsecond, and lengths to the micrometre."""
+_as_decimal = f"{{:.{DECIMALS}f}}".format
 _ROUNDING_S = 10.0**-DECIMALS
 FORECAST_COLUMNS = ("forecast_x", "forecast_y", "forecast_z", "forecast_sd", "forecast_predicate")
 _LONGEST_WAIT_S = 2 * PREDICATE_LAG_S
@@ -61,18 +62,27 @@ class PostureRows:
         self._longest_wait_s = math.inf if header.smooth else _LONGEST_WAIT_S
         self._csv.writerow(map(as_text, ["time", "status", "predicate", *numbers, "unchecked", "reason", *self._ahead]))
 
-    def add(self, seen: Interpretation) -> None:
-        """Queue a frame's row, and write the earlier rows that it makes final."""
+    def add(self, interpretations: Iterable[Interpretation]) -> None:
+        """Queue a row for each frame, and write the earlier rows that these make final."""
+        for seen in interpretations:
+            self._waiting.append((seen.time, seen.status, self._cells(seen)))
+            self._write(seen.movements, max(seen.settled_until, seen.time - self._longest_wait_s))
+        self._file.flush()
+
+    def finish(self, movements: Iterable[Movement]) -> None:
+        """Take the last movements, and write all rows."""
+        self._write(movements, math.inf)
+        self._file.flush()
+
+    def _cells(self, seen: Interpretation) -> list[str]:
         cells = self._blanks
         if seen.status == "tracking" and seen.posture is not None:
-            tool = self._arm.tool_pose(seen.posture.joints)[:3, 3]
+            tool = self._arm.tool_point(seen.posture.joints)
             numbers = seen.posture.joints.tolist() + tool.tolist() + seen.posture.deviations.tolist()
-            cells = [f"{number:.{DECIMALS}f}" for number in numbers]
-        notes = [as_text(" ".join(seen.unchecked)), as_text(seen.reason)]
-        self._waiting.append((seen.time, seen.status, cells + notes + self._forecast_cells(seen.forecast)))
-        self.settle(seen.movements, max(seen.settled_until, seen.time - self._longest_wait_s))
+            cells = list(map(_as_decimal, numbers))
+        return [*cells, as_text(" ".join(seen.unchecked)), as_text(seen.reason), *self._forecast_cells(seen.forecast)]
 
-    def settle(self, movements: Iterable[Movement], until: float) -> None:
+    def _write(self, movements: Iterable[Movement], until: float) -> None:
         """Take newly reported movements, and write the rows before the time `until`."""
         for movement in movements:
             if self._movements and self._movements[-1].start == movement.start:
@@ -81,14 +91,13 @@ class PostureRows:
         while self._waiting and self._waiting[0][0] < until:
             time, status, cells = self._waiting.popleft()
             predicate = pop_predicate_at(self._movements, time) if status == "tracking" else UNKNOWN
-            self._csv.writerow([f"{time:.{DECIMALS}f}", status, as_text(predicate), *cells])
-        self._file.flush()
+            self._csv.writerow([_as_decimal(time), status, as_text(predicate), *cells])
 
     def _forecast_cells(self, forecast: Forecast | None) -> list[str]:
         if forecast is None or not self._ahead:
             return [""] * len(self._ahead)
         numbers = forecast_numbers(self._arm, forecast.posture)
-        return [*(f"{number:.{DECIMALS}f}" for number in numbers), as_text(forecast.predicate)]
+        return [*map(_as_decimal, numbers), as_text(forecast.predicate)]
 
 
 def forecast_numbers(arm: Arm, posture: Posture) -> list[float]:

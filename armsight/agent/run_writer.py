@@ -1,7 +1,6 @@
 """Write a run folder as the frames come."""
 
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -81,6 +80,7 @@ class RunWriter:
         self._inputs = options.joints or ()
         self._codec = FrameCodec(scene, forecast)
         self._count = 0
+        self._contour_bytes = 0
         self._time = 0.0
         self._finished = False
         self._open_movement: Movement | None = None
@@ -109,15 +109,24 @@ class RunWriter:
 
     def add(self, seen: Interpretation) -> None:
         """Write the next frame's interpretation."""
-        record, contours = self._codec.encode(seen, self._contours.tell())
-        for file, data in ((self._contours, contours), (self._frames, record.tobytes())):
-            file.write(data)
-            file.flush()
-        self._count += 1
-        self._time = seen.time
-        self._postures.add(seen)
-        self._links.add(seen)
-        self._write_spans(seen.movements, seen.faults)
+        self.add_all([seen])
+
+    def add_all(self, interpretations: Sequence[Interpretation]) -> None:
+        """Write the next frames' interpretations, more quickly than one by one."""
+        records = []
+        for seen in interpretations:
+            record, contours = self._codec.encode(seen, self._contour_bytes)
+            records.append(record.tobytes())
+            self._contour_bytes += self._contours.write(contours)
+            self._count += 1
+            self._time = seen.time
+        self._contours.flush()  # A reader must find the contours of every record that it finds.
+        self._frames.write(b"".join(records))
+        self._frames.flush()
+        self._postures.add(interpretations)
+        self._links.add(interpretations)
+        for seen in interpretations:
+            self._write_spans(seen.movements, seen.faults)
 
     def finish(self, ending: Ending) -> None:
         """Write what `Agent.finish` returned, and mark the run as complete."""
@@ -129,12 +138,12 @@ class RunWriter:
 
     def cut_off(self, ending: Ending) -> None:
         """Write what `Agent.finish` returned, and leave the run incomplete."""
-        self._postures.settle(ending.movements, math.inf)
+        self._postures.finish(ending.movements)
         self._write_spans(ending.movements, ending.faults)
         self._settle_all()
 
     def _settle_all(self) -> None:
-        self._postures.settle((), math.inf)
+        self._postures.finish(())
         if self._open_movement:
             self._write_spans([replace(self._open_movement, end=self._time)], ())
 

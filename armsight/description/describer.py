@@ -1,8 +1,7 @@
 """Run an ARSOM on a stream of postures, which gives predicates, movements and the next posture."""
 
+import math
 from typing import NamedTuple
-
-import numpy as np
 
 from armsight.description.arsom import Arsom
 from armsight.description.features import TICK_S
@@ -125,7 +124,7 @@ class Describer:
         return self._timeline.take_updates()
 
     def _advance_clock(self, time: float) -> None:
-        if not np.isfinite(time) or (self._time is not None and time < self._time):
+        if not math.isfinite(time) or (self._time is not None and time < self._time):
             raise ArmsightError(f"A frame's time is {time} s, and the last was {self._time} s. Times must rise.")
         if self._time is None:
             self._timeline = MovementTimeline(time)

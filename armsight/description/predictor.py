@@ -12,10 +12,12 @@ prediction back therefore changes nothing.
 from functools import lru_cache
 
 import numpy as np
+from numba import njit
 
 from armsight.description.arsom import TAPS, Arsom
 from armsight.description.features import TICK_S
 from armsight.geometry.arm import Arm
+from armsight.geometry.matrices import inverse, row_products, times
 from armsight.values import Array, Posture
 
 LEAST_DAMPING = 2.0
@@ -49,7 +51,7 @@ class Predictor:
         self._scales = arsom.scaler.scales
         self._covariance_scales = np.outer(self._scales, self._scales)
         self._roughness = arsom.roughness
-        self._widest = np.repeat(_WIDEST_STDS, self._count) ** 2
+        self._limits = (arm.lower / self._scales, arm.upper / self._scales)
 
         tap_before, tap_last = arsom.weights[:, -TAPS:].T
         half_damping = (1 + tap_before) / (1 - tap_before).clip(_LEAST_DIVISOR)
@@ -74,19 +76,10 @@ class Predictor:
 
     def correct(self, time: float, unit: int, posture: Posture) -> Array:
         """Take in a posture, and return its joints on the same turn as those before."""
-        count = self._count
         state, covariance = self._advanced(time, unit)
         residual = self._arm.difference(posture.joints, state[0] * self._scales) / self._scales
-        expected = covariance[:count, :count]
-        precision = np.linalg.inv(expected + 1e-12 * np.eye(count))
-        gain = covariance[:, :count] @ precision
-
-        distance = float(np.sqrt(abs(residual @ precision @ residual) / count))
-        trust = 1 / max(1.0, distance / _LEAP_STDS)
-        rate_changes = trust * (gain[count:] @ residual).reshape(2, count)
-        self._state = state + np.vstack([residual, rate_changes])
-        covariance = covariance + gain @ (posture.covariance / self._covariance_scales - expected) @ gain.T
-        self._covariance = (covariance + covariance.T) / 2
+        seen_covariance = posture.covariance / self._covariance_scales
+        self._state, self._covariance = _conditioned(state, covariance, residual, seen_covariance)
         self.time = time
         self._cached_for = None
         return self._state[0] * self._scales
@@ -103,16 +96,67 @@ class Predictor:
         transition, noise = transition_over(step, self._stiffnesses[unit], self._dampings[unit])
         noise = noise * (1 - self._roughness)
         noise[0, 0] += self._roughness * self._walk_rates[unit] * max(step, 0.0)
+        state = _moved(transition, self._state, *self._limits)
+        return state, _spread(transition, self._covariance, noise, self._jerk_powers[unit])
 
-        state = transition @ self._state
-        lower = np.minimum(self._arm.lower / self._scales, self._state[0])
-        upper = np.maximum(self._arm.upper / self._scales, self._state[0])
-        state[0] = state[0].clip(lower, upper)
 
-        all_joints = _kron(transition, np.eye(self._count))
-        covariance = all_joints @ self._covariance @ all_joints.T + _kron(noise, self._jerk_powers[unit])
-        shrink = np.sqrt(self._widest / np.maximum(covariance.diagonal(), self._widest))
-        return state, covariance * shrink * shrink[:, None]
+@njit(cache=True, nogil=True)
+def _moved(transition: Array, state: Array, lower: Array, upper: Array) -> Array:
+    """Advance a state, shaped (3, joints). No joint goes further beyond its limits than it is."""
+    result = row_products(transition, state.T.copy())
+    for joint in range(state.shape[1]):
+        value = state[0, joint]
+        result[0, joint] = min(max(result[0, joint], min(lower[joint], value)), max(upper[joint], value))
+    return result
+
+
+@njit(cache=True, nogil=True)
+def _spread(transition: Array, covariance: Array, noise: Array, jerk_power: Array) -> Array:
+    """Advance the state's covariance, add the Kronecker product of the noises, and keep it within `_WIDEST_STDS`."""
+    count = len(jerk_power)
+    result = np.empty_like(covariance)
+    for a, b, i, j in np.ndindex(3, 3, count, count):
+        total = noise[a, b] * jerk_power[i, j]
+        for c in range(3):
+            for d in range(3):
+                total += transition[a, c] * covariance[c * count + i, d * count + j] * transition[b, d]
+        result[a * count + i, b * count + j] = total
+    for row in range(len(result)):
+        widest = _WIDEST_STDS[row // count]
+        if result[row, row] > widest**2:
+            shrink = widest / np.sqrt(result[row, row])
+            for column in range(len(result)):
+                result[row, column] *= shrink
+                result[column, row] *= shrink
+    return result
+
+
+@njit(cache=True, nogil=True)
+def _conditioned(state: Array, covariance: Array, residual: Array, seen_covariance: Array) -> tuple[Array, Array]:
+    """Give the joints their seen values and covariance, and let the rates follow."""
+    count = len(residual)
+    expected = covariance[:count, :count].copy()
+    change = np.empty_like(expected)
+    for i in range(count):
+        for j in range(count):
+            change[i, j] = seen_covariance[i, j] - expected[i, j]
+        expected[i, i] += 1e-12
+    precision = inverse(expected)
+    gain = row_products(covariance[:, :count].copy(), precision)
+
+    squared_distance = 0.0
+    for joint, pull in enumerate(times(precision, residual)):
+        squared_distance += residual[joint] * pull
+    trust = 1 / max(1.0, np.sqrt(abs(squared_distance) / count) / _LEAP_STDS)
+    state = state.copy()
+    for row, step in enumerate(times(gain, residual)):
+        state[row // count, row % count] += residual[row] if row < count else trust * step
+
+    result = row_products(row_products(gain, change), gain)
+    for i in range(len(result)):
+        for j in range(i + 1):
+            result[i, j] = result[j, i] = result[i, j] + covariance[i, j]
+    return state, result
 
 
 @lru_cache(1024)
@@ -139,8 +183,3 @@ def _walk_rates(dampings: Array) -> Array:
     """
     horizon = _WALK_HORIZON_S
     return 2.5 * horizon**4 / (20 + 11 * dampings * horizon + 3 * (dampings * horizon) ** 2)
-
-
-def _kron(a: Array, b: Array) -> Array:
-    """The Kronecker product, without the overhead that `np.kron` has on small matrices."""
-    return (a[:, None, :, None] * b[:, None]).reshape(len(a) * len(b), -1)

@@ -1,6 +1,7 @@
 """Convert postures to signals: the tool's position, the hand's closure and the joints, scaled alike for every arm."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -54,9 +55,15 @@ class SignalScaler:
 
     def signals(self, arm: Arm, joints: Array) -> Array:
         """Convert joints, shaped (..., joints), to signals, shaped (..., 4 + joints). Angles must be unwrapped."""
-        tool = arm.tool_pose(joints)[..., :3, 3] @ _levelling_rotation(arm.up).T / arm.length
+        tool = arm.tool_point(joints) @ _levelling(arm)
         closure = 0 * joints[..., 0] if arm.gripper is None else (joints[..., arm.gripper] - self.widest) / self.closing
         return np.concatenate([tool, closure[..., None], joints / self.scales], axis=-1)
+
+
+@lru_cache(maxsize=8)
+def _levelling(arm: Arm) -> Array:
+    """The matrix that takes rows of points in the base frame to arm lengths, with z pointing up."""
+    return _levelling_rotation(arm.up).T / arm.length
 
 
 def _levelling_rotation(up: Array) -> Array:

@@ -185,6 +185,10 @@ class Arm:
         points = geometry.kinematics.locate(self.tree, joints.reshape(-1, len(self.joints)), *self.skeleton_points)
         return points.reshape(joints.shape[:-1] + points.shape[1:])
 
+    def tool_point(self, joints: Array) -> Array:
+        """Locate the tool's origin in the base frame: (..., 3)."""
+        return self.skeleton(joints)[..., -1, :]
+
     def moving_link_centres(self, joints: Array) -> Array:
         """Locate the middle of each link but the base, in the base frame: (..., links - 1, 3)."""
         poses = self.link_poses(joints)[..., 1:, :3, :]

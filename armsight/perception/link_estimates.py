@@ -33,13 +33,14 @@ def link_estimates(arm: Arm, model: CameraModel, free: FreeFit, shift: CameraShi
     outline = free.outline
     table, starts = _contours(outline.links, outline.joined, outline.marking, pixels[3 * count :], count)
     places = pixels[:count].tolist()
+    confidences = free.support.tolist()
     return tuple(
         LinkEstimate(
             link=arm.links[link].name,
             centre_px=tuple(places[link]),
-            confidence=float(free.support[link]),
+            confidence=confidences[link],
             contour_px=table[starts[link] : starts[link + 1]],
-            direction_rad=float(directions[link]),
+            direction_rad=directions.item(link),
             covariance_px=covariances[link],
         )
         for link in is_seen.nonzero()[0].tolist()
@@ -55,10 +56,14 @@ def _stretched(corners: Array, angles: Array, move_covariances: Array, support_s
     count = len(angles)
     directions = np.empty(count)
     covariances = np.zeros((count, 2, 2))
+    right = np.empty(2)
+    down = np.empty(2)
+    run = np.empty(2)
     for link in range(count):
-        right = corners[count + link] - corners[link]
-        down = corners[2 * count + link] - corners[link]
-        run = np.cos(angles[link]) * right + np.sin(angles[link]) * down
+        for i in range(2):
+            right[i] = corners[count + link, i] - corners[link, i]
+            down[i] = corners[2 * count + link, i] - corners[link, i]
+            run[i] = np.cos(angles[link]) * right[i] + np.sin(angles[link]) * down[i]
         directions[link] = np.arctan2(run[1], run[0])
         floor = SLACK_PX**2 + (DOUBT_PX * max(UNDOUBTED_SHARE - support_shares[link], 0)) ** 2
         across = USUAL_SCALE * move_covariances[link, 0, 0] + floor
@@ -82,5 +87,7 @@ def _contours(links: Array, joined: Array, marking: Array, pixels: Array, link_c
             row += 1 if joined[n] else 2
             table[row - 1, 0] = pixels[n, 0]
             table[row - 1, 1] = pixels[n, 1]
-            starts[links[n] + 1 :] = row
+            starts[links[n] + 1] = row
+    for link in range(link_count):
+        starts[link + 1] = max(starts[link + 1], starts[link])
     return table[:row].copy(), starts

@@ -7,12 +7,13 @@ it. A flat reading therefore changes nothing, and of a reading with two peaks th
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from armsight.geometry.arm import Arm
 from armsight.geometry.jaws import Jaws
 from armsight.perception.hand.reader import OpeningReading
 from armsight.perception.tracker import TrackResult
-from armsight.values import Posture
+from armsight.values import Array, Posture
 
 UNSEEN_STD = 0.2
 """An opening is not seen if its standard deviation is over this share of the hand's travel."""
@@ -33,18 +34,25 @@ class OpeningEstimate(NamedTuple):
 
     def times(self, reading: OpeningReading) -> "OpeningEstimate":
         """Multiply by a reading, which is taken as a mixture with a narrow Gaussian at each of its openings."""
-        openings, probabilities = reading
-        width = (openings[1] - openings[0]) / 2
-        variance = self.std**2 + width**2
-        gain = self.std**2 / variance
-        misses = openings - self.value
-        densities = np.exp(-0.5 * misses**2 / variance) / np.sqrt(2 * np.pi * variance)
-        weights = (1 - MISREAD_CHANCE) * probabilities * densities
-        misread = MISREAD_CHANCE / (openings[-1] - openings[0])
-        total = weights.sum() + misread
-        step = gain * (weights @ misses) / total
-        square = (weights @ ((gain * misses) ** 2 + gain * width**2) + misread * self.std**2) / total
-        return OpeningEstimate(float(self.value + step), float(np.sqrt(square - step**2)))
+        return OpeningEstimate(*_times(self.value, self.std, *reading))
+
+
+@njit(cache=True, nogil=True)
+def _times(value: float, std: float, openings: Array, probabilities: Array) -> tuple[float, float]:
+    width = (openings[1] - openings[0]) / 2
+    variance = std**2 + width**2
+    gain = std**2 / variance
+    total = MISREAD_CHANCE / (openings[-1] - openings[0])
+    step = 0.0
+    square = total * std**2
+    for n in range(len(openings)):
+        miss = openings[n] - value
+        density = np.exp(-0.5 * miss**2 / variance) / np.sqrt(2 * np.pi * variance)
+        weight = (1 - MISREAD_CHANCE) * probabilities[n] * density
+        total += weight
+        step += weight * gain * miss
+        square += weight * ((gain * miss) ** 2 + gain * width**2)
+    return value + step / total, np.sqrt(square / total - (step / total) ** 2)
 
 
 def with_read_opening(arm: Arm, jaws: Jaws, tracked: TrackResult) -> TrackResult:
@@ -61,8 +69,9 @@ def with_read_opening(arm: Arm, jaws: Jaws, tracked: TrackResult) -> TrackResult
     for sight in tracked.hands:
         if sight.reading and sight.reading.std < max(VAGUE_STD * abs(jaws.travel), usual_std):
             opening = opening.times(sight.reading)
+    least, most = jaws.bounds
     step = np.zeros(len(arm.joints))
-    step[gripper] = np.clip(opening.value, *jaws.bounds) - tracked.posture.joints[gripper]
+    step[gripper] = min(max(opening.value, least), most) - tracked.posture.joints[gripper]
     std = max(opening.std, usual_std)
     stretch = np.ones(len(arm.joints))
     stretch[gripper] = std / snakes_std

@@ -146,7 +146,7 @@ class Tracker:
         if result.belief is None:
             self._tool_path.clear()
         else:
-            self._tool_path.append((self._time, self._arm.skeleton(result.belief.joints)[-1].tolist()))
+            self._tool_path.append((self._time, self._arm.tool_point(result.belief.joints).tolist()))
         return result
 
     def _repeated(self, expected: Posture | None) -> TrackResult:

@@ -27,6 +27,8 @@ from armsight.workflows.annotated_video import AnnotatedVideo, filled_moments
 from armsight.workflows.arguments import FootageOptions, RecordingOptions, as_path, read_options
 
 _DAMAGED = "The video is damaged here."
+_FRAMES_A_WRITE = 30
+"""Writing so many at once takes half the time. They are a tenth of a second's work, which is all that a kill loses."""
 
 
 def watch(
@@ -184,11 +186,21 @@ def write_run(
         frames = stack.enter_context(closing(filled_moments(footages)))
         film = stack.enter_context(AnnotatedVideo(writer.folder / VIDEO, scene, footages, smooth)) if video else None
 
-        def write(final: Iterable[Interpretation], images: Mapping[str, Array]) -> None:
+        unwritten: list[Interpretation] = []
+
+        @stack.callback
+        def write() -> None:
+            batch = unwritten.copy()
+            unwritten.clear()
+            writer.add_all(batch)
+
+        def take(final: Iterable[Interpretation], images: Mapping[str, Array]) -> None:
             for seen in final:
-                writer.add(seen)
+                unwritten.append(seen)
                 if film:
                     film.add(seen, images)
+            if len(unwritten) >= (1 if stills else _FRAMES_A_WRITE):
+                write()
 
         count = 0
         last_time = 0.0
@@ -199,12 +211,13 @@ def write_run(
             last_time = time
             if is_damaged and seen.status == "lost":
                 seen = changed(seen, reason=_DAMAGED)
-            write(hindsight.add(seen, images) if hindsight else [seen], images)
+            take(hindsight.add(seen, images) if hindsight else [seen], images)
             count += len(images)
             progress("Watching", min(count / total, 1.0) if total else 0.0)
         is_cut_off = bool(signals)
         rest, ending = hindsight.finish() if hindsight else ([], agent.finish())
-        write(rest, {})
+        take(rest, {})
+        write()
         (writer.cut_off if is_cut_off else writer.finish)(ending)
     return Run(out)
 

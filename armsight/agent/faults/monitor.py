@@ -96,12 +96,13 @@ class FaultMonitor:
         self._used = [self._cameras[name] for name in used]
         log = np.full(len(self._arm.joints), np.nan) if encoders is None else _readable(encoders)
         rows = log[None] if log_rows is None else _readable(log_rows)
-        rows = _without(rows, self._log_check.ruled_out)
+        self._has_log = self._has_log or encoders is not None
+        if self._has_log:
+            rows = _without(rows, self._log_check.ruled_out)
         clearest = min((conditions[name] for name in used), key=lambda each: each.misfit)
         frame = CheckInput(time=self._time, posture=posture, conditions=clearest, log=log, log_rows=rows)
         for name, camera in self._cameras.items():
             camera.observe(frame, conditions[name])
-        self._has_log = self._has_log or encoders is not None
         if not self._has_log:
             return self._registry.take_updates(), ()
         if is_new_moment:

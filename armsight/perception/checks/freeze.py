@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numba import njit
 
 from armsight.perception.frame.change import NOISELESS_S, TILES, Change, Changes
 from armsight.values import Array
@@ -54,7 +55,7 @@ class Freeze:
         self._noiseless = min(SAME, NOISELESS_SHARE * least_noise)
         self._tiles_per_px = np.array(TILES[::-1]) / size
         self._changes = Changes()
-        self._at_arm = np.ones(TILES, bool)
+        self._at_arm = np.arange(np.prod(TILES))
         self._holds: deque[float] = deque(maxlen=5)
         self._last_step = 0.0
         self._last_levels = np.zeros(1)
@@ -67,13 +68,9 @@ class Freeze:
 
     def aim(self, contours: Sequence[Array]) -> None:
         """Judge the next frames on these contours, which NaN may break. Until then they are judged all over."""
-        if not contours:
-            return
-        tiles = np.concatenate(contours) * self._tiles_per_px
-        columns, rows = tiles[((tiles >= 0) & (tiles < TILES[::-1])).all(axis=1)].astype(np.intp).T
-        if len(rows):
-            self._at_arm[:] = False
-            self._at_arm[rows, columns] = True
+        if contours:
+            at_arm = _tiles_under(np.concatenate(contours), self._tiles_per_px)
+            self._at_arm = at_arm if len(at_arm) else self._at_arm
 
     def judge(self, image: Array, time: float, pace: Pace) -> Liveness:
         """Take the next frame, with the arm's pace before it, and say whether the frame is new."""
@@ -82,7 +79,8 @@ class Freeze:
         self._time = time
         if change is None:
             return "live"
-        levels = np.sort(change.levels[self._at_arm])
+        levels = change.levels.take(self._at_arm)
+        levels.sort()
         step = float(levels[int((1 - OVERLAY_SHARE) * len(levels))])
         self._weigh_life(change, step, elapsed)
 
@@ -102,7 +100,7 @@ class Freeze:
 
     def _weigh_life(self, change: Change, step: float, elapsed: float) -> None:
         """A picture is live once the arm clearly moves, or once over a third of its frames change at the arm."""
-        has_moved = change.is_clear[self._at_arm].mean() > OVERLAY_SHARE
+        has_moved = np.count_nonzero(change.is_clear.take(self._at_arm)) > OVERLAY_SHARE * len(self._at_arm)
         if has_moved:
             self._life_s += SETTLING_S
         elif step >= SAME:
@@ -144,3 +142,15 @@ class Freeze:
             return self._time - self._noiseless_since
         self._noiseless_since = np.inf
         return -np.inf
+
+
+@njit(cache=True, nogil=True)
+def _tiles_under(pixels: Array, tiles_per_px: Array) -> Array:
+    """Return the flat indices of the tiles in which any of the pixels lie."""
+    is_under = np.zeros(TILES[0] * TILES[1], np.bool_)
+    for n in range(len(pixels)):
+        column = pixels[n, 0] * tiles_per_px[0]
+        row = pixels[n, 1] * tiles_per_px[1]
+        if 0 <= row < TILES[0] and 0 <= column < TILES[1]:
+            is_under[int(row) * TILES[1] + int(column)] = True
+    return np.nonzero(is_under)[0]

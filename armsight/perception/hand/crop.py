@@ -3,9 +3,12 @@
 From whichever side the camera looks, an opening puts the fingers at the same place in it.
 """
 
+import math
+
 import cv2
 import numpy as np
 
+from armsight.geometry import kinematics
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
 from armsight.geometry.jaws import Jaws
@@ -35,16 +38,16 @@ def crop_placement(jaws: Jaws) -> Array:
 
 def crop_homography(arm: Arm, camera: Camera, joints: Array, placement: Array) -> Array:
     """Return the homography from a crop's cells to a pinhole camera's pixels."""
-    camera_from_link = camera.pose @ arm.link_poses(joints)[arm.tool_link]
+    camera_from_link = kinematics.poses_in(camera.pose, arm.tree, joints)[arm.tool_link]
     return camera.matrix @ camera_from_link[:3] @ placement
 
 
 def facing(homography: Array, camera: Camera) -> float:
     """Return the sine of the angle between a crop's plane and the line of sight. At 0 the crop is a smeared line."""
-    across, along, corner = np.linalg.solve(camera.matrix, homography).T
-    middle = corner + (across + along) * SIZE / 2
-    lengths = np.linalg.norm([across, along, middle], axis=1)
-    return float(abs(np.linalg.det([across, along, middle])) / lengths.prod())
+    rays = cv2.solve(camera.matrix, homography)[1]
+    across, along, corner = rays.T.tolist()
+    middle = [start + (x + y) * SIZE / 2 for x, y, start in zip(across, along, corner, strict=True)]
+    return abs(cv2.determinant(rays)) / (math.hypot(*across) * math.hypot(*along) * math.hypot(*middle))
 
 
 def take_crop(image: Array, homography: Array) -> Array:

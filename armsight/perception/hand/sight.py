@@ -14,8 +14,10 @@ from armsight.perception.hand.reader import OpeningReader, OpeningReading
 from armsight.perception.snakes.fit import SnakeFit
 from armsight.perception.snakes.snakes import Snakes
 
-GAP_EVERY_S = 0.12
+GAP_EVERY_S = 0.19
 """What lies between the fingers changes slowly, so one look serves for this long."""
+READ_EVERY_S = 0.06
+"""In this time fingers move less than a reading is off, and the snakes follow them meanwhile."""
 
 
 class HandSight(NamedTuple):
@@ -40,6 +42,8 @@ class HandWatcher:
         self._taught = taught
         self._gap: GapSight | None = None
         self._next_gap = -np.inf
+        self._reading: OpeningReading | None = None
+        self._next_reading = -np.inf
 
     def look(self, frame: FramePyramid, snakes: Snakes, fit: SnakeFit, time: float) -> HandSight:
         """Look at the place where the snakes have found the hand, unless one of its links is withheld from them."""
@@ -48,8 +52,10 @@ class HandWatcher:
         if time >= self._next_gap:
             self._next_gap = time + GAP_EVERY_S
             self._gap = look_between_fingers(self._jaws, self._taught, frame, snakes, fit)
-        reading = self._reader.read(frame, snakes.arm, snakes.camera, fit.joints) if self._reader else None
-        return HandSight(reading, self._gap)
+        if self._reader and time >= self._next_reading:
+            self._next_reading = time + READ_EVERY_S
+            self._reading = self._reader.read(frame, snakes.arm, snakes.camera, fit.joints)
+        return HandSight(self._reading, self._gap)
 
 
 def _is_hand_among(arm: Arm, links: tuple[int, ...]) -> bool:

@@ -306,8 +306,7 @@ def _solve_banded(bands: Array, extra_diagonal: Array, right: Array) -> Array:
             before = last
             last = value
         last = before = 0.0
-        for back in range(count):
-            n = np.uint32(count - 1 - back)
+        for n in range(count - 1, -1, -1):
             value = result[row, n] - factor[n + 4, 2] * before - factor[n + 3, 1] * last
             result[row, n] = value
             before = last

@@ -69,7 +69,7 @@ def _read(
     return (
         sample(frame, pixels, normals, chosen, level, taps, gain),
         sample(background, pixels, normals, chosen, level, taps, np.ones(3)),
-        sample(rendering, rendered_pixels, normals, chosen, level, np.int64(TAPS), np.ones(4)),
+        sample(rendering, rendered_pixels, normals, chosen, level, taps - 2 * reach, np.ones(4)),
         np.full(len(chosen), level),
     )
 

@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -45,6 +46,7 @@ def seconds(cell: str) -> float:
     return 3600 * hours + 60 * int(clock[2]) + number(clock[3])
 
 
+@lru_cache(1024)  # A run repeats a few cells in every row.
 def as_text(cell: str) -> str:
     """Put an apostrophe before a cell that a spreadsheet would run as a formula."""
     return re.sub(f"^{_FORMULA}", "'", cell)
