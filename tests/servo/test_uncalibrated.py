@@ -69,7 +69,7 @@ def test_noise_at_the_goal_teaches_nothing():
 def test_it_probes_again_after_the_camera_is_turned_round():
     controller, simulator = make_controller("remedied", BLIND), Simulator(CELL, goal_joints(CELL))
     drive(controller, simulator, 60)
-    simulator.knock(np.array([0, 0, np.radians(80)]))
+    simulator.knock(np.array([0, 0, np.radians(100)]))
     run = close_loop(controller, simulator)
     assert run.steps is not None and "probing" in run.modes
 

@@ -17,8 +17,8 @@ PATIENCE = 1.5
 """It takes over if the error has not halved in this many of the law's time constants, where 0.7 should do."""
 LEFT = 0.3
 """The share of the tolerance that its move may leave."""
-LEAST_SPEED_PX_S = 6.0
-"""It takes up play no slower than this, which overshoots by about a pixel."""
+LEAST_SPEED_PX_S = 15.0
+"""It takes up play no slower than this, which overshoots by a pixel or two. Any slower, that takes many seconds."""
 MAX_LAG = 0.5
 """But its gain times the latency stays under this, or it would oscillate."""
 _DAMPINGS = np.geomspace(0.2, 1e-3, 12)[:, None]
