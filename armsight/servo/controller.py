@@ -271,13 +271,17 @@ class Controller(ABC):
         """
         self._arrival.update(seen.features, seen.error_px, self._strays.noise_px, self._elapsed, self.latency)
         if self.follows:
-            self._pursuit.watch(PursuitStep(seen.time, self._leash.pictured, wanted), self._path, seen.error_px, metric)
+            errors = seen.features - self.task.goal_px
+            step = PursuitStep(seen.time, self._leash.pictured, wanted, errors, seen.error_px)
+            self._pursuit.watch(step, self._path, metric, self.latency, self._strays.noise_px)
         if self._pursuit.is_active:
             self._arrival.forget()
             self._finish.forget()
             return self._pursuit.velocity(self._moved, self.latency, self._jacobian(seen), self._strays.noise_px)
         self._finish.watch(seen.time, self._arrival.error_px, self._arrival.smoothing)
-        if self._arrival.is_resting:
+        if self._pursuit.stands_still:
+            self._trend.forget()
+        if self._arrival.is_resting or self._pursuit.stands_still:
             return np.zeros_like(wanted)
         if self._leash.is_in_doubt:
             return self._leash.nudge(self._jacobian(seen), metric)

@@ -2,7 +2,8 @@
 
 The law's velocity over its gain is the way that is left. Added to where the commands had brought the arm when the
 picture was taken, it tells where the goal is, in the commands' own terms. If that place recedes as fast as the arm
-goes, the target moves, and its velocity is added to the law's.
+goes, either the target moves or the joints are taking up their backlash. A standstill tells which. A moving target's
+velocity is then added to the law's.
 """
 
 import math
@@ -11,11 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armsight.servo.guards.standstill import Standstill
 from armsight.servo.motion import length
 from armsight.values import Array
 
 FIRST_PROOF_M = 0.02
-"""The arm must trail the target for so far. Backlash looks the same, so a pursuit that soon ends doubles this."""
+"""The arm must trail the target for so far. This is doubled each time that the target turns out to be at rest."""
 CHECKS = 4
 """How often that is judged on the way."""
 RECEDING = (0.7, 1.5)
@@ -24,6 +26,8 @@ FARTHEST_M = 0.12
 """From farther than this, the law judges the way that is left too roughly."""
 LEAST_LAG = 3.0
 """In tolerances. A target that is trailed by less is left to the law."""
+ESCAPING_PX = 60.0
+"""An error that has grown by more is no backlash, and a standstill might let such a target leave the picture."""
 WINDOW_S = 0.9
 """The target's velocity is fitted over so long, or over `LEAST_PICTURES` if that is longer."""
 LEAST_PICTURES = 6
@@ -44,6 +48,9 @@ class PursuitStep(NamedTuple):
     """Where the arm was when the picture was taken."""
     wanted: Array
     """The law's velocity."""
+    errors: Array
+    """Each feature less its goal, in pixels."""
+    error_px: float
 
 
 class Pursuit:
@@ -60,28 +67,54 @@ class Pursuit:
         self.is_active = False
         self._samples: deque[PursuitStep] = deque()
         self._checks: deque[PursuitStep] = deque(maxlen=CHECKS + 1)
-        self._path = 0.0
         self._next_check_m = 0.0
+        self._least_error_px = math.inf
+        self._standstill: Standstill | None = None
 
-    def watch(self, sample: PursuitStep, path: float, error_px: float, metric: Array) -> None:
+    @property
+    def stands_still(self) -> bool:
+        """Whether the arm must stand, to show if the target moves."""
+        return self._standstill is not None
+
+    def watch(self, sample: PursuitStep, path: float, metric: Array, latency: float, noise_px: float) -> None:
         """Takes each step in which the run is servoing. `path` is the length of the arm's way so far, in metres."""
         samples = self._samples
         samples.append(sample)
         while len(samples) > LEAST_PICTURES and samples[0].time < sample.time - WINDOW_S:
             samples.popleft()
-        self._path = path
-        if self.is_active or path < self._next_check_m:
-            return
-        self._next_check_m = path + self._proof_m / CHECKS
-        self._checks.append(sample)
-        if len(self._checks) <= CHECKS or error_px < self._least_lag_px or len(samples) < LEAST_PICTURES:
-            return
+        self._least_error_px = min(self._least_error_px, sample.error_px)
+        if self._standstill:
+            self._conclude(self._standstill.target_moves(sample.time, sample.errors, noise_px))
+        elif not self.is_active and path >= self._next_check_m:
+            self._next_check_m = path + self._proof_m / CHECKS
+            self._checks.append(sample)
+            if not self._trails(metric):
+                return
+            if sample.error_px > self._least_error_px + ESCAPING_PX:
+                self.is_active = True
+            else:
+                self._standstill = Standstill(sample.time, latency, self._gain * sample.error_px)
+
+    def _conclude(self, target_moves: bool | None) -> None:
+        if target_moves:
+            self.is_active = True
+            self._standstill = None
+            self._proof_m = FIRST_PROOF_M
+        elif target_moves is not None:
+            self._proof_m *= 2
+            self.forget()
+
+    def _trails(self, metric: Array) -> bool:
+        """Tell whether the goal has receded as fast as the arm went, over the last checks."""
+        sample = self._checks[-1]
+        if len(self._checks) <= CHECKS or sample.error_px < self._least_lag_px or len(self._samples) < LEAST_PICTURES:
+            return False
         first = self._checks[0]
         travel = metric @ (sample.pictured - first.pictured)
         recession = travel + metric @ (sample.wanted - first.wanted) / self._gain
         is_straight = travel @ travel > (self._proof_m / 2) ** 2
         is_near = length(metric, sample.wanted) < self._gain * FARTHEST_M
-        self.is_active = is_straight and is_near and RECEDING[0] < recession @ travel / (travel @ travel) < RECEDING[1]
+        return is_straight and is_near and RECEDING[0] < recession @ travel / (travel @ travel) < RECEDING[1]
 
     def velocity(self, position: Array, latency: float, jacobian: Array, noise_px: float) -> Array:
         """Gives the velocity, and ends the pursuit if the target has stopped.
@@ -99,8 +132,6 @@ class Pursuit:
         speed_px = length(jacobian, target_velocity) / math.sqrt(len(jacobian) / 2)
         if speed_px < self._gain * self._least_lag_px / 2:
             wanted = self._samples[-1].wanted
-            was_short = self._path - self._next_check_m < 2 * self._proof_m
-            self._proof_m = 2 * self._proof_m if was_short else FIRST_PROOF_M
             self.forget()
             return wanted
         phase = SWAY_RAD_S * self._samples[-1].time

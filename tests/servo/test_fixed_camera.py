@@ -76,6 +76,7 @@ def test_a_frozen_fixed_camera_stops_the_arm_within_50_mm(name):
 def test_a_fixed_camera_that_is_taken_for_one_on_the_hand_is_stopped_soon(name):
     camera = replace(CELL.fixed_camera, camera_from_base=None)
     task = Task(GOAL_PX, np.array(DEFAULT_TWIST_LIMITS), camera=camera, target_points=CELL.corners)
+    ways_mm = []
     for start in STARTS:
         controller = make_controller(name, task)
         robot = start.simulator(CELL, HELD)
@@ -84,7 +85,28 @@ def test_a_fixed_camera_that_is_taken_for_one_on_the_hand_is_stopped_soon(name):
             move_target(robot, command.velocity)
         assert command.state == "diverging"
         assert "fixed_camera" in command.reason
-        assert tool_miss_mm(robot, start.joints) < 100
+        ways_mm.append(tool_miss_mm(robot, start.joints))
+    assert np.median(ways_mm) < 35
+    assert max(ways_mm) < 50
+
+
+@pytest.mark.parametrize("name", LAWS)
+@pytest.mark.parametrize(("play_deg", "turn_deg", "step_m"), [(2, 0, 0), (0, 40, 0), (0, 0, 0.003)])
+def test_backlash_a_turned_camera_and_a_fast_target_are_not_taken_for_a_fixed_camera(name, play_deg, turn_deg, step_m):
+    task = Task(CELL.goal_px, np.array(DEFAULT_TWIST_LIMITS), camera=CELL.hand_camera, target_points=CELL.corners)
+    turn = np.kron(np.eye(2), transform((0, 0, np.radians(turn_deg)))[:3, :3])
+    half_play = np.radians(play_deg) / 2
+    for start in near_starts(CELL, 4, seed=0):
+        controller = make_controller(name, task)
+        robot = start.simulator(CELL)
+        motors = robot.joints
+        for _ in range(40):
+            robot.base_from_target = robot.base_from_target @ transform(translation=(0, step_m, 0))
+            command = controller.step(robot.features(), robot.time)
+            motors = motors + CELL.period * np.linalg.solve(body_jacobian(CELL.eye, motors), turn @ command.velocity)
+            robot.move((robot.joints.clip(motors - half_play, motors + half_play) - robot.joints) / CELL.period)
+        assert command.state != "diverging"
+        assert tool_miss_mm(robot, start.joints) > 20
 
 
 @pytest.mark.parametrize("name", LAWS)
@@ -114,6 +136,16 @@ def test_a_hand_camera_follows_20_mm_a_second_within_5_px_and_converges_when_the
         errors_px.append(np.linalg.norm(robot.true_features - cell.goal_px, axis=1).mean())
     assert max(errors_px[70:200]) < 5
     assert command.state == "converged"
+
+
+def test_a_target_that_would_soon_leave_the_picture_is_followed():
+    cell = replace(block_cell(), latency=0.1)
+    robot = Simulator(cell, goal_joints(cell))
+    controller = make_controller("ibvs", Task.in_cell(cell))
+    for _ in range(80):
+        robot.base_from_target = robot.base_from_target @ transform(translation=(0, 0.0025, 0))
+        robot.move(controller.step(robot.features(), robot.time, robot.joints).velocity)
+    assert np.linalg.norm(robot.true_features - cell.goal_px, axis=1).mean() < 15
 
 
 def test_a_camera_that_freezes_during_a_pursuit_stops_the_arm_within_50_mm():

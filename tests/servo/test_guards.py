@@ -196,6 +196,17 @@ def test_converged_does_not_flicker(name, noise_px, play):
     assert np.linalg.norm(robot.true_features - cell.goal_px, axis=1).mean() < 2
 
 
+@pytest.mark.parametrize("name", ["ibvs", "pbvs"])
+def test_2_degrees_of_backlash_are_not_taken_for_a_moving_target(name):
+    ends = []
+    for start in near_starts(CELL, 8, seed=1)[4:]:
+        commands = drive(make(name), start.simulator(CELL), 500, play=np.radians(2))
+        assert not any("followed" in command.reason for command in commands)
+        ends.append(commands[-1].state)
+    assert ends.count("converged") >= 3
+    assert not set(ends) & set(ENDS)
+
+
 def test_converged_ends_when_the_target_moves():
     robot = Simulator(CELL, NEAR)
     controller = make("ibvs")

@@ -7,11 +7,17 @@ import numpy as np
 from armsight.errors import ArmsightError
 from armsight.geometry.camera import Camera
 from armsight.geometry.transforms import apply
-from armsight.servo.controller import Controller, Observation
-from armsight.servo.features import interaction_matrix
+from armsight.servo.controller import Controller, Halt, Observation
+from armsight.servo.features import error_and_size, interaction_matrix
+from armsight.servo.guards.mounting import Mounting, Picture
 from armsight.servo.motion import body_jacobian, least_squares
 from armsight.servo.task import Task
 from armsight.values import Array
+
+_MOUNTED_OTHERWISE = (
+    "The features move another way than the commands should take them. A camera that stands still needs "
+    "`fixed_camera`. For one on the hand, check the features' order, and apply the velocity in its optical frame."
+)
 
 
 class Calibrated(Controller):
@@ -25,6 +31,8 @@ class Calibrated(Controller):
         super().__init__(task, moves_camera=task.cell is None)
         self.camera: Camera = task.need("camera")
         self.needs_joints = task.cell is not None
+        self._mounting = None if task.cell else Mounting(self._blind_metric, self._px_per_twist_at)
+        """A cell knows how its camera is mounted."""
         if task.cell is not None:
             body_jacobian(task.cell.eye, task.cell.home)  # Compiles now, and not in the control loop.
 
@@ -38,8 +46,25 @@ class Calibrated(Controller):
     @cached_property
     def _px_per_twist(self) -> Array:
         """The interaction matrix at the goal, in pixels."""
-        focal_px = np.tile([self.camera.fx, self.camera.fy], len(self.task.goal_px))
-        return focal_px[:, None] * interaction_matrix(self.camera.rays(self.task.goal_px), self.goal_depth)
+        return self._px_per_twist_at(self.task.goal_px)
+
+    def _px_per_twist_at(self, features: Array) -> Array:
+        depth = self.goal_depth / error_and_size(features, self.task.goal_px)[1]
+        focal_px = np.tile([self.camera.fx, self.camera.fy], len(features))
+        return focal_px[:, None] * interaction_matrix(self.camera.rays(features), depth)
+
+    def _near_goal(self, wanted: Array, seen: Observation, metric: Array) -> Array:
+        """As for every law, but slowly while the camera's mounting is in doubt."""
+        velocity = super()._near_goal(wanted, seen, metric)
+        mounting = self._mounting
+        if mounting is None:
+            return velocity
+        mounting.watch(Picture(seen.time, seen.features, self._leash.pictured), self._strays.noise_px, self.latency)
+        if mounting.is_wrong:
+            raise Halt("diverging", _MOUNTED_OTHERWISE)
+        if mounting.stands_still:
+            self._trend.forget()
+        return mounting.slowed(velocity)
 
     def _jacobian(self, seen: Observation) -> Array:
         return self._compound(self._px_per_twist, seen)
