@@ -7,8 +7,7 @@ import typer
 from typer import Argument, Option
 
 import armsight
-from armsight.cli import recording_options as read
-from armsight.cli import robot_options as robot
+from armsight.cli import flags
 from armsight.cli.console import progress_bars
 from armsight.errors import ArmsightError
 
@@ -16,9 +15,11 @@ app = typer.Typer()
 
 
 @app.command()
+@flags.with_flags(robot=flags.MountedRobotFlags, camera=flags.CameraFlags, reading=flags.RecordingFlags)
 def calibrate(
     recordings: Annotated[list[Path], Argument(help="Videos, folders of pictures, ROS bags or a LeRobot data set.")],
-    urdf: Annotated[Path | None, Option("--robot", metavar="URDF", help="The arm's URDF or xacro file.")] = None,
+    *,
+    urdf: flags.Urdf = None,
     out: Annotated[
         Path | None, Option(metavar="YAML", help="The camera file to write. An overlay goes beside it, as a PNG.")
     ] = None,
@@ -26,41 +27,18 @@ def calibrate(
         Path | None, Option(metavar="FOLDER", help="Renew this station's camera pose, in place of --robot and --out.")
     ] = None,
     check: Annotated[bool, Option("--check", help="Keep the pose in --camera, if it fits the pictures.")] = False,
-    robot_args: robot.RobotArgs = None,
-    tool: robot.Tool = None,
-    gripper: robot.Gripper = None,
-    up: robot.Up = (0, 0, 1),
-    camera: read.Camera = None,
-    camera_name: read.CameraName = None,
-    lens: read.Lens = None,
-    scale_camera: read.ScaleCamera = False,
-    joints: read.Joints = None,
-    mapping: read.Mapping = None,
-    arm_name: read.Arm = None,
-    image: read.Image = None,
-    joint_topic: read.JointTopic = None,
-    episodes: read.Episodes = None,
-    time_offset: read.TimeOffset = None,
-    fps: read.Fps = None,
-    insist: read.Insist = False,
+    robot: flags.Keywords,
+    camera: flags.Keywords,
+    reading: flags.Keywords,
+    insist: flags.Insist = False,
     replace: Annotated[bool, Option("--replace", help="Replace the files at --out.")] = False,
 ) -> None:
-    """Find the camera's pose from the arm's own motion, without --camera its lens too, and the log's correction."""
-    reading: armsight.RecordingOptions = {
-        "joints": joints,
-        "mapping": mapping,
-        "arm": arm_name,
-        "image": image,
-        "joint_topic": joint_topic,
-        "episodes": episodes,
-        "time_offset": time_offset,
-        "fps": fps,
-    }
+    """Find the camera and the joints' zeros from the arm's motion."""
     if station is not None:
-        if urdf or robot_args or out or camera or check or insist or tool or gripper:
+        if urdf or robot or camera or out or check or insist:
             raise ArmsightError(
-                "A station has its own arm and lens, and is renewed in place. With --station, leave out --robot, "
-                "--robot-arg, --tool, --gripper, --camera, --check, --insist and --out."
+                "A station has its own arm and lens, and is renewed in place. With --station, leave out --robot and "
+                "the arm's other options, --camera and its options, --check, --insist and --out."
             )
         with progress_bars() as progress:
             renewal = armsight.recalibrate(recordings, station=station, progress=progress, **reading)
@@ -74,18 +52,12 @@ def calibrate(
             recordings,
             robot=urdf,
             out=out,
-            robot_args=robot.xacro_arguments(robot_args),
-            tool=tool,
-            gripper=gripper,
-            up=up,
             check=check,
             insist=insist,
             replace=replace,
             progress=progress,
-            camera=read.camera_files(camera),
-            camera_name=camera_name,
-            lens=lens,
-            scale_camera=scale_camera,
+            **robot,
+            **camera,
             **reading,
         )
     print(found.summary())

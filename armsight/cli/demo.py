@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from armsight.cli.console import progress_bars
-from armsight.cli.teach import Weights
+from armsight.cli.flags import Weights
 
 app = typer.Typer()
 
@@ -19,7 +19,10 @@ def demo(
     weights: Weights = None,
     replace: Annotated[bool, Option("--replace", help="Replace the demo at --out.")] = False,
 ) -> None:
-    """Film a simulated arm, teach a station from it, watch a new episode, and audit a small data set."""
+    """Try Armsight on a simulated arm.
+
+    It films the arm, teaches a station, watches a new episode, and audits a small data set.
+    """
     from armsight.workflows.demo import run_demo
 
     print("The demo's footage is simulated: Armsight draws a built-in seven-link arm at work.", flush=True)

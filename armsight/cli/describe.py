@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 import armsight
+from armsight.cli import flags
 from armsight.cli.console import progress_bars
 
 app = typer.Typer()
@@ -15,12 +16,12 @@ app = typer.Typer()
 @app.command()
 def describe(
     links: Annotated[Path, Argument(help="A CSV file with time, LINK.x and LINK.y in pixels, like a run's links.csv.")],
-    station: Annotated[Path, Option("--station", metavar="STATION", help="What `armsight teach` made.")],
+    station: flags.StationFolder,
     out: Annotated[Path, Option(metavar="RUN", help="The folder to make.")],
-    forecast: Annotated[float | None, Option(metavar="SECONDS", help="Also forecast so far ahead, up to 1.")] = None,
+    forecast: flags.ForecastSeconds = None,
     replace: Annotated[bool, Option("--replace", help="Replace the run at --out, once the new one is made.")] = False,
 ) -> None:
-    """Tell an arm's postures and movements from its links' places in the picture, with no video."""
+    """Find postures and movements from 2D links, with no video."""
     with progress_bars() as progress:
         run = armsight.describe(links, station=station, out=out, forecast=forecast, replace=replace, progress=progress)
     print(run.summary(), f"The run is {out}.", sep="\n")

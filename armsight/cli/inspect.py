@@ -7,34 +7,23 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from armsight.cli import recording_options as read
-from armsight.cli import robot_options as robot
+from armsight.cli import flags
 from armsight.cli.console import progress_bars
 
 app = typer.Typer()
 
 
 @app.command()
+@flags.with_flags(robot=flags.RobotFlags, camera=flags.CameraFlags, reading=flags.RecordingFlags)
 def inspect(
     path: Annotated[Path, Argument(help="A URDF or xacro file, camera file, joint log, video, bag or data set.")],
+    *,
     urdf: Annotated[Path | None, Option("--robot", metavar="URDF", help="The arm that a log is for.")] = None,
-    robot_args: robot.RobotArgs = None,
-    tool: robot.Tool = None,
-    gripper: robot.Gripper = None,
-    tool_offset: robot.ToolOffset = (0, 0, 0),
-    camera: read.Camera = None,
-    camera_name: read.CameraName = None,
-    lens: read.Lens = None,
-    scale_camera: read.ScaleCamera = False,
-    joints: read.Joints = None,
-    labels: read.Labels = None,
-    mapping: read.Mapping = None,
-    arm_name: read.Arm = None,
-    image: read.Image = None,
-    joint_topic: read.JointTopic = None,
-    episodes: read.Episodes = None,
-    time_offset: read.TimeOffset = None,
-    fps: read.Fps = None,
+    robot: flags.Keywords,
+    tool_offset: flags.ToolOffset = (0, 0, 0),
+    camera: flags.Keywords,
+    reading: flags.Keywords,
+    labels: flags.Labels = None,
     draw: Annotated[Path | None, Option(metavar="PNG", help="Draw a description, or a first frame.")] = None,
     replace: Annotated[bool, Option("--replace", help="Replace the file at --draw.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every row of a log or a recording.")] = False,
@@ -47,27 +36,13 @@ def inspect(
 
     if draw is not None:
         check_output(draw, replace, [path])
-    options = ReadOptions(
-        joints=joints,
-        labels=labels,
-        mapping=mapping,
-        image=",".join(image) if image else None,
-        joint_topic=joint_topic,
-        episodes=episodes,
-        time_offset=time_offset,
-        fps=fps,
-        camera=read.camera_files(camera),
-        camera_name=camera_name,
-        lens=lens,
-        scale_camera=scale_camera,
-        arm=arm_name,
-    )
+    options = ReadOptions(labels=labels, **camera, **reading)
     urdf = path if identify(path) == "description" else urdf
     arm = None
     if urdf is not None:
         from armsight.geometry.urdf import load_arm
 
-        arm = load_arm(urdf, tool, gripper, tool_offset=tool_offset, arguments=robot.xacro_arguments(robot_args))
+        arm = load_arm(urdf, tool_offset=tool_offset, arguments=robot.pop("robot_args", None), **robot)
     said: list[str] = []
     try:
         with progress_bars() as progress:

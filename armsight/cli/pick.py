@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from armsight.cli.console import progress_bars
-from armsight.cli.robot_options import RobotArgs, xacro_arguments
+from armsight.cli.flags import RobotArgs, xacro_arguments
 from armsight.errors import ArmsightError
 
 app = typer.Typer()
@@ -31,7 +31,7 @@ def locate(
     detector: Annotated[str, typer.Option(help="sift or orb.")] = "sift",
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite --out.")] = False,
 ) -> None:
-    """Find a target in a picture, and print its corners and position as JSON. Not found exits with 3."""
+    """Find a target in a picture. It prints the corners and the position as JSON, or exits with status 3."""
     from armsight.workflows.servo.locate import locate_in_files
 
     report = locate_in_files(
@@ -69,7 +69,7 @@ def learn_reach(
     tolerance: Annotated[float | None, typer.Option(help="In metres. [default: 0.015]")] = None,
     seed: Annotated[int, typer.Option(min=0, help="For a new memory.")] = 0,
 ) -> None:
-    """Learn to reach any point of a workspace, for `armsight serve --reach`. It resumes where it stopped."""
+    """Learn to reach any point of a workspace. This is for `armsight serve --reach`, and it goes on if cut off."""
     from armsight.servo.reach.learners import DEFAULT_EPISODES
     from armsight.workflows.servo import learn_reach as workflow
 
@@ -95,7 +95,7 @@ def pick(
     seed: Annotated[int, typer.Option(min=0, help="Chooses the block's place and the arm's start.")] = 0,
     replace: Annotated[bool, typer.Option("--replace", help="Replace an earlier pick in that folder.")] = False,
 ) -> None:
-    """Find, approach, servo on and lift a block in the simulated cell, and film it with both cameras."""
+    """Pick up a block in the simulated cell, and film it."""
     from armsight.workflows.pick_video import film_pick
 
     with progress_bars() as progress:

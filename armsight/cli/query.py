@@ -104,7 +104,7 @@ def follow(
     ca: Ca = None,
     token_file: TokenFile = None,
 ) -> None:
-    """Print each event as it is logged, across restarts of the server, until Ctrl-C."""
+    """Print each event as it is logged. It goes on across restarts of the server, until Ctrl-C."""
     from armsight.service.events.export import row, sentence
 
     _check_faults(faults, predicates)
@@ -132,7 +132,7 @@ def export(
     ca: Ca = None,
     token_file: TokenFile = None,
 ) -> None:
-    """Write a run as MCAP, or a server's movements or faults as CSV or JSON Lines.
+    """Write a run as MCAP, or a server's log as CSV or JSON Lines.
 
     With RUN, --out gets the video, joints, transforms, predicates and faults as ROS 2 messages, for Foxglove, Rerun
     and `ros2 bag`. Without it, there is a row for each movement or fault in the server's log.

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from armsight.cli.recording_options import Mapping
-from armsight.cli.robot_options import RobotArgs, xacro_arguments
+from armsight.cli import flags
 from armsight.errors import ArmsightError
 from armsight.interrupts import stop_requests
 
@@ -25,8 +24,10 @@ _PRINT_EVERY_S = 10
 
 
 @app.command()
+@flags.with_flags(robot=flags.RobotFlags)
 def record(
     context: typer.Context,
+    *,
     sources: Annotated[
         list[str],
         typer.Option(
@@ -37,26 +38,25 @@ def record(
             "Put a URL with a password in the variable, which no process list shows.",
         ),
     ],
-    robot: Annotated[Path, typer.Option(metavar="URDF", help="The arm's URDF or xacro file.")],
+    urdf: Annotated[Path, typer.Option("--robot", metavar="URDF", help="The arm's URDF or xacro file.")],
     out: Annotated[
         Path, typer.Option(metavar="NAME.mp4", help="The video, or several cameras' folder. The log goes beside it.")
     ],
-    robot_args: RobotArgs = None,
-    tool: Annotated[str | None, typer.Option(metavar="LINK", help="The tool link, if not deduced.")] = None,
-    gripper: Annotated[str | None, typer.Option(metavar="JOINT", help="The gripper joint, if not deduced.")] = None,
+    robot: flags.Keywords,
     joint_topics: Annotated[
         list[str] | None,
         typer.Option("--joint-topic", metavar="TOPIC", help="A JointState topic of ROS 2. May be repeated."),
     ] = None,
-    mapping: Mapping = None,
+    mapping: flags.MappingFile = None,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="The picture size to ask of a local camera.")] = None,
     seconds: Annotated[float | None, typer.Option(min=0.1, help="Stop after this long.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Replace a recording of the same name.")] = False,
 ) -> None:
-    """Save a teaching recording from one or more cameras, with joints from ROS 2 or from standard input.
+    """Record cameras and joints on one clock, to teach from.
 
-    There, another program sends a line for each reading: JSON such as {"joint1": 0.3}, or CSV under a header of joint
-    names. Ctrl-C, or the end of that input, ends the recording and saves it.
+    The joints come from ROS 2, or from standard input. There, another program sends a line for each reading: JSON such
+    as {"joint1": 0.3}, or CSV under a header of joint names. Ctrl-C, or the end of that input, ends the recording and
+    saves it.
     """
     if size is not None and not re.fullmatch(r"\d{1,5}[xX]\d{1,5}", size):
         raise ArmsightError(f"--size is {size!r}. Write the width and the height, such as 1280x720.")
@@ -70,11 +70,11 @@ def record(
     from armsight.workflows import record as workflow
 
     rules = read_mapping(mapping)
-    arm = load_arm(robot, tool, gripper, arguments=xacro_arguments(robot_args))
+    arm = load_arm(urdf, arguments=robot.pop("robot_args", None), **robot)
     width, _, height = (size or "").lower().partition("x")
     asked = (int(width), int(height)) if size else None
     cameras = {name: LiveSource(source, size=asked) for name, source in named.items()}
-    path = workflow.vacant_path(out, list(cameras), replace, [*(one.file for one in cameras.values()), mapping, robot])
+    path = workflow.vacant_path(out, list(cameras), replace, [*(one.file for one in cameras.values()), mapping, urdf])
     awaited = ", ".join(camera.name for camera in cameras.values())
     print(f"Waiting for {awaited} and the joints. Ctrl-C ends the recording and saves it.", file=sys.stderr)
     with stop_requests() as stop, _display() as show:

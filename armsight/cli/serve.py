@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from armsight.cli.flags import ForecastSeconds
 from armsight.errors import ArmsightError
 
 app = typer.Typer()
@@ -33,9 +34,7 @@ def serve(
     latency: Annotated[
         float, typer.Option(min=0, max=5, metavar="SECONDS", help="How long frames take to get here from the lens.")
     ] = 0.0,
-    forecast: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Forecast each live posture so far ahead, at most 1 s.")
-    ] = None,
+    forecast: ForecastSeconds = None,
     log: Annotated[
         Path | None, typer.Option(help="The log of predicates and faults.", show_default="STATION.events.sqlite")
     ] = None,
@@ -55,7 +54,7 @@ def serve(
     neural: Annotated[Path | None, typer.Option(help="A neural controller from `armsight servo train`.")] = None,
     reach: Annotated[Path | None, typer.Option(help="A reach memory from `armsight learn-reach`.")] = None,
 ) -> None:
-    """Serve the agent and the servo predictor over gRPC, until Ctrl-C or SIGTERM."""
+    """Watch live cameras and answer over gRPC, until Ctrl-C."""
     # gRPC's and OpenCV's own messages only repeat ours, less clearly.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from armsight.cli.console import progress_bars
+from armsight.cli.query import Ca, TokenFile
 from armsight.errors import ArmsightError
 
 if TYPE_CHECKING:
@@ -39,10 +40,10 @@ def view(
     ] = None,
     video: Annotated[Path | None, typer.Option(help="The run's recording, if it has moved.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Let --export or --screenshot overwrite a file.")] = False,
-    token_file: Annotated[Path | None, typer.Option(help="The agent's token. Default: $ARMSIGHT_TOKEN.")] = None,
-    ca: Annotated[Path | None, typer.Option(help="The certificate to trust. Default: $ARMSIGHT_CA.")] = None,
+    token_file: TokenFile = None,
+    ca: Ca = None,
 ) -> None:
-    """Replay a run or an audit, or follow a live agent, in a 3D window."""
+    """Show a run, an audit or a live server in a 3D window."""
     if (run is None) == (connect is None):
         raise ArmsightError("Name one thing to view: a run folder, or a live agent with --connect HOST:PORT.")
     if connect and (export or video or time is not None):

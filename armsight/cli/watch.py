@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 import armsight
-from armsight.cli import recording_options as read
+from armsight.cli import flags
 from armsight.cli.console import progress_bars
 
 app = typer.Typer()
@@ -17,19 +17,18 @@ UNCHECKED_STATUS = 4
 
 
 @app.command()
+@flags.with_flags(reading=flags.RecordingFlags)
 def watch(
     recordings: Annotated[list[Path], Argument(help="Videos, folders of pictures, ROS bags or a LeRobot data set.")],
-    station: Annotated[Path, Option("--station", metavar="STATION", help="What `armsight teach` made.")],
+    *,
+    station: flags.StationFolder,
     out: Annotated[Path, Option(metavar="RUN", help="The folder to make. Many recordings get a run each, inside it.")],
     stills: Annotated[bool, Option("--stills", help="Take each picture alone: postures, but no movements.")] = False,
     video: Annotated[bool, Option("--video", help="Also write annotated.mp4, with the snakes drawn on it.")] = False,
     smooth: Annotated[
         bool, Option("--smooth", help="Use later frames too: track back into gaps, smooth, and name whole movements.")
     ] = False,
-    forecast: Annotated[
-        float | None, Option(metavar="SECONDS", help="Also tell where the tool will be so much later, at most 1 s.")
-    ] = None,
-    joints: read.Joints = None,
+    forecast: flags.ForecastSeconds = None,
     check_joints: Annotated[bool, Option("--check-joints", help="Check each recording's own joint log.")] = False,
     fail_on_fault: Annotated[
         bool,
@@ -39,22 +38,16 @@ def watch(
             f"or else with {UNCHECKED_STATUS} if a run went mostly unchecked.",
         ),
     ] = False,
-    mapping: read.Mapping = None,
-    arm_name: read.Arm = None,
-    image: read.Image = None,
-    joint_topic: read.JointTopic = None,
-    episodes: read.Episodes = None,
-    time_offset: read.TimeOffset = None,
-    fps: read.Fps = None,
+    reading: flags.Keywords,
     workers: Annotated[int | None, Option(min=1, help="Recordings watched at once. Default: one a core.")] = None,
     replace: Annotated[bool, Option("--replace", help="Replace the run at --out, once the new one is made.")] = False,
 ) -> None:
-    """Tell an arm's postures and movements from recordings, and check its encoders."""
+    """Find postures, movements and encoder faults in recordings."""
     from armsight.recordings.camera_names import listed_cameras
     from armsight.recordings.episodes import find_episodes
     from armsight.recordings.options import ReadOptions
 
-    keywords: dict[str, Any] = {
+    keywords = {
         "smooth": smooth,
         "forecast": forecast,
         "out": out,
@@ -62,18 +55,11 @@ def watch(
         "stills": stills,
         "video": video,
         "replace": replace,
-        "joints": joints,
-        "mapping": mapping,
-        "arm": arm_name,
-        "image": image,
-        "joint_topic": joint_topic,
-        "episodes": episodes,
-        "time_offset": time_offset,
-        "fps": fps,
+        **reading,
     }
     opened = armsight.Station.open(station)
-    cameras = [*opened.camera_keys, *listed_cameras(",".join(image or ()))]
-    found = find_episodes(recordings, ReadOptions(episodes=episodes, joints=joints), cameras)
+    cameras = [*opened.camera_keys, *listed_cameras(reading.get("image"))]
+    found = find_episodes(recordings, ReadOptions(**reading), cameras)
     results: Mapping[str, armsight.Run | armsight.Outcome]
     if len(found) == 1:
         with progress_bars() as progress:
@@ -88,7 +74,7 @@ def watch(
             raise typer.Exit(1)
         results = {outcome.recording: outcome for outcome in batch.outcomes}
     if fail_on_fault:
-        if not (joints or check_joints):
+        if not (check_joints or "joints" in reading):
             print("No encoder was checked, only the camera. Pass --joints or --check-joints to check them.")
         _exit_by_verdict(results)
 
