@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Many tests start a process, and each would compile all its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test check install
 
