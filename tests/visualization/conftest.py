@@ -2,6 +2,7 @@ import os
 from contextlib import closing
 
 import pytest
+from filelock import FileLock
 
 from armsight.errors import ArmsightError
 from armsight.visualization.feeds.replay import Replay
@@ -39,8 +40,10 @@ def qt():
         lacking(str(error))
 
 
-@pytest.fixture(scope="session")
-def display(qt):
+@pytest.fixture
+def display(qt, tmp_path_factory):
+    """The display, for one test at a time. Another worker's window would cover this one's, and take its keys."""
     if not qt.opengl:
         lacking(f"{qt.problem or 'The display has no OpenGL 3.2.'} Try xvfb-run.")
-    return qt
+    with FileLock(tmp_path_factory.getbasetemp().parent / "display.lock"):
+        yield qt

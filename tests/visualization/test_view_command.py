@@ -97,7 +97,7 @@ def test_a_display_without_opengl_gives_the_reduced_view(run, display, tmp_path)
     assert done.returncode == 0 and "drawn without it" in done.stderr and (tmp_path / "a.png").exists()
 
 
-def test_a_screenshot_of_a_server_that_is_not_there_fails_clearly(qt, tmp_path):
+def test_a_screenshot_of_a_server_that_is_not_there_fails_clearly(display, tmp_path):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         done = process("--connect", f"127.0.0.1:{silent.getsockname()[1]}", "--screenshot", tmp_path / "a.png")

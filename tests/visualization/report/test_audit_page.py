@@ -2,6 +2,7 @@
 
 import html
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -81,7 +82,9 @@ def test_the_report_answers_in_order_filters_and_keeps_text_as_text(tmp_path):
     assert (tmp_path / "report.html").stat().st_size < 1.5e6
 
     (tmp_path / "user.html").write_text(USER)
-    command = [BROWSER, "--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={tmp_path / 'profile'}"]
+    command = [BROWSER, "--headless", "--disable-gpu", f"--user-data-dir={tmp_path / 'profile'}"]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        command.append("--no-sandbox")  # Chromium has none for root, and does not start without this.
     command += [*OFFLINE, "--allow-file-access-from-files", "--virtual-time-budget=5000", "--dump-dom"]
     done = subprocess.run([*command, (tmp_path / "user.html").as_uri()], capture_output=True, text=True, timeout=200)
     assert json.loads(html.unescape(re.search("<pre>(.*?)</pre>", done.stdout)[1])) == {

@@ -35,7 +35,7 @@ def show(display, until, monkeypatch):
         window.resize(1280, 720)
         window.show()
         window.activateWindow()
-        until(window.isActiveWindow)
+        until(lambda: window.isActiveWindow() and window.windowHandle().isExposed())
         return window
 
     yield open_window

@@ -70,13 +70,14 @@ def test_it_follows_a_server_pauses_and_survives_a_restart(show, serve, until):
     playhead.to_end()
 
     server.kill()
+    server.wait()
     until(lambda: window.header.word == "DISCONNECTED")
     assert window.moment.seen.posture is None
     panels, before = window.panels, feed.movements[0]
     serve(red=204, listen=server.address)
     until(lambda: shows(window, 204) and feed.starts[-1] > feed.times[~feed.frames["tracking"]].max())
     assert window.panels is panels and feed.movements[0] == before
-    assert (feed.ends[:-1] <= feed.starts[1:] + 1e-3).all()
+    until(lambda: (feed.ends[:-1] <= feed.starts[1:] + 1e-3).all())  # The log's events come apart from the frames.
 
 
 def hours_about_now():
@@ -88,6 +89,7 @@ def test_it_waits_for_a_server_and_takes_up_another_station(show, serve, until):
     window = show(follow(server.address))
     until(lambda: window.header.word == "STALE" and "no source" in window.header.alarm.detail)
     server.kill()
+    server.wait()
     until(lambda: window.header.word == "DISCONNECTED")
     late = show(follow(server.address, frames_kept=10))
     until(lambda: late.header.word == "DISCONNECTED" and server.address in late.header.alarm.detail)
@@ -112,5 +114,4 @@ def test_a_fault_reaches_the_window_and_clears(show, serve, until):
 
         until(lambda: faults_when_reading(1.4))
         assert window.header.encoders == "It is off." and window.panels.time.joints.readings[0][1] == "fault"
-        until(lambda: not faults_when_reading(0.4))
-    assert window.feed.faults[0].end is not None
+        until(lambda: not faults_when_reading(0.4) and window.feed.faults[0].end is not None)

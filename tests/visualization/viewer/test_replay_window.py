@@ -45,7 +45,8 @@ def press(window, key, modifier=Qt.KeyboardModifier.NoModifier):
 
 def on_screen(widget):
     """What the X server really shows, as RGB."""
-    QTest.qWait(30)
+    QApplication.processEvents()
+    widget.window().repaint()
     corner, window = widget.mapTo(widget.window(), QPoint()), widget.window()
     shot = widget.screen().grabWindow(window.winId(), corner.x(), corner.y(), widget.width(), widget.height()).toImage()
     return np.array(shot.constBits()).reshape(shot.height(), shot.width(), 4)[..., 2::-1].astype(int)
@@ -119,6 +120,7 @@ def test_a_predicate_has_one_colour_in_every_panel(window, until):
     click_at(window, 2.5)
     until(lambda: window.is_up_to_date)
     panels, colour = window.panels, window.feed.colours["Seizing"]
+    panels.reconstruction.view.refine()  # Or else a timer would, sooner or later.
     for widget in (window.header, panels.time.timeline, panels.map, panels.log.table, panels.reconstruction.view):
         assert share(on_screen(widget), colour) > 0, widget
 
