@@ -17,10 +17,10 @@ from armsight.parallel import without_library_threads
 from armsight.recordings.camera_names import camera_name
 from armsight.recordings.recording import Recording, load_cameras
 from armsight.values import PathLike, Progress, no_progress
-from armsight.workflows.arguments import CameraOptions, Paths, as_path, as_paths, read_options
+from armsight.workflows.arguments import CameraOptions, Paths, as_path, as_paths, check_effort, read_options
 from armsight.workflows.camera_files import OVERLAY, of_camera, overlay_on_refusal, write_overlay
 from armsight.workflows.renew import LEAST_SHARE, changed_station, rightly_tracked
-from armsight.workflows.teach import TeachResult, check_effort
+from armsight.workflows.teach import TeachResult
 
 _FIRST_NAME = "first"
 """For a station's only camera, if nothing tells what it is called."""

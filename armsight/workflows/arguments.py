@@ -5,12 +5,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
+from armsight.errors import ArmsightError, option
 from armsight.recordings.addresses import refuse_address
 from armsight.recordings.options import ReadOptions
 from armsight.values import PathLike
 
 Paths = PathLike | Iterable[PathLike]
 """One path, or several."""
+LEAST_EFFORT = 0.05
+MOST_EFFORT = 20.0
 
 
 class FootageOptions(TypedDict, total=False):
@@ -88,6 +91,12 @@ def read_options(keywords: Mapping[str, Any], allowed: type) -> ReadOptions:
             convert = _CONVERSIONS.get(keyword)
             fields[keyword] = convert(value) if convert else value
     return ReadOptions(**fields)
+
+
+def check_effort(effort: float) -> None:
+    """Refuse an effort that is out of range."""
+    if not LEAST_EFFORT <= effort <= MOST_EFFORT:
+        raise ArmsightError(f"{option('effort')} is {effort}. Give a number from {LEAST_EFFORT:g} to {MOST_EFFORT:g}.")
 
 
 def _with_commas(items: str | int | Iterable[str | int]) -> str:

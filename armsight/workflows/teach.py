@@ -7,15 +7,11 @@ from pathlib import Path
 from typing import Unpack
 
 from armsight.agent.station import HEADER, Station
-from armsight.errors import ArmsightError, option
 from armsight.geometry.urdf import load_arm
 from armsight.recordings.recording import load_cameras
 from armsight.storage import check_vacant, disown
 from armsight.values import PathLike, Progress, no_progress
-from armsight.workflows.arguments import CameraOptions, Paths, as_path, as_paths, read_options
-
-LEAST_EFFORT = 0.05
-MOST_EFFORT = 20.0
+from armsight.workflows.arguments import CameraOptions, Paths, as_path, as_paths, check_effort, read_options
 
 
 @dataclass(frozen=True)
@@ -107,9 +103,3 @@ def teach(
         loaded, arm, out, weights=weights, effort=effort, insist=insist, overwrite=replace, progress=progress
     )
     return TeachResult(Station.open(out), out / REPORT, findings.sentences, findings.warnings)
-
-
-def check_effort(effort: float) -> None:
-    """Refuse an effort that is out of range."""
-    if not LEAST_EFFORT <= effort <= MOST_EFFORT:
-        raise ArmsightError(f"{option('effort')} is {effort}. Give a number from {LEAST_EFFORT:g} to {MOST_EFFORT:g}.")

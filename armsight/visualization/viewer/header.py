@@ -119,4 +119,4 @@ class HeaderBar(QWidget):
             return "Unchecked: this frame can check no joint", theme.CAUTION
         remarks = [f"Unchecked: {', '.join(unchecked)}."] if unchecked else []
         remarks += [fault.message for fault in moment.faults]
-        return " ".join(["No fault found.", *remarks]), theme.CAUTION if remarks else theme.TEXT
+        return " ".join(["No encoder fault found.", *remarks]), theme.CAUTION if remarks else theme.TEXT

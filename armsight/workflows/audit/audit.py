@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace as changed
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from armsight.agent.station import Station
 from armsight.errors import ArmsightError, ChoiceError, option
 from armsight.geometry.arm import Arm
 from armsight.geometry.named_arms import is_arm_name, named_description
-from armsight.geometry.urdf import load_arm
 from armsight.recordings import kinds
 from armsight.recordings.episodes import Episode, find_episodes
 from armsight.recordings.lerobot.data_set import DataSet
@@ -24,13 +23,12 @@ from armsight.recordings.lerobot.hub import hub_name
 from armsight.recordings.options import ReadOptions
 from armsight.storage import check_vacant
 from armsight.values import PathLike, Progress, no_progress
-from armsight.workflows.arguments import CameraOptions, Paths, as_path, as_paths, read_options
-from armsight.workflows.audit.auditor import Auditor
-from armsight.workflows.audit.results import claim_audit_folder, write_results
-from armsight.workflows.audit.setting import AuditSetting, find_cameras
+from armsight.workflows.arguments import CameraOptions, Paths, as_path, as_paths, check_effort, read_options
 from armsight.workflows.batch.workers import check_worker_count, open_workers
 from armsight.workflows.export.corrected_copy import RECORD, CorrectedEpisode, check_apart, write_corrected_copy
-from armsight.workflows.teach import LEAST_EFFORT, MOST_EFFORT
+
+if TYPE_CHECKING:
+    from armsight.workflows.audit.auditor import Auditor
 
 
 def audit(
@@ -81,8 +79,7 @@ def audit(
         ArmsightError: The data set, the arm or the station cannot be read.
     """
     check_worker_count(workers)
-    if not LEAST_EFFORT <= effort <= MOST_EFFORT:
-        raise ArmsightError(f"{option('effort')} is {effort}. Give a number from {LEAST_EFFORT:g} to {MOST_EFFORT:g}.")
+    check_effort(effort)
     paths = as_paths(data_set)
     folder = as_path(out).absolute()
     reading = _absolute(read_options(options, CameraOptions))
@@ -95,7 +92,15 @@ def audit(
     if given is not None:
         arm = given.arm
     else:
-        arm = load_arm(_robot(robot, lerobot), tool, gripper, up=up, arguments=robot_args)
+        description = _robot(robot, lerobot)
+        from armsight.geometry.urdf import load_arm
+
+        arm = load_arm(description, tool, gripper, up=up, arguments=robot_args)
+
+    # These take seconds to import. Bad input is refused before that.
+    from armsight.workflows.audit.auditor import Auditor
+    from armsight.workflows.audit.results import claim_audit_folder, write_results
+    from armsight.workflows.audit.setting import AuditSetting, find_cameras
 
     taught = given.reading if given else None
     cameras, riding = find_cameras(episodes, arm, reading, taught)
@@ -196,7 +201,7 @@ def _digest(arm: Arm, options: ReadOptions, weights: str | None, effort: float) 
     return hashlib.sha256(json.dumps(facts, default=content).encode()).hexdigest()
 
 
-def _corrected_episodes(result: Audit, auditor: Auditor, arm: Arm) -> Iterator[CorrectedEpisode]:
+def _corrected_episodes(result: Audit, auditor: "Auditor", arm: Arm) -> Iterator[CorrectedEpisode]:
     """Give the episodes that are not faulty, and those whose only fault is a constant delay, which is mended."""
     for record in result.episodes():
         if any(finding.nature not in ("late", "early") for finding in record.findings):

@@ -150,6 +150,7 @@ def _camera_findings(
     """Join the tracker's word and the backdrops'.
 
     Large things that were moved can mislead a backdrop. So it is overruled where the arm is seen just as it is logged.
+    Where both saw a move, the backdrop's comes first, since it is measured against the other episodes.
     """
     in_faults = list(notes.watched.values()) if len(notes.watched) > 1 else [""]
     cameras = dict(zip(in_faults, zip(notes.watched, pairing.cameras, strict=True), strict=True))
@@ -158,13 +159,16 @@ def _camera_findings(
     sightings = Counter(name for seen in sampled if seen.posture for name in {link.camera for link in seen.links})
     followed = {own for name, (own, _) in cameras.items() if sightings[name] > ENOUGH_CHECKED * len(sampled)}
     dark = {finding.camera for finding in others if finding.nature == "dark"}
-    findings = list(camera.moved_to_watch(run.faults, cameras))
+    tracked_moves = list(camera.moved_to_watch(run.faults, cameras))
+    confirmed = {finding.camera for finding in tracked_moves if finding.nature == "moved"}
+    findings = []
     for finding in elsewhere:
         # Other cameras can hold the posture right against one that has shifted.
-        is_overruled = fits and finding.camera in followed and (len(cameras) == 1 or finding.nature != "moved")
+        is_move = finding.nature == "moved" and (len(cameras) > 1 or finding.camera in confirmed)
+        is_overruled = fits and finding.camera in followed and not is_move
         if not is_overruled and finding.camera not in dark:
             findings.append(finding)
-    return findings
+    return [*findings, *tracked_moves]
 
 
 def _distinct(findings: Iterable[AuditFinding]) -> list[AuditFinding]:

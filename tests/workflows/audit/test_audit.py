@@ -63,6 +63,8 @@ def test_each_defect_is_named_and_the_common_delay_is_the_data_sets(audited):
     assert offset.joints == audited.station.arm.joint_names[1:2]
     assert offset.size == pytest.approx(np.radians(8), abs=np.radians(1))
     assert (audited.out / offset.evidence.picture).is_file()
+    [knock] = list(audit.episodes())[5].findings
+    assert (knock.nature, knock.size) == ("moved", pytest.approx(20, abs=1.5))
     camera = read_camera(audited.out / audit.placements[0].cameras["front"])
     assert camera.pose == pytest.approx(audited.station.camera.pose)
 
