@@ -15,7 +15,7 @@ import lazy_loader as _lazy_loader
 
 from armsight.numba_cache import ensure_cache_folder as _ensure_cache_folder
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)
 
 _ensure_cache_folder()
