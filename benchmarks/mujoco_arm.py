@@ -17,8 +17,8 @@ from scipy.spatial.transform import Rotation
 INERTIAL = '<inertial><mass value="0.5"/><inertia ixx=".01" iyy=".01" izz=".01" ixy="0" ixz="0" iyz="0"/></inertial>'
 DRIVE_GAIN = 50
 """With as much damping, each joint's force makes a velocity loop."""
-FACES = 5000
-"""Of each part of a link. The makers' meshes have many more, which only slow the software renderer."""
+FINEST_M = 0.0005
+"""Finer detail of the makers' meshes only slows the software renderer. It is under a pixel."""
 NOISE = 2.0
 """In grey levels."""
 NOISE_PICTURES = 16
@@ -163,11 +163,19 @@ def _parts(link, folder, colours):
         material = visual.find("material")
         for part in trimesh.load_scene(folder / visual.find("geometry/mesh").get("filename")).dump():
             colour = part.visual.material.main_color / 255 if material is None else colours[material.get("name")]
-            mesh = trimesh.Trimesh(part.vertices, part.faces).apply_transform(link_from_mesh)
-            if len(mesh.faces) > FACES:
-                mesh = mesh.simplify_quadric_decimation(face_count=FACES)
+            mesh = _lightened(part).apply_transform(link_from_mesh)
             if len(mesh.vertices) > 3:
                 yield mesh, np.maximum(colour, 0.05)
+
+
+def _lightened(mesh):
+    """Merge the vertices in each small cube. Decimation would instead take millimetres off a CAD export's corners."""
+    cubes = np.unique((mesh.vertices / FINEST_M).round(), axis=0, return_inverse=True)[1].ravel()
+    vertices = np.column_stack([np.bincount(cubes, column) / np.bincount(cubes) for column in mesh.vertices.T])
+    light = trimesh.Trimesh(vertices, cubes[mesh.faces])
+    light.update_faces(light.nondegenerate_faces() & light.unique_faces())
+    light.remove_unreferenced_vertices()
+    return light
 
 
 def _numbers(element, key):
