@@ -169,8 +169,12 @@ class CameraTracker:
         assert self._frame
         return self._hand_watcher.look(self._frame, self.snakes, fit, time)
 
-    def extra_covariance(self, fit: SnakeFit) -> Array:
-        """Return what the misfit, an outvoted link and a move of the camera or the base, add to the joints' covariance.
+    def observe_misfit(self, frame: FramePyramid, fit: SnakeFit) -> None:
+        """Take the fit that is final for this frame."""
+        self.misfit.observe(fit, self._free_fit(frame, fit), self._time)
+
+    def extra_covariance(self, fit: SnakeFit, usual: Array) -> Array:
+        """Return what the misfit, an outvoted link and a move of the camera or the base, add to the `usual` covariance.
 
         A camera seldom only turns or zooms, and one picture shows only a part of how a base has moved.
         """
@@ -181,7 +185,7 @@ class CameraTracker:
         doubt_px = UNFOLLOWED_SHARE * (turn_px + zoom_px) + UNFOLLOWED_SLIP_SHARE * self._slip.shift_px
         if fit.lines.outvoted:
             doubt_px += OUTVOTED_DOUBT_PX
-        return self.misfit.covariance(fit, doubt_px)
+        return self.misfit.covariance(fit, usual, doubt_px)
 
     def support(self, fit: SnakeFit) -> float:
         """Return a fit's support as a share of what was usual in teaching."""

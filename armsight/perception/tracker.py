@@ -192,7 +192,7 @@ class Tracker:
             posterior = self._try_other_opening(frame, posterior)
         if not self._stills:
             camera.learn_scene(frame, posterior.fit, self._time)
-        camera.misfit.observe(posterior.fit, self._time)
+        camera.observe_misfit(frame, posterior.fit)
         return self._report(posterior)
 
     def _retry(self, frame: FramePyramid, current: _Posterior, prior: Prior) -> _Posterior:
@@ -248,19 +248,19 @@ class Tracker:
         """Give the posture with its covariances, unless the frame leaves it too uncertain."""
         fit, prior, covariance, ambiguity = posterior
         uncertainty = self._uncertainty
-        extra = self._camera.extra_covariance(fit)
         links = self._camera.locate_links(fit)
         if self._bias_map:
             self._correction = self._bias_map.at(self._arm, fit.joints)
         joints = self._arm.within_limits(fit.joints + self._correction)
         hand = self._camera.look_at_hand(fit, self._time)
+        belief = Posture(joints, covariance + ambiguity.covariance / uncertainty.scale)
+        usual = Posture(joints, uncertainty.widen(belief.covariance))
+        extra = self._camera.extra_covariance(fit, usual.covariance)
         # At the posterior's peak, the frame pulls just as hard as the prior does.
         likelihood = Likelihood(joints, fit.information, prior.precision @ (fit.joints - prior.joints))
         evidence = Evidence(
             likelihood=likelihood, doubt=extra + ambiguity.covariance, support=self._camera.support(fit)
         )
-        belief = Posture(joints, covariance + ambiguity.covariance / uncertainty.scale)
-        usual = Posture(joints, uncertainty.widen(belief.covariance))
         posture = Posture(joints, usual.covariance + extra)
         gripper = self._arm.gripper
         grip_doubt = 0.0 if gripper is None else 2 * float(posture.deviations[gripper] - usual.deviations[gripper])
