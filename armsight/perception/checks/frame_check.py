@@ -146,7 +146,7 @@ class FrameCheck:
 
     def _possible_shifts(self, image: Array) -> Iterator[CameraShift]:
         """Yield the ways in which the camera may have moved, the likeliest first."""
-        found = follow_corners(self._reference, image) or match_detail(self._reference, image)
+        found = follow_corners(self._reference, image) or match_detail(self._reference, image, self.shift)
         yield found or confirm_shift(self._reference, self.shift, image)
         if self._reference is not self._taught:
             yield follow_corners(self._taught, image) or UNMOVED

@@ -18,6 +18,15 @@ _BLANK_SLOPE = 4.0
 """In Sobel's units, which makes half a grey level a pixel. A gentler slope is lost in a frame's noise."""
 _LEAST_DETAIL = 0.25
 """Of the steepest slopes. With fewer true ones, the background's own frames are barely more like it than any other."""
+_FIRM_SLOPE = 30.0
+"""A gentler slope may be the rim of a shadow, which moves with the thing that casts it."""
+_PART_SHARE = 0.1
+"""The size of one part of the picture, as a share of the width."""
+_LEAST_CROWDING = 0.2
+"""Of the mean. A speck that lies alone does not get a whole part's say."""
+_WIDEST_ANGLE = 1.5
+"""In radians from the axis. No pinhole view reaches so far."""
+_TINY = 1e-6
 _GAIN_PROBES = 401
 _UNCLIPPED = (16, 244)
 """The grey levels between which a pixel still follows the light."""
@@ -61,22 +70,17 @@ class Background:
         places, taught = self._detail
         return abs(gain * _slopes(image).take(places) - taught)
 
-    def detail_agreements(self, image: Array, reach_share: float) -> tuple[Array, int]:
-        """Correlate the directions of the detail with a frame's, at every shift within a share of the width.
+    def detail_agreements(self, image: Array, reach_share: float) -> tuple[Array, float]:
+        """Correlate the directions of the detail with a frame's, at every turn within a share of the width.
 
         Returns:
-            Each shift's agreement, which is 1 at best, with no shift in the middle; and the pixels between two shifts.
+            Each turn's agreement, which is 1 at best, with no turn in the middle; and the radians between two turns.
         """
-        places, taught = self._detail
-        slopes = _slopes(image)
-        template = np.zeros_like(slopes)
-        template.put(places, _directions(taught))
-        reach = round(reach_share * slopes.shape[1])
-        seen = np.pad(_directions(slopes), reach)
+        template = self._detail_template
+        reach = round(reach_share * template.shape[1])
+        seen = np.pad(_directions(self._slopes_by_angle(image)), reach)
         planes = [one[..., None].view(np.float32) for one in (seen, template)]
-        # A few faint slopes agree with any edge, so as much is asked as one edge across the picture would give.
-        perfect = max(float(np.square(planes[1]).sum()), len(slopes))
-        return cv2.matchTemplate(*planes, cv2.TM_CCORR) / perfect, self._detail_step(slopes)
+        return cv2.matchTemplate(*planes, cv2.TM_CCORR), self._detail_step(template) / self.matrix[0, 0]
 
     def still_share(self, image: Array, within_px: float) -> float:
         """Return the share of corners that a frame shows within a fraction of a pixel of their places, in any light."""
@@ -143,13 +147,55 @@ class Background:
         steepest = clear[strengths >= np.quantile(strengths, _DETAIL_QUANTILE)]
         return steepest, slopes.take(steepest)
 
+    @cached_property
+    def _detail_template(self) -> Array:
+        """The detail's directions by angle, each with its say in a turn.
+
+        A turn moves the whole picture, and a box only a part. So each part of the picture has about the same say,
+        however much detail it has, or else one printed box would outvote the edges of a bare room.
+        """
+        slopes = self._slopes_by_angle(self.image)
+        step = self._detail_step(slopes)
+        is_clear = cv2.remap(self.clear[::step, ::step].astype(np.uint8), *self._angle_sources, cv2.INTER_NEAREST) > 0
+        strengths = np.abs(slopes) * is_clear
+        is_detail = strengths > np.quantile(strengths[is_clear], _DETAIL_QUANTILE)
+        detail = is_detail * _directions(slopes, _FIRM_SLOPE)
+        crowding = cv2.GaussianBlur(
+            np.abs(detail) ** 2, (0, 0), _PART_SHARE * slopes.shape[1], borderType=cv2.BORDER_CONSTANT
+        )
+        template = detail / (crowding + _LEAST_CROWDING * crowding.mean() + _TINY)
+        own = is_detail * _directions(slopes)
+        # A few faint slopes agree with any edge, so as much is asked as one edge across the picture would give.
+        trust = min(np.vdot(own, own).real / len(slopes), 1)
+        return (trust * template / (np.vdot(template, own).real + _TINY)).astype(np.complex64)
+
+    @cached_property
+    def _angle_sources(self) -> tuple[Array, Array]:
+        """The maps that resample the small copy by angle, as a fisheye would show it.
+
+        A turn shifts that view about equally everywhere. In a wide pinhole view it moves the rim twice as far.
+        """
+        small = _small_grey(self.image)
+        step = self._detail_step(small)
+        focal = self.matrix[0, 0] / step
+        centre = complex(*self.matrix[:2, 2]) / step
+        rows, columns = np.indices(small.shape)
+        offsets = columns + 1j * rows - centre
+        angles = (np.abs(offsets) / focal).clip(_TINY, _WIDEST_ANGLE)
+        sources = (centre + offsets * np.tan(angles) / angles).astype(np.complex64)
+        return sources.real.copy(), sources.imag.copy()
+
+    def _slopes_by_angle(self, image: Array) -> Array:
+        small = _small_grey(image).astype(np.float32)
+        return _gradients(cv2.remap(small, *self._angle_sources, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+
     def _detail_step(self, slopes: Array) -> int:
         return 2 ** round(np.log2(self.image.shape[1] / slopes.shape[1]))
 
 
-def _directions(slopes: Array) -> Array:
-    """Scale slopes to a length of about 1, or less where they are lost in noise."""
-    return slopes / (np.abs(slopes) + _BLANK_SLOPE)
+def _directions(slopes: Array, half_at: float = _BLANK_SLOPE) -> Array:
+    """Scale slopes to a length of about 1, or less where they are faint: to a half at this steepness."""
+    return slopes / (np.abs(slopes) + half_at)
 
 
 def _choose_probes(usable: Array, count: int) -> Array:
@@ -160,7 +206,15 @@ def _choose_probes(usable: Array, count: int) -> Array:
 
 def _slopes(image: Array) -> Array:
     """Return the gradients of a small grey copy, as complex numbers."""
+    return _gradients(_small_grey(image))
+
+
+def _small_grey(image: Array) -> Array:
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     while grey.shape[1] > 1.5 * _SIMILARITY_WIDTH:
         grey = cv2.pyrDown(grey)
+    return grey
+
+
+def _gradients(grey: Array) -> Array:
     return cv2.Sobel(grey, cv2.CV_32F, 1, 0) + 1j * cv2.Sobel(grey, cv2.CV_32F, 0, 1)

@@ -27,10 +27,12 @@ _DETAIL_REACH = 0.1
 """Of the width."""
 _CLEARLY_BETTER = 1.05
 """A shift must agree this many times as well as none. It is little, since an edge along the shift agrees with both."""
+_SURELY_BETTER = 1.15
+"""To replace a shift takes more, or it would change whenever the arm hides some of the edges."""
 _LEAST_AGREEMENT = 0.35
 """Another scene agrees less than this at its best shift."""
 _SPREAD = np.array([[0.3, 0.3], [0.7, 0.3], [0.3, 0.7], [0.7, 0.7]])
-"""Places in the picture, as shares of its size, at which a plain shift is fitted by a turn of the camera."""
+"""Places in the picture, as shares of its size, at which a turn of the camera is measured in pixels."""
 _FEATURES = 600
 _FEATURE_CONTRAST = 10
 """Half of ORB's default, for dim and plain cells."""
@@ -67,17 +69,29 @@ def follow_corners(background: Background, image: Array) -> CameraShift | None:
     return confirm_shift(background, shift, image)
 
 
-def match_detail(background: Background, image: Array) -> CameraShift | None:
-    """Find a shift from the edges of a background that has too few corners, or None unless it clearly beats none."""
-    agreements, step_px = background.detail_agreements(image, _DETAIL_REACH)
+def match_detail(background: Background, image: Array, last: CameraShift = UNMOVED) -> CameraShift | None:
+    """Find a shift from the edges of a background that has too few corners, or None unless it clearly beats none.
+
+    The `last` shift is kept unless another surely beats it, since few edges leave many shifts about as good.
+    """
+    agreements, step = background.detail_agreements(image, _DETAIL_REACH)
     middle = len(agreements) // 2
     row, column = np.add(np.unravel_index(agreements[1:-1, 1:-1].argmax(), np.subtract(agreements.shape, 2)), 1)
     if agreements[row, column] <= max(_CLEARLY_BETTER * agreements[middle, middle], _LEAST_AGREEMENT):
         return None
+    centre = background.matrix[None, :2, 2]
+    last_turn = np.arctan((last.to_frame(centre) - centre)[0] / background.matrix[0, 0])
+    last_column, last_row = (middle + np.rint(last_turn / step).astype(int)).clip(0, len(agreements) - 1)
+    is_elsewhere = (row, column) != (last_row, last_column)
+    is_surely_better = agreements[row, column] > _SURELY_BETTER * agreements[last_row, last_column]
+    if is_elsewhere and not (is_surely_better or last.is_unmoved):
+        return last
     across = column - middle + _peak(agreements[row, column - 1 : column + 2])
     down = row - middle + _peak(agreements[row - 1 : row + 2, column])
     before = _SPREAD * image.shape[1::-1]
-    return fit_shift(background.matrix, before, before + step_px * np.array([across, down]))
+    turn = cv2.Rodrigues(step * np.array([-down, across, 0]))[0]
+    after = cv2.perspectiveTransform(before[None], background.matrix @ turn @ np.linalg.inv(background.matrix))[0]
+    return fit_shift(background.matrix, before, after)
 
 
 def _peak(three: Array) -> float:

@@ -67,16 +67,52 @@ def test_a_box_that_is_pushed_aside_on_a_bare_table_is_no_move_of_the_camera():
     assert match_detail(background, table(124)) is None
 
 
+def turned(image, matrix, shift):
+    """What a camera shows once it has turned so that the middle of its picture moves by about so many pixels."""
+    turn = transform((-shift[1] / matrix[1, 1], shift[0] / matrix[0, 0], 0))[:3, :3]
+    return cv2.warpPerspective(
+        image, matrix @ turn @ np.linalg.inv(matrix), (320, 240), borderMode=cv2.BORDER_REPLICATE
+    )
+
+
 @pytest.mark.parametrize("shift", [(0, 0), (5, 0), (-3, 9), (24, -6)])
 def test_a_shift_is_found_from_edges_where_there_are_no_corners(shift):
-    def table(across, down):
-        y, x = np.mgrid[:240, :320] - np.array([down, across])[:, None, None]
-        bands = 120 + 40 * np.tanh((np.hypot(x - 150, y - 400) - 300) / 2) + 40 * np.tanh((x + 0.3 * y - 60) / 2)
-        return np.dstack([bands] * 3).astype(np.uint8)
-
-    found = match_detail(Background(table(0, 0), np.ones((240, 320), bool), CAMERA.matrix), table(*shift)) or UNMOVED
+    y, x = np.mgrid[:240, :320]
+    bands = 120 + 40 * np.tanh((np.hypot(x - 150, y - 400) - 300) / 2) + 40 * np.tanh((x + 0.3 * y - 60) / 2)
+    table = np.dstack([bands] * 3).astype(np.uint8)
+    background = Background(table, np.ones((240, 320), bool), CAMERA.matrix)
+    found = match_detail(background, turned(table, CAMERA.matrix, shift)) or UNMOVED
     middle = np.array([[160.0, 120]])
     assert found.to_frame(middle) - middle == pytest.approx(np.array([shift]), abs=1.5)
+
+
+@pytest.mark.parametrize("shift", [(12, 0), (-9, 7), (0, -12)])
+def test_a_wide_lenss_turn_is_measured_on_the_room_and_not_on_a_box_that_was_moved(shift):
+    def table(box_at):
+        image = np.full((240, 320, 3), 120, np.uint8)
+        cv2.ellipse(image, (160, 120), (135, 95), 0, 0, 360, (60, 60, 60), 9)
+        image[80:160, box_at : box_at + 100] = cv2.resize(scene()[:128, :160], (100, 80))
+        return cv2.GaussianBlur(image, (0, 0), 1)
+
+    wide = Camera(320, 240, 170, 170, 159.5, 119.5).matrix
+    found = match_detail(Background(table(110), np.ones((240, 320), bool), wide), turned(table(100), wide, shift))
+    middle = np.array([[160.0, 120]])
+    assert found.to_frame(middle) - middle == pytest.approx(np.array([shift]), abs=1.5)
+
+
+def test_a_shift_that_was_found_is_kept_while_another_fits_about_as_well():
+    def posts(*places):
+        image = np.full((240, 320, 3), 60, np.uint8)
+        image[:40] = 200
+        for left, right in places:
+            image[:, left:right] = 200
+        return cv2.GaussianBlur(image, (0, 0), 1)
+
+    background = Background(posts((100, 130), (190, 220)), np.ones((240, 320), bool), CAMERA.matrix)
+    parted = posts((94, 124), (204, 234))
+    for across in (-6, 14):
+        last = match_detail(background, turned(background.image, CAMERA.matrix, (across, 0)))
+        assert match_detail(background, parted, last).shift_px == pytest.approx(last.shift_px, abs=1.5)
 
 
 def test_no_shift_is_found_in_another_scene():
