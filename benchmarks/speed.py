@@ -34,7 +34,7 @@ STAGES = {
     "Light, framing and scale space": [(Rectifier, "rectify"), (FrameCheck, "check")],
     "Drawing the arm": [(Appearance, "render")],
     "Tracing its outline": [(snakes, "trace"), (snakes, "project")],
-    "Evidence along the search lines": [(snakes, "read_profiles"), (LineScorer, "score")],
+    "Evidence along the search lines": [(LineScorer, "score")],
     "Snakes and chain fit": [(chain_fit, "measure"), (chain_fit, "update")],
     "Link estimates and their vote": [(free_fit, "_settle"), (Vote, "take"), (camera_tracker, "link_estimates")],
     "ARSOM": [(Describer, "predict"), (Describer, "observe")],

@@ -1,6 +1,7 @@
 """Smooth a track of postures with all that came before each and after it, in one banded solve."""
 
 import numpy as np
+from scipy.linalg import solveh_banded
 
 from armsight.geometry.arm import Arm, joint_units
 from armsight.values import Array
@@ -21,8 +22,6 @@ def smoothed(arm: Arm, times: Array, joints: Array, covariances: Array) -> Array
         joints: The postures of an unbroken track, shaped (frames, joints).
         covariances: The covariances of their errors, shaped (frames, joints, joints).
     """
-    from scipy.linalg import solveh_banded  # A watch without hindsight starts a tenth of a second sooner.
-
     frames, count = joints.shape
     if frames < 3:
         return joints

@@ -1,7 +1,4 @@
-"""Compiled algebra for matrices the size of a posture.
-
-NumPy takes several times as long to call LAPACK as this takes to finish, and numba's own would import SciPy.
-"""
+"""Compiled algebra for matrices the size of a posture. To call LAPACK takes several times as long."""
 
 import numpy as np
 from numba import njit

@@ -15,7 +15,7 @@ CLEAR_CHANGE = 25
 """In grey levels: more than noise or an encoder makes."""
 NOISELESS_S = 1.0
 """Single frames may have no noise, as when they are repeated. So noise is judged by the noisiest frame of so long."""
-_ROWS_READ = 120
+_ROWS_READ = 60
 _ROW_STRIDE = 4
 """One in so many of those rows tells which earlier frame is the more alike."""
 _FLICKERING_TILES = 24

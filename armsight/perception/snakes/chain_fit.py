@@ -285,10 +285,7 @@ def _stiffness(joined: Array) -> Array:
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _solve_banded(bands: Array, extra_diagonal: Array, right: Array) -> Array:
-    """Solve `(K + diagonal) x = b` for each row b of `right`, by the factors L D L'.
-
-    SciPy's solver would cost more to import than it saves.
-    """
+    """Solve `(K + diagonal) x = b` for each row b of `right`, by the factors L D L'."""
     count = right.shape[1]
     factor = np.zeros((count + 4, 3))  # By rows: 1 / D, and the two bands of L. Two rows pad either end.
     for n in range(count):
@@ -297,18 +294,16 @@ def _solve_banded(bands: Array, extra_diagonal: Array, right: Array) -> Array:
         factor[n + 2, 2] = far * factor[n, 0]
         factor[n + 2, 1] = near * factor[n + 1, 0]
         factor[n + 2, 0] = 1 / (bands[n, 0] + extra_diagonal[n] - near * factor[n + 2, 1] - far * factor[n + 2, 2])
-    result = np.empty_like(right)
-    for row in range(len(right)):
-        last = before = 0.0
-        for n in range(count):
-            value = right[row, n] - factor[n + 2, 2] * before - factor[n + 2, 1] * last
-            result[row, n] = value * factor[n + 2, 0]
-            before = last
-            last = value
-        last = before = 0.0
-        for n in range(count - 1, -1, -1):
-            value = result[row, n] - factor[n + 4, 2] * before - factor[n + 3, 1] * last
-            result[row, n] = value
-            before = last
-            last = value
-    return result
+    result = np.zeros((len(right), count + 4))
+    for n in range(2, count + 2):  # The rows are the inner loop, so that none waits for its own last value.
+        for row in range(len(right)):
+            known = factor[n, 1] * result[row, np.uint32(n - 1)] + factor[n, 2] * result[row, np.uint32(n - 2)]
+            result[row, np.uint32(n)] = right[row, np.uint32(n - 2)] - known
+    solution = np.empty_like(right)
+    for n in range(count + 1, 1, -1):
+        for row in range(len(right)):
+            known = factor[n + 1, 1] * result[row, np.uint32(n + 1)] + factor[n + 2, 2] * result[row, np.uint32(n + 2)]
+            result[row, np.uint32(n)] = solution[row, np.uint32(n - 2)] = (
+                result[row, np.uint32(n)] * factor[n, 0] - known
+            )
+    return solution

@@ -5,7 +5,6 @@ judgement of how well the colours to either side fit the arm drawn over the back
 the point between offsets and says how surely, so a line yields a mixture of Gaussians, and a share for "not here".
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,13 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from armsight.perception.snakes.profiles import FEATURES, OFFSETS, REACH, Profiles, compare
+from armsight.perception.snakes.appearance import NO_LINK
+from armsight.perception.snakes.profiles import FEATURES, OFFSETS, REACH, LinePictures, compare, read_profiles
 from armsight.values import Array
 
 LEAST_STD = 0.12
 """In steps. The network may widen this by up to one step."""
 SURE_SHARE = 0.9
 """A line has found its point if its shares add up to this."""
+DOUBTFUL_SHARE = 0.4
+"""If fewer of a link's lines find nothing, the link is in place, and their points are hidden or faint."""
+_BATCH = 32
+"""So many lines are scored at once: a whole number of vectors, whose features stay in the fastest cache."""
 _MOST_LOG_ODDS = 30
 """It keeps the odds finite in single precision."""
 
@@ -45,35 +49,67 @@ class LineScorer:
     """Added to the first layer, so that a thin finger can be judged otherwise than a broad forearm."""
     edge_weight: float
 
-    def score(
-        self, read: Callable[[Array, int], Profiles], links: Array, reaches: tuple[int, ...] = (REACH,)
-    ) -> Mixture:
+    def score(self, lines: LinePictures, links: Array, chosen: Array, reaches: tuple[int, ...]) -> Mixture:
         """Say where on each line its point lies.
 
         Args:
-            read: Gives the colours along the lines with some indices, for a reach.
+            lines: The lines and their pictures.
             links: Each line's link.
-            reaches: How many steps from its middle a line is scored. The next is tried if its point is not found.
+            chosen: The indices of the lines to score. Nothing is found on the others.
+            reaches: How many steps from its middle a line is scored. The next is tried if its point is not found,
+                nor many others of its link.
         """
         fields = np.zeros((3, OFFSETS, len(links)), np.float32)
-        unsure = np.arange(len(links))
+        unsure = chosen
         for reach in reaches:
-            features = compare(*read(unsure, reach))
-            values = features.reshape(FEATURES, -1)
-            own_links = links[unsure]
-            for weights, biases in zip(self.weights[:-1], self._hidden_biases, strict=True):
-                values = _activate(weights.T @ values, biases, own_links)
-            outputs = self.weights[-1].T @ values
-            unsure = _mix(outputs, self.biases[-1], features[0], self.edge_weight, unsure, fields)
+            unsure = _on_doubtful_links(_score(lines, links, unsure, reach, *self._network, fields), chosen, links)
             if not len(unsure):
                 break
         return Mixture(*fields.transpose(0, 2, 1))
 
     @cached_property
-    def _hidden_biases(self) -> list[Array]:
-        """The biases of each hidden layer, shaped (links, units)."""
-        first, *others, _ = self.biases
-        return [self.link_biases + first, *(np.tile(biases, (len(self.link_biases), 1)) for biases in others)]
+    def _network(self) -> tuple[tuple[Array, ...], tuple[Array, ...], float]:
+        """Each layer's weights (outputs, inputs) and biases (links, outputs), and the edge term's weight."""
+        weights = tuple(np.ascontiguousarray(matrix.T) for matrix in self.weights)
+        first, *others = (np.tile(biases, (len(self.link_biases), 1)) for biases in self.biases)
+        return weights, (first + self.link_biases, *others), float(self.edge_weight)
+
+
+@njit(cache=True, nogil=True)
+def _on_doubtful_links(unsure: Array, chosen: Array, links: Array) -> Array:
+    """Return those of the unsure lines that are at least `DOUBTFUL_SHARE` of their link's chosen ones."""
+    balance = np.zeros(NO_LINK)
+    for line in chosen:
+        balance[links[line]] -= DOUBTFUL_SHARE
+    for line in unsure:
+        balance[links[line]] += 1
+    return np.array([line for line in unsure if balance[links[line]] >= 0], np.int64)
+
+
+@njit(cache=True, nogil=True)
+def _score(
+    lines: LinePictures,
+    links: Array,
+    chosen: Array,
+    reach: int,
+    weights: tuple[Array, ...],
+    biases: tuple[Array, ...],
+    edge_weight: float,
+    fields: Array,
+) -> Array:
+    """Fill in the chosen lines' part of a `Mixture`'s fields, and return those whose point is not surely found."""
+    is_unsure = np.zeros(len(links), np.bool_)
+    batch = np.empty(_BATCH, np.int64)
+    for start in range(0, len(chosen), _BATCH):
+        for n in range(_BATCH):
+            batch[n] = chosen[min(start + n, len(chosen) - 1)]
+        features = compare(*read_profiles(lines, batch, reach))
+        values = features.reshape(FEATURES, -1)
+        for layer in range(len(weights) - 1):
+            values = _activate(weights[layer] @ values, biases[layer], links[batch])
+        count = min(_BATCH, len(chosen) - start)
+        _mix(weights[-1] @ values, biases[-1][0], features[0], edge_weight, batch[:count], fields, is_unsure)
+    return np.nonzero(is_unsure)[0]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -92,16 +128,13 @@ def _activate(values: Array, biases: Array, links: Array) -> Array:
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _mix(outputs: Array, biases: Array, edges: Array, edge_weight: float, chosen: Array, fields: Array) -> Array:
-    """Turn the last layer's outputs into the chosen lines' part of a `Mixture`'s fields, shaped (3, OFFSETS, lines).
-
-    Returns:
-        Those of the lines whose point is not surely found.
-    """
+def _mix(
+    outputs: Array, biases: Array, edges: Array, edge_weight: float, chosen: Array, fields: Array, is_unsure: Array
+) -> None:
+    """Turn the last layer's outputs into the chosen lines' part of `fields`, shaped (3, OFFSETS, lines)."""
     offsets, count = edges.shape
     first = (OFFSETS - offsets) // 2
-    is_unsure = np.empty(count, np.bool_)
-    for n in range(count):
+    for n in range(len(chosen)):
         line = chosen[n]
         total = 0.0
         for k in range(offsets):
@@ -114,8 +147,7 @@ def _mix(outputs: Array, biases: Array, edges: Array, edge_weight: float, chosen
             fields[2, first + k, line] = LEAST_STD + _logistic(outputs[2, at] + biases[2])
         for k in range(offsets):
             fields[0, first + k, line] /= 1 + total
-        is_unsure[n] = total < SURE_SHARE * (1 + total)
-    return chosen[is_unsure]
+        is_unsure[line] = total < SURE_SHARE * (1 + total)
 
 
 @njit(cache=True, inline="always")

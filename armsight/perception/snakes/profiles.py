@@ -34,43 +34,40 @@ class Profiles(NamedTuple):
     """Each line's level in the pyramid."""
 
 
-def read_profiles(
-    frame: FramePyramid,
-    background: Background,
-    rendered: RenderedOutline,
-    pixels: Array,
-    level: int,
-    chosen: Array,
-    reach: int,
-) -> Profiles:
-    """Read the colours along the `chosen` lines, far enough to judge the offsets up to `reach`.
+class LinePictures(NamedTuple):
+    """The three pictures at one level of their pyramids, and where the search lines lie in them."""
 
-    The lines run through `pixels`, in the directions of the outline's normals.
-    """
-    outline = rendered.outline
-    images = (frame.levels[level], background.levels[level], rendered.rendering.levels[level])
-    return Profiles(*_read(*images, frame.gain, pixels, outline.pixels, outline.normals, level, chosen, reach))
+    frame: Array
+    gain: Array
+    background: Array
+    pixels: Array
+    """The middle of each line, at level 0."""
+    rendering: Array
+    rendered_pixels: Array
+    normals: Array
+    level: int
+
+    @classmethod
+    def of(
+        cls, frame: FramePyramid, background: Background, rendered: RenderedOutline, pixels: Array, level: int
+    ) -> "LinePictures":
+        """Lay lines through `pixels`, in the directions of an outline's normals."""
+        outline = rendered.outline
+        drawn = (rendered.rendering.levels[level], outline.pixels, outline.normals)
+        return cls(frame.levels[level], frame.gain, background.levels[level], pixels, *drawn, level)
 
 
 @njit(cache=True, nogil=True)
-def _read(
-    frame: Array,
-    background: Array,
-    rendering: Array,
-    gain: Array,
-    pixels: Array,
-    rendered_pixels: Array,
-    normals: Array,
-    level: int,
-    chosen: Array,
-    reach: int,
-) -> tuple[Array, ...]:
+def read_profiles(lines: LinePictures, chosen: Array, reach: int) -> Profiles:
+    """Read the colours along the `chosen` lines, far enough to judge the offsets up to `reach`."""
     taps = 2 * reach + TAPS
-    return (
-        sample(frame, pixels, normals, chosen, level, taps, gain),
-        sample(background, pixels, normals, chosen, level, taps, np.ones(3)),
-        sample(rendering, rendered_pixels, normals, chosen, level, taps - 2 * reach, np.ones(4)),
-        np.full(len(chosen), level),
+    return Profiles(
+        sample(lines.frame, lines.pixels, lines.normals, chosen, lines.level, taps, lines.gain),
+        sample(lines.background, lines.pixels, lines.normals, chosen, lines.level, taps, np.ones(3)),
+        sample(
+            lines.rendering, lines.rendered_pixels, lines.normals, chosen, lines.level, taps - 2 * reach, np.ones(4)
+        ),
+        np.full(len(chosen), lines.level),
     )
 
 

@@ -6,7 +6,6 @@ turns at the two, from the coarse levels of the pyramid to the fine.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +21,7 @@ from armsight.perception.snakes.chain_fit import FrameMeasurement, SearchLines
 from armsight.perception.snakes.fit import SnakeFit
 from armsight.perception.snakes.line_scorer import LineScorer
 from armsight.perception.snakes.outline import Outvoted, RenderedOutline, project, trace
-from armsight.perception.snakes.profiles import REACH, read_profiles
+from armsight.perception.snakes.profiles import REACH, LinePictures
 from armsight.perception.snakes.update import Prior
 from armsight.values import Array
 
@@ -76,10 +75,11 @@ class Snakes:
         self, frame: FramePyramid, rendered: RenderedOutline, pixels: Array, jacobian: Array, level: int
     ) -> SearchLines:
         """Lay a search line for each point of an outline through its row of `pixels`, and score it."""
-        read = partial(read_profiles, frame, self.background, rendered, pixels, level)
+        lines = LinePictures.of(frame, self.background, rendered, pixels, level)
         reaches = (NEAR_REACH, REACH) if level < _COARSE_LEVEL else (REACH,)
-        mixture = self.line_scorer.score(read, rendered.outline.links, reaches)
-        mixture.shares[~self.camera.contains(pixels)] = 0
+        mixture = self.line_scorer.score(
+            lines, rendered.outline.links, self.camera.contains(pixels).nonzero()[0], reaches
+        )
         return SearchLines(
             rendered=rendered, pixels=pixels, jacobian=jacobian, level=level, mixture=mixture, outvoted=self.outvoted
         )

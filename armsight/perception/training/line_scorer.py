@@ -14,7 +14,7 @@ from armsight.perception.frame.pyramid import FramePyramid, Pyramid
 from armsight.perception.snakes.appearance import Rendering
 from armsight.perception.snakes.line_scorer import LEAST_STD, LineScorer
 from armsight.perception.snakes.outline import RenderedOutline, project, trace
-from armsight.perception.snakes.profiles import FEATURES, OFFSETS, REACH, compare, read_profiles
+from armsight.perception.snakes.profiles import FEATURES, OFFSETS, REACH, LinePictures, compare, read_profiles
 from armsight.perception.training.augmentation import blur_motion, clutter, degrade, obstruct, one_of, relight
 from armsight.perception.training.crops import framed
 from armsight.perception.training.optimiser import alone_and_seeded, minimise
@@ -134,7 +134,8 @@ def _examples(scene: SceneModel, sample: Sample, rng: np.random.Generator) -> li
         x, y = pixels.round().astype(int).clip(0, (camera.width - 1, camera.height - 1)).T
         offsets[hidden[y, x] > 0] = np.nan
         rendered = RenderedOutline(rendering, lines, guess)
-        profiles = read_profiles(frame, background, rendered, pixels + moves * 2**level, level, np.arange(count), REACH)
+        pictures = LinePictures.of(frame, background, rendered, pixels + moves * 2**level, level)
+        profiles = read_profiles(pictures, np.arange(count), REACH)
         by_line = [np.ascontiguousarray(field.T) for field in profiles]  # So that a batch is quickly drawn.
         examples.append((*by_line, lines.links, offsets.astype(np.float32)))
     return examples

@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pytest
 import torch
@@ -8,7 +6,7 @@ from armsight.agent.station import Station
 from armsight.perception.acquisition import Acquisition
 from armsight.perception.frame.pyramid import FramePyramid, Pyramid
 from armsight.perception.snakes.outline import project
-from armsight.perception.snakes.profiles import REACH, TAPS, Profiles, compare, read_profiles
+from armsight.perception.snakes.profiles import REACH, LinePictures, compare, read_profiles
 from armsight.perception.snakes.snakes import CameraFrame, settle
 from armsight.perception.snakes.update import Prior, update
 from armsight.perception.training.line_scorer import LineNetwork
@@ -63,12 +61,14 @@ def test_the_arm_is_found_with_no_start(model, truth):
 def test_the_evidence_is_the_network_that_was_trained():
     rng, network = np.random.default_rng(0), LineNetwork(5)
     torch.nn.init.normal_(network.link_biases)
-    links = rng.integers(0, 5, 20)
-    colours = (rng.uniform(0, 255, (*shape, 20)).astype("f4") for shape in [(2 * REACH + TAPS, 3)] * 2 + [(TAPS, 4)])
-    profiles = Profiles(*colours, rng.integers(0, 4, 20))
+    links = rng.integers(0, 5, 45)
+    frame, background, rendering = (rng.integers(0, 256, (30, 40, channels), np.uint8) for channels in (3, 3, 4))
+    pixels, normals = rng.uniform(0, 60, (45, 2)), rng.normal(0, 0.7, (45, 2))
+    lines = LinePictures(frame, np.ones(3), background, pixels, rendering, pixels + 1, normals, 1)
+    profiles = read_profiles(lines, np.arange(45), REACH)
     with torch.no_grad():
         shares, offsets, std = network(torch.from_numpy(compare(*profiles).T), torch.from_numpy(links))
-    mixture = network.export().score(lambda *_: profiles, links)
+    mixture = network.export().score(lines, links, np.arange(45), (REACH,))
     for ours, theirs in zip(mixture, (shares[:, :-1].exp(), offsets, std), strict=True):
         assert ours == pytest.approx(theirs.numpy(), abs=1e-4)
 
@@ -79,9 +79,9 @@ def test_a_line_is_scored_further_out_unless_its_point_is_surely_near_its_middle
     outline = rendered.outline
     is_displaced = np.arange(len(outline.links)) % 2 == 0
     pixels = outline.pixels + rendered.rendering.surface.corner + 3 * outline.normals * is_displaced[:, None]
-    read = partial(read_profiles, picture(model, POSTURES[0]), snakes.background, rendered, pixels, 0)
-    quick = snakes.line_scorer.score(read, outline.links, (1, REACH))
-    full = snakes.line_scorer.score(read, outline.links)
+    lines = LinePictures.of(picture(model, POSTURES[0]), snakes.background, rendered, pixels, 0)
+    quick = snakes.line_scorer.score(lines, outline.links, np.arange(len(pixels)), (1, REACH))
+    full = snakes.line_scorer.score(lines, outline.links, np.arange(len(pixels)), (REACH,))
     assert (quick.shares[~is_displaced, 0] == 0).mean() > 0.6
     assert (abs(quick.shares - full.shares).sum(axis=1) < 0.2).mean() > 0.8
     assert np.median((quick.shares * quick.offsets).sum(axis=1)[is_displaced]) == pytest.approx(-3, abs=0.5)
