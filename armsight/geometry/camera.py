@@ -77,10 +77,14 @@ class Camera:
 
     def project(self, points_in_camera: Array) -> Array:
         """Project points (..., 3) in the camera's frame, which must lie in front of it, to pixels (..., 2)."""
-        x, y = np.moveaxis(points_in_camera[..., :2] / points_in_camera[..., 2:], -1, 0)
+        x = points_in_camera[..., 0] / points_in_camera[..., 2]
+        y = points_in_camera[..., 1] / points_in_camera[..., 2]
         if not self.is_pinhole:
             x, y = self._distort(x, y)
-        return np.stack([self.fx * x + self.cx, self.fy * y + self.cy], axis=-1)
+        pixels = np.empty((*x.shape, 2), x.dtype)
+        pixels[..., 0] = self.fx * x + self.cx
+        pixels[..., 1] = self.fy * y + self.cy
+        return pixels
 
     def project_from_base(self, points_in_base: Array) -> Array:
         """Project points (..., 3) in the base frame to pixels (..., 2)."""
@@ -144,8 +148,12 @@ class Camera:
             angle = np.arctan(radius)
             stretch = angle * np.polyval([*self._coefficients(4)[::-1], 1], angle**2) / radius
             return x * stretch, y * stretch
-        k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4 = self._coefficients(12)
-        stretch = np.polyval([k3, k2, k1, 1], r2) / np.polyval([k6, k5, k4, 1], r2)
+        k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4 = self._coefficients(12).tolist()
+        stretch = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
+        if k4 or k5 or k6:
+            stretch /= 1 + r2 * (k4 + r2 * (k5 + r2 * k6))
+        if not (p1 or p2 or s1 or s2 or s3 or s4):
+            return x * stretch, y * stretch
         return (
             x * stretch + 2 * p1 * x * y + p2 * (r2 + 2 * x * x) + r2 * (s1 + s2 * r2),
             y * stretch + 2 * p2 * x * y + p1 * (r2 + 2 * y * y) + r2 * (s3 + s4 * r2),

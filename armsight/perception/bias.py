@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numba import njit
 
 from armsight.geometry.arm import Arm, joint_units
 from armsight.values import Array
@@ -29,6 +30,8 @@ _NOWHERE_WEIGHT = 0.3
 """The correction fades where the anchors nearby weigh less than this."""
 _PRESENT_WEIGHT = 0.3
 """A visit was at an anchor if its frames there weigh this much."""
+_FAR = 7.0
+"""At this distance, nearness is as good as zero."""
 _MEDIAN_STEPS = 5
 _FINEST_M = 5e-4
 
@@ -103,9 +106,18 @@ def _places(arm: Arm, joints: Array) -> Array:
     return points.reshape(-1, 3 * count) / (NEAR * arm.length * np.sqrt(count))
 
 
+@njit(cache=True, nogil=True, fastmath=True)
 def _nearness(places: Array, others: Array) -> Array:
-    """Return a Gaussian of each pair's distance. SciPy's `cdist` would add a fifth of a second to every start."""
-    return np.exp(places @ others.T - np.square(places).sum(axis=1)[:, None] / 2 - np.square(others).sum(axis=1) / 2)
+    """Return a Gaussian of each pair's distance."""
+    result = np.zeros((len(places), len(others)))
+    for row in range(len(places)):
+        for column in range(len(others)):
+            square = 0.0
+            for axis in range(places.shape[1]):
+                square += (places[row, axis] - others[column, axis]) ** 2
+            if square < _FAR**2:
+                result[row, column] = np.exp(-square / 2)
+    return result
 
 
 def _distances(arm: Arm, joints: Array, others: Array) -> Array:

@@ -205,7 +205,7 @@ class Tracker:
         if current and not self._camera.is_doubtful(current.fit):
             self._searches.shorten()
             return current
-        if self._searches.is_due(self._time):
+        if self._searches.is_due(self._time, bool(current and self._camera.support(current.fit) >= SUPPORTED)):
             return self._search(frame, current)
         if current and current.fit.moved_px > LEAP_PX:
             return None

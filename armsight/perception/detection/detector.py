@@ -10,6 +10,7 @@ import numpy as np
 
 from armsight.perception.frame.background import Background
 from armsight.perception.frame.pyramid import FramePyramid
+from armsight.perception.frame.shrink import shrink
 from armsight.values import Array
 
 STRIDE = 4
@@ -65,7 +66,7 @@ class Detector:
 
     def shrink(self, image: Array) -> Array:
         """Bring a picture of the working view to the network's size."""
-        return cv2.resize(image, tuple(self.size), interpolation=cv2.INTER_AREA)
+        return shrink(image, *self.size)
 
     @cached_property
     def _network(self) -> Any:

@@ -6,6 +6,8 @@ import numpy as np
 
 SHORTEST_PAUSE_S = 0.1
 LONGEST_PAUSE_S = 0.6
+LONGEST_TRACKED_PAUSE_S = 1.0
+"""A track that has withstood several searches is doubtful because a part of the arm is hidden."""
 BACKOFF = 1.5
 LONG_GAP_S = 0.9
 """Frames this far apart come from a slow source, and not from a camera that ran on during the search."""
@@ -35,6 +37,7 @@ class SearchSchedule:
     def __init__(self) -> None:
         self._due_at = -np.inf
         self._pause_s = SHORTEST_PAUSE_S
+        self._longer_s = 0.0
         self._has_just_searched = False
         self._searches = 0
         self._searched_at = -np.inf
@@ -49,12 +52,13 @@ class SearchSchedule:
             return
         self._has_just_searched = False
         waited_s = interval if interval > LONG_GAP_S else min(interval, SHORTEST_PAUSE_S)
-        self._due_at = time + self._pause_s - waited_s - _ROUNDING_S
-        self._pause_s = min(BACKOFF * self._pause_s, LONGEST_PAUSE_S)
+        self._due_at = time + min(self._pause_s, LONGEST_PAUSE_S) - waited_s - _ROUNDING_S
+        self._longer_s = max(self._pause_s - LONGEST_PAUSE_S, 0.0)
+        self._pause_s = min(BACKOFF * self._pause_s, LONGEST_TRACKED_PAUSE_S)
 
-    def is_due(self, time: float) -> bool:
+    def is_due(self, time: float, is_tracked: bool = False) -> bool:
         """Say whether the pause is over."""
-        return time >= self._due_at
+        return time >= self._due_at + is_tracked * self._longer_s
 
     def searched(self) -> None:
         """Note that this frame was searched."""
@@ -74,6 +78,7 @@ class SearchSchedule:
         """Make the next pause the shortest again, and begin a new series of searches."""
         self._searches = 0
         self._pause_s = SHORTEST_PAUSE_S
+        self._longer_s = 0.0
 
     def reset(self) -> None:
         """End the pause, and make the next the shortest."""

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import cv2
 import numpy as np
-from numba import njit
 
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
+from armsight.perception.frame.shrink import shrink
 from armsight.values import Array
 
 MAX_ARM_PX = 520
@@ -18,7 +18,7 @@ MAX_PIXELS = 1280 * 720
 MAX_MARGIN = 0.25
 """A share of the picture's side. Beyond it a fisheye's picture is stretched too far to be of use."""
 _NEAR_WHOLE = 1.25
-"""A scale within this factor of a whole divisor is rounded to it, because that is much the quickest."""
+"""A scale within this factor of a whole divisor is rounded to it, because that blurs the least."""
 _POINTS_A_SIDE = 33
 _NEAREST_LINK_M = 0.05
 
@@ -62,13 +62,8 @@ class Rectifier:
 
     def rectify(self, image: Array) -> Array:
         """Bring one of the camera's frames to the working view."""
-        width = self._shrunk.width
-        height = self._shrunk.height
-        factor = round(1 / self.scale)
-        if factor > 2 and image.shape[:2] == (factor * height, factor * width):
-            image = _block_means(np.ascontiguousarray(image), factor)
-        elif self.scale < 1:
-            image = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+        if self.scale < 1:
+            image = shrink(image, self._shrunk.width, self._shrunk.height)
         if not self.camera.is_pinhole:
             image = cv2.remap(image, *self._sources, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return np.ascontiguousarray(image)
@@ -107,27 +102,3 @@ def pixels_per_metre(camera: Camera, arm: Arm, postures: Array) -> float:
     centres = centres[centres[:, 2] > _NEAREST_LINK_M]
     shown = centres[camera.contains(camera.project(centres))]
     return float(np.sqrt(camera.fx * camera.fy) / (np.median(shown[:, 2]) if len(shown) else arm.length))
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _block_means(image: Array, factor: int) -> Array:
-    """Shrink by a whole factor as OpenCV's INTER_AREA does, which is quick only for a factor of two."""
-    rows = image.reshape(len(image), -1)
-    share = np.float32(1 / factor**2)
-    result = np.empty((len(image) // factor, image.shape[1] // factor, 3), np.uint8)
-    sums = np.empty(rows.shape[1], np.uint16)
-    for y in range(len(result)):
-        sums[:] = 0
-        for row in range(factor * y, factor * (y + 1)):
-            for n in range(len(sums)):
-                sums[n] += rows[row, n]
-        for x in range(result.shape[1]):
-            red = green = blue = 0
-            for column in range(factor * x, factor * (x + 1)):
-                at = np.uint32(3 * column)
-                red = red + sums[at]
-                green = green + sums[at + np.uint32(1)]
-                blue = blue + sums[at + np.uint32(2)]
-            for channel, total in enumerate((red, green, blue)):
-                result[y, x, channel] = np.float32(total) * share + np.float32(0.5)
-    return result
