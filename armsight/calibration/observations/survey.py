@@ -17,6 +17,7 @@ from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.geometry.joint_series import unwrap_joints
 from armsight.parallel import side_by_side
+from armsight.recordings.footage.shrink import shrink
 from armsight.recordings.recording import Recording
 from armsight.recordings.synchronise import logged_speed
 from armsight.values import Array, Progress
@@ -204,7 +205,7 @@ def _frames(
     with closing(footage.frames(start, step if footage.is_stills else step / 3.2)) as frames:
         within = takewhile(lambda frame: frame.time <= end + 1e-3, frames)
         for time, image in within if footage.is_stills else without_repeats(within, step):
-            yield time, cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+            yield time, shrink(image, *size)
 
 
 def _table(arm: Arm, recording: Recording) -> tuple[Array, Array]:

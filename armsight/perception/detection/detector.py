@@ -10,7 +10,7 @@ import numpy as np
 
 from armsight.perception.frame.background import Background
 from armsight.perception.frame.pyramid import FramePyramid
-from armsight.perception.frame.shrink import shrink
+from armsight.recordings.footage.shrink import shrink
 from armsight.values import Array
 
 STRIDE = 4

@@ -9,7 +9,7 @@ import numpy as np
 
 from armsight.geometry.arm import Arm
 from armsight.geometry.camera import Camera
-from armsight.perception.frame.shrink import shrink
+from armsight.recordings.footage.shrink import shrink
 from armsight.values import Array
 
 MAX_ARM_PX = 520

@@ -3,7 +3,7 @@ import numpy as np
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from armsight.perception.frame.shrink import shrink
+from armsight.recordings.footage.shrink import shrink
 
 
 @given(st.integers(16, 40), st.integers(16, 40), st.integers(0, 100), st.integers(0, 100))
