@@ -67,6 +67,8 @@ class Misfit:
         is_gripper = np.arange(len(arm.joints)) == arm.gripper
         self._grip_doubt = np.ptp(posture_prior.examples, axis=0) * is_gripper / 2
         """Fingers that do not fit at all may be anywhere in their taught travel."""
+        self._least_shares = is_gripper.astype(float)
+        """Their misfit counts in full, strained or not: thin fingers show little strain at a wrong opening."""
         self.reset()
 
     def reset(self) -> None:
@@ -100,9 +102,8 @@ class Misfit:
         informations = _informations(fit.outline.links[has_say], fit.jacobian[has_say], len(self._usual))
         hand_std = self._of_fingers**2 * self._grip_doubt
         hand_std[self._last_joint] = self.of_hand**2 * self._last_joint_doubt
-        return _added(
-            informations, self._prior_precision, self._links, self.overall, self._strain, doubt_px, usual, hand_std
-        )
+        shares = np.maximum(self._least_shares, self._strain)
+        return _added(informations, self._prior_precision, self._links, self.overall, shares, doubt_px, usual, hand_std)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -179,12 +180,15 @@ def _added(
     prior_precision: Array,
     misfits: Array,
     overall: float,
-    strain: float,
+    least_shares: Array,
     doubt_px: float,
     usual: Array,
     hand_std: Array,
 ) -> Array:
-    """Return what `doubt_px`, the links' misfits as far as the strain lets them, and the hand add to the covariance."""
+    """Return what `doubt_px`, the links' misfits and the hand add to the covariance.
+
+    The deviation that the misfits add to a joint is held to `UNSTRAINED_VARIANCES`, but for its least share.
+    """
     variances = np.full(len(misfits), FINEST_PX**2)
     finest = _posterior(informations, prior_precision, variances)
     for link in range(len(misfits)):
@@ -197,7 +201,7 @@ def _added(
     for joint in range(len(usual)):
         by_misfit = added[joint, joint] - doubted[joint, joint]
         if by_misfit > UNSTRAINED_VARIANCES * usual[joint, joint]:
-            shares[joint] = max(strain, np.sqrt(UNSTRAINED_VARIANCES * usual[joint, joint] / by_misfit))
+            shares[joint] = max(least_shares[joint], np.sqrt(UNSTRAINED_VARIANCES * usual[joint, joint] / by_misfit))
     for row in range(len(usual)):
         for column in range(len(usual)):
             by_misfit = shares[row] * shares[column] * (added[row, column] - doubted[row, column])

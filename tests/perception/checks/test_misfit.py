@@ -50,8 +50,8 @@ def added(*frames, doubt_px=0.0):
 
 
 def widening(covariance):
-    """Each joint's deviation as a multiple of the usual."""
-    return np.sqrt((USUAL + covariance).diagonal() / USUAL.diagonal())
+    """The deviation of each joint but the gripper's, as a multiple of the usual."""
+    return np.delete(np.sqrt((USUAL + covariance).diagonal() / USUAL.diagonal()), ARM.gripper)
 
 
 def test_a_fit_as_in_teaching_adds_nothing():
@@ -70,6 +70,12 @@ def test_a_link_that_is_out_of_place_or_mostly_unseen_widens_them_in_full(forear
     assert widening(added(*[fits(**forearm)] * 30)).min() > 10
 
 
+def test_the_opening_is_as_doubtful_with_no_strain():
+    calm = added(fits(support=0.7))
+    strained = added(fits(support=0.7, move_px=2.0))
+    assert calm[ARM.gripper, ARM.gripper] == strained[ARM.gripper, ARM.gripper] > 10 * USUAL.max()
+
+
 def test_a_strain_outlasts_its_frame_and_then_fades():
     calm = fits(support=0.7)
     strained = fits(support=0.7, move_px=2.0)
@@ -81,4 +87,4 @@ def test_a_camera_that_has_moved_counts_in_full_with_no_strain():
     fit, free = fits(support=0.7)
     # Each link is one measurement in x and y, whose variance rises by 2 px squared.
     expected = 4 * np.linalg.inv(fit.jacobian.T @ fit.jacobian * 2 / 50)
-    assert added((fit, free), doubt_px=2.0).diagonal() == pytest.approx(expected.diagonal(), rel=0.01)
+    assert widening(added((fit, free), doubt_px=2.0)) == pytest.approx(widening(expected), rel=0.01)
