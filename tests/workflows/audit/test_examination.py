@@ -103,6 +103,14 @@ def test_a_single_short_stroke_shows_no_delay(baseline):
         assert examine(pairing.only(np.arange(start, start + 10, 2)), baseline, (), {}).delay_s is None
 
 
+@pytest.mark.parametrize("start", range(0, 120, 20))
+def test_a_log_that_is_frozen_throughout_has_no_delay(baseline, start):
+    pairing = episode(7).only(np.arange(start, start + 40))
+    rows = pairing.log.joints[3 * start : 3 * start + 120]
+    pairing = replace(pairing, times=TIMES[:40], log=JointSeries(ROWS[:120], held(rows, 0)))
+    assert found(pairing, baseline) == [("log", "frozen")]
+
+
 def test_a_late_log_with_a_wrong_encoder_gets_both_findings(baseline):
     pairing = with_joint(episode(10, lambda times: times - 0.4), 0, lambda values: values - np.radians(8))
     assert found(pairing, baseline) == [("delay", "late"), ("encoder", "offset", 0)]

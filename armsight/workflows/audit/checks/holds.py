@@ -120,7 +120,10 @@ def _stuck(pairing: Pairing, delay: float, baseline: SetBaseline, joints: list[i
             mended = log.joints[rows].copy()
             mended[:, joints] = JointSeries(pairing.times + delay, freed[:, joints]).at(log.times[rows])
             finding = _finding(pairing, span, joint, float(motions[most]), len(joints) > 1)
-            yield Hold(rows, joints, mended if len(joints) == 1 else np.nan * mended, finding)
+            if len(joints) == 1:
+                yield Hold(rows, joints, mended, finding)
+            else:
+                yield Hold(rows, list(range(mended.shape[1])), np.nan * mended, finding)
 
 
 def _finding(pairing: Pairing, span: tuple[float, float], joint: int, motion: float, is_whole: bool) -> AuditFinding:

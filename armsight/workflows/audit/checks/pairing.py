@@ -158,7 +158,7 @@ class Pairing:
         rough = DELAYS_S[np.lexsort([np.abs(DELAYS_S), costs])[0]]
         fine = self.delay_costs(rough + _FINE_DELAYS_S)
         rival = costs[np.abs(DELAYS_S - rough) >= _RIVAL_S].min()
-        is_sure = rival > _CLEAR_COST * fine.min() and self.weights.sum() * self.step >= _LEAST_MOTION_S
+        is_sure = rival > _CLEAR_COST * fine.min() and self._motion_s(self.logged(rough)) >= _LEAST_MOTION_S
         return DelayFit(float(rough + _FINE_DELAYS_S[fine.argmin()]), bool(is_sure))
 
     def delay_costs(self, delays: Array) -> Array:
@@ -172,6 +172,12 @@ class Pairing:
         overlaps = weights.sum(axis=(1, 2))
         means = (weights * np.ma.filled(costs, 0)).sum(axis=(1, 2)) / overlaps.clip(1e-9)
         return np.where(overlaps > _LEAST_OVERLAP * overlaps.max(), means, np.inf)
+
+    def _motion_s(self, logged: Array) -> float:
+        """Count the seconds of seen motion that the log covers. A log that stands still covers none."""
+        ranges = np.fmax.reduce(logged) - np.fmin.reduce(logged)
+        is_telling = np.isfinite(logged) & (ranges > self._least_stds)
+        return float(self.weights[is_telling.any(axis=1)].sum() * self.step)
 
     @cached_property
     def _least_stds(self) -> Array:
