@@ -9,7 +9,7 @@ demo: install
 	$(BIN)/armsight demo --replace
 
 test: install
-	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --durations 20
 
 check: install
 	$(BIN)/ruff check .
