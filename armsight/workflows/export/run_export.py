@@ -40,8 +40,8 @@ def export(
 ) -> Path:
     """Write a run's video, joints, transforms, predicates and faults as standard ROS 2 messages in an MCAP file.
 
-    Foxglove, Rerun and `ros2 bag` open it. It needs the `formats` extra, but no ROS. Its times count from the first
-    frame, unless the recording is a bag, whose own clock is kept. docs/exports.md lists the topics.
+    It is meant for Foxglove, Rerun and `ros2 bag`. It needs the `formats` extra, but no ROS. Its times count from the
+    first frame, unless the recording is a bag, whose own clock is kept. docs/exports.md lists the topics.
 
     Args:
         run: The run, or its folder.
