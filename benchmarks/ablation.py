@@ -18,7 +18,7 @@ from trial import Outcome, load, logged_frames, trial
 
 from armsight.agent.station import Station
 from armsight.description.arsom import TAPS, Arsom
-from armsight.description.training.default_labels import default_predicates
+from armsight.description.training.default_labels import NARROW, default_predicates
 from armsight.perception.snakes import chain_fit, vote
 
 LATE_START = "As shipped, started a frame later"
@@ -64,7 +64,9 @@ def rule_for_words(station):
     classify = Arsom.classify
 
     def by_rule(arsom, windows):
-        return classify(arsom, windows)[0], 1.0 * (default_predicates(windows)[:, None] == np.array(arsom.labels))
+        wide = np.pad(windows, ((0, 0), (NARROW.start, NARROW.start), (0, 0)), "reflect", reflect_type="odd")
+        words = default_predicates(wide, is_programmed=True)
+        return classify(arsom, windows)[0], 1.0 * (words[:, None] == np.array(arsom.labels))
 
     with patch.object(Arsom, "classify", by_rule):
         yield station

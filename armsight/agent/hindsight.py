@@ -1,4 +1,4 @@
-"""Interpret a recording with hindsight: track backwards into gaps, smooth the postures, and name whole movements."""
+"""Interpret a recording with hindsight: track backwards into gaps, smooth the postures, and name the movements anew."""
 
 from collections import deque
 from collections.abc import Iterable, Mapping
@@ -43,7 +43,7 @@ class Hindsight:
         self._arm = station.arm
         self._backwards = replace(station, cameras=tuple(replace(one, delay_s=-one.delay_s) for one in station.cameras))
         self._scale = min(camera.perception.uncertainty.scale for camera in station.cameras)
-        self._describer = Describer(station.arsom, station.arm, hindsight=True)
+        self._describer = Describer(station.arsom, station.arm)
         self._given: list[_Moment] = []
         """The last moments that have been given out, which still bear on the next."""
         self._held: list[_Moment] = []

@@ -59,14 +59,13 @@ class PostureRows:
         numbers = posture_columns(arm)
         self._blanks = [""] * len(numbers)
         self._ahead = () if header.forecast is None else FORECAST_COLUMNS
-        self._longest_wait_s = math.inf if header.smooth else _LONGEST_WAIT_S
         self._csv.writerow(map(as_text, ["time", "status", "predicate", *numbers, "unchecked", "reason", *self._ahead]))
 
     def add(self, interpretations: Iterable[Interpretation]) -> None:
         """Queue a row for each frame, and write the earlier rows that these make final."""
         for seen in interpretations:
             self._waiting.append((seen.time, seen.status, self._cells(seen)))
-            self._write(seen.movements, max(seen.settled_until, seen.time - self._longest_wait_s))
+            self._write(seen.movements, max(seen.settled_until, seen.time - _LONGEST_WAIT_S))
         self._file.flush()
 
     def finish(self, movements: Iterable[Movement]) -> None:
@@ -88,7 +87,7 @@ class PostureRows:
             if self._movements and self._movements[-1].start == movement.start:
                 self._movements.pop()
             self._movements.append(movement)
-        while self._waiting and self._waiting[0][0] < until:
+        while self._waiting and self._waiting[0][0] + _ROUNDING_S < until:
             time, status, cells = self._waiting.popleft()
             predicate = pop_predicate_at(self._movements, time) if status == "tracking" else UNKNOWN
             self._csv.writerow([_as_decimal(time), status, as_text(predicate), *cells])

@@ -13,10 +13,11 @@ from typing import Any, Self
 import numpy as np
 
 from armsight.description.competition import responses
-from armsight.description.decoder import BRIEF_TICKS
+from armsight.description.decoder import LeadDecoder, StickyDecoder
 from armsight.description.features import SAMPLES_A_TICK, FeatureExtractor
 from armsight.description.forecaster import Forecaster
 from armsight.description.link_arsom import PathUnits
+from armsight.description.readout import cues, read_out
 from armsight.description.signals import JOINTS, SignalScaler
 from armsight.values import UNKNOWN, Array
 
@@ -54,13 +55,22 @@ def map_inputs(features: FeatureExtractor, windows: Array) -> Array:
 
 def mismatches(inputs: Array, weights: Array) -> Array:
     """Add the squared distance from each prototype and the squared error of each filter: (inputs, units)."""
-    features = inputs[:, :-MOMENTS]
+    return _mismatches(inputs, *_mismatch_terms(weights))
+
+
+def _mismatch_terms(weights: Array) -> tuple[Array, Array]:
+    """With |f - p|^2 = -2 f'p + p'p + f'f, one matrix serves the prototypes and the filters. Give it, and p'p."""
     prototypes = weights[:, :-TAPS]
     error_taps = np.column_stack([weights[:, -TAPS:], -np.ones(len(weights))])
     moment_weights = AR_WEIGHT * (error_taps[:, :, None] * error_taps[:, None]).reshape(-1, MOMENTS)
-    # With |f - p|^2 = -2 f'p + p'p + f'f, one matrix product serves the prototypes and the filters.
-    total = inputs @ np.hstack([-2 * prototypes, moment_weights]).T.astype(inputs.dtype)
-    total += (prototypes**2).sum(axis=1, dtype=inputs.dtype)
+    matrix = np.hstack([-2 * prototypes, moment_weights]).T.astype(np.float32)
+    return matrix, (prototypes**2).sum(axis=1, dtype=np.float32)
+
+
+def _mismatches(inputs: Array, matrix: Array, squares: Array) -> Array:
+    features = inputs[:, :-MOMENTS]
+    total = inputs @ matrix
+    total += squares
     total += (features**2).sum(axis=1, keepdims=True)
     return total
 
@@ -84,12 +94,14 @@ class Arsom:
     """An input that even the winner mismatches by more than this is unlike any that was taught."""
     training_errors: tuple[float, ...]
     """The root of the winners' mean mismatch, after each epoch."""
-    shortest_ticks: Array
-    """For each of `labels`, the fewest ticks that a movement lasts."""
     roughness: float = 0.0
     """The share of a prediction's variance that comes from jerks which do not carry on."""
+    shortest_ticks: int | None = None
+    """The fewest ticks that a movement lasts. Older stations lack it and the rest."""
+    readout: Array | None = None
+    """The read-out's weights, shaped (cues, predicates). A map of the user's own words has none."""
     successors: Array | None = None
-    """The probability that each of `labels` comes next, shaped (units, labels). Older stations lack it and the rest."""
+    """The probability that each of `labels` comes next, shaped (units, labels)."""
     forecaster: Forecaster | None = None
     path_units: PathUnits | None = None
 
@@ -97,11 +109,6 @@ class Arsom:
     def can_forecast(self) -> bool:
         """Whether it forecasts, and scores novelty. One that an older Armsight taught does not."""
         return self.forecaster is not None
-
-    @property
-    def can_read_links(self) -> bool:
-        """Whether it lifts 2D links to postures. One that an older Armsight taught does not."""
-        return self.path_units is not None
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -113,13 +120,26 @@ class Arsom:
         """The most probable label of each unit."""
         return tuple(self.labels[index] for index in self.unit_label_probabilities.argmax(axis=1))
 
+    @cached_property
+    def _mismatch_terms(self) -> tuple[Array, Array]:
+        return _mismatch_terms(self.weights)
+
     def classify(self, windows: Array) -> tuple[Array, Array]:
         """Find the winner for each window (windows, samples, signals), and the probability of each of `labels`."""
-        mismatch = mismatches(map_inputs(self.features, windows), self.weights)
+        mismatch = _mismatches(map_inputs(self.features, windows), *self._mismatch_terms)
         known = 1 / (1 + (mismatch.min(axis=1) / self.novelty_threshold) ** _NOVELTY_POWER)
-        probabilities = known[:, None] * responses(mismatch, TEMPERATURE) @ self.unit_label_probabilities
+        probabilities = responses(mismatch, TEMPERATURE) @ self.unit_label_probabilities
+        if self.readout is not None:
+            named = 1 - probabilities[:, -1:]
+            probabilities[:, :-1] = named * read_out(probabilities[:, :-1], cues(windows), self.readout)
+        probabilities *= known[:, None]
         probabilities[:, -1] += 1 - known
         return mismatch.argmin(axis=1), probabilities
+
+    def decoder(self) -> LeadDecoder | StickyDecoder:
+        """Make a decoder for one track."""
+        count = len(self.labels)
+        return LeadDecoder(count, self.shortest_ticks) if self.shortest_ticks else StickyDecoder(count)
 
     def to_dict(self) -> dict[str, Any]:
         """Convert to plain values and arrays. The keys are part of a station's file format."""
@@ -142,6 +162,7 @@ class Arsom:
             "training_errors": self.training_errors,
             "roughness": self.roughness,
             "shortest_ticks": self.shortest_ticks,
+            "readout": self.readout,
             "successors": self.successors,
             "forecaster": self.forecaster and asdict(self.forecaster),
             "path_units": self.path_units and asdict(self.path_units),
@@ -152,6 +173,7 @@ class Arsom:
         """Restore what `to_dict` gave."""
         scaler = stored["gauge"]
         features = stored["features"]
+        shortest = stored.get("shortest_ticks")
         return cls(
             shape=tuple(stored["shape"]),
             scaler=SignalScaler(widest=scaler["widest"], closing=scaler["closing"], scales=scaler["scales"]),
@@ -170,7 +192,8 @@ class Arsom:
             novelty_threshold=stored["familiar"],
             training_errors=tuple(stored["training_errors"]),
             roughness=stored["roughness"],
-            shortest_ticks=stored.get("shortest_ticks", np.full(len(stored["predicates"]) + 1, BRIEF_TICKS)),
+            shortest_ticks=None if shortest is None else int(np.max(shortest)),
+            readout=stored.get("readout"),
             successors=stored.get("successors"),
             forecaster=Forecaster(**stored["forecaster"]) if stored.get("forecaster") else None,
             path_units=PathUnits(**stored["path_units"]) if stored.get("path_units") else None,

@@ -1,8 +1,6 @@
-"""Smooth the labels' probabilities over time, and decide on one label for each tick.
+"""Decide on one label for each tick of a track, a few ticks after the fact.
 
-The labels are the states of a hidden Markov model that seldom switches. A tick's label is decided by the
-forward-backward algorithm, from all earlier ticks and either the next few or, with hindsight, all later ones. A new
-label must lead for as long as its shortest movement lasts. Anything briefer joins the movement before it.
+A new label must hold for as long as the shortest movement lasts. Anything briefer joins the movement before it.
 """
 
 from collections import deque
@@ -11,71 +9,127 @@ import numpy as np
 
 from armsight.values import Array
 
-SHORTEST_TICKS = 6
-"""Of the arm's default predicates. Any more would keep a decision waiting for over a second."""
+LASTING_TICKS = 6
+"""The shortest movement of the default predicates. Any more would keep a decision waiting for over a second."""
+PROGRAMMED_TICKS = 5
+"""The same for a programmed arm, which does not hesitate, and may be quick."""
 BRIEF_TICKS = 4
-"""The shortest movement of the hand, or of a user's own word."""
-SWITCH_PROBABILITY = 0.2
-"""For each tick. It can be so high, and blur a change so little, because `SHORTEST_TICKS` keeps blips out."""
-BRIEF_SWITCH_PROBABILITY = 0.05
-"""For a map whose words may all be brief. A movement lasts about two seconds."""
-LEAST_LIKELIHOOD = 0.15
+"""The shortest movement that a user's own words can have."""
+
+LEAST_PROBABILITY = 0.3
+"""A new label must have this in each tick. It need not lead in all, since noise makes any one tick unsure."""
+LEAST_LEAD = 0.3
+"""Its mean probability must exceed that of the old label by this much."""
+_FIRST_TICKS = 2
+"""A track's first movement began before it, so it may be this short."""
+_ENDED_PROBABILITY = 0.05
+_MOST_ENDED_TICKS = 3
+"""A label that has been so improbable for longer gives way to the best one, even if that is not steady."""
+
+_SWITCH_PROBABILITY = 0.05
+"""For each tick. A movement lasts about two seconds."""
+_LEAST_LIKELIHOOD = 0.15
 """It is added to each probability, so that no single tick can rule a label out."""
 
 Decision = tuple[int, float]
 """A tick's label, and its probability."""
 
 
-class StickyDecoder:
-    """Decides the ticks of one track, in order.
+class LeadDecoder:
+    """Changes the label only for one that clearly leads over the coming ticks.
+
+    The ticks' probabilities are averaged and not multiplied, because their windows overlap and share their errors.
 
     Args:
-        shortest: The fewest ticks that each label lasts.
-        hindsight: Whether to decide nothing before the end.
+        count: The number of labels.
+        shortest: The fewest ticks that a movement lasts.
     """
 
-    def __init__(self, shortest: Array, hindsight: bool = False) -> None:
-        probability = SWITCH_PROBABILITY if shortest.max() > BRIEF_TICKS else BRIEF_SWITCH_PROBABILITY
-        self._transitions = (1 - probability) * np.eye(len(shortest)) + probability / len(shortest)
-        self._shortest = shortest
-        self._most_pending = np.inf if hindsight else shortest.max()
-        self.belief = np.full(len(shortest), 1 / len(shortest))
-        """The probability of each label in the newest tick."""
+    def __init__(self, count: int, shortest: int) -> None:
+        self.span = shortest
+        """A tick is decided once so many have been given, counting from itself."""
+        self.belief = np.zeros(count)
+        """The probability of each label in the newest ticks. Each counts twice as much as the one before."""
+        self._pending: deque[Array | None] = deque()
+        self._label: int | None = None
+        self._locked_ticks = _FIRST_TICKS
+        self._ended_ticks = 0
+
+    def push(self, probabilities: Array | None) -> Decision | None:
+        """Take the next tick's probabilities, or None if the arm was not seen in it. Decide the oldest if it is due."""
+        if probabilities is not None:
+            belief = probabilities + self.belief
+            self.belief = belief / belief.sum()
+        self._pending.append(probabilities)
+        if len(self._pending) < self.span:
+            return None
+        oldest = self._pending[0]
+        if self._label is None:
+            first = self._seen()[:_FIRST_TICKS]
+            self._label = int(np.sum(first, axis=0).argmax()) if first else len(self.belief) - 1
+        elif oldest is not None:
+            self._ended_ticks = self._ended_ticks + 1 if oldest[self._label] < _ENDED_PROBABILITY else 0
+            if self._locked_ticks <= 0 and oldest.argmax() != self._label:
+                self._challenge(self._label)
+        self._pending.popleft()
+        self._locked_ticks -= 1
+        return self._label, float((self.belief if oldest is None else oldest)[self._label])
+
+    def _seen(self) -> list[Array]:
+        return [probabilities for probabilities in self._pending if probabilities is not None]
+
+    def _challenge(self, old: int) -> None:
+        seen = np.array(self._seen())
+        means = seen.mean(axis=0)
+        new = int(means.argmax())
+        leads = seen[0, new] > seen[0, old] and means[new] - means[old] > LEAST_LEAD
+        is_steady = seen[:, new].min() > LEAST_PROBABILITY
+        if len(seen) == self.span and leads and (is_steady or self._ended_ticks > _MOST_ENDED_TICKS):
+            self._label = new
+            self._locked_ticks = self.span
+            self._ended_ticks = 0
+
+
+class StickyDecoder:
+    """The decoder of stations that Armsight 0.1.0 taught, with the same members as a `LeadDecoder`.
+
+    The labels are the states of a hidden Markov model that seldom switches, smoothed by the forward-backward algorithm.
+    """
+
+    span = BRIEF_TICKS
+
+    def __init__(self, count: int) -> None:
+        self._transitions = (1 - _SWITCH_PROBABILITY) * np.eye(count) + _SWITCH_PROBABILITY / count
+        self.belief = np.full(count, 1 / count)
         self._pending: deque[tuple[Array, Array]] = deque()
         self._label: int | None = None
         self._age = 0
 
-    def push(self, probabilities: Array | None) -> list[Decision]:
+    def push(self, probabilities: Array | None) -> Decision | None:
         """Take the next tick's probabilities, or None if the arm was not seen in it. Decide the oldest if it is due."""
-        likelihood = np.ones_like(self.belief) if probabilities is None else probabilities + LEAST_LIKELIHOOD
-        belief = likelihood * (self.belief @ self._transitions)
+        likelihood = np.ones_like(self.belief) if probabilities is None else probabilities + _LEAST_LIKELIHOOD
+        belief = likelihood * (self._transitions @ self.belief)
         self.belief = belief / belief.sum()
         self._pending.append((self.belief, likelihood))
-        return [self._decide(self._smooth())] if len(self._pending) == self._most_pending else []
+        return self._decide(may_switch=probabilities is not None) if len(self._pending) == self.span else None
 
-    def finish(self) -> list[Decision]:
-        """Decide all the ticks that are left."""
+    def _decide(self, may_switch: bool) -> Decision:
         smoothed = self._smooth()
-        return [self._decide(smoothed[tick:]) for tick in range(len(smoothed))]
-
-    def _decide(self, smoothed: Array) -> Decision:
-        """Decide the oldest pending tick, given the beliefs from that tick on."""
         self._pending.popleft()
+        leaders = smoothed.argmax(axis=1)
         self._age += 1
-        leader = int(smoothed[0].argmax())
-        shortest = self._shortest[leader]
-        has_new_leader = leader != self._label and (smoothed[:shortest].argmax(axis=1) == leader).sum() == shortest
-        if self._label is None or (has_new_leader and self._age >= self._shortest[self._label]):
-            self._label = leader
+        has_new_leader = leaders[0] != self._label and (leaders == leaders[0]).all()
+        if self._label is None or (may_switch and self._age >= self.span and has_new_leader):
+            self._label = int(leaders[0])
             self._age = 0
-        return self._label, float(smoothed[0, self._label] / smoothed[0].sum())
+        oldest = smoothed[-1]
+        return self._label, float(oldest[self._label] / oldest.sum())
 
     def _smooth(self) -> Array:
-        """The backward pass: the pending ticks' beliefs given all ticks, oldest first and not normalised."""
+        """The backward pass: the pending ticks' beliefs given all ticks, newest first and not normalised."""
         backward = np.ones(len(self.belief))
         smoothed = []
         for belief, likelihood in reversed(self._pending):
             smoothed.append(belief * backward)
             backward = self._transitions @ (likelihood * backward)
-            backward /= backward.sum()
-        return np.array(smoothed[::-1])
+        return np.array(smoothed)

@@ -29,11 +29,9 @@ class Describer:
     Args:
         arsom: The map, from `train_arsom` or from a station.
         arm: The arm that the map was trained for.
-        hindsight: Whether to name movements only when a track has ended, from the whole of it.
     """
 
-    def __init__(self, arsom: Arsom, arm: Arm, *, hindsight: bool = False) -> None:
-        self._hindsight = hindsight
+    def __init__(self, arsom: Arsom, arm: Arm) -> None:
         self.arsom = arsom
         self.arm = arm
         self._timeline = MovementTimeline(0.0)
@@ -105,7 +103,7 @@ class Describer:
         if self._track is None:
             timeline.settle(time, UNKNOWN, 0.0)
             if posture:
-                self._track = PostureTrack(self.arsom, self.arm, timeline, time, posture, grip_doubt, self._hindsight)
+                self._track = PostureTrack(self.arsom, self.arm, timeline, time, posture, grip_doubt)
         else:
             self._track.advance(time, posture, grip_doubt)
         predicate, confidence, unit = self._track.guess() if self._track and is_seen else (UNKNOWN, 0.0, None)

@@ -1,4 +1,4 @@
-"""Name the movements in a whole sequence of postures, each from all that came before it and after it."""
+"""Name the movements in a whole sequence of postures at once."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ _STD = 1e-3
 def movements_in_hindsight(
     arsom: Arsom, arm: Arm, times: Array, joints: Array, grip_doubts: Array | None = None
 ) -> tuple[Movement, ...]:
-    """Decode the movements of each unbroken track from the whole of it.
+    """Name the movements of a finished recording, as a `Describer` does frame by frame.
 
     Args:
         arsom: The map.
@@ -26,7 +26,7 @@ def movements_in_hindsight(
     Returns:
         Movements with their ends, which cover all frames with no gap and no overlap.
     """
-    describer = Describer(arsom, arm, hindsight=True)
+    describer = Describer(arsom, arm)
     covariance = np.diag((_STD * arsom.scaler.scales) ** 2)
     doubts = np.zeros(len(times)) if grip_doubts is None else grip_doubts
     movements: list[Movement] = []

@@ -5,7 +5,6 @@ from collections import deque
 import numpy as np
 
 from armsight.description.arsom import Arsom
-from armsight.description.decoder import Decision, StickyDecoder
 from armsight.description.features import OFFSETS_S, SAMPLES_A_TICK, TICK_S
 from armsight.description.forecaster import HISTORY_S
 from armsight.description.opening import Opening
@@ -20,6 +19,8 @@ LONGEST_GAP_S = 1.05
 """A track goes on after a gap up to this long, which allows one frame a second. After a longer one, it starts anew."""
 _FIRST_FORECAST_S = 0.2
 """A younger track has not shown how the arm moves."""
+_SETTLING_S = 0.15
+"""The snakes take a few frames to settle on a newly found arm. That is no movement."""
 _SLOWEST_FRAME_S = 0.2
 """With slower frames, words come late rather than from the wrong moment."""
 _ROUNDING_S = 1e-4
@@ -37,14 +38,15 @@ class PostureTrack:
         time: float,
         posture: Posture,
         grip_doubt: float,
-        hindsight: bool,
     ) -> None:
         self._arsom = arsom
         self._arm = arm
         self._timeline = timeline
         self._start = time
+        self._is_older_map = arsom.shortest_ticks is None
+        self._settled = time if self._is_older_map else time + _SETTLING_S
         self.predictor = Predictor(arsom, arm, time, posture)
-        self._decoder = StickyDecoder(arsom.shortest_ticks, hindsight)
+        self._decoder = arsom.decoder()
         self._posture = posture
         gripper = arm.gripper
         self._opening = None if gripper is None else Opening(arsom, time, posture.joints[gripper], grip_doubt)
@@ -102,9 +104,8 @@ class PostureTrack:
 
     def flush(self, end: float) -> None:
         """Decide all ticks up to the track's end."""
-        while self._start + self._classified_ticks * TICK_S < end:
+        while self._start + self._decided_ticks * TICK_S < end:
             self._tick(self._next_middle, end)
-        self._settle(self._decoder.finish(), end)
 
     @property
     def _next_middle(self) -> float:
@@ -112,7 +113,7 @@ class PostureTrack:
 
     def _cannot_wait(self, time: float) -> bool:
         """Whether the next frame would come too late for the oldest tick. The window that ends now then stands in."""
-        oldest = self._start + (self._classified_ticks + 1 - self._arsom.shortest_ticks.max()) * TICK_S
+        oldest = self._start + (self._classified_ticks + 1 - self._decoder.span) * TICK_S
         return time + min(self.frame_s, _SLOWEST_FRAME_S) > oldest + PREDICATE_LAG_S + _ROUNDING_S
 
     def _add(self, time: float, posture: Posture, grip_doubt: float) -> None:
@@ -162,25 +163,24 @@ class PostureTrack:
 
     def _classify(self, middle: float) -> tuple[int, Array, float | None]:
         """Find a window's winner, its labels' probabilities and its novelty."""
-        windows = self._signals_at(middle + OFFSETS_S)[None]
+        windows = self._signals_at(np.maximum(middle + OFFSETS_S, self._settled))[None]
         forecaster = self._arsom.forecaster
         novelty = float(forecaster.novelty(windows[:, ::SAMPLES_A_TICK])[0]) if forecaster else None
         units, probabilities = self._arsom.classify(windows)
         return int(units[0]), probabilities[0], novelty
 
     def _tick(self, middle: float, end: float) -> None:
-        """Classify the next tick by the window about `middle`. Beyond the last posture there is no evidence."""
-        is_seen = self._next_middle <= self.predictor.time
+        """Classify the next tick by the window about `middle`. Beyond the last frame there is no evidence."""
+        is_seen = self._next_middle <= (self.predictor.time if end == np.inf or self._is_older_map else end)
         if is_seen:
             self.unit, self._probabilities, self._novelty = self._classify(middle)
             if self._opening:
                 self._shift_opening(self._opening.presume(self.predictor.time, self.unit, self._probabilities))
         self._novelties.append(self._novelty)
         self._classified_ticks += 1
-        self._settle(self._decoder.push(self._probabilities if is_seen else None), end)
-
-    def _settle(self, decisions: list[Decision], end: float) -> None:
-        for label, confidence in decisions:
+        decision = self._decoder.push(self._probabilities if is_seen else None)
+        if decision is not None:
+            label, confidence = decision
             self._decided_ticks += 1
             until = min(self._start + self._decided_ticks * TICK_S, end)
             self._timeline.settle(until, self._arsom.labels[label], confidence, self._novelties.popleft())

@@ -11,15 +11,18 @@ import numpy as np
 
 from armsight.description.arsom import MOMENTS, TEMPERATURE, Arsom, map_inputs, mismatches, step_moments
 from armsight.description.competition import responses
-from armsight.description.decoder import BRIEF_TICKS, SHORTEST_TICKS
-from armsight.description.features import SAMPLE_S, FeatureExtractor
-from armsight.description.signals import JOINTS, SignalScaler
+from armsight.description.decoder import BRIEF_TICKS, LASTING_TICKS, PROGRAMMED_TICKS
+from armsight.description.features import SAMPLE_S, TICK_S, FeatureExtractor
+from armsight.description.readout import cues
+from armsight.description.signals import SignalScaler
 from armsight.description.training.aspects import with_needed_aspects
 from armsight.description.training.augmentation import augment
 from armsight.description.training.forecaster import train_forecaster
+from armsight.description.training.noise import tracking_errors
 from armsight.description.training.path_units import train_path_units
+from armsight.description.training.readout import fit_readout
 from armsight.description.training.roughness import with_fitted_roughness
-from armsight.description.training.sequences import UNLABELLED, resample_logs, split_log, tracking_errors
+from armsight.description.training.sequences import UNLABELLED, UnbrokenLog, resample_logs, split_log
 from armsight.description.training.som import EPOCHS, AutoregressiveMap
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
@@ -36,11 +39,16 @@ _NOVELTY_MARGIN = 2
 """A mismatch is novel at twice what nearly all training windows stay under."""
 _LEAST_NOVELTY_THRESHOLD = 0.3
 """It keeps a map that was taught very little from calling each small variation novel."""
-_UNKNOWN_VOTES = 0.05
-"""A unit is named Unknown if its windows are labelled less than this share as often as windows are on the whole."""
+_LEAST_TURNOUT = 0.1
+"""If a unit's windows are labelled less than this share as often as all are, the missing votes go to Unknown."""
 _HAND_LABELS = ("Grasping", "Releasing")
 _HAND_VOTES = 2
 """The hand's movements are brief and matter most, and noise in the opening hides them. Their votes count more."""
+_RARITY_POWER = 0.5
+"""A user's own word may have been shown only once, so each of its windows counts for this power of its rarity."""
+_BRIEF_PERCENTILE = 10
+_BRIEF_MARGIN = 0.8
+"""A movement may be this share as long as the briefer ones that the user labelled."""
 _LASTING_S = 0.4
 """A briefer movement is never reported, so it is no successor."""
 _SURPRISE_SHARE = 0.2
@@ -83,7 +91,8 @@ def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Pro
     scaler = SignalScaler.from_log(arm, np.concatenate([log.joints for log in logs]))
     has_labels = any(shown.labels is not None for shown in demonstrations)
     sequence = resample_logs(arm, scaler, logs, has_labels)
-    errors = _all_tracking_errors(arm, scaler, demonstrations)
+    tracks = [(shown.times, shown.joints, shown.seen) for shown in demonstrations if shown.seen is not None]
+    errors = tracking_errors(arm, scaler, tracks)
     examples = augment(sequence, errors, WINDOWS, np.random.default_rng(0))
     predicates = _vocabulary(examples.labels)
 
@@ -98,7 +107,12 @@ def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Pro
     usual_mismatch = float(np.percentile(winning_mismatches, _NOVELTY_PERCENTILE))
     unit_responses = responses(mismatches(inputs, som.weights), TEMPERATURE)
     next_labels = np.where(examples.is_strong, UNLABELLED, _next_labels(sequence.labels)[examples.rows])
-    is_lasting = examples.follows_rule & ~np.isin([*predicates, UNKNOWN], (*_HAND_LABELS, UNKNOWN))
+    ballots = _ballots(examples.labels[is_usual], predicates, 0 if examples.follows_rule else _RARITY_POWER)
+    votes = _vote(unit_responses, ballots)
+    shortest_ticks = PROGRAMMED_TICKS if sequence.is_programmed else LASTING_TICKS
+    readout = None
+    if examples.follows_rule:  # Without the rule's many variations, it would learn the few examples by heart.
+        readout = fit_readout(unit_responses @ votes[:, :-1], cues(examples.windows[is_usual]), ballots[:, :-1])
     arsom = Arsom(
         shape=SHAPE,
         scaler=scaler,
@@ -106,10 +120,11 @@ def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Pro
         weights=som.weights,
         innovations=som.innovations(steps, winners, np.isin(range(len(arm.joints)), arm.chain_joints)),
         predicates=predicates,
-        unit_label_probabilities=_vote(unit_responses, examples.labels[is_usual], predicates),
+        unit_label_probabilities=votes,
         novelty_threshold=max(_LEAST_NOVELTY_THRESHOLD, _NOVELTY_MARGIN * usual_mismatch),
         training_errors=training_errors,
-        shortest_ticks=np.where(is_lasting, SHORTEST_TICKS, BRIEF_TICKS),
+        shortest_ticks=shortest_ticks if examples.follows_rule else _shortest_ticks(logs),
+        readout=readout,
         successors=_successors(som, winners, next_labels[is_usual], predicates),
     )
     return replace(
@@ -117,14 +132,6 @@ def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Pro
         forecaster=train_forecaster(sequence, errors, features),
         path_units=train_path_units(arm, scaler, sequence),
     )
-
-
-def _all_tracking_errors(arm: Arm, scaler: SignalScaler, demonstrations: Sequence[Demonstration]) -> Array:
-    errors = [np.zeros((0, JOINTS.start + len(arm.joints)))]
-    for shown in demonstrations:
-        if shown.seen is not None:
-            errors += tracking_errors(arm, scaler, shown.times, shown.joints, shown.seen)
-    return np.concatenate(errors).astype(np.float32)
 
 
 def _organise(inputs: Array, steps: Array, progress: Progress) -> tuple[AutoregressiveMap, tuple[float, ...]]:
@@ -159,13 +166,26 @@ def _vocabulary(labels: Array) -> tuple[str, ...]:
     return (*defaults, *sorted(used - set(defaults)))
 
 
-def _vote(unit_responses: Array, labels: Array, predicates: tuple[str, ...]) -> Array:
-    """Each unit's label probabilities, from the windows that excite it. Rare labels count for more."""
+def _shortest_ticks(logs: Sequence[UnbrokenLog]) -> int:
+    """The fewest ticks that a movement with one of the user's own words is to last."""
+    seconds = [(label.end or log.times[-1]) - label.start for log in logs for label in log.labels]
+    ticks = _BRIEF_MARGIN * np.percentile(seconds, _BRIEF_PERCENTILE) / TICK_S
+    return int(np.clip(ticks, BRIEF_TICKS, LASTING_TICKS))
+
+
+def _ballots(labels: Array, predicates: tuple[str, ...], rarity_power: float) -> Array:
+    """Each window's weight under its label, shaped (windows, labels). One that has no label has none."""
     one_hot = _one_hot(labels, predicates)
     counts = one_hot.sum(axis=0).clip(1)
-    votes = unit_responses.T @ one_hot * (counts.max() / counts) ** 0.5
-    votes[:, :-1] *= np.where(np.isin(predicates, _HAND_LABELS), _HAND_VOTES, 1)
-    votes[:, -1] += 1e-9 + _UNKNOWN_VOTES * unit_responses.sum(axis=0) * one_hot.sum() / len(one_hot)
+    weights = np.where(np.isin([*predicates, UNKNOWN], _HAND_LABELS), _HAND_VOTES, 1)
+    return one_hot * weights * (counts.max() / counts) ** rarity_power
+
+
+def _vote(unit_responses: Array, ballots: Array) -> Array:
+    """Each unit's label probabilities, from the windows that excite it."""
+    votes = unit_responses.T @ ballots
+    usual = unit_responses.sum(axis=0) * ballots.any(axis=1).mean()
+    votes[:, -1] += 1e-9 + (_LEAST_TURNOUT * usual - votes.sum(axis=1)).clip(0)
     return votes / votes.sum(axis=1, keepdims=True)
 
 

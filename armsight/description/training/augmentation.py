@@ -1,7 +1,7 @@
 """Draw many varied windows from little teaching data: at other speeds, with other grips and with a tracker's noise.
 
 A user's own label is only known to survive such mild changes. Where the labels follow the default rule, that rule can
-label any variation. Half of the windows are then varied strongly: reversed, stopped, tilted or given another hand.
+label any variation. Half or more are then varied strongly: reversed, stopped, tilted or given another hand.
 """
 
 from typing import NamedTuple
@@ -10,9 +10,10 @@ import numpy as np
 
 from armsight.description.arsom import TAPS
 from armsight.description.features import OFFSETS_S, TICK_S
-from armsight.description.signals import CLOSURE, HEIGHT, JOINTS, TOOL
-from armsight.description.training.default_labels import default_predicates
-from armsight.description.training.sequences import UNLABELLED, SignalSequence, windows
+from armsight.description.signals import CLOSURE, HEIGHT, JOINTS
+from armsight.description.training.default_labels import NARROW, WIDE_OFFSETS_S, default_predicates
+from armsight.description.training.noise import TrackingErrors, activities, tracker_noise
+from armsight.description.training.sequences import UNLABELLED, SignalSequence, wide_windows, windows
 from armsight.values import DEFAULT_PREDICATES, Array
 
 MILD_SPEED_FACTOR = 1.35
@@ -20,34 +21,24 @@ MILD_SPEED_FACTOR = 1.35
 GRIP_FACTORS = (0.5, 1.15)
 """The range by which closure is scaled, as by larger and smaller objects."""
 
-STRONG_SHARE = 0.5
+STRONG_SHARE = 0.75
 """The share of windows that are varied strongly, where the rule allows it."""
+PROGRAMMED_STRONG_SHARE = 0.5
+"""A programme repeats itself more closely than an operator does."""
 STRONG_SPEED_FACTOR = 1.9
 _DIRECTIONS = (-1, 0, 1)
 _DIRECTION_PROBABILITIES = (0.48, 0.04, 0.48)
 """Backwards is as likely as forwards. A few windows are stopped, so that rest is learned in every posture."""
 _TILT_LOG_STD = 0.5
-_IDLE_HAND_SHARE = 0.3
+_IDLE_HAND_SHARE = 0.1
 
 LEAST_AGREEMENT = 0.7
 """Labels follow the rule if it gives the same for this share of the windows. People place boundaries loosely."""
 LEAST_AGREEMENT_FOR_A_LABEL = 0.4
 """Where it agrees on less of any one label, the user means something else by that word."""
 
-# The jitter of a good tracker, in the signals' units.
-_TOOL_NOISE = 0.0005
-_CLOSURE_NOISE = 0.01
-_JOINT_NOISE = 0.003
-_DRIFT_SHARE = 0.25
-"""Each sample adds this share of the jitter to a random walk."""
-NOISE_FACTORS = (0.2, 2.0)
-"""The range by which noise is scaled. New footage may be tracked better or worse than the teaching footage."""
-
 _ACTIVITY_ROWS = 6
 """A row's activity is judged by the change from 0.2 s before it to 0.2 s after it."""
-_GRIPPING_CHANGE = 0.05
-_MOVING_CHANGE = 0.005
-_WAITING, _MOVING, _GRIPPING = range(3)
 _STEP_BOUNDS_S = OFFSETS_S[-1] + TICK_S * np.arange(-TAPS, 2)
 
 
@@ -67,37 +58,39 @@ class TrainingWindows(NamedTuple):
     """Whether the labels are the default predicates, in their usual sense."""
 
 
-def augment(sequence: SignalSequence, errors: Array, count: int, random: np.random.Generator) -> TrainingWindows:
-    """Draw `count` varied windows. `errors` are the tracker's own, shaped (rows, signals), and may have no rows."""
+def augment(
+    sequence: SignalSequence, errors: TrackingErrors, count: int, random: np.random.Generator
+) -> TrainingWindows:
+    """Draw `count` varied windows."""
     rows = draw_rows(sequence, count, random)
     labels = sequence.labels[rows]
-    follows_rule = _follows_default_rule(sequence, rows[labels != UNLABELLED])
-    is_strong = random.random(count) < STRONG_SHARE * follows_rule
+    follows_rule = not sequence.has_user_labels or _follows_default_rule(sequence, rows[labels != UNLABELLED])
+    strong_share = PROGRAMMED_STRONG_SHARE if sequence.is_programmed else STRONG_SHARE
+    is_strong = random.random(count) < strong_share * follows_rule
 
     speeds = np.where(is_strong, STRONG_SPEED_FACTOR, MILD_SPEED_FACTOR) ** random.uniform(-1, 1, count)
     speeds[is_strong] *= random.choice(_DIRECTIONS, is_strong.sum(), p=_DIRECTION_PROBABILITIES)
-    varied = windows(sequence.signals, rows, speeds)
+    varied = windows(sequence.signals, rows, speeds, WIDE_OFFSETS_S)
     varied[..., CLOSURE] *= random.uniform(*GRIP_FACTORS, (count, 1))
     varied[is_strong] = _tilt_and_idle(varied[is_strong], random)
 
-    new_labels = default_predicates(varied[is_strong])
+    ruled = default_predicates(varied, sequence.is_programmed).astype(object)
     if sequence.has_user_labels:
-        new_labels = np.where(np.isin(new_labels, list(set(labels))), new_labels, UNLABELLED)
-    labels[is_strong] = new_labels
+        labels[is_strong] = np.where(np.isin(ruled, list(set(labels))), ruled, UNLABELLED)[is_strong]
+    else:
+        labels = ruled
 
     steps = np.diff(windows(sequence.signals[:, JOINTS], rows, speeds, _STEP_BOUNDS_S), axis=1)
-    varied += tracker_noise(errors, varied.shape, random)
-    return TrainingWindows(rows, varied, labels, steps, is_strong, follows_rule)
+    narrow = varied[:, NARROW]
+    noisy = narrow + tracker_noise(errors, narrow, random)
+    return TrainingWindows(rows, noisy, labels, steps, is_strong, follows_rule)
 
 
 def draw_rows(sequence: SignalSequence, count: int, random: np.random.Generator) -> Array:
     """Draw logged rows. The rarer of waiting, moving and gripping come more often, lest long waits crowd them out."""
     rows = sequence.logged_rows
-    change = np.abs(sequence.signals[rows + _ACTIVITY_ROWS] - sequence.signals[rows - _ACTIVITY_ROWS])
-    is_gripping = change[:, CLOSURE] > _GRIPPING_CHANGE
-    is_moving = change[:, TOOL].sum(axis=1) > _MOVING_CHANGE
-    activities = np.select([is_gripping, is_moving], [_GRIPPING, _MOVING], _WAITING)
-    weights = np.bincount(activities)[activities] ** -0.5
+    done = activities(sequence.signals[np.add.outer(rows, (-_ACTIVITY_ROWS, _ACTIVITY_ROWS))])
+    weights = np.bincount(done)[done] ** -0.5
     return random.choice(rows, count, p=weights / weights.sum())
 
 
@@ -106,7 +99,7 @@ def _follows_default_rule(sequence: SignalSequence, labelled_rows: Array) -> boo
     used = set(labels)
     if not used or not used <= set(DEFAULT_PREDICATES):
         return False
-    agrees = default_predicates(windows(sequence.signals[:, : JOINTS.start], labelled_rows)) == labels
+    agrees = default_predicates(wide_windows(sequence.signals, labelled_rows), sequence.is_programmed) == labels
     least_for_a_label = min(agrees[labels == label].mean() for label in used)
     return bool(agrees.mean() > LEAST_AGREEMENT and least_for_a_label > LEAST_AGREEMENT_FOR_A_LABEL)
 
@@ -120,18 +113,3 @@ def _tilt_and_idle(varied: Array, random: np.random.Generator) -> Array:
     idle = np.flatnonzero(random.random(len(varied)) < _IDLE_HAND_SHARE)
     varied[idle, :, CLOSURE] = varied[idle, :1, CLOSURE]
     return varied
-
-
-def tracker_noise(errors: Array, shape: tuple[int, ...], random: np.random.Generator, jitter_share: float = 1) -> Array:
-    """Draw noise for windows: a little jitter and drift, and stretches of the tracker's own errors."""
-    count, _, columns = shape
-    stds = np.full(columns, _JOINT_NOISE, np.float32)
-    stds[TOOL] = _TOOL_NOISE
-    stds[CLOSURE] = _CLOSURE_NOISE
-    jitter, drift = random.standard_normal((2, *shape), np.float32)
-    noise = jitter_share * stds * (jitter + _DRIFT_SHARE * drift.cumsum(axis=1))
-    if len(errors):
-        noise += windows(errors, random.integers(len(errors), size=count))
-    factors = random.choice((-1, 1), count) * random.uniform(*NOISE_FACTORS, count)
-    noise *= factors[:, None, None]
-    return noise

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from armsight.description.competition import responses
-from armsight.description.features import SAMPLES_A_TICK, WINDOW_SAMPLES, FeatureExtractor
+from armsight.description.features import SAMPLES_A_TICK, FeatureExtractor
 from armsight.description.forecaster import (
     HISTORY_S,
     HORIZONS_S,
@@ -21,7 +21,8 @@ from armsight.description.forecaster import (
     phases,
 )
 from armsight.description.signals import JOINTS
-from armsight.description.training.augmentation import draw_rows, tracker_noise
+from armsight.description.training.augmentation import draw_rows
+from armsight.description.training.noise import TrackingErrors, tracker_noise
 from armsight.description.training.sequences import SignalSequence, windows
 from armsight.description.training.som import BatchMap
 from armsight.values import Array
@@ -53,8 +54,8 @@ _FAMILIAR = 0.99
 _FAMILIAR_SAMPLE = 500
 
 
-def train_forecaster(sequence: SignalSequence, errors: Array, features: FeatureExtractor) -> Forecaster:
-    """Train it on a sequence. `errors` are the tracker's own, shaped (rows, signals), and may have no rows."""
+def train_forecaster(sequence: SignalSequence, errors: TrackingErrors, features: FeatureExtractor) -> Forecaster:
+    """Train it on a sequence."""
     rows, histories, changes = _examples(sequence, errors)
     phase = phases(features, histories).astype(np.float32)
     som = BatchMap.organised(SHAPE, phase)
@@ -87,14 +88,14 @@ def train_forecaster(sequence: SignalSequence, errors: Array, features: FeatureE
     return replace(forecaster, input_stds=familiar * forecaster.input_stds)
 
 
-def _examples(sequence: SignalSequence, errors: Array) -> tuple[Array, Array, Array]:
+def _examples(sequence: SignalSequence, errors: TrackingErrors) -> tuple[Array, Array, Array]:
     """Draw rows, their histories as a tracker would see them, and the true changes: (histories, horizons, joints)."""
     random = np.random.default_rng(0)
     rows = draw_rows(sequence, HISTORIES, random)
     speeds = SPEED_FACTOR ** random.uniform(-1, 1, HISTORIES)
-    shape = (HISTORIES, WINDOW_SAMPLES, sequence.signals.shape[1])
-    noise = tracker_noise(errors, shape, random, _JITTER_SHARE if len(errors) else 1)
-    histories = windows(sequence.signals, rows, speeds, HISTORY_S) + noise[:, ::SAMPLES_A_TICK]
+    clean = windows(sequence.signals, rows, speeds, HISTORY_S)
+    noise = tracker_noise(errors, clean, random, _JITTER_SHARE if len(errors.windows) else 1)
+    histories = clean + noise[:, ::SAMPLES_A_TICK]
     futures = windows(sequence.signals[:, JOINTS], rows, speeds, HORIZONS_S)
     return rows, histories, futures - histories[:, -1:, JOINTS]
 

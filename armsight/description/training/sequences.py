@@ -9,7 +9,7 @@ from scipy.interpolate import PchipInterpolator
 from armsight.description.features import OFFSETS_S, SAMPLE_S
 from armsight.description.signals import JOINTS, SignalScaler
 from armsight.description.track import LONGEST_GAP_S
-from armsight.description.training.default_labels import default_predicates
+from armsight.description.training.default_labels import WIDE_OFFSETS_S, default_predicates, looks_programmed
 from armsight.geometry.arm import Arm
 from armsight.geometry.joint_series import resample, unwrap_joints
 from armsight.values import Array, Movement
@@ -39,11 +39,13 @@ class SignalSequence(NamedTuple):
     """The indices of the rows outside the margins."""
     has_user_labels: bool
     """If not, the labels are the default predicates."""
+    is_programmed: bool
+    """Whether the arm moves as smoothly as under a programme."""
 
 
 def split_log(times: Array, joints: Array, labels: tuple[Movement, ...]) -> list[UnbrokenLog]:
     """Split a joint log at its gaps."""
-    return [UnbrokenLog(times[rows], joints[rows], labels) for rows in _unbroken_rows(times, joints)]
+    return [UnbrokenLog(times[rows], joints[rows], labels) for rows in unbroken_rows(times, joints)]
 
 
 def resample_logs(arm: Arm, scaler: SignalScaler, logs: Sequence[UnbrokenLog], has_labels: bool) -> SignalSequence:
@@ -54,22 +56,14 @@ def resample_logs(arm: Arm, scaler: SignalScaler, logs: Sequence[UnbrokenLog], h
         held_times = times.clip(log.times[0], log.times[-1])
         joints = PchipInterpolator(log.times, unwrap_joints(arm, log.joints))(held_times)
         signals = scaler.signals(arm, joints).astype(np.float32)
-        labels = _labels_at(log.labels, times) if has_labels else _default_labels(signals)
         is_logged = np.abs(times - held_times) <= SAMPLE_S / 2
-        parts.append((signals, labels, is_logged))
+        parts.append((signals, _labels_at(log.labels, times), is_logged))
     signals, labels, is_logged = map(np.concatenate, zip(*parts, strict=True))
-    return SignalSequence(signals, labels, np.flatnonzero(is_logged), has_labels)
-
-
-def tracking_errors(arm: Arm, scaler: SignalScaler, times: Array, logged: Array, seen: Array) -> list[Array]:
-    """Compute the tracker's errors in the signals, with one row every `SAMPLE_S`, for each part that has no gap."""
-    seen = logged + arm.difference(seen, logged)
-    parts = []
-    for rows in _unbroken_rows(times, seen):
-        errors = scaler.signals(arm, seen[rows]) - scaler.signals(arm, logged[rows])
-        even_times = np.arange(times[rows[0]], times[rows[-1]], SAMPLE_S)
-        parts.append(resample(times[rows], errors, even_times))
-    return parts
+    logged_rows = np.flatnonzero(is_logged)
+    is_programmed = looks_programmed(wide_windows(signals, logged_rows[:: 1 + len(logged_rows) // _ROWS_AT_ONCE]))
+    if not has_labels:
+        labels = _default_labels(signals, is_programmed)
+    return SignalSequence(signals, labels, logged_rows, has_labels, is_programmed)
 
 
 def windows(values: Array, rows: Array, speeds: Array | float = 1.0, offsets: Array = OFFSETS_S) -> Array:
@@ -78,18 +72,23 @@ def windows(values: Array, rows: Array, speeds: Array | float = 1.0, offsets: Ar
     return resample(np.arange(len(values)), values, places)
 
 
-def _unbroken_rows(times: Array, values: Array) -> list[Array]:
-    """The indices of each stretch of two or more complete rows, at rising times and with no long pause."""
+def wide_windows(signals: Array, rows: Array) -> Array:
+    """Cut the tool's and the hand's signals about each of these rows, as the default rule reads them."""
+    return windows(signals[:, : JOINTS.start], rows, offsets=WIDE_OFFSETS_S)
+
+
+def unbroken_rows(times: Array, values: Array) -> list[Array]:
+    """Give the indices of each stretch of two or more complete rows, at rising times and with no long pause."""
     complete = np.flatnonzero(np.isfinite(values).all(axis=1) & np.isfinite(times))
     steps = np.diff(times[complete])
     breaks = np.flatnonzero((steps <= 0) | (steps > LONGEST_GAP_S)) + 1
     return [rows for rows in np.split(complete, breaks) if len(rows) > 1]
 
 
-def _default_labels(signals: Array) -> Array:
-    tool_and_hand = signals[:, : JOINTS.start]
+def _default_labels(signals: Array, is_programmed: bool) -> Array:
     chunks = np.array_split(np.arange(len(signals)), 1 + len(signals) // _ROWS_AT_ONCE)
-    return np.concatenate([default_predicates(windows(tool_and_hand, rows)) for rows in chunks]).astype(object)
+    labels = [default_predicates(wide_windows(signals, rows), is_programmed) for rows in chunks]
+    return np.concatenate(labels).astype(object)
 
 
 def _labels_at(movements: tuple[Movement, ...], times: Array) -> Array:
