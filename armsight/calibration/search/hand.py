@@ -10,6 +10,7 @@ import numpy as np
 
 from armsight.calibration.fitting import FitState
 from armsight.calibration.parameters import Estimate
+from armsight.calibration.selection import CLEAR_OPENING
 from armsight.calibration.terms.outline import OutlineTerm
 from armsight.values import Array
 
@@ -59,7 +60,10 @@ def _rival_zeros(shifts: Array, scores: Array, zero: float) -> list[float]:
 
 
 def search_gripper(outlines: Sequence[OutlineTerm], fits: Sequence[FitState], steps_px: Iterable[float]) -> Estimate:
-    """The first estimate, with the openings that the least and the greatest logged value stand for."""
+    """The first estimate, with the openings that the least and the greatest logged value stand for.
+
+    A log whose unit is known is overruled only by a large difference: the table is too coarse to measure a small one.
+    """
     arm = outlines[0].arm
     estimate = fits[0].estimate
     joint = arm.gripper
@@ -78,7 +82,9 @@ def search_gripper(outlines: Sequence[OutlineTerm], fits: Sequence[FitState], st
     best = int(np.where(is_possible, tried.mean(axis=1), -np.inf).argmax())
     as_logged = _look_up(table, openings, estimate.correction.apply(logged)[None, :, joint])[0]
     is_told = estimate.hypothesis.convention.is_scaled[joint] and most > least
-    if is_told and log_odds(tried[best], as_logged) < CLEAR_LOG_ODDS:
+    read_ends = estimate.correction.apply(outlines[0].moments.logs.extremes)[:, joint]
+    is_near = np.abs(read_ends - (starts[best], ends[best])).max() < CLEAR_OPENING * np.ptp(openings)
+    if is_told and (is_near or log_odds(tried[best], as_logged) < CLEAR_LOG_ODDS):
         return estimate
     gain = (ends[best] - starts[best]) / span if most > least else 1.0
     return estimate.reading(joint, estimate.hypothesis.changed(joint, gain, starts[best] - gain * least))
