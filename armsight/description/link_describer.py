@@ -37,6 +37,9 @@ _ROUTINE_S = 0.3
 """The units' answer counts once in so long, however many frames there are, since it comes from that span's links."""
 ROUTINE_WIDENING = 9.0
 """A factor on the variance of the units' answer, which holds only for motion like that of teaching."""
+_MOST_WIDENINGS = 4
+_SAME_DEPARTURE = 1.5
+"""A frame is settled again while its fit lies so many times further from the units' answer than was allowed for."""
 _ASTRAY = 0.5
 """A fit whose links have less mean weight is tried again from the units' answer."""
 _OVERREACH = 0.05
@@ -93,6 +96,8 @@ class LinkDescriber:
         self._taught = as_prior(arm, arsom.path_units.whole, 1.0)
         self._next_search = -np.inf
         self._is_hand_sharp = True
+        self._departure = 1.0
+        """A further factor on the variance of the units' answer, while the links lead far from it."""
         self._describer = Describer(arsom, arm)
         self._forecast = forecast
         if forecast is not None:
@@ -181,8 +186,14 @@ class LinkDescriber:
         if sum(sight.is_seen.sum() for sight in sights) < FEWEST_LINKS:
             return (expected, "") if expected and self._lasting else (None, TOO_FEW)
 
-        answers = [self._answer(path) for path in paths]
-        belief, terms = self._settle(sights, answers, expected, step)
+        usual = [self._answer(path) for path in paths]
+        for _ in range(_MOST_WIDENINGS):
+            answers = [Posture(one.joints, self._departure * one.covariance) for one in usual]
+            belief, terms = self._settle(sights, answers, expected, step)
+            assumed = self._departure
+            self._departure = max(1.0, self._distance(belief, usual) / len(usual) / len(self._arm.chain_joints))
+            if self._departure < _SAME_DEPARTURE * assumed:
+                break
         misses = [np.linalg.norm(term.misses, axis=1) / one.view.width for one, term in zip(sights, terms, strict=True)]
         if np.median(np.concatenate(misses)) > WIDEST_MISS:
             return None, MISFIT
@@ -224,9 +235,15 @@ class LinkDescriber:
 
     def _cost(self, posture: Posture, terms: list[LinkTerm], answers: list[Posture]) -> float:
         """Return twice the negative log probability of a fit, but for a constant. The prediction has no say in it."""
+        routine = self._distance(posture, answers)
+        return sum(term.cost for term in terms) + routine + (self._overreach(posture.joints) / _OVERREACH) ** 2
+
+    def _distance(self, posture: Posture, answers: list[Posture]) -> float:
+        """Sum a posture's squared Mahalanobis distances from the units' answers."""
         aways = [self._arm.difference(posture.joints, answer.joints) for answer in answers]
-        routine = sum(away @ np.linalg.solve(one.covariance, away) for away, one in zip(aways, answers, strict=True))
-        return sum(term.cost for term in terms) + float(routine) + (self._overreach(posture.joints) / _OVERREACH) ** 2
+        return float(
+            sum(away @ np.linalg.solve(one.covariance, away) for away, one in zip(aways, answers, strict=True))
+        )
 
     def _overreach(self, joints: Array) -> float:
         """Return the share of the taught range by which the opening is outside it."""

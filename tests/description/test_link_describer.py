@@ -45,6 +45,14 @@ def shaken(name, frames):
     return [[shake(link) if link.link == name else link for link in links] for links in frames]
 
 
+@pytest.mark.parametrize("departure", [(0.7, -0.7, 0.7, 0.7), (-0.7, 0.7, 0.7, -0.7), (0.7, -0.7, -0.7, -0.7)])
+def test_links_that_leave_the_taught_routine_are_believed(arsom, departure):
+    truth = TRUTH[:60].copy()
+    truth[:, :4] += np.minimum(TIMES[:60, None] / 3, 1) * departure
+    seen, _ = describe(arsom, links_seen(CAMERA, truth))
+    assert error_mm([one.posture.joints for one in seen[30:]], truth[30:]) < 10
+
+
 @pytest.mark.parametrize(
     "spoil",
     [
