@@ -102,6 +102,8 @@ class Arsom:
     """The read-out's weights, shaped (cues, predicates). A map of the user's own words has none."""
     successors: Array | None = None
     """The probability that each of `labels` comes next, shaped (units, labels)."""
+    phase_successors: Array | None = None
+    """The factors by which each unit of the forecaster changes those, shaped (its units, labels)."""
     forecaster: Forecaster | None = None
     path_units: PathUnits | None = None
 
@@ -136,6 +138,15 @@ class Arsom:
         probabilities[:, -1] += 1 - known
         return mismatch.argmin(axis=1), probabilities
 
+    def next_label(self, label: str, unit: int, history: Array) -> tuple[str, float]:
+        """Foretell the label that follows this one, and its probability, from the winner and a forecaster's history."""
+        assert self.successors is not None and self.forecaster
+        odds = self.successors[unit].copy()
+        if self.phase_successors is not None:
+            odds *= self.phase_successors[self.forecaster.responses(self.features, history[None]).argmax()]
+        odds[self.labels.index(label)] = 0
+        return self.labels[odds.argmax()], float(odds.max() / odds.sum())
+
     def decoder(self) -> LeadDecoder | StickyDecoder:
         """Make a decoder for one track."""
         count = len(self.labels)
@@ -164,6 +175,7 @@ class Arsom:
             "shortest_ticks": self.shortest_ticks,
             "readout": self.readout,
             "successors": self.successors,
+            "phase_successors": self.phase_successors,
             "forecaster": self.forecaster and asdict(self.forecaster),
             "path_units": self.path_units and asdict(self.path_units),
         }
@@ -195,6 +207,7 @@ class Arsom:
             shortest_ticks=None if shortest is None else int(np.max(shortest)),
             readout=stored.get("readout"),
             successors=stored.get("successors"),
+            phase_successors=stored.get("phase_successors"),
             forecaster=Forecaster(**stored["forecaster"]) if stored.get("forecaster") else None,
             path_units=PathUnits(**stored["path_units"]) if stored.get("path_units") else None,
         )

@@ -92,9 +92,13 @@ class Forecaster:
         squares = ((filter_inputs(histories)[:, None] - self.input_means) / self.input_stds) ** 2
         return np.sqrt(squares.mean(axis=2).min(axis=1))
 
+    def responses(self, features: FeatureExtractor, histories: Array) -> Array:
+        """Share each history among the units, shaped (histories, units)."""
+        return responses(squared_distances(phases(features, histories), self.prototypes), self.temperature)
+
     def forecast(self, features: FeatureExtractor, history: Array, seconds: float) -> tuple[Array, Array]:
         """Forecast the joints' change over so many seconds after a history, with the covariance of its error."""
-        shares = responses(squared_distances(phases(features, history[None]), self.prototypes), self.temperature)[0]
+        shares = self.responses(features, history[None])[0]
         units = np.flatnonzero(shares >= min(LEAST_RESPONSE, shares.max()))
         shares = shares[units] / shares[units].sum()
         changes = shares @ (filter_inputs(history[None])[0] @ self.filters[units] + self.offsets[units])

@@ -83,13 +83,10 @@ class PostureTrack:
     def forecast(self, seconds: float) -> Forecast | None:
         """Forecast the posture so long after the last one, and the movement that follows the one that is guessed."""
         posture = self._ahead(seconds)
-        if posture is None or self._arsom.successors is None:
+        if posture is None:
             return None
-        labels = self._arsom.labels
-        probabilities = self._arsom.successors[self.unit].copy()
-        probabilities[labels.index(self.guess()[0])] = 0
-        best = probabilities.argmax()
-        return Forecast(seconds, posture, labels[best], float(probabilities[best] / probabilities.sum()))
+        history = self._signals_at(self.predictor.time + HISTORY_S)
+        return Forecast(seconds, posture, *self._arsom.next_label(self.guess()[0], self.unit, history))
 
     def advance(self, time: float, posture: Posture | None, grip_doubt: float) -> None:
         """Take a frame, and classify each window that it completes."""

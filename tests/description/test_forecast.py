@@ -49,6 +49,19 @@ def test_the_next_movement_is_foretold(arsom):
     assert np.mean(hits) > 0.75
 
 
+def test_the_next_movements_confidence_is_how_often_it_is_right(arsom):
+    describer = Describer(arsom, spider())
+    outcomes = []
+    for time, posture in zip(TIMES[:-10], postures(UNSEEN.joints(TIMES)), strict=False):
+        guess = describer.observe(time, posture).predicate
+        forecast = describer.forecast(0.5)
+        coming = [label.predicate for label in UNSEEN.labels if label.end > time - 0.45 and label.predicate != guess]
+        if forecast:
+            outcomes.append((forecast.predicate == coming[0], forecast.confidence))
+    right, confidence = np.mean(outcomes, axis=0)
+    assert confidence == pytest.approx(right, abs=0.1)
+
+
 def test_a_lost_arm_is_carried_better_than_by_its_last_velocity_but_its_hand_is_not(arsom):
     truth = UNSEEN.joints(TIMES)
     is_lost = np.arange(len(TIMES)) % 14 >= 10

@@ -12,7 +12,7 @@ import numpy as np
 from armsight.description.arsom import MOMENTS, TEMPERATURE, Arsom, map_inputs, mismatches, step_moments
 from armsight.description.competition import responses
 from armsight.description.decoder import BRIEF_TICKS, LASTING_TICKS, PROGRAMMED_TICKS
-from armsight.description.features import SAMPLE_S, TICK_S, FeatureExtractor
+from armsight.description.features import TICK_S, FeatureExtractor
 from armsight.description.readout import cues
 from armsight.description.signals import SignalScaler
 from armsight.description.training.aspects import with_needed_aspects
@@ -24,6 +24,7 @@ from armsight.description.training.readout import fit_readout
 from armsight.description.training.roughness import with_fitted_roughness
 from armsight.description.training.sequences import UNLABELLED, UnbrokenLog, resample_logs, split_log
 from armsight.description.training.som import EPOCHS, AutoregressiveMap
+from armsight.description.training.successors import with_successors
 from armsight.errors import ArmsightError
 from armsight.geometry.arm import Arm
 from armsight.values import DEFAULT_PREDICATES, UNKNOWN, Array, Movement, Progress, no_progress
@@ -49,10 +50,6 @@ _RARITY_POWER = 0.5
 _BRIEF_PERCENTILE = 10
 _BRIEF_MARGIN = 0.8
 """A movement may be this share as long as the briefer ones that the user labelled."""
-_LASTING_S = 0.4
-"""A briefer movement is never reported, so it is no successor."""
-_SURPRISE_SHARE = 0.2
-"""Any movement may come next. So much of the vote goes by how common each is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +103,6 @@ def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Pro
     winners, winning_mismatches = som.winner(inputs)
     usual_mismatch = float(np.percentile(winning_mismatches, _NOVELTY_PERCENTILE))
     unit_responses = responses(mismatches(inputs, som.weights), TEMPERATURE)
-    next_labels = np.where(examples.is_strong, UNLABELLED, _next_labels(sequence.labels)[examples.rows])
     ballots = _ballots(examples.labels[is_usual], predicates, 0 if examples.follows_rule else _RARITY_POWER)
     votes = _vote(unit_responses, ballots)
     shortest_ticks = PROGRAMMED_TICKS if sequence.is_programmed else LASTING_TICKS
@@ -125,13 +121,13 @@ def train_arsom(arm: Arm, demonstrations: Sequence[Demonstration], progress: Pro
         training_errors=training_errors,
         shortest_ticks=shortest_ticks if examples.follows_rule else _shortest_ticks(logs),
         readout=readout,
-        successors=_successors(som, winners, next_labels[is_usual], predicates),
     )
-    return replace(
+    arsom = replace(
         with_fitted_roughness(arsom, arm, logs),
         forecaster=train_forecaster(sequence, errors, features),
         path_units=train_path_units(arm, scaler, sequence),
     )
+    return with_successors(arsom, examples, sequence.labels)
 
 
 def _organise(inputs: Array, steps: Array, progress: Progress) -> tuple[AutoregressiveMap, tuple[float, ...]]:
@@ -175,7 +171,7 @@ def _shortest_ticks(logs: Sequence[UnbrokenLog]) -> int:
 
 def _ballots(labels: Array, predicates: tuple[str, ...], rarity_power: float) -> Array:
     """Each window's weight under its label, shaped (windows, labels). One that has no label has none."""
-    one_hot = _one_hot(labels, predicates)
+    one_hot = (labels[:, None] == np.array([*predicates, UNKNOWN], object)).astype(np.float32)
     counts = one_hot.sum(axis=0).clip(1)
     weights = np.where(np.isin([*predicates, UNKNOWN], _HAND_LABELS), _HAND_VOTES, 1)
     return one_hot * weights * (counts.max() / counts) ** rarity_power
@@ -187,23 +183,3 @@ def _vote(unit_responses: Array, ballots: Array) -> Array:
     usual = unit_responses.sum(axis=0) * ballots.any(axis=1).mean()
     votes[:, -1] += 1e-9 + (_LEAST_TURNOUT * usual - votes.sum(axis=1)).clip(0)
     return votes / votes.sum(axis=1, keepdims=True)
-
-
-def _next_labels(labels: Array) -> Array:
-    """For each row, the next label that differs from its own. Labels that last only a moment are passed over."""
-    starts = np.flatnonzero(np.append(True, labels[1:] != labels[:-1]))
-    is_lasting = np.diff(starts, append=len(labels)) * SAMPLE_S >= _LASTING_S
-    starts = starts[is_lasting & (labels[starts] != UNLABELLED)]
-    starts = starts[labels[starts] != np.append(UNLABELLED, labels[starts])[:-1]]
-    return np.append(labels[starts], UNLABELLED)[np.searchsorted(starts, np.arange(len(labels)), side="right")]
-
-
-def _successors(som: AutoregressiveMap, winners: Array, next_labels: Array, predicates: tuple[str, ...]) -> Array:
-    """Each unit's probabilities of the next label, from the windows that it and its neighbours won."""
-    one_hot = _one_hot(next_labels, predicates)
-    votes = som.pool(one_hot, winners) + _SURPRISE_SHARE * (one_hot.mean(axis=0) + 1e-9)
-    return votes / votes.sum(axis=1, keepdims=True)
-
-
-def _one_hot(labels: Array, predicates: tuple[str, ...]) -> Array:
-    return (labels[:, None] == np.array([*predicates, UNKNOWN], object)).astype(float)
