@@ -8,6 +8,7 @@ from typing import Unpack
 
 from armsight.agent.station import HEADER, Station
 from armsight.geometry.urdf import load_arm
+from armsight.recordings.episodes import find_episodes
 from armsight.recordings.recording import load_cameras
 from armsight.storage import check_vacant, disown
 from armsight.values import PathLike, Progress, no_progress
@@ -87,6 +88,7 @@ def teach(
     check_effort(effort)
     out = as_path(out)
     reading = changed(read_options(options, CameraOptions), labels=as_paths(labels) if labels else None)
+    find_episodes(as_paths(recordings), reading)  # A wrong path is refused before the meshes are loaded.
     arm = load_arm(as_path(robot), tool, gripper, tool_offset=tool_offset, up=up, arguments=robot_args)
     loaded = load_cameras(as_paths(recordings), arm, reading)
     check_vacant(out, HEADER, replace)

@@ -11,7 +11,9 @@ from armsight.agent.station import Station
 from armsight.agent.taught_camera import TaughtCamera
 from armsight.geometry.raster import link_image
 from armsight.geometry.transforms import transform
+from armsight.perception.checks.frame_check import FrameCheck
 from armsight.perception.conditions import Conditions
+from armsight.perception.frame.pyramid import FramePyramid, Pyramid
 from armsight.perception.tracker import FROZEN
 from armsight.perception.uncertainty import Uncertainty
 from armsight.recordings.footage import open_footage
@@ -166,6 +168,13 @@ def test_a_cell_that_changes_entirely_is_never_lost_and_its_camera_is_still_judg
     assert_followed(station, watched)
     assert max(each.conditions.camera_shift_px for each in watched if each.frame.time < 8) < 1
     assert watched[-1].conditions.camera_shift_px == pytest.approx(5, abs=0.7)
+
+
+def test_a_wrongly_stabilised_stand_in_is_dropped_once_the_taught_view_is_back(station, frames):
+    check = FrameCheck(station.arm, station.perception.camera_model)
+    check._refer_to(FramePyramid(Pyramid(np.roll(frames[0].image, 15, axis=1)), np.ones(3)))
+    assert check.check(frames[1].image, 0.0).trouble == ""
+    assert check.shift.shift_px < 1
 
 
 def test_far_from_the_taught_postures_a_twin_of_the_true_one_is_never_reported_as_sure(station):

@@ -132,6 +132,8 @@ class FrameCheck:
 
     def _check_camera(self, image: Array, *, with_tone: bool) -> str:
         """Adopt the first shift under which the scene is recognised, and return the trouble if there is any."""
+        if self._reference is not self._taught:  # A stand-in that was stabilised wrongly must not outlast its need.
+            self._recognise(image)
         for shift in self._possible_shifts(self._toned(image)):
             stabilised = shift.stabilise(image)
             self._similarity = self._recognise(stabilised)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from armsight.errors import ArmsightError, option
 from armsight.recordings import kinds
@@ -36,6 +35,8 @@ class ToRgb:
 
 def check_picture_size(data: bytes | Array, source: object) -> None:
     """Refuse a picture with too many pixels by its header, before they take any memory."""
+    from PIL import Image  # Watching a video does not need it.
+
     refusal = f"over {MAX_PIXELS:,} pixels. Scale it down."
     try:
         with (
