@@ -55,8 +55,12 @@ class LeadDecoder:
         self._locked_ticks = _FIRST_TICKS
         self._ended_ticks = 0
 
-    def push(self, probabilities: Array | None) -> Decision | None:
-        """Take the next tick's probabilities, or None if the arm was not seen in it. Decide the oldest if it is due."""
+    def push(self, probabilities: Array | None, resumes: bool = False) -> Decision | None:
+        """Take the next tick's probabilities, or None if the arm was not seen in it. Decide the oldest if it is due.
+
+        If the track `resumes` in the oldest tick after a loss, the coming ticks alone choose its label. The last moment
+        of a movement would else be reported as a movement of its own.
+        """
         if probabilities is not None:
             belief = probabilities + self.belief
             self.belief = belief / belief.sum()
@@ -64,9 +68,9 @@ class LeadDecoder:
         if len(self._pending) < self.span:
             return None
         oldest = self._pending[0]
-        if self._label is None:
-            first = self._seen()[:_FIRST_TICKS]
-            self._label = int(np.sum(first, axis=0).argmax()) if first else len(self.belief) - 1
+        if self._label is None or resumes:
+            first = self._seen()[: self.span if resumes else _FIRST_TICKS]
+            self._label = int(np.sum(first or [self.belief], axis=0).argmax())
         elif oldest is not None:
             self._ended_ticks = self._ended_ticks + 1 if oldest[self._label] < _ENDED_PROBABILITY else 0
             if self._locked_ticks <= 0 and oldest.argmax() != self._label:
@@ -105,8 +109,8 @@ class StickyDecoder:
         self._label: int | None = None
         self._age = 0
 
-    def push(self, probabilities: Array | None) -> Decision | None:
-        """Take the next tick's probabilities, or None if the arm was not seen in it. Decide the oldest if it is due."""
+    def push(self, probabilities: Array | None, resumes: bool = False) -> Decision | None:
+        """Take the next tick as a `LeadDecoder` does. Whether the track resumes makes no difference."""
         likelihood = np.ones_like(self.belief) if probabilities is None else probabilities + _LEAST_LIKELIHOOD
         belief = likelihood * (self._transitions @ self.belief)
         self.belief = belief / belief.sum()

@@ -30,6 +30,10 @@ class MovementTimeline:
         if is_lost != was_lost:
             self._later_changes.append((time, is_lost))
 
+    def is_found_before(self, time: float) -> bool:
+        """Whether the arm is lost at `settled_until`, and is found again before this time."""
+        return self._is_lost and bool(self._later_changes) and self._later_changes[0][0] < time
+
     def settle(self, until: float, predicate: str, confidence: float, novelty: float | None = None) -> None:
         """Give this predicate to the time from `settled_until` up to `until`, except where the arm was lost."""
         while self._later_changes and self._later_changes[0][0] < until:

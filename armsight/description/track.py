@@ -175,9 +175,9 @@ class PostureTrack:
                 self._shift_opening(self._opening.presume(self.predictor.time, self.unit, self._probabilities))
         self._novelties.append(self._novelty)
         self._classified_ticks += 1
-        decision = self._decoder.push(self._probabilities if is_seen else None)
+        until = min(self._start + (self._decided_ticks + 1) * TICK_S, end)
+        decision = self._decoder.push(self._probabilities if is_seen else None, self._timeline.is_found_before(until))
         if decision is not None:
             label, confidence = decision
             self._decided_ticks += 1
-            until = min(self._start + self._decided_ticks * TICK_S, end)
             self._timeline.settle(until, self._arsom.labels[label], confidence, self._novelties.popleft())

@@ -75,6 +75,14 @@ def test_lost_frames_alone_are_unknown(arsom, unseen, frames):
     assert recognised([label for label in unseen.labels if label.start >= found or label.end <= TIMES[100]], told) == 1
 
 
+def test_the_last_moment_of_a_movement_is_not_reported_alone_after_a_loss(arsom, unseen):
+    change = next(m.end for m in movements(arsom, TIMES, unseen.joints(TIMES)) if m.predicate == "Carrying")
+    joints = unseen.joints(TIMES)
+    joints[np.abs(TIMES - change + 0.3) < 0.15] = np.nan
+    told = words(movements(arsom, TIMES, joints))
+    assert told[told.index(UNKNOWN) - 1 :][:3] == ["Carrying", UNKNOWN, "Stretching-down"]
+
+
 def test_the_guess_is_the_name_of_a_recent_winner(arsom, unseen):
     describer = Describer(arsom, spider())
     guesses = [describer.observe(*frame) for frame in zip(TIMES, postures(unseen.joints(TIMES)), strict=True)]
