@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import armsight
 from armsight.cli import flags
-from armsight.cli.console import progress_bars
+from armsight.cli.console import progress_with_compiling
 from armsight.cli.watch import FAULT_STATUS
 
 app = typer.Typer()
@@ -42,7 +42,7 @@ def audit(
     replace: Annotated[bool, Option("--replace", help="Do everything again, or replace another audit.")] = False,
 ) -> None:
     """Check a whole data set's joint logs against its video."""
-    with progress_bars() as progress:
+    with progress_with_compiling() as progress:
         result = armsight.audit(
             data_set,
             out=out,

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import armsight
 from armsight.cli import flags
-from armsight.cli.console import progress_bars
+from armsight.cli.console import progress_with_compiling
 from armsight.errors import ArmsightError
 
 app = typer.Typer()
@@ -40,14 +40,14 @@ def calibrate(
                 "A station has its own arm and lens, and is renewed in place. With --station, leave out --robot and "
                 "the arm's other options, --camera and its options, --check, --insist and --out."
             )
-        with progress_bars() as progress:
+        with progress_with_compiling() as progress:
             renewal = armsight.recalibrate(recordings, station=station, progress=progress, **reading)
         print(renewal.summary())
         print(f"Renewed {station}. Look at {renewal.overlay}.")
         return
     if urdf is None or out is None:
         raise ArmsightError("Give --robot and --out to write a camera file, or --station to renew a station.")
-    with progress_bars() as progress:
+    with progress_with_compiling() as progress:
         found = armsight.calibrate(
             recordings,
             robot=urdf,

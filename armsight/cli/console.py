@@ -33,6 +33,15 @@ class _Forgiving:
 
 
 @contextmanager
+def progress_with_compiling() -> Iterator["Progress"]:
+    """Do as `progress_bars` does, for work that runs compiled code. Other commands need not wait for numba's import."""
+    from armsight.cli.compiling import compile_note
+
+    with compile_note(), progress_bars() as progress:
+        yield progress
+
+
+@contextmanager
 def progress_bars() -> Iterator["Progress"]:
     """Yield a `Progress` that draws a bar for each stage on a terminal, and elsewhere prints each quarter of it."""
     if not sys.stderr.isatty():

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from armsight.cli.console import progress_bars
+from armsight.cli.console import progress_with_compiling
 from armsight.cli.flags import Weights
 
 app = typer.Typer()
@@ -26,7 +26,7 @@ def demo(
     from armsight.workflows.demo import run_demo
 
     print("The demo's footage is simulated: Armsight draws a built-in seven-link arm at work.", flush=True)
-    with progress_bars() as progress:
+    with progress_with_compiling() as progress:
         result = run_demo(out, weights=weights, replace=replace, progress=progress)
     print(result)
     print(f"The station, the run and its annotated video are in {out}. The audit's report is {result.audit.report}.")

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import armsight
 from armsight.cli import flags
-from armsight.cli.console import progress_bars
+from armsight.cli.console import progress_with_compiling
 
 app = typer.Typer()
 
@@ -22,6 +22,6 @@ def describe(
     replace: Annotated[bool, Option("--replace", help="Replace the run at --out, once the new one is made.")] = False,
 ) -> None:
     """Find postures and movements from 2D links, with no video."""
-    with progress_bars() as progress:
+    with progress_with_compiling() as progress:
         run = armsight.describe(links, station=station, out=out, forecast=forecast, replace=replace, progress=progress)
     print(run.summary(), f"The run is {out}.", sep="\n")

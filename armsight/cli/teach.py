@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import armsight
 from armsight.cli import flags
-from armsight.cli.console import progress_bars
+from armsight.cli.console import progress_with_compiling
 from armsight.errors import ArmsightError
 
 app = typer.Typer()
@@ -43,14 +43,14 @@ def teach(
                 "A station has its own arm and movements, and is changed in place. With --station, leave out --robot "
                 "and the arm's other options, --labels, --insist, --replace and --out."
             )
-        with progress_bars() as progress:
+        with progress_with_compiling() as progress:
             taught = armsight.add_cameras(
                 recordings, station=station, weights=weights, effort=effort, progress=progress, **camera, **reading
             )
     elif urdf is None or out is None:
         raise ArmsightError("Give --robot and --out to make a station, or --station to add cameras to one.")
     else:
-        with progress_bars() as progress:
+        with progress_with_compiling() as progress:
             taught = armsight.teach(
                 recordings,
                 robot=urdf,

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import armsight
 from armsight.cli import flags
-from armsight.cli.console import progress_bars
+from armsight.cli.console import progress_with_compiling
 
 app = typer.Typer()
 FAULT_STATUS = 3
@@ -26,7 +26,7 @@ def watch(
     stills: Annotated[bool, Option("--stills", help="Take each picture alone: postures, but no movements.")] = False,
     video: Annotated[bool, Option("--video", help="Also write annotated.mp4, with the snakes drawn on it.")] = False,
     smooth: Annotated[
-        bool, Option("--smooth", help="Use later frames too: track back into gaps, smooth, and name whole movements.")
+        bool, Option("--smooth", help="Use later frames too: track back into gaps, and smooth the postures.")
     ] = False,
     forecast: flags.ForecastSeconds = None,
     check_joints: Annotated[bool, Option("--check-joints", help="Check each recording's own joint log.")] = False,
@@ -62,12 +62,12 @@ def watch(
     found = find_episodes(recordings, ReadOptions(**reading), cameras)
     results: Mapping[str, armsight.Run | armsight.Outcome]
     if len(found) == 1:
-        with progress_bars() as progress:
+        with progress_with_compiling() as progress:
             run = armsight.watch(found[0].path, station=opened, progress=progress, **keywords)
         print(run.summary(), f"The run is {out}.", sep="\n")
         results = {found[0].name: run}
     else:
-        with progress_bars() as progress:
+        with progress_with_compiling() as progress:
             batch = armsight.watch_many(recordings, station=station, workers=workers, progress=progress, **keywords)
         print(batch.summary())
         if batch.failures:
