@@ -24,7 +24,7 @@ def test_a_smooth_run_is_whole_and_the_same_in_pieces(taught, tmp_path, monkeypa
 def test_the_arm_is_followed_back_to_where_it_came_into_view(taught, monkeypatch):
     station = armsight.Station.open(taught.station)
     log = armsight.read_joint_log(taught.log, station.arm)
-    monkeypatch.setattr(SearchSchedule, "is_due", lambda _, time: time >= 2.5)
+    monkeypatch.setattr(SearchSchedule, "is_due", lambda _, time, *__: time >= 2.5)
     agent = station.agent()
     behind = hindsight.Hindsight(agent, station)
     causal = []
