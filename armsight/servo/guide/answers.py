@@ -43,6 +43,8 @@ _STALLED = (
 class Confirmation:
     """Keeps the last picture that confirmed the tool's move, and so how far the tool has gone blind."""
 
+    is_fresh: bool
+    """Whether the newest picture confirmed the move, if there was one to confirm."""
     _judged_from: Array
     _shown: float
     """The way that the pictures have shown since, too little to confirm the move."""
@@ -64,6 +66,7 @@ class Confirmation:
         if not commanded.any():
             self._joints = joints
             return
+        self.is_fresh = False
         shown = float(metric @ (joints - self._joints) @ commanded / np.linalg.norm(commanded))
         expected = float(np.linalg.norm(commanded)) - self._swallowed(pictured.motors - self._judged_from, metric)
         self._shown = max(shown - FAINTEST_ANSWER * deviation, 0.0)
@@ -94,6 +97,7 @@ class Confirmation:
         return self._is_waiting
 
     def _renew(self, joints: Array, pictured: Pictured) -> None:
+        self.is_fresh = True
         self._anchor = pictured
         self._joints = joints
         self._judged_from = pictured.motors

@@ -28,6 +28,8 @@ SLOWING_DEVIATION = 0.01
 """In arm lengths. The speed is 1 / hypot(1, d) of its limit, for the tool's deviation d in these units."""
 LEASH_SHARE = 0.88
 """The share of the stopping distance that is planned for. The rest is for what the model misses."""
+UNCONFIRMED_SHARE = 0.75
+"""And this much while the newest picture confirms nothing, so that the arm brakes at once and does not creep on."""
 DOUBT_S = 1.0
 """A goal that was within reach is given up only after so long, since one poor picture moves the walls."""
 PATH_POINTS = 12
@@ -53,7 +55,6 @@ class Move:
         self._bounds = bounds
         self._arm = bounds.arm
         self._units = joint_units(bounds.arm)
-        self._leash = LEASH_SHARE * bounds.stopping_distance
         self._response = response
         self._guards: tuple[Confirmation, JointAnswers] | None = None
         self._end: Halt | None = None
@@ -144,6 +145,12 @@ class Move:
             return velocity, "converged", ""
         is_slowed = deviations[0] > SLOWING_DEVIATION * self._arm.length
         return velocity, "running", f"The tool is seen only to {1000 * deviations[0]:.0f} mm." if is_slowed else ""
+
+    @property
+    def _leash(self) -> float:
+        """How far the tool may now go beyond what the pictures have confirmed."""
+        is_confirmed = self._guards is None or self._guards[0].is_fresh
+        return (LEASH_SHARE if is_confirmed else UNCONFIRMED_SHARE) * self._bounds.stopping_distance
 
     def _watch(self, posture: Posture, interval: float, metric: Array, deviation: float) -> Confirmation:
         """Show a new picture to the guards."""

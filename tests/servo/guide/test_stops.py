@@ -39,6 +39,14 @@ def test_a_camera_that_fails_in_mid_move_stops_the_tool_within_20_mm(mishap, sta
     assert 2 < farthest_mm(rig, since) < 20
 
 
+def test_the_tool_brakes_at_the_first_picture_that_does_not_answer():
+    rig = Rig(gains=1.2)
+    rig.mishap = ("frozen", 1.41)
+    rig.run(FAR, 4.4)
+    assert farthest_mm(rig, 1.5) > 5
+    assert farthest_mm(rig, 1.6) < 1
+
+
 def test_a_camera_that_was_never_live_stops_the_tool_within_50_mm_until_the_arm_is_held():
     rig = Rig(gains=1.2)
     rig.mishap = ("frozen", -1)
