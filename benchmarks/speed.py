@@ -125,9 +125,8 @@ def enlarged(station, factor):
     """The station that teach makes of the same scene at a larger size: it shrinks each frame to the same view."""
     view = station.perception.camera_model.rectifier
     camera = view.camera.resized(factor * view.camera.width, factor * view.camera.height)
-    return replace(
-        station, perception=station.perception.with_camera_parts(rectifier=Rectifier(camera, view.scale / factor))
-    )
+    perception = station.perception.with_camera_parts(rectifier=Rectifier(camera, view.scale / factor))
+    return replace(station, cameras=(replace(station.cameras[0], perception=perception),))
 
 
 def free_snakes_ms(station, image, joints, crop, points, **settings):

@@ -55,8 +55,8 @@ def watch(
         check_joints: Whether to check the recording's own joint log. A log that `joints` names is always checked.
         stills: Whether to take each picture alone, which gives postures but no movements.
         video: Whether to write annotated.mp4, with the arm's outline drawn on it.
-        smooth: Whether to use later frames too: to track back into gaps, to smooth the postures, and to name each
-            movement from the whole of it.
+        smooth: Whether to use later frames too: to track back into gaps, to smooth the postures, and to name
+            the movements from those.
         forecast: How many seconds ahead each frame forecasts the posture, at most 1.
         replace: Whether a run at `out` may be replaced. It stays until the new one is complete.
         progress: Is told each stage's name, and the share of it that is done.

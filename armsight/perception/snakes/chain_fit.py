@@ -143,19 +143,9 @@ def solve(prior: Prior, joints: Array, measurements: list[FrameMeasurement]) -> 
 
 
 @njit(cache=True, nogil=True)
-def _measure(
-    shares: Array,
-    offsets: Array,
-    std: Array,
-    around: Array,
-    tolerance: float,
-    links: Array,
-    stiffness: Array,
-    jacobian: Array,
-) -> tuple[Array, Array, Array, Array, Array]:
-    weighted, misses, resting, offset_jacobian, support = eliminate(
-        shares, offsets, std, around, tolerance, links, stiffness, jacobian
-    )
+def _measure(*arguments: Any) -> tuple[Array, Array, Array, Array, Array]:
+    """Sum over the lines what `eliminate` returns for these arguments."""
+    weighted, misses, resting, offset_jacobian, support = eliminate(*arguments)
     return row_products(weighted, offset_jacobian), times(weighted, misses), support, resting, offset_jacobian
 
 

@@ -22,6 +22,8 @@ from armsight.perception.training.scene_model import SceneModel
 from armsight.perception.uncertainty import Uncertainty
 from armsight.values import Array, Progress
 
+_SHARED_DETECTOR_EFFORT = 0.55
+"""Among several cameras, any one that finds the arm leads the others to it."""
 _SIMILARITY_FRAMES = 30
 _SUPPORT_FRAMES = 60
 _LOG_STD = 0.03
@@ -31,7 +33,13 @@ _PRIOR_POINTS = 20
 
 
 def train_perception(
-    scene: SceneModel, postures: Array, least_noise: float, resnet: dict[str, Tensor], effort: float, progress: Progress
+    scene: SceneModel,
+    postures: Array,
+    least_noise: float,
+    resnet: dict[str, Tensor],
+    effort: float,
+    progress: Progress,
+    is_alone: bool = True,
 ) -> tuple[PerceptionModel, list[PerceptionModel]]:
     """Train the networks, and measure what is usual in the teaching frames.
 
@@ -42,6 +50,7 @@ def train_perception(
         resnet: The weights of the detector's backbone.
         effort: A factor on the number of training steps.
         progress: Is told how far each stage has come.
+        is_alone: Whether this is the only camera that is being taught.
 
     Returns:
         The model, whose uncertainty is yet to be measured, and for each fold a copy with the appearance and the
@@ -49,7 +58,7 @@ def train_perception(
         errors that the snakes make alone.
     """
     jobs: list[Callable[[Progress], Any]] = [
-        partial(train_detector, scene, resnet, effort),
+        partial(train_detector, scene, resnet, effort if is_alone else _SHARED_DETECTOR_EFFORT * effort),
         partial(_train_snakes, scene, least_noise, effort),
         partial(train_opening_reader, scene, effort),
     ]

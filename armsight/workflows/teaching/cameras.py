@@ -68,7 +68,16 @@ def teach_cameras(
     ]
     arm = views[0].scene.arm
     jobs = [
-        partial(train_perception, view.scene, view.dataset.postures, view.least_noise, resnet, effort) for view in views
+        partial(
+            train_perception,
+            view.scene,
+            view.dataset.postures,
+            view.least_noise,
+            resnet,
+            effort,
+            is_alone=len(views) == 1,
+        )
+        for view in views
     ]
     trained = for_each(jobs, progress, "Learning to see the arm")
 
