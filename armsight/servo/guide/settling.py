@@ -17,7 +17,7 @@ AIM_DEVIATIONS = 0.15
 """The arm rests within this share of the camera's deviation, where what is left adds little to the true miss."""
 LEAST_AIM = 0.02
 """As a share of the tolerance, for a camera that claims to be exact."""
-RELAXING_S = 0.8
+RELAXING_S = 0.5
 """The aim grows by its first size in so many seconds near the goal, so that noise and backlash cannot hold it off."""
 NEAR = 12.0
 """In aims."""
@@ -83,6 +83,7 @@ class Settling:
         self._rested_s += elapsed
         allowed = CONFIRMING if self._is_looked_at and not self.has_converged else WAKING
         if (left > allowed * aim).any():
+            self._near_s += 0.0 if self.has_converged else self._rested_s
             self.wake()
 
     def judge(self, elapsed: float, miss: Array, deviations: Array) -> None:
