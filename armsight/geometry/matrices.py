@@ -35,7 +35,7 @@ def times(matrix: Array, vector: Array) -> Array:
     return result
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, forceinline=True)
 def row_products(left: Array, right: Array) -> Array:
     """Return `left @ right.T`."""
     result = np.empty((len(left), len(right)))

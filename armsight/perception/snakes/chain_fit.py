@@ -149,7 +149,7 @@ def _measure(*arguments: Any) -> tuple[Array, Array, Array, Array, Array]:
     return row_products(weighted, offset_jacobian), times(weighted, misses), support, resting, offset_jacobian
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 def eliminate(
     shares: Array,
     offsets: Array,
@@ -233,7 +233,7 @@ def _bell(square: Any) -> Any:
     return value
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, forceinline=True)
 def _trust(links: Array, support: Array) -> Array:
     """Return a factor on each line's weight. Where most of a link finds nothing, its few matches are chance."""
     size = 0
@@ -273,7 +273,7 @@ def _stiffness(joined: Array) -> Array:
     return bands
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 def _solve_banded(bands: Array, extra_diagonal: Array, right: Array) -> Array:
     """Solve `(K + diagonal) x = b` for each row b of `right`, by the factors L D L'."""
     count = right.shape[1]

@@ -112,7 +112,7 @@ def _score(
     return np.nonzero(is_unsure)[0]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, forceinline=True)
 def _activate(values: Array, biases: Array, links: Array) -> Array:
     """Add each line's biases to (units, offsets * lines) and rectify, in place and in one pass."""
     offsets = values.shape[1] // max(len(links), 1)
@@ -127,7 +127,7 @@ def _activate(values: Array, biases: Array, links: Array) -> Array:
     return values
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 def _mix(
     outputs: Array, biases: Array, edges: Array, edge_weight: float, chosen: Array, fields: Array, is_unsure: Array
 ) -> None:

@@ -71,7 +71,7 @@ def read_profiles(lines: LinePictures, chosen: Array, reach: int) -> Profiles:
     )
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 def sample(image: Array, centres: Array, normals: Array, chosen: Array, level: int, taps: int, gain: Array) -> Array:
     """Sample one level of a pyramid bilinearly, about centres given at level 0, and multiply each channel by its gain.
 
@@ -126,7 +126,7 @@ def _between(one: Any, other: Any, share: Any) -> Any:
     return one + share * (other - one)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 def compare(frame: Array, plain: Array, own: Array, levels: Array) -> Array:
     """Compute from `Profiles` the features of the guess that a point lies at each offset: (FEATURES, offsets, lines).
 
