@@ -19,7 +19,8 @@ from armsight.values import Array
 
 _JPEG_QUALITY = 85
 _ROS_SOURCE = "The image topic"
-_CHANNELS = {pb.PIXEL_FORMAT_RGB8: [0, 1, 2], pb.PIXEL_FORMAT_BGR8: [2, 1, 0], pb.PIXEL_FORMAT_MONO8: [0, 0, 0]}
+_CHANNELS = {pb.PIXEL_FORMAT_RGB8: 3, pb.PIXEL_FORMAT_BGR8: 3, pb.PIXEL_FORMAT_MONO8: 1}
+_TO_RGB = {pb.PIXEL_FORMAT_BGR8: cv2.COLOR_BGR2RGB, pb.PIXEL_FORMAT_MONO8: cv2.COLOR_GRAY2RGB}
 
 
 def decode_frame(request: pb.InterpretRequest) -> Array:
@@ -48,15 +49,16 @@ def decode_raw(image: pb.RawImage) -> Array:
     if image.format not in _CHANNELS:
         raise ArmsightError("A raw image needs a format: PIXEL_FORMAT_RGB8, PIXEL_FORMAT_BGR8 or PIXEL_FORMAT_MONO8.")
     _check_size(image.width_px, image.height_px)
-    channels = _CHANNELS[image.format]
     pixels = np.frombuffer(image.pixels, np.uint8)
-    needed = image.width_px * image.height_px * len(set(channels))
+    needed = image.width_px * image.height_px * _CHANNELS[image.format]
     if len(pixels) != needed:
         raise ArmsightError(
             f"A raw image of {image.width_px} x {image.height_px} in this format has {needed} bytes, "
             f"but {len(pixels)} came. Send its rows without padding."
         )
-    return pixels.reshape(image.height_px, image.width_px, -1).take(channels, axis=2)
+    pixels = pixels.reshape(image.height_px, image.width_px, -1)
+    # The copy can be written to. Compiled code would else be compiled again, for arrays that cannot.
+    return cv2.cvtColor(pixels, _TO_RGB[image.format]) if image.format in _TO_RGB else pixels.copy()
 
 
 def fit(image: Array, camera: Camera) -> Array:
