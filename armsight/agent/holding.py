@@ -90,6 +90,7 @@ class HoldingJudge:
         self._jaws = jaws
         self._spans = deque([_Span(-np.inf, "unknown")])
         self._seen_at = -np.inf
+        self._is_blind = False
         self._fingers = FingerMoves(-np.inf, 0.0, np.zeros(3))
         self._streak = _Streak(None, -np.inf, np.zeros(3))
 
@@ -100,7 +101,9 @@ class HoldingJudge:
         elapsed_s = time - self._seen_at
         if elapsed_s > BLIND_S and self._spans[-1].holding != "unknown":
             self._spans.append(_Span(self._seen_at, "unknown"))
-        if tracked.posture is None or tracked.grip_doubt == np.inf:
+        was_blind = self._is_blind
+        self._is_blind = tracked.posture is None or tracked.grip_doubt == np.inf
+        if tracked.posture is None or self._is_blind:
             return
         self._seen_at = time
         gripper = self._jaws.joint
@@ -114,7 +117,8 @@ class HoldingJudge:
         is_read = any(sight.reading for sight in tracked.hands)
         doubt = tracked.grip_doubt + (0.0 if is_read else tracked.posture.deviations[gripper])
         last_move = self._fingers.last_move
-        may_go_on = self._fingers.has_closed or time - self._fingers.began < PAUSE_S
+        paused_s = time - self._fingers.began - (elapsed_s if was_blind else 0.0)  # Unseen, they may have gone on.
+        may_go_on = self._fingers.has_closed or paused_s < PAUSE_S
         if self._fingers.follow(time, openness, doubt / abs(self._jaws.travel), place):
             self._begin_move(time, place, goes_on=may_go_on and self._fingers.last_move == last_move)
         self._follow_gap(time, place, [sight.gap for sight in tracked.hands if sight.gap])

@@ -16,7 +16,7 @@ class _CompileNote(event.TimingListener):
         super().on_end(ended)
         if self.done and self.duration > NOTICED_S and not self.is_told:
             self.is_told = True
-            note = "note: Compiling for this machine. That is done once, and can take half a minute."
+            note = "note: Compiling for this machine. That is done once, and can take a minute."
             print(note, file=sys.stderr, flush=True)
 
 

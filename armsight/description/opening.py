@@ -9,6 +9,8 @@ UNSEEN_S = 0.45
 """What the hand did while it was out of sight for longer than this is no movement. It allows one frame at 5 fps."""
 _PAUSE_TICKS = 4
 """A shorter stop may be only the turn from one movement into the next."""
+_PAUSE_PROBABILITY = 0.2
+"""A pause need not be the likeliest word: it is brief, and with the hand out of sight the posture wanders."""
 _MEMORY = 0.8
 """The weight of a tick's expectation after one more tick."""
 _CLOSURES = {"Grasping": 0.7, "Releasing": 0.0}
@@ -48,7 +50,7 @@ class Opening:
         arsom = self._arsom
         if arsom.successors is None:
             return 0.0
-        if arsom.labels[probabilities.argmax()] != "Resting":
+        if "Resting" not in arsom.labels or probabilities[arsom.labels.index("Resting")] < _PAUSE_PROBABILITY:
             self._expected = _MEMORY * self._expected + arsom.successors[unit]
             self._paused_ticks = 0
             return 0.0

@@ -46,6 +46,17 @@ def verdicts(*steps, fps=10):
     return " ".join(movement.holding for movement in said)
 
 
+def test_a_closing_that_goes_on_while_the_arm_is_lost_gets_one_verdict():
+    arm = spider()
+    judge = HoldingJudge(arm, Jaws.of(arm, np.full((1, 8), OPEN)))
+    for time in np.arange(0, 3, 1 / 30):
+        openness = np.interp(time, (1, 1.3, 1.9), (1, 0.68, 0))
+        posture = Posture(np.array([0, 0.5, 0, 1.3, 0, 1.2, 0, openness * OPEN]), 1e-6 * np.eye(8))
+        seen = TrackResult(posture, posture, hands=(HandSight(gap=BARE),))
+        judge.observe(time, TrackResult() if 1.3 < time < 2 else seen)
+    assert judge.judged([Movement("Grasping", 1, 1.3)])[0].holding == "no"
+
+
 @pytest.mark.parametrize("fps", [5, 30])
 @pytest.mark.parametrize(
     ("steps", "expected"),
